@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from beam_ssj.errors import InputError
 from beam_ssj.revisions.rows import Diff, LinkChange, Revision, RevisionHeader, RevisionPair
 from beam_ssj.rows import (
+    BadRecord,
     ClusterMember,
     Document,
     LshBucket,
@@ -17,46 +18,47 @@ from beam_ssj.rows import (
 from beam_ssj.web.rows import Link
 
 if TYPE_CHECKING:
-    from beam_ssj.io.read_diffs import ReadDiffs as ReadDiffs
-    from beam_ssj.io.read_documents import ReadDocuments as ReadDocuments
-    from beam_ssj.io.write_table import WriteTable as WriteTable
+    from beam_ssj.dedup.transforms.cluster import Cluster as Cluster
+    from beam_ssj.dedup.transforms.deduplicate import Deduplicate as Deduplicate
+    from beam_ssj.io.read.read_documents import ReadDocuments as ReadDocuments
+    from beam_ssj.io.write.write_table import WriteTable as WriteTable
+    from beam_ssj.join.transforms.frequency_order import FrequencyOrder as FrequencyOrder
+    from beam_ssj.join.transforms.pairwise_join import PairwiseJoin as PairwiseJoin
+    from beam_ssj.join.transforms.prefix_index import PrefixIndex as PrefixIndex
+    from beam_ssj.lsh.signatures import lsh_keys as lsh_keys
+    from beam_ssj.lsh.transforms.lsh_block import LshBlock as LshBlock
+    from beam_ssj.matching.transforms.similarity_join import SimilarityJoin as SimilarityJoin
     from beam_ssj.revisions.selection import Significance as Significance
+    from beam_ssj.revisions.transforms.read_diffs import ReadDiffs as ReadDiffs
+    from beam_ssj.revisions.transforms.reconstruct import Reconstruct as Reconstruct
+    from beam_ssj.revisions.transforms.revision_diff import RevisionDiff as RevisionDiff
     from beam_ssj.runners.launch import pipeline_options as pipeline_options
-    from beam_ssj.sets.lsh.signatures import lsh_keys as lsh_keys
-    from beam_ssj.transforms.cluster import Cluster as Cluster
-    from beam_ssj.transforms.deduplicate import Deduplicate as Deduplicate
-    from beam_ssj.transforms.frequency_order import FrequencyOrder as FrequencyOrder
-    from beam_ssj.transforms.lsh_block import LshBlock as LshBlock
-    from beam_ssj.transforms.pairwise_join import PairwiseJoin as PairwiseJoin
-    from beam_ssj.transforms.prefix_index import PrefixIndex as PrefixIndex
-    from beam_ssj.transforms.reconstruct import Reconstruct as Reconstruct
-    from beam_ssj.transforms.revision_diff import RevisionDiff as RevisionDiff
-    from beam_ssj.transforms.similarity_join import SimilarityJoin as SimilarityJoin
-    from beam_ssj.transforms.tokenize import Tokenize as Tokenize
-    from beam_ssj.transforms.wat_anchors import WatAnchors as WatAnchors
+    from beam_ssj.text.transforms import Tokenize as Tokenize
+    from beam_ssj.web.transforms.wat_anchors import WatAnchors as WatAnchors
 
 # Loaded on first use: Beam takes a second to import, and logs before the command can quieten it.
 _MODULES = {
-    "Cluster": "transforms.cluster",
-    "Deduplicate": "transforms.deduplicate",
-    "FrequencyOrder": "transforms.frequency_order",
-    "LshBlock": "transforms.lsh_block",
-    "PairwiseJoin": "transforms.pairwise_join",
-    "PrefixIndex": "transforms.prefix_index",
-    "ReadDiffs": "io.read_diffs",
-    "ReadDocuments": "io.read_documents",
+    "Cluster": "dedup.transforms.cluster",
+    "Deduplicate": "dedup.transforms.deduplicate",
+    "FrequencyOrder": "join.transforms.frequency_order",
+    "LshBlock": "lsh.transforms.lsh_block",
+    "PairwiseJoin": "join.transforms.pairwise_join",
+    "PrefixIndex": "join.transforms.prefix_index",
+    "ReadDiffs": "revisions.transforms.read_diffs",
+    "ReadDocuments": "io.read.read_documents",
     "Significance": "revisions.selection",
-    "SimilarityJoin": "transforms.similarity_join",
-    "Tokenize": "transforms.tokenize",
-    "WatAnchors": "transforms.wat_anchors",
-    "RevisionDiff": "transforms.revision_diff",
-    "Reconstruct": "transforms.reconstruct",
-    "WriteTable": "io.write_table",
+    "SimilarityJoin": "matching.transforms.similarity_join",
+    "Tokenize": "text.transforms",
+    "WatAnchors": "web.transforms.wat_anchors",
+    "RevisionDiff": "revisions.transforms.revision_diff",
+    "Reconstruct": "revisions.transforms.reconstruct",
+    "WriteTable": "io.write.write_table",
     "pipeline_options": "runners.launch",
-    "lsh_keys": "sets.lsh.signatures",
+    "lsh_keys": "lsh.signatures",
 }
 
 __all__ = [
+    "BadRecord",
     "ClusterMember",
     "Diff",
     "Document",

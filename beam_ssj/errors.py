@@ -1,5 +1,6 @@
 """The error that a user can mend, and how to recognise it after it has crossed a runner."""
 
+import importlib
 import re
 from collections.abc import Iterator
 
@@ -54,3 +55,14 @@ def root_cause(error: BaseException) -> str:
     described = f"{type(error).__name__}: {error}"
     named = _EXCEPTION_LINE.findall(described) or described.splitlines()
     return str(named[-1]).partition(" [while running ")[0][:500]
+
+
+_MODULE_OF_EXTRA = {"gcp": "apache_beam.io.gcp.gcsio", "aws": "boto3"}
+
+
+def require_extra(extra: str, needed_by: str) -> None:
+    try:
+        importlib.import_module(_MODULE_OF_EXTRA[extra])
+    except ImportError:
+        advice = f"pip install 'beam_ssj[{extra}]'"
+        raise InputError(f"{needed_by} needs the extra {extra}: {advice}") from None

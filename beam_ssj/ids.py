@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.arrays import Array, single_chunk
+from beam_ssj.native.arrays import Array, single_chunk
 
 _DIGITS_IN_INT64 = 18
 

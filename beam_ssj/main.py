@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from beam_ssj.jobs.command import run_command
+from beam_ssj.cli.command import run_command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,7 +1,7 @@
 """The rows that the set transforms take and give."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 # A text that starts with this noncharacter is a list of ready tokens, each introduced by it.
 # Living in the text, the list survives any step that a user puts between reading and Tokenize.
@@ -53,3 +53,11 @@ class RemovedDocument(NamedTuple):
     id: str
     kept_id: str
     similarity: float
+
+
+class BadRecord(NamedTuple):
+    """A record that was left out, as the collection `errors` lists it."""
+
+    source: str  # its file or, for a row of the user's, that row
+    position: Optional[int]  # noqa: UP045  (a line, row or byte; Beam cannot read `int | None`)
+    cause: str

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from harness import PEERS, measure, ours, parser_for, show
 
-from beam_ssj.io.dump_ranges import DumpRange
-from beam_ssj.io.files import File
-from beam_ssj.io.histories import dump_histories
+from beam_ssj.io.storage.files import File
 from beam_ssj.revisions.diffs import drafts, settled
+from beam_ssj.revisions.formats.dump_ranges import DumpRange
+from beam_ssj.revisions.formats.histories import dump_histories
 from beam_ssj.revisions.selection import Selection
 
 CASES = "lzma", "xml", "bz2", "deltas"

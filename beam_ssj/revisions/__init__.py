@@ -1,1 +1,1 @@
-"""Revision histories: reading them, and making and applying diffs. No Beam, no Numba."""
+"""Revision histories: reading them, and making and applying diffs."""

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from beam_ssj.io.formats.entities import decode_entities
 from beam_ssj.revisions.edits import Aligner
 from beam_ssj.revisions.occurrences import Occurrences
 from beam_ssj.revisions.rows import LinkChange, Revision, Step
-from beam_ssj.web.entities import decode_entities
 
 # A link lies on one line and holds no other, so a caption's links count and its image does not.
 _LINK = re.compile(r"\[\[([^\[\]{}<>|\r\n]+)(?:\|((?:(?!\[\[)[^\r\n])*?))?\]\]([a-z]*)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import (
     GoogleCloudOptions,
     PipelineOptions,
@@ -10,8 +11,7 @@ from apache_beam.options.pipeline_options import (
     WorkerOptions,
 )
 
-from beam_ssj.errors import InputError
-from beam_ssj.io.files import Location, is_remote, require_extra
+from beam_ssj.errors import InputError, require_extra
 
 # An autoscaling job adds workers only while there are tasks for them.
 SHARDS = 128
@@ -39,13 +39,15 @@ def stages_only(options: PipelineOptions) -> bool:
     return _is_chosen(options) and bool(options.view_as(GoogleCloudOptions).template_location)
 
 
-def refuse_local_files(options: PipelineOptions, locations: Iterable[Location]) -> None:
+def refuse_local_files(options: PipelineOptions, paths: Iterable[object]) -> None:
     """A worker has none of our files, and what it writes to its own disk is lost with it."""
-    if not _is_chosen(options) or not is_remote(options.view_as(GoogleCloudOptions).temp_location):
+    if not _is_chosen(options) or not FileSystems.get_scheme(
+        options.view_as(GoogleCloudOptions).temp_location
+    ):
         return
-    for location in locations:
-        if isinstance(location.given, str) and not is_remote(location.given):
-            raise InputError(f"{location.given}: Dataflow's workers need a gs:// or s3:// path")
+    for path in paths:
+        if isinstance(path, str) and not FileSystems.get_scheme(path):
+            raise InputError(f"{path}: Dataflow's workers need a gs:// or s3:// path")
 
 
 def _is_chosen(options: PipelineOptions) -> bool:

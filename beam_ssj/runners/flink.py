@@ -18,8 +18,8 @@ from apache_beam.options.pipeline_options import (
 from apache_beam.runners.portability import flink_runner
 
 from beam_ssj.errors import InputError
+from beam_ssj.native.threads import core_count
 from beam_ssj.runners.engine import COMMON_FLAGS, EngineRunner, configure_engine
-from beam_ssj.threads import core_count
 
 VERSION = "1.20"
 

@@ -16,10 +16,10 @@ from apache_beam.runners.runner import create_runner
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from beam_ssj.errors import InputError, require_positive
+from beam_ssj.native.threads import THREADS_VARIABLE, core_count
 from beam_ssj.runners import dataflow
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
-from beam_ssj.threads import THREADS_VARIABLE, core_count
 from beam_ssj.wiring.shuffle import DEFAULT_SHARDS, ShardOptions
 
 # DirectRunner would first try to download Prism, so all of these mean the in-process runner.

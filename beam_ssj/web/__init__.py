@@ -1,1 +1,1 @@
-"""The pages and links of web crawls. Nothing here imports Beam."""
+"""The pages and links of web crawls."""

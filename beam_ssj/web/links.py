@@ -7,9 +7,10 @@ import can_ada
 import numpy as np
 import pyarrow as pa
 
+from beam_ssj.io.formats.bodies import UnreadableRecord
+from beam_ssj.io.formats.entities import decode_entities
 from beam_ssj.web.domains import domain_finder
-from beam_ssj.web.entities import decode_entities
-from beam_ssj.web.pages import WEB_SCHEMES, Page, UnreadableRecord
+from beam_ssj.web.pages import WEB_SCHEMES, Page
 from beam_ssj.web.rows import Link, PageLinks
 
 

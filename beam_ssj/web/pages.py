@@ -8,10 +8,6 @@ ANCHOR_PATH = "A@/href"
 WEB_SCHEMES = ("http:", "https:")
 
 
-class UnreadableRecord(ValueError):
-    """One record cannot be used. The rest of its file is not in doubt."""
-
-
 class WrittenLink(msgspec.Struct, gc=False):
     """The fields are those of a WAT file, so that it is decoded straight into them."""
 

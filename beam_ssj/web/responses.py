@@ -3,7 +3,7 @@
 from selectolax.lexbor import LexborHTMLParser
 from warcio.recordloader import ArcWarcRecord
 
-from beam_ssj.web.bodies import body_text
+from beam_ssj.io.formats.bodies import body_text
 from beam_ssj.web.pages import ANCHOR_PATH, Page, WrittenLink, is_web_url
 
 _MAX_BODY_BYTES = 64 << 20

@@ -3,7 +3,8 @@
 import msgspec
 from msgspec import Struct, field
 
-from beam_ssj.web.pages import ANCHOR_PATH, Page, UnreadableRecord, WrittenLink, is_web_url
+from beam_ssj.io.formats.bodies import UnreadableRecord
+from beam_ssj.web.pages import ANCHOR_PATH, Page, WrittenLink, is_web_url
 
 _Header = str | list[str] | None  # a header that was repeated is a list
 

@@ -16,9 +16,7 @@ from apache_beam.typehints.arrow_type_compatibility import arrow_schema_from_bea
 from apache_beam.typehints.batch import BatchConverter
 from apache_beam.typehints.schemas import named_fields_from_element_type, named_fields_to_schema
 
-from beam_ssj.packing import pack_table, unpack_table
-from beam_ssj.sets.encoded import Sets
-from beam_ssj.sets.tokens import Tokens
+from beam_ssj.native.packing import pack_table, unpack_table
 from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.packed import Packed
 from beam_ssj.wiring.transform import Step
@@ -102,7 +100,7 @@ class _Converter(BatchConverter[Any, Any]):
 
 @BatchConverter.register(name="beam_ssj")
 def _converter(element_type: type, batch_type: type) -> _Converter:
-    if batch_type not in (Rows, Tokens, Sets):
+    if not getattr(batch_type, "__module__", "").startswith("beam_ssj."):
         raise TypeError("not a batch type of beam_ssj")
     return _Converter(batch_type, element_type)
 

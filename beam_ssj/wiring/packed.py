@@ -9,8 +9,8 @@ from apache_beam.pvalue import TaggedOutput
 from apache_beam.transforms.window import GlobalWindows
 from apache_beam.typehints.decorators import IOTypeHints
 
-from beam_ssj.packing import pack, unpack
-from beam_ssj.threads import Backlog
+from beam_ssj.native.packing import pack, unpack
+from beam_ssj.native.threads import Backlog
 from beam_ssj.wiring.counters import Count, count, observe
 from beam_ssj.wiring.transform import Step
 

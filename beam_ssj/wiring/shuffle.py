@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from beam_ssj.arrays import Array, groups
 from beam_ssj.errors import InputError
+from beam_ssj.native.arrays import Array, groups
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.packed import Keyed, Packed, PackedFn
 

@@ -17,3 +17,12 @@ class Step(beam.DoFn):
     def __dir__(self) -> list[str]:
         # Beam searches every listed method for those, eight times over: a tenth of a small job.
         return ["process"]
+
+
+class Outputs(dict[str, beam.PCollection]):
+    """The collections of a transform that gives several: `result["errors"]` or `result.errors`."""
+
+    def __getattr__(self, name: str) -> beam.PCollection:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]

@@ -12,8 +12,8 @@ from typing import Any
 
 from launcher import is_switch, takes_several
 
-from beam_ssj.jobs import DEFAULT_JOB, JOBS
-from beam_ssj.jobs.command import job_parser
+from beam_ssj.cli.command import job_parser
+from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 
 _NOT_FOR_TEMPLATES = ("--help", "--metrics", "--workers")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from beam_ssj.jobs import JOBS
+from beam_ssj.cli.job_table import JOBS
 
 pytestmark = pytest.mark.usefixtures("cloud_extra", "texts")
 

@@ -10,8 +10,8 @@ from cloud.test_s3 import bucket, server  # noqa: F401
 from crawls import wat, zipped
 
 from beam_ssj.errors import InputError
-from beam_ssj.io import download
-from beam_ssj.io.files import Location, find_files, open_file
+from beam_ssj.io.storage import download
+from beam_ssj.io.storage.files import Location, find_files, open_file
 
 CRAWL = {
     f"crawl-data/C/segments/{segment}/wat/{name}.warc.wat.gz": zipped(

@@ -14,15 +14,16 @@ import pytest
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from beam_ssj.io import s3, write_table
-from beam_ssj.io.files import Location, create_file, find_files
+from beam_ssj.io.storage import s3
+from beam_ssj.io.storage.files import Location, create_file, find_files
+from beam_ssj.io.write import write_table
 
 pytestmark = pytest.mark.usefixtures("texts")
 
 KEYED = "--format", "keyed", "--threshold", "0.7"
 READ_PICKLED = """
 import pickle, sys
-from beam_ssj.io.files import open_file
+from beam_ssj.io.storage.files import open_file
 with open(sys.argv[1], "rb") as pickled, open_file(pickle.load(pickled)) as stream:
     sys.stdout.buffer.write(stream.read())
 """

@@ -122,7 +122,7 @@ def test_running_out_of_memory_is_called_that(folder, monkeypatch, capsys, error
     def fail(_task):
         raise error
 
-    monkeypatch.setattr("beam_ssj.sets.join.JoinTask.matches", fail)
+    monkeypatch.setattr("beam_ssj.join.task.JoinTask.matches", fail)
     (folder / "in.txt").write_text("a\na\n")
     assert main(["--input", "in.txt", "--output", "o.tsv"]) == 1
     assert "failed: out of memory" in capsys.readouterr().err

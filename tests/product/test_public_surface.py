@@ -4,8 +4,8 @@ import inspect
 from pathlib import Path
 
 import beam_ssj
-from beam_ssj.jobs import JOBS
-from beam_ssj.jobs.command import job_parser
+from beam_ssj.cli.command import job_parser
+from beam_ssj.cli.job_table import JOBS
 
 
 def call_of(name):
@@ -19,7 +19,9 @@ def call_of(name):
 
 def surface():
     calls = [call_of(name) for name in sorted(beam_ssj.__all__)]
-    flags = [" ".join([job, *sorted(job_parser(job)._option_string_actions)]) for job in JOBS]
+    flags = [
+        " ".join([job, *sorted(job_parser(job)._option_string_actions)]) for job in sorted(JOBS)
+    ]
     return calls + flags
 
 

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from beam_ssj.revisions.captures import Capture, revisions_of
+from beam_ssj.revisions.formats.captures import Capture, revisions_of
 
 
 def capture(day, text, digest="", refers_to=""):

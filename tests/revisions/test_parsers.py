@@ -12,10 +12,10 @@ import py7zr
 import pytest
 from wiki_dumps import busy_dump, dump, page, revision, texts_in
 
-from beam_ssj.io import dump_ranges as ranges
-from beam_ssj.io.files import DamagedFile, File, open_file
-from beam_ssj.io.histories import dump_histories
+from beam_ssj.io.storage.files import DamagedFile, File, open_file
 from beam_ssj.revisions import bz2_blocks, repacked
+from beam_ssj.revisions.formats import dump_ranges as ranges
+from beam_ssj.revisions.formats.histories import dump_histories
 from beam_ssj.revisions.links import links_in
 from beam_ssj.revisions.sections import Piece, sections
 from beam_ssj.revisions.selection import Selection
@@ -189,7 +189,7 @@ def unpacked(path, archive):
 
 @pytest.mark.parametrize("codec", ["LZMA", "LZMA2", "BZIP2", "DEFLATE", "ZSTD", "COPY"])
 def test_7z_gives_its_file_or_reports_damage(tmp_path, monkeypatch, codec):
-    monkeypatch.setattr("beam_ssj.io.seven_zip._READ_BYTES", 500)
+    monkeypatch.setattr("beam_ssj.io.storage.seven_zip._READ_BYTES", 500)
     rng, path = random.Random(codec), tmp_path / "a.7z"
     content = json.dumps(rng.choices(range(99), k=3000)).encode()
     settings = {"id": getattr(py7zr, f"FILTER_{codec}")} | (

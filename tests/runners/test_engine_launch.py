@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from beam_ssj import InputError
+from beam_ssj.native.threads import core_count
 from beam_ssj.runners.job_server_jar import assembled_jar
 from beam_ssj.runners.launch import pipeline_options
-from beam_ssj.threads import core_count
 
 JOB = "--input", "in.txt", "--output", "out.tsv"
 BUILDS = "/bin/mkdir server; echo $$ >server/job-server.jar"

@@ -55,7 +55,7 @@ def test_from_a_wheel_with_the_package_and_home_read_only(clone, environment, tm
     home.mkdir()
     call("chmod", "-R", "a-w", package, home)
     try:
-        for locked in package / "sets/kernels/__pycache__", home:
+        for locked in package / "native/__pycache__", home:
             probe = subprocess.run([*UNPRIVILEGED, "touch", locked / "x"], capture_output=True)
             assert probe.returncode == 1 and probe.stderr.startswith(b"touch"), probe.stderr
         done = call(*UNPRIVILEGED, *command, env={"HOME": str(home), "PATH": os.defpath})
@@ -80,8 +80,8 @@ def test_the_two_commands_of_the_readme_in_a_fresh_clone(clone):
     assert "pairs" in example.stderr
     tested = call(
         clone / "scripts/test",
-        "tests/jobs/test_known_answers.py",
-        "tests/sets/test_components.py",
+        "tests/product/test_known_answers.py",
+        "tests/join/test_components.py",
         env=plain,
     )
     assert " passed" in tested.stdout

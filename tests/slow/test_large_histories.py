@@ -2,7 +2,7 @@ import pyarrow.parquet as pq
 import pytest
 from wiki_dumps import texts_in
 
-from beam_ssj.io.files import File, open_file
+from beam_ssj.io.storage.files import File, open_file
 
 
 @pytest.mark.parametrize(

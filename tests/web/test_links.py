@@ -10,11 +10,12 @@ from crawls import response, wat
 from publicsuffixlist import PublicSuffixList
 from warcio import ArchiveIterator
 
+from beam_ssj.io.formats.bodies import UnreadableRecord
+from beam_ssj.io.formats.entities import decode_entities
 from beam_ssj.web import tally
 from beam_ssj.web.domains import domain_finder, suffix_rules
-from beam_ssj.web.entities import decode_entities
 from beam_ssj.web.links import LinkCollector
-from beam_ssj.web.pages import Page, UnreadableRecord, WrittenLink
+from beam_ssj.web.pages import Page, WrittenLink
 from beam_ssj.web.responses import response_page, response_text
 from beam_ssj.web.wat import wat_page
 

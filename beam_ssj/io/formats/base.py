@@ -10,13 +10,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.arrays import flags
 from beam_ssj.errors import InputError
-from beam_ssj.io.bad_records import BadRecord
-from beam_ssj.io.files import DamagedFile, File, open_file
-from beam_ssj.io.records import Framing, Position, Records, Split, read_records, survey
+from beam_ssj.io.formats.records import (
+    Framing,
+    Position,
+    Records,
+    SkippedRecord,
+    Split,
+    read_records,
+    survey,
+)
+from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.native.arrays import flags
+from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.threads import read_ahead
 
 
 @dataclass(frozen=True)
@@ -80,17 +87,17 @@ class Format:
         """What a split adds to the position of the next, where it has to be read to tell."""
         return {False: Position()}
 
-    def fields(self, split: Split) -> Iterator[Fields | BadRecord]:
-        """A BadRecord alone means that the rest of the file cannot be read."""
+    def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
+        """A SkippedRecord alone means that the rest of the file cannot be read."""
         raise NotImplementedError
 
     def stored(self, split: Split) -> Iterator[Records]:
         """The records with their `raw` form, which may spare a format the parsing."""
         return (block.records for block in self.fields(split) if isinstance(block, Fields))
 
-    def read(self, split: Split) -> Iterator[Chunk | BadRecord]:
+    def read(self, split: Split) -> Iterator[Chunk | SkippedRecord]:
         for fields in self.fields(split):
-            yield fields if isinstance(fields, BadRecord) else self._chunk(split, fields)
+            yield fields if isinstance(fields, SkippedRecord) else self._chunk(split, fields)
 
     def _chunk(self, split: Split, fields: Fields) -> Chunk:
         records, ids, columns = fields
@@ -131,9 +138,9 @@ class TextFormat(Format):
     def survey(self, split: Split) -> dict[bool, Position]:
         return survey(split, self.framing())
 
-    def fields(self, split: Split) -> Iterator[Fields | BadRecord]:
+    def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         for records in read_ahead(read_records(split, self.framing())):
-            yield records if isinstance(records, BadRecord) else self.parse(records)
+            yield records if isinstance(records, SkippedRecord) else self.parse(records)
 
     def stored(self, split: Split) -> Iterator[Records]:
         blocks = read_ahead(read_records(split, self.framing(), keep_raw=True))

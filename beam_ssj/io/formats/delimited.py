@@ -9,11 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from beam_ssj.arrays import Array, flags, single_chunk, string_buffers
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Fields, TextFormat, choose_columns, text_scalar
-from beam_ssj.io.quoting import NO_QUOTING_ADVICE, Quoting
-from beam_ssj.io.records import Framing, Records, Split, first_record
+from beam_ssj.io.formats.quoting import NO_QUOTING_ADVICE, Quoting
+from beam_ssj.io.formats.records import Framing, Records, Split, first_record
+from beam_ssj.native.arrays import Array, flags, single_chunk, string_buffers
 
 _COMMON_DELIMITERS = ",;\t|"
 _MOST_REPEATS = 200  # in a pattern

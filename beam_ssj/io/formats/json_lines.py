@@ -9,11 +9,11 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from beam_ssj.arrays import string_array, string_buffers
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Fields, TextFormat, choose_columns, find_field
-from beam_ssj.io.records import Framing, Records, Split, read_records
-from beam_ssj.io.word_lists import BLANK_LINE
+from beam_ssj.io.formats.records import Framing, Records, Split, read_records
+from beam_ssj.io.formats.word_lists import BLANK_LINE
+from beam_ssj.native.arrays import string_array, string_buffers
 from beam_ssj.rows import READY_TOKEN
 
 # Fractions keep their spelling, so that the id 1.10 does not become 1.1.

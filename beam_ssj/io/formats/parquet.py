@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from beam_ssj.arrays import offsets_of, pieces
 from beam_ssj.errors import InputError
-from beam_ssj.io.bad_records import BadRecord
-from beam_ssj.io.files import DamagedFile, File, compression_of, open_file
 from beam_ssj.io.formats.base import Fields, Format, choose_columns, text_scalar
-from beam_ssj.io.lines import BLOCK_BYTES
-from beam_ssj.io.records import Records, Split, as_text
+from beam_ssj.io.formats.lines import BLOCK_BYTES
+from beam_ssj.io.formats.records import Records, SkippedRecord, Split, as_text
+from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file
+from beam_ssj.native.arrays import offsets_of, pieces
 from beam_ssj.rows import READY_TOKEN
 
 
@@ -62,7 +61,7 @@ class ParquetFormat(Format):
         cuts = pieces(offsets_of(sizes), split_size)
         return [whole._replace(start=start, stop=stop) for start, stop in cuts] or [whole]
 
-    def fields(self, split: Split) -> Iterator[Fields | BadRecord]:
+    def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         done = 0
         try:
             with open_parquet(self.file) as parquet:
@@ -76,7 +75,7 @@ class ParquetFormat(Format):
                     records, columns = self._checked(batch, chosen, before)
                     yield Fields(records, None if id_column is None else columns.pop(), columns)
         except DamagedFile as damage:
-            yield BadRecord(self.file.name, self.unit, done + 1, str(damage))
+            yield SkippedRecord(self.file.name, self.unit, done + 1, str(damage))
 
     def stored(self, split: Split) -> Iterator[Records]:
         with contextlib.suppress(DamagedFile), open_parquet(self.file) as parquet:

@@ -7,13 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.arrays import span_strings, string_buffers
-from beam_ssj.io.bad_records import BadRecord
-from beam_ssj.io.files import DamagedFile, open_file
 from beam_ssj.io.formats.base import Fields, Format, TextFormat
-from beam_ssj.io.lines import MAX_DOCUMENT_BYTES, utf8_reads
-from beam_ssj.io.records import TOO_LARGE, Framing, Records, Split, as_text
-from beam_ssj.io.word_lists import BLANK_LINE
+from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES, utf8_reads
+from beam_ssj.io.formats.records import TOO_LARGE, Framing, Records, SkippedRecord, Split, as_text
+from beam_ssj.io.formats.word_lists import BLANK_LINE
+from beam_ssj.io.storage.files import DamagedFile, open_file
+from beam_ssj.native.arrays import span_strings, string_buffers
 
 
 class LinesFormat(TextFormat):
@@ -47,7 +46,7 @@ class KeyedFormat(TextFormat):
 class FilesFormat(Format):
     ids_can_repeat = False
 
-    def fields(self, split: Split) -> Iterator[Fields | BadRecord]:
+    def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         content = bytearray()
         try:
             with open_file(self.file) as stream:
@@ -56,7 +55,7 @@ class FilesFormat(Format):
                     if len(content) > MAX_DOCUMENT_BYTES:
                         raise DamagedFile(TOO_LARGE)
         except DamagedFile as damage:
-            yield BadRecord(self.file.name, self.unit, 1, str(damage))
+            yield SkippedRecord(self.file.name, self.unit, 1, str(damage))
             return
         text = pa.array([content.removeprefix(codecs.BOM_UTF8)], pa.large_binary())
         first = np.ones(1, np.int64)

@@ -19,8 +19,8 @@ from beam_ssj import (
     TokenSet,
     pipeline_options,
 )
-from beam_ssj.jobs import JOBS
-from beam_ssj.jobs.command import split_job
+from beam_ssj.cli.command import split_job
+from beam_ssj.cli.job_table import JOBS
 from beam_ssj.main import main
 
 pytestmark = pytest.mark.engines

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 if "JOIN_PROBE" in os.environ and ("WORKER_ID" in os.environ or "beam_ssj.main" in sys.orig_argv):
-    from beam_ssj.sets import join
+    from beam_ssj.join import task as join
 
     folder, matches = Path(os.environ["JOIN_PROBE"]), join.JoinTask.matches
 

@@ -1,0 +1,1 @@
+"""The command: flags that jobs share, dispatch, progress and the summary."""

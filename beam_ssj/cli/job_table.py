@@ -1,0 +1,22 @@
+"""The command's jobs. Each is a module in the `jobs` of a feature, which lists it in `JOBS`.
+
+It has `add_options(parser)`, `COUNTERS`, and `build(pipeline, arguments)`, which gives the outputs
+to write. An optional `remarks(arguments, figures)` gives lines for the summary, from the counters
+and each distribution's maximum. An optional `reworded(arguments, message)` adapts a worker's error
+to the call.
+"""
+
+import importlib
+from types import ModuleType
+
+DEFAULT_JOB = "join"
+
+_FEATURES = ("matching", "dedup", "join", "lsh", "web", "revisions")
+_PACKAGES = [importlib.import_module(f"beam_ssj.{feature}.jobs") for feature in _FEATURES]
+
+JOBS: dict[str, str] = {name: what for each in _PACKAGES for name, what in each.JOBS.items()}
+
+
+def load_job(name: str) -> ModuleType:
+    package = next(each for each in _PACKAGES if name in each.JOBS)
+    return importlib.import_module(f"{package.__name__}.{name}")

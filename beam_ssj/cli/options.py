@@ -1,0 +1,160 @@
+"""Options that several jobs share, each beside the code that turns it into a transform."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+
+from beam_ssj.cli.values import byte_size, delimiter, positive
+from beam_ssj.io.formats.names import FORMATS
+from beam_ssj.io.formats.table_formats import PAGE_FORMAT, TABLE_FORMATS, lines_format
+from beam_ssj.io.read.read_documents import ReadDocuments
+from beam_ssj.io.read.splitting import SPLIT_SIZE
+from beam_ssj.io.storage.files import PathLike
+from beam_ssj.io.write.write_table import Output
+from beam_ssj.join.order import MAX_VOCABULARY
+from beam_ssj.join.transforms.token_counts import CountTokens
+from beam_ssj.text.tokenizer import TOKENIZERS
+from beam_ssj.text.transforms import Tokenize
+from beam_ssj.wiring.batches import Rows, Unpack
+from beam_ssj.wiring.inputs import Collections
+from beam_ssj.wiring.shuffle import flat_map
+
+Parser = argparse.ArgumentParser
+Arguments = argparse.Namespace
+
+DOCUMENT_COUNTERS = ("documents", "empty_documents", "bad_records")
+_READ_SETTINGS = (
+    "format",
+    "id_field",
+    "text_field",
+    "delimiter",
+    "no_quoting",
+    "encoding",
+    "skip_bad_records",
+    "split_size",
+)
+
+
+def add_files(parser: Parser, what: str, required: bool = True) -> Callable[..., Any]:
+    """Gives the function that adds more options to their group."""
+    add = parser.add_argument_group("input").add_argument
+    add(
+        "--input",
+        action="extend",
+        nargs="+",
+        required=required,
+        metavar="PATH",
+        help=f"a file, folder or glob, {what}; may be repeated",
+    )
+    add("--skip_bad_records", action="store_true", help="count and list broken records, and go on")
+    add("--errors", metavar="FILE", help="where to list them (default: OUTPUT.errors.tsv)")
+    return add
+
+
+def add_input(parser: Parser) -> None:
+    add = add_files(parser, "plain or compressed")
+    add(
+        "--split_size",
+        type=byte_size,
+        default=SPLIT_SIZE,
+        metavar="BYTES",
+        help="how much of a large file one task reads (default: 32M)",
+    )
+
+
+def add_output(
+    parser: Parser, formats: Sequence[str] = tuple(TABLE_FORMATS), default: str | None = None
+) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add(
+        "--output",
+        required=default is None,
+        default=default,
+        metavar="PATH",
+        help="one sorted file, DIR/ for unsorted parts, or - for standard output",
+    )
+    if formats:
+        add("--output_format", choices=formats, help="default: by the extension, or tsv")
+
+
+def table_output(rows: beam.PCollection, arguments: Arguments, *sort_by: str) -> Output:
+    return Output(rows, arguments.output, TABLE_FORMATS.get(arguments.output_format), sort_by)
+
+
+def add_documents(parser: Parser) -> None:
+    add = parser.add_argument_group("documents").add_argument
+    add("--format", choices=FORMATS, help="default: by the extension, or lines")
+    add("--id_field", metavar="NAME", help="default: id, or the row number")
+    add("--text_field", default="text", metavar="NAMES", help="with commas between (default: text)")
+    add("--delimiter", type=delimiter, help=r"for csv, tsv and keyed; \t is a tab")
+    add("--no_quoting", action="store_true", help="for csv and tsv: quotes are just text")
+    add(
+        "--encoding",
+        default="utf-8",
+        help="of documents, stopwords and gold pairs (default: utf-8)",
+    )
+    add("--tokenizer", choices=TOKENIZERS, default="words", help="default: words")
+    add("--ngram", type=positive, default=1, metavar="N", help="make shingles of N tokens")
+    add("--stopwords", metavar="FILE", help="words to drop")
+
+
+def read_documents(
+    paths: Sequence[PathLike], arguments: Arguments, **changed: Any
+) -> ReadDocuments:
+    settings = {name: getattr(arguments, name) for name in _READ_SETTINGS}
+    return ReadDocuments(paths, **settings | changed)
+
+
+def tokenize(arguments: Arguments) -> Tokenize:
+    return Tokenize(
+        arguments.tokenizer,
+        ngram=arguments.ngram,
+        stopwords=arguments.stopwords,
+        encoding=arguments.encoding,
+    )
+
+
+def add_order(parser: Parser) -> None:
+    add = parser.add_argument_group("token order").add_argument
+    add("--frequencies", metavar="FILE", help="lines of 'word count' to use instead of counting")
+    add("--save_frequencies", metavar="FILE", help="write the input's counts, for --frequencies")
+    add(
+        "--max_vocabulary",
+        type=positive,
+        default=MAX_VOCABULARY,
+        metavar="N",
+        help="the most repeated tokens that are ordered by count (default: %(default)s)",
+    )
+
+
+def order_settings(arguments: Arguments) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("frequencies", "max_vocabulary")}
+
+
+def saved_frequencies(sets: Collections, arguments: Arguments) -> list[Output]:
+    if arguments.save_frequencies is None:
+        return []
+    lines = lines_format(".txt", lambda table: table.columns, "\t")
+    return [Output(sets | CountTokens(), arguments.save_frequencies, lines, ["-occurrences"])]
+
+
+class _Page(NamedTuple):
+    html: str
+
+
+def add_report(parser: Parser) -> None:
+    add = parser.add_argument_group("report").add_argument
+    add("--report", metavar="FILE.html", help="also write one self-contained page")
+
+
+def report_output(
+    findings: beam.PCollection, arguments: Arguments, render: Callable[..., str], *more: Any
+) -> list[Output]:
+    """The page that `render` makes of the collection's one element, if a report is wanted."""
+    if arguments.report is None:
+        return []
+    draw = flat_map(lambda found: [Rows.from_rows([_Page(render(found, *more))], _Page)])
+    page = findings | "DrawReport" >> draw | "UnpackReport" >> beam.ParDo(Unpack(_Page))
+    return [Output(page, arguments.report, PAGE_FORMAT)]

@@ -1,0 +1,1 @@
+"""Clusters of similar documents, and which of each to keep."""

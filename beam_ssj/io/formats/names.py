@@ -1,0 +1,45 @@
+"""The document formats, by name and by extension."""
+
+import pkgutil
+
+from beam_ssj.io.formats.base import Format, ReadOptions
+from beam_ssj.io.storage.files import File, extension_of
+
+# Loaded on first use, since some bring libraries that are slow to import.
+FORMATS = {
+    "lines": "io.formats.plain:LinesFormat",
+    "keyed": "io.formats.plain:KeyedFormat",
+    "csv": "io.formats.delimited:CsvFormat",
+    "tsv": "io.formats.delimited:TsvFormat",
+    "jsonl": "io.formats.json_lines:JsonLinesFormat",
+    "parquet": "io.formats.parquet:ParquetFormat",
+    "files": "io.formats.plain:FilesFormat",
+    "wet": "web.formats.archives:WetFormat",
+    "warc": "web.formats.archives:WarcFormat",
+    "wiki": "revisions.formats.wiki:WikiFormat",
+}
+_BY_EXTENSION = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".json": "jsonl",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".wet": "wet",
+    ".warc": "warc",
+    ".arc": "warc",
+    ".xml": "wiki",
+}
+
+
+def format_name(path: str, options: ReadOptions) -> str:
+    return options.format or _BY_EXTENSION.get(extension_of(path), "lines")
+
+
+def format_named(name: str) -> type[Format]:
+    found: type[Format] = pkgutil.resolve_name(f"beam_ssj.{FORMATS[name]}")
+    return found
+
+
+def format_of(file: File, options: ReadOptions) -> Format:
+    return format_named(format_name(file.path, options))(file, options)

@@ -1,0 +1,111 @@
+"""Files of pairs: the truth layout that LSH tools exchange, and our own `join` output."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beam_ssj.io.formats.base import ReadOptions, find_field, text_scalar
+from beam_ssj.io.formats.delimited import read_fields
+from beam_ssj.io.formats.names import format_name
+from beam_ssj.io.formats.quoting import Quoting
+from beam_ssj.io.formats.records import Framing, Records, first_record, read_all
+from beam_ssj.io.formats.table_formats import lines_format, unguarded
+from beam_ssj.io.formats.tables import read_table, whole_numbers
+from beam_ssj.io.formats.word_lists import BLANK_LINE
+from beam_ssj.io.storage.files import File
+from beam_ssj.native.arrays import Array, flags
+
+_TRUTH_LINE = (
+    r"^(?P<left>[^\t]+)\t(?P<right>[^\t]+)\t[\d.,]+\t(?P<common>\d{1,9})/(?P<union>\d{1,9})\s*$"
+)
+_QUOTED_ID = r'(^|[\t,; ])"(?:[^"]|"")*"'
+_OUR_COLUMNS = "left", "right", "overlap", "left_size", "right_size"
+
+
+def _truth_parts(pairs: pa.Table) -> list[pa.Array]:
+    common = pairs["overlap"].to_numpy()
+    union = pairs["left_size"].to_numpy() + pairs["right_size"].to_numpy() - common
+    tenths = pa.array([f"{tenth / 10:.1f}" for tenth in range(11)])
+    counts = (pa.array(column).cast(pa.large_string()) for column in (common, union))
+    fraction = pc.binary_join_element_wise(*counts, text_scalar("/"))
+    return [
+        pairs["left"],
+        pairs["right"],
+        tenths.take((20 * common + union) // (2 * union)),
+        fraction,
+    ]
+
+
+TRUTH_FORMAT = lines_format(".tsv", _truth_parts, "\t")
+
+
+def read_truth(file: File, encoding: str) -> Iterator[pa.Table]:
+    """Tables of left, right, common, union, and the file and line."""
+    if _has_truth_layout(file, encoding):
+        blocks = map(_parse_truth_lines, read_all(file, Framing(encoding, BLANK_LINE)))
+    else:
+        expected = "expected the output of join"
+        blocks = map(_from_our_columns, read_table(file, _OUR_COLUMNS, expected, encoding))
+    for records, table in blocks:
+        common, union = table["common"].to_numpy(), table["union"].to_numpy()
+        records.reject(np.flatnonzero((common > union) | (union < 1)), "not a possible overlap")
+        records.checked()
+        names = pa.DictionaryArray.from_arrays(np.zeros(len(table), np.int8), [file.name])
+        table = table.append_column("file", names).append_column("line", [records.positions])
+        yield table.filter(pc.not_equal(table["left"], table["right"]))
+
+
+def _has_truth_layout(file: File, encoding: str) -> bool:
+    """The layout has no extension of its own. What is no table of ours is held to it."""
+    kind = format_name(file.path, ReadOptions())
+    if kind == "parquet":
+        return False
+    first = first_record(file, Framing(encoding, BLANK_LINE))
+    has_header = find_field(first.replace('"', "").split("\t"), "left") is not None
+    return bool(re.match(_TRUTH_LINE, first)) or not (has_header or kind in ("csv", "jsonl"))
+
+
+def _parse_truth_lines(records: Records) -> tuple[Records, pa.Table]:
+    parts = pc.extract_regex(records.content, _TRUTH_LINE)
+    expected = "expected id<TAB>id<TAB>score<TAB>common/union, or the output of join"
+    records.reject(np.flatnonzero(flags(parts.is_null())), expected)
+    left, right, common, union = parts.flatten()
+    columns = {
+        "left": left,
+        "right": right,
+        "common": common.cast("int64"),
+        "union": union.cast("int64"),
+    }
+    return records.checked(), pa.table(columns)
+
+
+def _from_our_columns(block: tuple[Records, list[pa.Array]]) -> tuple[Records, pa.Table]:
+    records, (left, right, *counts) = block
+    common, *sizes = (whole_numbers(records, column) for column in counts)
+    columns = {"left": left, "right": right, "common": common, "union": sum(sizes) - common}
+    return records, pa.table(columns)
+
+
+def read_gold(file: File, encoding: str) -> Iterator[tuple[pa.Array, pa.Array, Array]]:
+    """Two ids a row, and which row is the file's first, since that one may be a header."""
+    first = re.sub(_QUOTED_ID, r"\1", first_record(file, Framing(encoding, BLANK_LINE)))
+    quoting = Quoting(next((mark for mark in "\t,;" if mark in first), " "))
+    for records in read_all(file, Framing(encoding, quoting.blank, quoting)):
+        records.content = _without_padding(records.content, quoting.delimiter)
+        left, right = (pc.utf8_trim(ids, " ") for ids in read_fields(records, quoting, 2, [0, 1]))
+        is_empty = flags(pc.or_(pc.equal(left, ""), pc.equal(right, "")))
+        records.reject(np.flatnonzero(is_empty), "expected two ids")
+        if quoting.delimiter == ",":
+            left, right = unguarded(left, "left"), unguarded(right, "right")
+        yield left, right, records.checked().rows == 1
+
+
+def _without_padding(rows: pa.Array, delimiter: str) -> pa.Array:
+    """Without spaces around the first separator, and without empty columns at the end."""
+    first_id = rf'^ *("(?:[^"]|"")*"|[^{delimiter}]*) *{delimiter} *'
+    return pc.replace_substring_regex(
+        pc.utf8_rtrim(rows, f" {delimiter}"), first_id, rf"\1{delimiter}", max_replacements=1
+    )

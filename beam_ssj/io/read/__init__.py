@@ -1,0 +1,1 @@
+"""The steps that find, split and read input."""

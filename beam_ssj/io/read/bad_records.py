@@ -1,0 +1,40 @@
+"""The one way in which a reader reports a record that it cannot use."""
+
+from typing import NamedTuple
+
+import apache_beam as beam
+from apache_beam.pvalue import TaggedOutput
+
+from beam_ssj.errors import InputError
+from beam_ssj.io.formats.records import SkippedRecord
+from beam_ssj.rows import BadRecord
+from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.shuffle import merged
+
+BAD_RECORDS = "bad_records"  # the counter, and the tag of a reader's output
+
+
+class Skipped(NamedTuple):
+    """A note on a collection: the SkippedRecord rows that its reader left out."""
+
+    records: beam.PCollection
+
+
+class Check(NamedTuple):
+    """A note on a collection: a branch that must end without error before output is committed."""
+
+    done: beam.PCollection
+
+
+def report(record: SkippedRecord, skip: bool) -> TaggedOutput:
+    """Fail on the record or, if it may be skipped, count it and give the output that lists it."""
+    if not skip:
+        raise InputError(str(record))
+    count(BAD_RECORDS)
+    return TaggedOutput(BAD_RECORDS, record)
+
+
+def dead_letters(*skipped: beam.PCollection) -> beam.PCollection:
+    """The `errors` of a transform, from the SkippedRecord rows of its steps."""
+    public = beam.Map(lambda record: BadRecord(record.file, record.position, record.cause))
+    return merged(skipped, "AllErrors") | "Errors" >> public.with_output_types(BadRecord)

@@ -1,0 +1,61 @@
+"""Collections of paths, for the transforms that read whole files or plan their own ranges."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+
+from beam_ssj.errors import InputError
+from beam_ssj.io.storage.files import File, Location, Source, find_files, real_path
+from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.shuffle import (
+    flat_map,
+    for_each_group,
+    require_global_window,
+    spread,
+    stable_key,
+)
+
+
+def create_paths(pipeline: beam.Pipeline, locations: list[Location]) -> beam.PCollection:
+    """A job's inputs, marked so that no output replaces them."""
+    paths = pipeline | "Once" >> beam.Impulse() | "Paths" >> flat_map(lambda _: locations)
+    return annotate(paths, Source(locations))
+
+
+def require_paths(paths: object, transform: str) -> None:
+    if not isinstance(paths, beam.PCollection):
+        raise InputError(f"{transform} takes a collection of paths: beam.Create([path])")
+    require_global_window(paths, transform)
+
+
+def spread_files(paths: beam.PCollection) -> beam.PCollection:
+    """Each file of the paths once, dealt out to the workers."""
+    # A listing has up to 100,000 names and each costs a request, so the look-ups are dealt out too.
+    named = spread(paths | "Name" >> flat_map(_locate, os.getcwd(), keyed=True), "SpreadNames")
+    return for_each_group(named | "Find" >> flat_map(_find, keyed=True), "SpreadFiles", _distinct)
+
+
+def _locate(path: Any, folder: str) -> Iterator[tuple[int, Location]]:
+    location = _as_location(path, folder)
+    yield stable_key(location.name), location
+
+
+def _find(location: Location) -> Iterator[tuple[int, File]]:
+    return ((stable_key(real_path(file.path)), file) for file in find_files([location]))
+
+
+def _distinct(files: Iterable[File]) -> Iterable[File]:
+    return {real_path(file.path): file for file in sorted(files)}.values()
+
+
+def _as_location(path: Any, folder: str) -> Location:
+    """A path that is relative to `folder`, or a row of one such field, as Beam YAML makes."""
+    if isinstance(path, Location):
+        return path
+    if hasattr(path, "_asdict") and len(fields := list(path._asdict().values())) == 1:
+        path = fields[0]
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path, not {path!r:.80}")
+    return Location(os.fspath(path), folder)

@@ -1,0 +1,91 @@
+"""Cutting the input into ranges that workers read in parallel, each knowing its line number."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+
+from beam_ssj.errors import InputError
+from beam_ssj.io.formats.base import ReadOptions
+from beam_ssj.io.formats.names import format_name, format_named, format_of
+from beam_ssj.io.formats.records import Position, Split
+from beam_ssj.io.storage.files import Location, compression_of, find_files
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, spread, stable_key
+from beam_ssj.wiring.threaded import in_threads
+
+SPLIT_SIZE = 32 << 20
+_SMALL_FILES_TOGETHER = 1 << 20
+
+_Surveyed = tuple[list[Split], dict[bool, Position]]
+
+
+def require_pipeline(begin: Any, transform: str) -> None:
+    """A collection piped into a reader would be ignored."""
+    if not isinstance(begin, beam.pvalue.PBegin):
+        raise InputError(f"{transform} starts a pipeline: write pipeline | {transform}(paths)")
+
+
+def plan_splits(
+    pipeline: beam.Pipeline, locations: list[Location], options: ReadOptions, split_size: int
+) -> beam.PCollection:
+    """Lists of splits, spread over the workers: one range of a large file, or some small files.
+
+    Lines are counted in all ranges at once, and the counts are then added up file by file.
+    """
+    find = flat_map(_ranges, locations, options, split_size, keyed=True)
+    ranges = spread(pipeline | "Once" >> beam.Impulse() | "FindFiles" >> find, "SpreadRanges")
+    surveyed = ranges | "CountLines" >> in_threads(_survey, options, keyed=True)
+    return spread(for_each_group(surveyed, "NumberLines", _number, keyed=True), "SpreadSplits")
+
+
+def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
+    return stable_key(splits[0].file_number, splits[0].start), splits
+
+
+def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int) -> Iterator[Any]:
+    files = find_files(locations)
+    small: list[Split] = []
+    small_bytes = 0
+    for number, file in enumerate(files):
+        if re.search("[\ud800-\udfff]", file.name):
+            raise InputError(f"{file.name!a}: the file's name is not UTF-8")
+        _refuse_unused_fields(file.name, options)
+        whole = Split(file, number, len(files) == 1)
+        codecs = format_named(format_name(file.path, options)).splittable_codecs
+        can_split = compression_of(file.path) in codecs
+        splits = format_of(file, options).splits(whole, size) if can_split else [whole]
+        if len(splits) > 1 or file.size >= _SMALL_FILES_TOGETHER:
+            yield from (_keyed([split]) for split in splits)
+            continue
+        small += splits
+        small_bytes += file.size
+        if small_bytes >= _SMALL_FILES_TOGETHER:
+            yield _keyed(small)
+            small, small_bytes = [], 0
+    if small:
+        yield _keyed(small)
+
+
+def _refuse_unused_fields(name: str, options: ReadOptions) -> None:
+    """A table with an unknown extension would otherwise be read, silently, as plain lines."""
+    names_fields = options.id_field or options.text_fields != ReadOptions.text_fields
+    if format_name(name, options) == "lines" and (names_fields or options.delimiter):
+        raise InputError(
+            f"{name}: plain lines have no fields; say --format csv, tsv, jsonl or keyed"
+        )
+
+
+def _survey(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, _Surveyed]]:
+    split = splits[0]
+    is_last = split.stop is None
+    added = {} if is_last else format_of(split.file, options).survey(split)
+    yield split.file_number, (splits, added)
+
+
+def _number(ranges: Iterable[_Surveyed]) -> Iterator[Any]:
+    before = Position()
+    for splits, added in sorted(ranges, key=lambda surveyed: surveyed[0][0].start):
+        yield _keyed([split._replace(before=before) for split in splits])
+        lines, rows, in_quotes = added.get(before.in_quotes, Position())
+        before = Position(before.lines + lines, before.rows + rows, in_quotes)

@@ -1,0 +1,1 @@
+"""Files on any Beam filesystem, and their codecs."""

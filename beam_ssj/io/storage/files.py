@@ -1,0 +1,278 @@
+"""Naming, finding and opening files."""
+
+import bz2
+import glob
+import lzma
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any, NamedTuple, Self, TypeAlias
+
+import pyarrow as pa
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.value_provider import ValueProvider
+from isal import igzip, isal_zlib
+
+from beam_ssj.errors import InputError, require_extra
+from beam_ssj.io.storage import (
+    http,  # noqa: F401  (Beam finds filesystems among loaded classes)
+    s3,
+    seven_zip,
+)
+
+PathLike: TypeAlias = str | os.PathLike[str] | ValueProvider
+
+# Beam's own decompression takes a truncated file for a whole one, so the codecs' readers are used.
+_READERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": igzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".lzma": lzma.open,
+    ".zst": lambda raw: pa.CompressedInputStream(raw, "zstd"),
+    ".7z": seven_zip.open_only_member,
+}
+_WRITERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": lambda raw: igzip.IGzipFile("", "wb", fileobj=raw, mtime=0),
+    ".bz2": partial(bz2.open, mode="wb"),
+    ".xz": partial(lzma.open, mode="wb"),
+    ".lzma": partial(lzma.open, mode="wb", format=lzma.FORMAT_ALONE),
+    ".zst": lambda raw: pa.CompressedOutputStream(raw, "zstd"),
+}
+_DAMAGE: tuple[Any, ...] = (EOFError, lzma.LZMAError, zlib.error, isal_zlib.error, OSError)
+_WILDCARD = re.compile(r"[*?[]")
+_EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws"}
+
+
+class DamagedFile(Exception):
+    """The rest of a file cannot be read. The reader knows the place, and reports it."""
+
+
+class Location(NamedTuple):
+    """A path as the user gave it, with the folder that it is relative to: a worker's differs."""
+
+    given: str | ValueProvider
+    base: str
+
+    @classmethod
+    def of(cls, path: Any) -> Self:
+        if isinstance(path, ValueProvider):
+            return cls(path, os.getcwd())
+        _require_filesystem(os.fspath(path))
+        return cls(os.fspath(path), os.getcwd())
+
+    def __reduce__(self) -> Any:
+        return _pickled(self, str(self.given))
+
+    @property
+    def name(self) -> str:
+        if not isinstance(self.given, ValueProvider):
+            return str(self.given)
+        if (name := self.given.get()) is None:
+            parameter = getattr(self.given, "option_name", "path")
+            raise InputError(f"the template was launched without its parameter {parameter}")
+        return str(name)
+
+    @property
+    def path(self) -> str:
+        if is_remote(self.name):
+            return self.name
+        return os.path.join(self.base, os.path.expanduser(self.name))
+
+
+class Source(NamedTuple):
+    """A note on a collection: the files behind it, which no output may replace."""
+
+    locations: list[Location]
+
+
+class File(NamedTuple):
+    name: str  # for messages and ids
+    path: str
+    size: int
+
+    def __reduce__(self) -> Any:
+        return _pickled(self, self.path)
+
+
+def _pickled(place: Location | File, path: str) -> Any:
+    """A place on S3 takes the settings that open it along to other processes."""
+    if path.startswith(s3.PREFIX):
+        return _unpickle_on_s3, (type(place), tuple(place), s3.settings())
+    return type(place), tuple(place)
+
+
+def _unpickle_on_s3(kind: type, fields: tuple[Any, ...], settings: dict[str, Any]) -> Any:
+    s3.adopt(settings)
+    return kind(*fields)
+
+
+def _require_filesystem(path: str) -> None:
+    if extra := _EXTRA_OF_SCHEME.get(FileSystems.get_scheme(path)):
+        require_extra(extra, path)
+
+
+def require_storage(path: str) -> None:
+    """Refuse a remote path that this process has no way to reach."""
+    _require_filesystem(path)
+    if path.startswith(s3.PREFIX):
+        s3.require_connection(path)
+
+
+def storage_failure(error: BaseException) -> str:
+    """The innermost cause, in one line. Beam nests each in a dictionary of paths."""
+    while isinstance(error, BeamIOError) and error.exception_details:
+        error = next(iter(error.exception_details.values()))
+    return " ".join(str(getattr(error, "message", error)).split())
+
+
+def is_remote(path: str) -> bool:
+    return FileSystems.get_scheme(path) is not None
+
+
+def compression_of(path: str) -> str:
+    suffix = os.path.splitext(path)[1].lower()
+    return suffix if suffix in _READERS else ""
+
+
+def extension_of(path: str) -> str:
+    """The extension before any compression's: ".csv" for "x.CSV.gz"."""
+    return os.path.splitext(path.lower().removesuffix(compression_of(path)))[1]
+
+
+def locations_of(paths: PathLike | Sequence[PathLike]) -> list[Location]:
+    many = paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
+    return [Location.of(path) for path in many]
+
+
+def find_files(locations: Sequence[Location]) -> list[File]:
+    """The files of each file name, folder or glob in turn, each once.
+
+    Within a folder, names that start with "." or "_" are markers and staging, not data.
+    """
+    found: dict[str, File] = {}
+    for location in locations:
+        files = _find_remote(location.name) if is_remote(location.name) else _find_local(location)
+        if not files:
+            raise InputError(f"{location.name}: no such file, and no file matches")
+        for file in sorted(files):
+            found.setdefault(real_path(file.path), file)
+    return list(found.values())
+
+
+def real_path(path: str) -> str:
+    return path if is_remote(path) else os.path.realpath(path)
+
+
+def _is_hidden(relative_path: str) -> bool:
+    return any(part.startswith((".", "_")) for part in relative_path.split("/"))
+
+
+def _find_local(location: Location) -> list[File]:
+    # Beam's local matching would walk the whole tree below the pattern's first wildcard.
+    typed = os.path.expanduser(location.name)
+    exists = bool(typed) and os.path.exists(location.path)
+    names = []
+    for name in [typed] if exists else glob.glob(typed, root_dir=location.base, recursive=True):
+        path = os.path.join(location.base, name)
+        if os.path.isdir(path):
+            for below in glob.glob("**", root_dir=path, recursive=True):
+                if not _is_hidden(below) and not os.path.isdir(os.path.join(path, below)):
+                    names.append(os.path.join(name, below))
+        elif os.path.basename(name) != "_SUCCESS":
+            names.append(name)
+    paths = [os.path.join(location.base, name) for name in names]
+    for name, path in zip(names, paths, strict=True):
+        if not os.path.isfile(path):
+            raise InputError(f"{name}: not a regular file; save a pipe's content to a file first")
+    return [
+        File(name, path, os.path.getsize(path)) for name, path in zip(names, paths, strict=True)
+    ]
+
+
+def list_remote(pattern: str) -> list[File]:
+    try:
+        (matched,) = FileSystems.match([pattern])
+    except (BeamIOError, ValueError) as error:
+        raise InputError(f"{pattern}: cannot be listed: {storage_failure(error)}") from None
+    listed = (File(each.path, each.path, each.size_in_bytes) for each in matched.metadata_list)
+    return [file for file in listed if not file.path.endswith("/")]
+
+
+def _find_remote(pattern: str) -> list[File]:
+    require_storage(pattern)
+    folder = pattern.rstrip("/") + "/"
+    if wildcard := _WILDCARD.search(pattern):
+        return _match_remote(pattern, pattern.rfind("/", 0, wildcard.start()))
+    is_folder = pattern == folder or "/" not in pattern.partition("://")[2]
+    if not is_folder and (files := list_remote(pattern)):
+        return files
+    return [file for file in list_remote(folder + "**") if not _is_hidden(file.path[len(folder) :])]
+
+
+def _match_remote(pattern: str, fixed_length: int) -> list[File]:
+    """As on a disk, "/**/" may stand for no folder, and a wildcard skips names with a first "."."""
+    patterns = {pattern, pattern.replace("/**/", "/")}
+    wants_dots = "/." in pattern[fixed_length:]
+    return [
+        file
+        for each in patterns
+        for file in list_remote(each)
+        if not file.path.endswith("/_SUCCESS")
+        and (wants_dots or "/." not in file.path[fixed_length:])
+    ]
+
+
+def _open_stream(path: str, mode: str) -> Any:
+    if path.startswith(s3.PREFIX):
+        return s3.open_stream(path, mode)
+    open_in_mode = FileSystems.open if mode == "rb" else FileSystems.create
+    return open_in_mode(path, compression_type=CompressionTypes.UNCOMPRESSED)
+
+
+@contextmanager
+def open_raw(file: File) -> Iterator[IO[bytes]]:
+    """The file's bytes as they are stored, seekable."""
+    try:
+        stream = _open_stream(file.path, "rb")
+    except (PermissionError, FileNotFoundError) as error:
+        raise InputError(f"{file.name}: {error.strerror or error}") from None
+    with stream:
+        yield stream
+
+
+@contextmanager
+def open_file(file: File) -> Iterator[IO[bytes]]:
+    """The file's bytes, decompressed by its extension. Damage raises DamagedFile."""
+    compression = compression_of(file.path)
+    with open_raw(file) as raw:
+        if not compression:
+            yield raw
+            return
+        try:
+            if file.size == 0:
+                raise EOFError("the file is empty")
+            with _READERS[compression](raw) as stream:
+                yield stream
+        except _DAMAGE as error:
+            if getattr(error, "errno", None):  # the storage failed, not the file
+                raise
+            raise DamagedFile(f"truncated or damaged {compression} data ({error})") from None
+
+
+@contextmanager
+def create_file(path: str) -> Iterator[IO[bytes]]:
+    """A new file, compressed by its extension."""
+    if compression_of(path) not in ("", *_WRITERS):
+        raise InputError(f"{compression_of(path)} is read but not written; use .xz or .zst")
+    with _open_stream(path, "wb") as raw:
+        if compression := compression_of(path):
+            with _WRITERS[compression](raw) as stream:
+                yield stream
+        else:
+            yield raw
+        if path.startswith(s3.PREFIX):
+            s3.allow_empty(raw)

@@ -1,0 +1,1 @@
+"""The steps that stage and commit output."""

@@ -1,0 +1,193 @@
+"""Where an output goes: what may be written there, staging beside it, and the commit."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from glob import escape, glob
+
+import pyarrow as pa
+from apache_beam.io.filesystems import FileSystems
+
+from beam_ssj.errors import InputError
+from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
+from beam_ssj.io.storage.files import (
+    Location,
+    compression_of,
+    create_file,
+    extension_of,
+    is_remote,
+    list_remote,
+    real_path,
+    require_storage,
+    storage_failure,
+)
+
+STANDARD_OUTPUT = "-"
+SUCCESS = "_SUCCESS"
+_STAGING = ".beam_ssj-"
+_PART = re.compile(r"part-\d{5,}-ssj[0-9a-f]{12}(\.\w+)*")
+
+
+@dataclass(frozen=True)
+class Destination:
+    """One sorted file, a folder of parts (a name that ends in "/"), or standard output."""
+
+    location: Location
+    chosen_format: TableFormat | None
+    run: str  # tells this pipeline's staging from what a killed one left
+
+    @property
+    def is_folder(self) -> bool:
+        return self.location.name.endswith("/")
+
+    @property
+    def is_stream(self) -> bool:
+        return self.location.name == STANDARD_OUTPUT
+
+    @property
+    def path(self) -> str:
+        return real_path(self.location.path).rstrip("/")
+
+    @property
+    def format(self) -> TableFormat:
+        is_lines = self.chosen_format and self.chosen_format.extension == ".txt"
+        if is_lines and extension_of(self.location.name) in (".parquet", ".jsonl", ".ndjson"):
+            raise InputError(
+                f"{self.location.name}: this output is plain lines; end its name in .txt"
+            )
+        if self.chosen_format or self.is_folder or self.is_stream:
+            return self.chosen_format or TABLE_FORMATS["tsv"]
+        name = extension_of(self.location.name).lstrip(".").replace("ndjson", "jsonl")
+        if name not in TABLE_FORMATS:
+            raise InputError(
+                f"{self.location.name}: end the output's name in .tsv, .csv, .jsonl or .parquet, "
+                "or in / for a folder, or say --output_format"
+            )
+        return TABLE_FORMATS[name]
+
+    @property
+    def _staging_prefix(self) -> str:
+        if self.is_stream:
+            return os.path.join(tempfile.gettempdir(), _STAGING + self.run)
+        if self.is_folder:
+            return f"{self.path}/{_STAGING}"
+        folder, _, name = self.path.rpartition("/")
+        return f"{folder}/.{name[:100]}{_STAGING}"
+
+    def staged(self, name: str) -> str:
+        folder = self._staging_prefix + self.run
+        if not is_remote(folder):  # Beam makes missing folders too, but races with itself
+            os.makedirs(folder, exist_ok=True)
+        return f"{folder}/{name}"
+
+    def check(self, inputs: set[str], outputs: Sequence[str] = ()) -> None:
+        """Refuse what cannot be written, or would destroy an input or someone else's files.
+
+        `outputs` are the paths that this run writes, which may lie among a folder's parts.
+        """
+        name, path = self.location.name, self.path
+        _ = self.format
+        if self.is_stream:
+            return
+        if is_remote(self.location.name):
+            self._check_remote()
+        else:
+            self._check_local()
+        if path in inputs or (
+            self.is_folder and any(each.startswith(f"{path}/") for each in inputs)
+        ):
+            raise InputError(f"{name}: the output would overwrite an input")
+        inside = [each for each in outputs if each.startswith(f"{path}/")]
+        for entry in self._entries() if self.is_folder else ():
+            is_output = any(_are_nested(f"{path}/{entry}", each) for each in inside)
+            if not (entry == SUCCESS or _PART.fullmatch(entry) or is_output):
+                raise InputError(f"{name}: holds {entry!r}, which is not an earlier output of ours")
+
+    def _check_remote(self) -> None:
+        """Only writing shows that a bucket exists and may be written to."""
+        name, probe = self.location.name, self.staged("probe")
+        require_storage(name)
+        try:
+            with create_file(probe):
+                pass
+            FileSystems.delete([probe])
+        except Exception as error:  # each filesystem raises classes of its own
+            raise InputError(f"{name}: cannot be written: {storage_failure(error)}") from None
+
+    def _check_local(self) -> None:
+        name, path = self.location.name, self.path or "/"
+        if os.path.isdir(path) and not self.is_folder:
+            raise InputError(f"{name}: is a folder; end its name in / to write parts into it")
+        if os.path.exists(path) and not (os.path.isdir(path) or os.path.isfile(path)):
+            raise InputError(f"{name}: not a regular file; - writes to standard output")
+        folder = path if self.is_folder else os.path.dirname(path)
+        while not os.path.exists(folder):
+            folder = os.path.dirname(folder)
+        if not os.path.isdir(folder) or not os.access(folder, os.W_OK | os.X_OK):
+            raise InputError(f"{name}: cannot be written, as {folder} is not a writable folder")
+
+    def _entries(self) -> list[str]:
+        path = self.path
+        if is_remote(path):
+            names = [file.path[len(path) + 1 :] for file in list_remote(f"{escape(path)}/**")]
+        else:
+            names = os.listdir(path or "/") if os.path.isdir(path or "/") else []
+        return sorted(name for name in names if not name.startswith("."))
+
+    def write(self, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> str:
+        """Stage a file in the output's format, and give its path."""
+        path = self.staged(name + ("" if self.is_folder else compression_of(self.location.name)))
+        with create_file(path) as stream:
+            self.format.write(stream, schema, tables)
+        return path
+
+    def commit(self, staged: Sequence[str]) -> None:
+        """Move finished files into place. A retry may repeat this at any point."""
+        if self.is_stream:
+            with open(staged[0], "rb") as finished:
+                shutil.copyfileobj(finished, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        elif not staged:
+            if FileSystems.exists(self.path):
+                FileSystems.delete([self.path])
+        elif self.is_folder:
+            self._commit_parts(sorted(staged))
+        else:
+            FileSystems.rename(list(staged), [self.path])
+
+    def _commit_parts(self, staged: list[str]) -> None:
+        earlier, folder = set(self._entries()), self.path
+        # A part keeps its staged name's random ending, so it never replaces an earlier run's.
+        parts = {
+            f"part-{number:05}-ssj{path.rpartition('/')[2]}{self.format.extension}": path
+            for number, path in enumerate(staged)
+        }
+        if SUCCESS in earlier:
+            FileSystems.delete([f"{folder}/{SUCCESS}"])
+        if moving := [name for name in parts if name not in earlier]:
+            FileSystems.rename(
+                [parts[name] for name in moving], [f"{folder}/{name}" for name in moving]
+            )
+        if stale := [name for name in earlier if _PART.fullmatch(name) and name not in parts]:
+            FileSystems.delete([f"{folder}/{name}" for name in stale])
+        with create_file(f"{folder}/{SUCCESS}"):
+            pass
+
+    def discard_staging(self, of_earlier_runs: bool) -> None:
+        prefix = self._staging_prefix + ("" if of_earlier_runs else self.run)
+        if not is_remote(prefix):
+            for folder in glob(escape(prefix) + "*"):
+                shutil.rmtree(folder, ignore_errors=True)
+            return
+        require_storage(prefix)
+        if leftovers := list_remote(f"{escape(prefix)}**"):
+            FileSystems.delete([file.path for file in leftovers])
+
+
+def _are_nested(one: str, other: str) -> bool:
+    """A disk lists the folder above an output, and a bucket the files below one."""
+    return f"{one}/".startswith(f"{other}/") or other.startswith(f"{one}/")

@@ -1,0 +1,210 @@
+"""WriteTable: schema rows as one sorted file or a folder of parts, all or nothing."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import pyarrow as pa
+from apache_beam.pvalue import AsIter
+
+from beam_ssj.errors import InputError, require_choice
+from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
+from beam_ssj.io.read.bad_records import Check, Skipped
+from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path
+from beam_ssj.io.write.destination import Destination
+from beam_ssj.io.write.sorting import RowOrder, merge_runs, write_run
+from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches
+from beam_ssj.wiring.lineage import all_notes
+from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, require_global_window
+from beam_ssj.wiring.transform import Transform
+
+RUN_BYTES = 64 << 20
+
+
+class Output(NamedTuple):
+    rows: beam.PCollection
+    path: PathLike
+    format: TableFormat | None = None  # by default the path decides
+    sort_by: Sequence[str] | None = None  # by default every plain column in turn
+    hidden: Sequence[str] = ()  # columns that only serve the sort
+    schema: pa.Schema | None = None  # given one, `rows` are packed, and `sort_by` leaves no ties
+    optional: bool = False  # with no rows there is no file, not even an earlier run's
+    part_per_batch: bool = False  # for small rows that stand for much more output
+
+
+class WriteTable(Transform):
+    """Writes rows of any schema type, such as `SimilarPair`. A failed run changes nothing.
+
+        pairs | WriteTable("pairs.tsv")
+
+    Args:
+        path: "x.tsv", "x.csv", "x.jsonl" or "x.parquet" for one sorted file, "dir/" for
+            unsorted parts and `_SUCCESS`, or "-" for standard output.
+        format: "tsv", "csv", "jsonl" or "parquet", where the path does not tell.
+        sort_by: column names; "-" before a numeric one puts the largest first.
+        errors: a second table, of the bad records that the readers upstream skipped.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        format: str | None = None,
+        *,
+        sort_by: Sequence[str] | None = None,
+        errors: PathLike | None = None,
+    ) -> None:
+        super().__init__()
+        require_choice("format", format, tuple(TABLE_FORMATS))
+        columns = [sort_by] if isinstance(sort_by, str) else sort_by
+        self._settings = path, TABLE_FORMATS.get(format or ""), columns
+        self._errors = errors
+
+    def expand(self, rows: beam.PCollection) -> beam.pvalue.PDone:
+        require_global_window(rows, "WriteTable")
+        write_outputs([Output(rows, *self._settings)], self._errors)
+        return beam.pvalue.PDone(rows.pipeline)
+
+
+class _Target(NamedTuple):
+    destination: Destination
+    schema: pa.Schema
+    order: RowOrder
+    hidden: list[str]
+    optional: bool
+    part_per_batch: bool
+
+    def write(self, name: str, tables: Iterable[pa.Table]) -> str:
+        shown = pa.schema(
+            [f for f in self.schema if f.name not in self.hidden], self.schema.metadata
+        )
+        return self.destination.write(name, shown, (table.select(shown.names) for table in tables))
+
+
+def write_outputs(
+    outputs: Sequence[Output],
+    errors: PathLike | None,
+    errors_optional: bool = False,
+    later: Sequence[Location] = (),
+) -> list[Destination]:
+    """Stage all the outputs, wait for every check upstream, then commit them together.
+
+    `later` are files that the caller writes afterwards, which a folder of parts may hold.
+    """
+    collections = [output.rows for output in outputs]
+    pipeline, run = collections[0].pipeline, secrets.token_hex(6)
+    if errors is not None and (skipped := all_notes(collections, Skipped)):
+        records = merged([note.records for note in skipped], "AllBadRecords")
+        outputs = [*outputs, Output(records, errors, optional=errors_optional)]
+    targets = [_target(output, run) for output in outputs]
+    destinations = [target.destination for target in targets]
+    sources = [each for note in all_notes(collections, Source) for each in note.locations]
+
+    once = pipeline | "BeforeWriting" >> beam.Impulse()
+    checks = [once | "CheckOutputs" >> flat_map(_check, destinations, sources, later)]
+    checks += [note.done for note in all_notes(collections, Check)]
+    staged = [
+        (
+            output.rows
+            if output.schema
+            else packed_batches(output.rows, f"Output{number}", output.rows.element_type)
+        )
+        | f"Stage{number}" >> beam.ParDo(_StageFn(target)).with_output_types(Packed)
+        for number, (output, target) in enumerate(zip(outputs, targets, strict=True))
+    ]
+    commit = flat_map(_commit, targets, *map(AsIter, staged + checks), keyed=True)
+    committed = pipeline | "AfterStaging" >> beam.Impulse() | "Commit" >> commit
+    # Behind a shuffle, so that a retried commit still finds its staged files.
+    for_each_group(committed, "CleanUp", _clean_up, destinations)
+    return destinations
+
+
+def _target(output: Output, run: str) -> _Target:
+    try:
+        schema = output.schema or arrow_schema(output.rows.element_type)
+    except (TypeError, ValueError, NotImplementedError):
+        raise InputError(
+            f"WriteTable needs rows with a schema, not {output.rows.element_type}: give the step "
+            "before it .with_output_types(SomeNamedTuple), with fields of text, numbers or lists"
+        ) from None
+    plain = [field.name for field in schema if not pa.types.is_nested(field.type)]
+    chosen = list(output.sort_by or ())
+    for column in chosen:
+        name = column.removeprefix("-")
+        require_choice("sort_by", name, tuple(plain))
+        if name != column and not pa.types.is_primitive(schema.field(name).type):
+            raise InputError(f"only a numeric column can be sorted largest first, not {name!r}")
+    # The other columns break ties, or their order would depend on the runner.
+    rest = [name for name in plain if name not in chosen and f"-{name}" not in chosen]
+    rest = [] if output.schema else rest
+    destination = Destination(Location.of(output.path), output.format, run)
+    order, hidden = RowOrder((*chosen, *rest)), list(output.hidden)
+    return _Target(destination, schema, order, hidden, output.optional, output.part_per_batch)
+
+
+def _check(
+    _: bytes, destinations: list[Destination], sources: list[Location], later: Sequence[Location]
+) -> list[Any]:
+    taken = {real_path(file.path) for file in find_files(sources)}
+    paths = [destination.path for destination in destinations]
+    for number, destination in enumerate(destinations):
+        if destination.path in paths[:number]:
+            raise InputError(f"{destination.location.name}: named for two outputs")
+        destination.check(taken, paths + [real_path(each.path) for each in later])
+    return []
+
+
+class _StageFn(PackedFn):
+    """Writes parts or sorted runs. Only the names from a bundle that succeeds are passed on."""
+
+    def __init__(self, target: _Target) -> None:
+        self._target = target
+
+    def start_bundle(self) -> None:
+        self._tables: list[pa.Table] = []
+        self._bytes = 0
+
+    def process(self, rows: Rows) -> Any:
+        if len(rows) == 0:
+            return
+        schema = self._target.schema
+        self._tables.append(rows.table.select(schema.names).cast(schema))
+        self._bytes += rows.nbytes
+        is_part = self._target.part_per_batch and self._target.destination.is_folder
+        if is_part or self._bytes >= RUN_BYTES:
+            yield self._flush()
+
+    def finish_bundle(self) -> Any:
+        if self._tables:
+            yield at_bundle_end(self._flush())
+
+    def _flush(self) -> Any:
+        destination, order = self._target.destination, self._target.order
+        table, name = pa.concat_tables(self._tables), secrets.token_hex(6)
+        self.start_bundle()
+        if destination.is_folder:
+            return self._target.write(name, [table])
+        return write_run(destination.staged(name), table, order)
+
+
+def _commit(_: bytes, targets: list[_Target], *staged: Iterable[Any]) -> Iterator[Any]:
+    finished = []
+    for target, pieces in zip(targets, map(list, staged), strict=False):
+        destination = target.destination
+        if target.optional and not pieces:
+            pass
+        elif not destination.is_folder:
+            pieces = [target.write("sorted", merge_runs(pieces, target.order))]
+        elif not pieces:  # an empty result still has its header
+            pieces = [target.write(destination.run, [])]
+        finished.append((destination, pieces))
+    for destination, paths in reversed(finished):  # the main output appears last
+        destination.commit(paths)
+    yield 0, None
+
+
+def _clean_up(_: object, destinations: list[Destination]) -> list[Any]:
+    for destination in destinations:
+        destination.discard_staging(of_earlier_runs=True)
+    return []

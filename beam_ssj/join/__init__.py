@@ -1,0 +1,1 @@
+"""The exact join: token order, prefixes, routing and the scan."""

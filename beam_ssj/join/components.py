@@ -1,0 +1,77 @@
+"""Connected components, contracted in three rounds so that no step holds all the edges.
+
+A node is the 64-bit hash of an id. Each batch of edges shrinks to a star for each of its
+components. Each partition of the nodes merges the stars' edges that start in it. The last round
+streams those forests through one array of parents.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from beam_ssj.native.arrays import Array, groups
+from beam_ssj.native.hashing import hash_partitions
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.numbering import Numbering
+from beam_ssj.native.stream_merge import fold
+
+kernels = LazyModule("beam_ssj.join.kernels.sets")
+
+_CONTRACT_EVERY = 1 << 22
+
+
+class Edges(NamedTuple):
+    nodes: Array
+    others: Array
+
+
+class Forest(NamedTuple):
+    partition: int
+    own_nodes: Array
+    edges: Edges
+
+
+def contract(parts: Iterable[Edges]) -> Edges:
+    """The same components, as an edge from every node to its root. A root points at itself."""
+    return fold(parts, _stars, lambda part: part.nodes, _CONTRACT_EVERY)
+
+
+def _stars(parts: list[Edges]) -> Edges:
+    numbering = Numbering(np.concatenate([*(p.nodes for p in parts), *(p.others for p in parts)]))
+    parents = np.arange(len(numbering.distinct), dtype=np.uint32)
+    kernels.unite(parents, *numbering.codes.reshape(2, -1))
+    kernels.point_at_roots(parents)
+    return Edges(numbering.distinct, numbering.distinct[parents])
+
+
+def partitioned_stars(edges: Edges, partitions: int) -> Iterator[tuple[int, tuple[int, Edges]]]:
+    stars = contract([edges])
+    for partition, rows in groups(hash_partitions(stars.nodes, partitions)):
+        yield partition, (partition, Edges(stars.nodes[rows], stars.others[rows]))
+
+
+def forest_of(parts: Iterable[tuple[int, Edges]], partitions: int) -> Iterator[Forest]:
+    rest = iter(parts)
+    partition, first = next(rest)
+    stars = contract(chain([first], (edges for _, edges in rest)))
+    yield Forest(
+        partition, stars.nodes[hash_partitions(stars.nodes, partitions) == partition], stars
+    )
+
+
+def final_roots(forests: Iterable[Forest]) -> Iterator[tuple[int, Edges]]:
+    """For each partition, its nodes and their component's smallest node.
+
+    Reads the forests three times, and holds 16 bytes a node beside one forest.
+    """
+    nodes = np.concatenate([np.zeros(0, np.uint64), *(forest.own_nodes for forest in forests)])
+    nodes.sort()
+    parents = np.arange(len(nodes), dtype=np.uint32)
+    for forest in forests:
+        ends = (np.searchsorted(nodes, end).astype(np.uint32) for end in forest.edges)
+        kernels.unite(parents, *ends)
+    kernels.point_at_roots(parents)
+    for partition, own, _ in forests:
+        yield partition, Edges(own, nodes[parents[np.searchsorted(nodes, own)]])

@@ -1,0 +1,46 @@
+"""Sets as lists of token hashes: larger than codes, but with no vocabulary to build or merge."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from beam_ssj.native.arrays import Array, binary_array, offsets_of
+from beam_ssj.native.lazy import LazyModule
+
+kernels = LazyModule("beam_ssj.join.kernels.blocks")
+
+
+class HashLists(NamedTuple):
+    offsets: Array
+    hashes: Array
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["HashLists"]) -> Self:
+        sizes = np.concatenate([part.sizes for part in parts])
+        return cls(offsets_of(sizes), np.concatenate([part.hashes for part in parts]))
+
+    @property
+    def sizes(self) -> Array:
+        return np.diff(self.offsets)
+
+    def sums(self) -> Array:
+        """A 64-bit hash of each list. None may be empty."""
+        return np.add.reduceat(self.hashes, self.offsets[:-1])
+
+    def take(self, rows: Array) -> Self:
+        if np.array_equal(rows, np.arange(len(self.offsets) - 1)):
+            return self
+        offsets = offsets_of(self.sizes[rows])
+        taken = binary_array(self.hashes, self.offsets * self.hashes.itemsize).take(rows)
+        return type(self)(offsets, np.frombuffer(taken.buffers()[2], np.uint64, offsets[-1]))
+
+    def distinct(self) -> Self:
+        offsets, hashes = self.offsets.copy(), self.hashes.copy()
+        kernels.drop_repeated_hashes(offsets, hashes, table_for(self.sizes))
+        return type(self)(offsets, hashes[: offsets[-1]])
+
+
+def table_for(sizes: Array) -> Array:
+    """Room for a kernel to enter any one of these sets, at four to eight slots a token."""
+    return np.empty(4 << int(sizes.max(initial=0)).bit_length(), np.int32)

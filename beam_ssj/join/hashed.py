@@ -1,0 +1,36 @@
+"""A batch of sets as the hashes of their tokens, with nothing numbered or ordered yet."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.join.hash_lists import HashLists
+from beam_ssj.native.arrays import Array, narrowed, offsets_of
+from beam_ssj.native.packing import pack_strings, unpack_strings
+from beam_ssj.text.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Hashed:
+    """The token hashes, repeats included, of the sets of a batch that are not empty."""
+
+    ids: pa.Array
+    lists: HashLists
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> Self:
+        lengths = np.diff(tokens.offsets)
+        lists = HashLists(offsets_of(lengths[lengths > 0]), tokens.hashes())
+        return cls(tokens.ids.filter(lengths > 0), lists)
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(self.ids.take(rows), self.lists.take(rows))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, (pack_strings(self.ids), narrowed(self.lists.sizes), self.lists.hashes)
+
+
+def _unpack(ids: Any, lengths: Array, hashes: Array) -> Hashed:
+    return Hashed(unpack_strings(ids), HashLists(offsets_of(lengths), hashes))

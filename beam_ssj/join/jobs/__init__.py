@@ -1,0 +1,3 @@
+"""The feature's jobs, and the flags that they share."""
+
+JOBS = {"preprocess": "write each document's distinct words, rarest first"}

@@ -1,0 +1,130 @@
+"""Kernels that verify the pairs in LSH blocks. A member's codes are band keys, not its tokens.
+
+Few candidates are left to verify, so each set goes into a small table of its own, which stays in
+the processor's cache, where one numbering of all the tokens would not.
+"""
+
+import math
+
+from numpy import uint64
+
+from beam_ssj.join.kernels.scan import (
+    count_marked,
+    flip_bits,
+    list_of,
+    mark,
+    partner_list,
+    partners_end,
+    record,
+    required_overlap,
+    wide_distance,
+)
+from beam_ssj.join.measures import OverlapBound
+from beam_ssj.join.task_arrays import Members, Postings, Scratch
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.instructions import popcount
+from beam_ssj.native.kernels import slot_of
+
+
+@step
+def _clear(room: Array, size: int) -> int:
+    """Empty as many slots as a set of this size needs, and give their number."""
+    slots = 4
+    while slots <= 4 * size:
+        slots *= 2
+    for slot in range(slots):
+        room[slot] = -1
+    return slots
+
+
+@kernel
+def drop_repeated_hashes(offsets: Array, hashes: Array, room: Array) -> None:
+    """Keep the first of each hash in each set, in place."""
+    start, kept = 0, 0
+    for row in range(len(offsets) - 1):
+        stop = offsets[row + 1]
+        table, own, size = room[: _clear(room, stop - start)], hashes[kept:], 0
+        for token in hashes[start:stop]:
+            slot = slot_of(table, own, token)
+            if table[slot] < 0:
+                table[slot], own[uint64(size)] = size, token
+                size += 1
+        kept += size
+        start, offsets[row + 1] = stop, kept
+
+
+@step
+def _tokens_of(members: Members, member: int) -> slice:
+    start = members.hash_starts[member]
+    return slice(start, start + members.sizes[member])
+
+
+@kernel
+def fill_blocks(
+    members: Members, first: int, stop: int, _bound: OverlapBound, cursors: Array, out: Postings
+) -> None:
+    """Write a posting for each band key, with the bitmap of the whole set."""
+    for member in range(first, stop):
+        wide = members.wide[members.wide_starts[member] : members.wide_starts[member + 1]]
+        bitmap = uint64(0)
+        for token in members.hashes[_tokens_of(members, member)]:
+            bitmap ^= flip_bits(token, wide)
+        for position in range(members.probe_prefixes[member]):
+            target = list_of(members, member, position)
+            if target >= 0:
+                at = cursors[target]
+                cursors[target] += 1
+                out.members[at], out.sizes[at] = member, members.sizes[member]
+                out.remaining[at], out.bitmaps[at] = position, bitmap
+
+
+@kernel
+def scan_blocks(
+    members: Members,
+    postings: Postings,
+    list_starts: Array,
+    first_list: int,
+    first_probe: int,
+    stop_probe: int,
+    bound: OverlapBound,
+    crossing: bool,
+    _exhaustive: bool,
+    scratch: Scratch,
+) -> tuple[int, int, int]:
+    """`scan_postings` for LSH: a pair is a candidate in the first block that it shares."""
+    found = comparisons = scanned = 0
+    own_list, start, stop = first_list - 1, 0, 0
+    for probe in range(first_probe, stop_probe):
+        while probe >= list_starts[own_list + 1]:
+            own_list += 1
+            start, stop = partner_list(list_starts, own_list, crossing)
+        end = partners_end(postings, start, stop, probe, math.inf)
+        scanned += end - start
+        large, size = postings.members[probe], postings.sizes[probe]
+        tokens, table = members.hashes[_tokens_of(members, large)], scratch.table[:0]
+        mark(members, large, postings.remaining[probe], scratch.marks, 1)
+        for other in range(start, end):
+            small, small_size = postings.members[other], postings.sizes[other]
+            keys = members.code_starts[small]
+            if count_marked(members.codes, keys, keys + postings.remaining[other], scratch.marks):
+                continue
+            comparisons += members.weights[small] * members.weights[large]
+            required = required_overlap(bound, small_size, size)
+            leeway = size + small_size - 2 * required
+            if popcount(postings.bitmaps[other] ^ postings.bitmaps[probe]) > leeway:
+                continue
+            if wide_distance(members, small, large) > leeway:
+                continue
+            if len(table) == 0:
+                table = scratch.table[: _clear(scratch.table, size)]
+                for index in range(size):
+                    table[slot_of(table, tokens, tokens[index])] = index
+            overlap = 0
+            for token in members.hashes[_tokens_of(members, small)]:
+                overlap += table[slot_of(table, tokens, token)] >= 0
+            if overlap >= required:
+                record(scratch, found, small, large, overlap)
+                found += 1
+        mark(members, large, postings.remaining[probe], scratch.marks, 0)
+    return found, comparisons, scanned

@@ -1,0 +1,223 @@
+"""Kernels that build posting lists and compare the sets within them.
+
+The filters are those of PPJoin (Xiao et al., 2008) and the bitmap filter (Sandes et al., 2020).
+A list is (token, side, indexed) and holds its sets by size. Every posting probes the indexed
+list of its token for sets that come before it.
+"""
+
+import math
+from typing import Any
+
+from numpy import int64, uint64
+
+from beam_ssj.join.measures import OverlapBound
+from beam_ssj.join.task_arrays import Members, Postings, Scratch
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.instructions import popcount
+
+_SLACK_SCALE = 16  # slack is kept in sixteenths of a bit, so that the scan needs no floats
+_STRIDE = 128  # postings tested at once, before any of them is looked at alone
+
+
+@step
+def list_of(members: Members, member: int, position: int) -> Any:
+    """The list for a member's token, or a negative number if the token has none here."""
+    token = members.list_numbers[members.codes[uint64(members.code_starts[member] + position)]]
+    return 4 * token + 2 * members.sides[member] + (position < members.index_prefixes[member])
+
+
+@kernel
+def count_postings(members: Members, first: int, stop: int, lengths: Array, weights: Array) -> None:
+    for member in range(first, stop):
+        for position in range(members.probe_prefixes[member]):
+            target = list_of(members, member, position)
+            if target >= 0:
+                lengths[target] += 1
+                weights[target] += members.weights[member]
+
+
+@step
+def flip_bits(token_hash: Any, wide: Array) -> Any:
+    """Flip a token's bit in any wide bitmap, and give its bit in the narrow one."""
+    if len(wide):
+        word = token_hash >> uint64(12) & uint64(len(wide) - 1)
+        wide[word] ^= uint64(1) << (token_hash >> uint64(6) & uint64(63))
+    return uint64(1) << (token_hash & uint64(63))
+
+
+@kernel
+def fill_postings(
+    members: Members, first: int, stop: int, bound: OverlapBound, cursors: Array, out: Postings
+) -> None:
+    """Write each posting with the bitmap of the tokens from its own on, and the wide bitmaps."""
+    for member in range(first, stop):
+        start, size = members.code_starts[member], members.sizes[member]
+        wide = members.wide[members.wide_starts[member] : members.wide_starts[member + 1]]
+        prefix = members.probe_prefixes[member]
+        bitmap = uint64(0)
+        for position in range(size - 1, -1, -1):
+            bitmap ^= flip_bits(members.hashes[members.codes[uint64(start + position)]], wide)
+            if position >= prefix:
+                continue
+            target = list_of(members, member, position)
+            if target >= 0:
+                at = cursors[target]
+                cursors[target] += 1
+                remaining = size - position
+                out.members[at], out.sizes[at], out.remaining[at] = member, size, remaining
+                out.bitmaps[at] = bitmap
+                out.slack[at] = _slack(remaining, bound.per_small * size)
+
+
+@step
+def _slack(remaining: int, share_of_overlap: float) -> Any:
+    """One set's part of how many tokens a matching pair can differ in, rounded up."""
+    return int64(math.ceil(_SLACK_SCALE * (remaining - 2 * share_of_overlap)))
+
+
+@step
+def _any_near(postings: Postings, start: int, stop: int, bitmap: Any, slack: int) -> bool:
+    """The bitmap bound over a stretch of a list, with no branch, so that it vectorises.
+
+    Each bit in which two XOR bitmaps differ is a token that only one of the sets has.
+    """
+    bitmaps, slacks = postings.bitmaps[start:stop], postings.slack[start:stop]
+    signs = 0
+    for at in range(len(bitmaps)):
+        signs |= _SLACK_SCALE * popcount(bitmaps[at] ^ bitmap) - slacks[at] - slack - 1
+    return signs < 0
+
+
+@step
+def required_overlap(bound: OverlapBound, small: int, large: int) -> Any:
+    return int64(math.ceil(bound.per_small * small + bound.per_large * large + bound.constant))
+
+
+@step
+def partner_list(list_starts: Array, own_list: int, crossing: bool) -> tuple[int, int]:
+    partners = (own_list ^ 2 if crossing else own_list) | 1
+    return list_starts[partners], list_starts[partners + 1]
+
+
+@step
+def partners_end(postings: Postings, start: Any, stop: Any, probe: int, largest: float) -> int:
+    """Where the sets that come before the probe's and are at most `largest` end."""
+    member = postings.members[probe]
+    while start < stop:
+        middle = uint64(start + stop) >> uint64(1)
+        fits = (postings.members[middle] < member) & (postings.sizes[middle] <= largest)
+        start, stop = (int64(middle) + 1, stop) if fits else (start, int64(middle))
+    return start
+
+
+@step
+def wide_distance(members: Members, small: int, large: int) -> Any:
+    """The bitmap bound for long sets. Folding the wider bitmap by XOR keeps it a bitmap."""
+    narrow = members.wide[members.wide_starts[small] : members.wide_starts[small + 1]]
+    wide = members.wide[members.wide_starts[large] : members.wide_starts[large + 1]]
+    distance = 0
+    for index in range(len(narrow)):
+        word, folded = narrow[index], index
+        while folded < len(wide):
+            word ^= wide[folded]
+            folded += len(narrow)
+        distance += popcount(word)
+    return distance
+
+
+@step
+def mark(members: Members, member: int, count: int, marks: Array, value: int) -> None:
+    start = members.code_starts[member]
+    for code in members.codes[start : start + count]:
+        marks[code] = value
+
+
+@step
+def count_marked(codes: Array, start: int, stop: int, marks: Array) -> int:
+    count = 0
+    for code in codes[start:stop]:
+        count += marks[code]
+    return count
+
+
+@step
+def record(scratch: Scratch, at: int, small: int, large: int, overlap: int) -> None:
+    scratch.found[at, 0], scratch.found[at, 1], scratch.found[at, 2] = small, large, overlap
+
+
+@kernel
+def scan_postings(
+    members: Members,
+    postings: Postings,
+    list_starts: Array,
+    first_list: int,
+    first_probe: int,
+    stop_probe: int,
+    bound: OverlapBound,
+    crossing: bool,
+    exhaustive: bool,
+    scratch: Scratch,
+) -> tuple[int, int, int]:
+    """Run a stretch of probes. Returns the rows found, the comparisons and the postings scanned.
+
+    A pair is tested only in the list of its first common token. Before that token the sets share
+    nothing, so the whole overlap must lie in what remains of both.
+    """
+    found = comparisons = scanned = 0
+    own_list, start, stop = first_list - 1, 0, 0
+    for probe in range(first_probe, stop_probe):
+        while probe >= list_starts[own_list + 1]:
+            own_list += 1
+            start, stop = partner_list(list_starts, own_list, crossing)
+        large, size = postings.members[probe], postings.sizes[probe]
+        remaining, bitmap = postings.remaining[probe], postings.bitmaps[probe]
+        own_share = bound.per_large * size + bound.constant
+        largest = math.inf
+        if not exhaustive:
+            while start < stop and postings.sizes[start] < bound.size_ratio * size:
+                start += 1
+            if bound.per_small > 0:
+                largest = (remaining - own_share) / bound.per_small
+        end = partners_end(postings, start, stop, probe, largest)
+        scanned += end - start
+        slack = _slack(remaining, own_share)
+        is_marked = False
+        for stride in range(start, end, _STRIDE):
+            stride_end = min(stride + _STRIDE, end)
+            if not _any_near(postings, stride, stride_end, bitmap, slack):
+                continue
+            for other in range(stride, stride_end):
+                distance = popcount(postings.bitmaps[uint64(other)] ^ bitmap)
+                if _SLACK_SCALE * distance > postings.slack[uint64(other)] + slack:
+                    continue
+                small, small_size = postings.members[other], postings.sizes[other]
+                small_remaining = postings.remaining[other]
+                required = required_overlap(bound, small_size, size)
+                if required > min(remaining, small_remaining):
+                    continue
+                if distance > remaining + small_remaining - 2 * required:
+                    continue
+                small_start = members.code_starts[small]
+                small_at = small_start + small_size - small_remaining
+                large_at = members.code_starts[large] + size - remaining
+                both_have_earlier = small_remaining < small_size and remaining < size
+                if both_have_earlier and members.codes[small_at - 1] == members.codes[large_at - 1]:
+                    continue  # the usual case for near-copies, settled without marking
+                if wide_distance(members, small, large) > size + small_size - 2 * required:
+                    continue
+                if not is_marked:
+                    mark(members, large, size, scratch.marks, 1)
+                    is_marked = True
+                if count_marked(members.codes, small_start, small_at, scratch.marks):
+                    continue
+                comparisons += members.weights[small] * members.weights[large]
+                overlap = count_marked(
+                    members.codes, small_at, small_start + small_size, scratch.marks
+                )
+                if overlap >= required:
+                    record(scratch, found, small, large, overlap)
+                    found += 1
+        if is_marked:
+            mark(members, large, size, scratch.marks, 0)
+    return found, scanned if exhaustive else comparisons, scanned

@@ -1,0 +1,146 @@
+"""The six similarity measures, and what a threshold implies for overlaps and prefixes."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from beam_ssj.errors import InputError, require_choice
+from beam_ssj.native.arrays import Array
+
+Threshold = float | str | Fraction | Decimal
+
+_SCORES: dict[str, Callable[[Array, Array, Array], Any]] = {
+    "jaccard": lambda overlap, a, b: overlap / (a + b - overlap),
+    "cosine": lambda overlap, a, b: overlap / np.sqrt(a * b),
+    "dice": lambda overlap, a, b: 2 * overlap / (a + b),
+    "containment": lambda overlap, a, b: overlap / np.minimum(a, b),
+    "braun_blanquet": lambda overlap, a, b: overlap / np.maximum(a, b),
+    "overlap": lambda overlap, a, b: overlap.astype(np.float64),
+}
+MEASURES = tuple(_SCORES)
+
+_ROUNDING = 1e-9  # far above the error of a few float operations
+_MAX_EXPONENT = 100
+
+
+class OverlapBound(NamedTuple):
+    """A match has an overlap of at least per_small * small + per_large * large + constant.
+
+    Its smaller set has at least `size_ratio` of the larger one's size. All four err low.
+    """
+
+    per_small: float
+    per_large: float
+    constant: float
+    size_ratio: float
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """A measure with an inclusive threshold, which is decided in integers."""
+
+    measure: str
+    threshold: Fraction
+
+    @classmethod
+    def parse(cls, measure: str, threshold: Threshold) -> Self:
+        require_choice("measure", measure, MEASURES)
+        value = threshold if isinstance(threshold, Fraction) else _decimal(threshold)
+        if measure == "overlap":
+            if value < 1 or value.denominator != 1:
+                raise InputError(
+                    f"the overlap measure needs a threshold that is a count from 1, not {threshold}"
+                )
+        elif not 0 < value <= 1:
+            raise InputError(f"threshold must be above 0 and at most 1, not {threshold}")
+        return cls(measure, value)
+
+    def __str__(self) -> str:
+        return f"{self.measure} {float(self.threshold):g}"
+
+    def required_overlap(self, small: int, large: int) -> int:
+        t = self.threshold
+        match self.measure:
+            case "jaccard":
+                return math.ceil(t / (1 + t) * (small + large))
+            case "cosine":
+                return math.isqrt(math.ceil(t * t * small * large) - 1) + 1
+            case "dice":
+                return math.ceil(t / 2 * (small + large))
+            case "containment":
+                return math.ceil(t * small)
+            case "braun_blanquet":
+                return math.ceil(t * large)
+        return int(t)
+
+    def _size_ratio(self) -> Fraction:
+        t = self.threshold
+        if self.measure == "dice":
+            return t / (2 - t)
+        return {"jaccard": t, "cosine": t * t, "braun_blanquet": t}.get(self.measure, Fraction(0))
+
+    def probe_prefixes(self, sizes: Array) -> Array:
+        """How many first tokens of a set must meet any partner that is no larger."""
+        return self._prefixes(sizes, self._size_ratio())
+
+    def index_prefixes(self, sizes: Array) -> Array:
+        """How many first tokens of a set must meet any partner that is no smaller."""
+        t = self.threshold
+        shares = {"jaccard": 2 * t / (1 + t), "overlap": Fraction(0)}
+        return self._prefixes(sizes, shares.get(self.measure, t))
+
+    def _prefixes(self, sizes: Array, common_share: Fraction) -> Array:
+        """Sets that share k tokens share one of the first size - k + 1 of each."""
+        least = int(self.threshold) if self.measure == "overlap" else 1
+        numerator, denominator = common_share.as_integer_ratio()
+        by_size = np.bincount(sizes, minlength=1)
+        for size in np.flatnonzero(by_size).tolist():
+            common = max(least, -(-size * numerator // denominator))
+            by_size[size] = max(0, size - common + 1)
+        return by_size[sizes]
+
+    def bound(self) -> OverlapBound:
+        t = self.threshold
+        weights: dict[str, tuple[Fraction | int, ...]] = {
+            "jaccard": (t / (1 + t), t / (1 + t), 0),
+            # The root of small * large is concave in small, so it lies above its chord.
+            "cosine": (t / (1 + t), t * t / (1 + t), 0),
+            "dice": (t / 2, t / 2, 0),
+            "containment": (t, 0, 0),
+            "braun_blanquet": (0, t, 0),
+            "overlap": (0, 0, min(int(t), 1 << 31)),
+        }
+        exact = (*weights[self.measure], self._size_ratio())
+        return OverlapBound(*(float(value) * (1 - _ROUNDING) for value in exact))
+
+    def scores(self, overlap: Array, left_size: Array, right_size: Array) -> Array:
+        columns = (column.astype(np.int64) for column in (overlap, left_size, right_size))
+        return np.asarray(_SCORES[self.measure](*columns))
+
+    def accepts(self, overlap: Array, left_size: Array, right_size: Array) -> Array:
+        """Which pairs meet the threshold. Those too close for floats are settled in integers."""
+        margin = self.scores(overlap, left_size, right_size) / float(self.threshold) - 1
+        accepted: Array = margin > 0
+        close = np.flatnonzero(abs(margin) < _ROUNDING)
+        small = np.minimum(left_size[close], right_size[close]).astype(np.int64)
+        large = np.maximum(left_size[close], right_size[close])
+        shapes, shape_of = np.unique(small << 32 | large, return_inverse=True)
+        required = [self.required_overlap(*divmod(shape, 1 << 32)) for shape in shapes.tolist()]
+        accepted[close] = overlap[close] >= np.array(required, np.int64)[shape_of]
+        return accepted
+
+
+def _decimal(threshold: Threshold) -> Fraction:
+    """The number as it is spelled: 0.55 is 55/100, not the float nearest to that."""
+    try:
+        spelled = Decimal(str(threshold))
+    except InvalidOperation:
+        spelled = Decimal("NaN")
+    if not spelled.is_finite() or abs(spelled.adjusted()) > _MAX_EXPONENT:
+        raise InputError(f"threshold must be a number such as 0.8, not {threshold!r}")
+    return Fraction(spelled)

@@ -1,0 +1,144 @@
+"""Dividing a join into tasks of even work and bounded size.
+
+Tokens fall into buckets by hash, and buckets are packed into shards. A shard that would still be
+too much for one task is tiled: its sets fall into groups, and a task joins two of the groups.
+"""
+
+import heapq
+import math
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from beam_ssj.native.arrays import Array, offsets_of
+
+BUCKET_BITS = 16
+BUCKETS = 1 << BUCKET_BITS
+MAX_TASK_TOKENS = 50_000_000
+SCANS_PER_TOKEN = 20  # moving and indexing a token costs about as much as this many scans
+
+_TOKENS = 2  # the last of a census's three tallies
+
+
+def buckets_of(hashes: Array) -> Array:
+    return (hashes >> (64 - BUCKET_BITS)).view(np.int64)
+
+
+class Census:
+    """By side and bucket: the postings, the indexed postings, and the tokens of their sets."""
+
+    def __init__(self) -> None:
+        self.lists = np.zeros((2, 3, BUCKETS))
+        self.tokens = 0  # of the sets that have a posting, each counted once
+        self._adding = threading.Lock()
+
+    @classmethod
+    def total(cls, parts: Iterable["Census"]) -> Self:
+        census = cls()
+        for part in parts:
+            census.lists += part.lists
+            census.tokens += part.tokens
+        return census
+
+    def add(self, side: int, lists: list[Array], tokens: int) -> None:
+        with self._adding:
+            for total, tally in zip(self.lists[side], lists, strict=True):
+                total += tally
+            self.tokens += tokens
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        used = np.flatnonzero(self.lists[:, _TOKENS].any(axis=0)).astype(np.uint16)
+        return Census, (), (used, self.lists[:, :, used].astype(np.float32), self.tokens)
+
+    def __setstate__(self, state: tuple[Array, Array, int]) -> None:
+        used, self.lists[:, :, used], self.tokens = state
+
+
+class Tile(NamedTuple):
+    task: int
+    side: int
+    crossing: bool  # the task joins side 0 with side 1, not side 0 with itself
+
+
+@dataclass(frozen=True)
+class Plan:
+    shard_of_bucket: Array
+    groups: Array  # by shard; 1 unless the shard is tiled
+    first_tasks: Array  # by shard
+    two_sided: bool
+
+    def tiles(self, shard: int, group: int, side: int) -> Iterator[Tile]:
+        """The tasks that need this group of the shard's sets."""
+        count, first = int(self.groups[shard]), int(self.first_tasks[shard])
+        for other in range(count):
+            if self.two_sided:
+                left, right = (other, group) if side else (group, other)
+                yield Tile(first + left * count + right, side, True)
+            else:
+                low, high = sorted((group, other))
+                yield Tile(first + high * (high + 1) // 2 + low, int(group > other), low != high)
+
+
+def make_plan(census: Census, two_sided: bool, shards: int, max_task_tokens: int) -> Plan:
+    """About `shards` tasks, and more where one would hold over `max_task_tokens`."""
+    (left_probes, left_indexed, _), (right_probes, right_indexed, _) = census.lists
+    if two_sided:
+        scans = (left_probes * right_indexed + right_probes * left_indexed) / 2
+    else:
+        scans = left_probes * left_indexed / 2
+    tokens = census.lists[:, _TOKENS].sum(axis=0)
+    routes = max(1.0, tokens.sum() / max(1, census.tokens))  # postings of the average set
+    copies = shards * (1 - (1 - 1 / shards) ** routes)  # the shards that those fall into
+    work = scans + SCANS_PER_TOKEN * tokens * copies / routes
+
+    def groups_for(tasks: Array | float, held: Array | float) -> Array:
+        by_work = np.sqrt(tasks * (1 if two_sided else 2)) * (np.asarray(tasks) > 1)
+        by_size = np.divide(held, max_task_tokens) * (1 if two_sided else 2)
+        by_size = by_size * (np.asarray(held) > max_task_tokens)
+        return np.ceil(np.maximum(1, np.maximum(by_work, by_size))).astype(np.int64)
+
+    whole = int(groups_for(shards, census.tokens))
+    tiled_whole = _plan(np.zeros(BUCKETS, np.int32), np.array([whole]), two_sided)
+    if whole == 1 or census.tokens == 0:
+        return tiled_whole
+    groups = groups_for(work * shards / work.sum(), np.minimum(tokens, census.tokens))
+    hot, cold = np.flatnonzero(groups > 1), np.flatnonzero((groups == 1) & (work > 0))
+    # A tile's tokens shrink more slowly than its scans. Shards smaller than the largest tile
+    # would copy more sets and end no sooner.
+    tiles = (scans[hot] / groups[hot] + SCANS_PER_TOKEN * tokens[hot]) / groups[hot]
+    tiles *= 1 if two_sided else 2
+    task_work = tiles.max(initial=work.sum() / shards)
+    cold_shards = max(1, round(work[cold].sum() / task_work))
+    if census.tokens > max_task_tokens:
+        cold_shards = max(cold_shards, math.ceil(tokens[cold].sum() / max_task_tokens))
+    # Long prefixes send a set to every shard; tiling all the lists at once then copies less.
+    cold_copies = cold_shards * (1 - (1 - 1 / cold_shards) ** (tokens[cold].sum() / census.tokens))
+    if whole < cold_copies + (tokens[hot] * groups[hot]).sum() / census.tokens:
+        return tiled_whole
+    shard_of_bucket = np.zeros(BUCKETS, np.int32)
+    shard_of_bucket[hot] = cold_shards + np.arange(len(hot))
+    shares = work[cold] / task_work
+    if census.tokens > max_task_tokens:
+        shares = np.maximum(shares, tokens[cold] / max_task_tokens)
+    shard_of_bucket[cold] = _pack_evenly(shares, cold_shards)
+    return _plan(shard_of_bucket, np.append(np.ones(cold_shards, int), groups[hot]), two_sided)
+
+
+def _plan(shard_of_bucket: Array, groups: Array, two_sided: bool) -> Plan:
+    tasks = groups * groups if two_sided else groups * (groups + 1) // 2
+    return Plan(shard_of_bucket, groups, offsets_of(tasks), two_sided)
+
+
+def _pack_evenly(weights: Array, bins: int) -> Array:
+    """Heaviest first, each into the lightest bin."""
+    loads = [(0.0, number) for number in range(min(bins, len(weights)))]
+    chosen = np.empty(len(weights), np.int32)
+    order = np.argsort(-weights, kind="stable")
+    for item, weight in zip(order.tolist(), weights[order].tolist(), strict=True):
+        load, number = loads[0]
+        heapq.heapreplace(loads, (load + weight, number))
+        chosen[item] = number
+    return chosen

@@ -1,0 +1,105 @@
+"""Which posting lists a batch of sets enters, and the blocks that take it to their tasks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from beam_ssj.join.measures import Similarity
+from beam_ssj.join.plan import BUCKETS, Census, Plan, buckets_of
+from beam_ssj.join.sets import Sets
+from beam_ssj.native.arrays import Array, groups, ranges
+from beam_ssj.native.hashing import hash_partitions, hash_strings
+from beam_ssj.native.numbering import Numbering
+
+
+class Block(NamedTuple):
+    sets: Sets
+    side: int
+    crossing: bool
+
+
+class Entries(NamedTuple):
+    """Postings, by ascending set."""
+
+    rows: Array
+    buckets: Array
+    indexed: Array
+
+
+def _entries(sets: Sets, similarity: Similarity | None) -> Entries:
+    """The postings of the sets: their band keys, else their prefixes, else one list for all."""
+    if sets.contents:
+        prefixes = indexed = sets.sizes
+    elif similarity is not None:
+        sizes = sets.sizes
+        prefixes, indexed = similarity.probe_prefixes(sizes), similarity.index_prefixes(sizes)
+    else:
+        rows = np.flatnonzero(sets.sizes)
+        return Entries(rows, np.zeros_like(rows), np.ones(len(rows), bool))
+    places = ranges(sets.offsets[:-1], prefixes)
+    rows = np.repeat(np.arange(len(sets)), prefixes)
+    codes = sets.codes[places]
+    listed = sets.listed[codes]
+    if not listed.all():
+        places, rows, codes = places[listed], rows[listed], codes[listed]
+    index_ends = sets.offsets[:-1] + indexed
+    return Entries(rows, buckets_of(sets.hashes)[codes], places < index_ends[rows])
+
+
+def _distinct(ascending: Array) -> Array:
+    return ascending[np.diff(ascending, prepend=-1) > 0]
+
+
+def take_census(
+    entries: Entries, sizes: Array, likeness: Array, side: int, census: Census
+) -> Array:
+    """Add the postings, and give the rows that have any. Sets of one likeness are compared once."""
+    compared = np.zeros(len(sizes), bool)
+    compared[Numbering(likeness).firsts] = True
+    probes, entering = compared[entries.rows], _distinct(entries.rows)
+    lists = [
+        np.bincount(entries.buckets[probes], minlength=BUCKETS),
+        np.bincount(entries.buckets[probes & entries.indexed], minlength=BUCKETS),
+        np.bincount(entries.buckets, sizes[entries.rows], minlength=BUCKETS),
+    ]
+    census.add(side, lists, int(sizes[entering].sum()))
+    return entering
+
+
+def _likeness(sets: Sets, similarity: Similarity | None) -> Array:
+    """Identical sets stay together to be collapsed, except in brute force, which spreads them."""
+    is_brute_force = similarity is None and sets.contents is None
+    return hash_strings(sets.ids) if is_brute_force else sets.fingerprints()
+
+
+def survey(sets: Sets, side: int, similarity: Similarity | None, census: Census) -> Sets:
+    """The sets that enter any list. Their postings are added to the census."""
+    entries, likeness = _entries(sets, similarity), _likeness(sets, similarity)
+    return sets.take(take_census(entries, sets.sizes, likeness, side, census))
+
+
+def route(
+    sets: Sets, side: int, similarity: Similarity | None, plan: Plan
+) -> Iterator[tuple[int, Block]]:
+    """Each set goes once to each task that has a list of its prefix."""
+    entries = _entries(sets, similarity)
+    shard_of_code = plan.shard_of_bucket[buckets_of(sets.hashes)]
+    for shard, chosen in groups(plan.shard_of_bucket[entries.buckets]):
+        rows = _distinct(entries.rows[chosen])
+        owned = replace(sets, listed=sets.listed & (shard_of_code == shard))
+        for group, members in _tile_groups(owned, rows, int(plan.groups[shard]), similarity):
+            part = owned.take(members)
+            for tile in plan.tiles(shard, group, side):
+                yield tile.task, Block(part, tile.side, tile.crossing)
+
+
+def _tile_groups(
+    sets: Sets, rows: Array, count: int, similarity: Similarity | None
+) -> Iterator[tuple[int, Array]]:
+    if count == 1:
+        yield 0, rows
+        return
+    for group, chosen in groups(hash_partitions(_likeness(sets, similarity)[rows], count)):
+        yield group, rows[chosen]

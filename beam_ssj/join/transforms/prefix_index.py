@@ -1,0 +1,84 @@
+"""PrefixIndex: blocks that hold every pair that can reach a threshold."""
+
+import apache_beam as beam
+
+from beam_ssj.errors import InputError, require_positive
+from beam_ssj.join.measures import Similarity, Threshold
+from beam_ssj.join.plan import MAX_TASK_TOKENS
+from beam_ssj.join.sets import Sets
+from beam_ssj.join.transforms.blocking import make_blocks
+from beam_ssj.join.transforms.frequency_order import Ordering
+from beam_ssj.rows import OrderedSet, TokenSet
+from beam_ssj.text.transforms import Tokenized
+from beam_ssj.wiring.batches import packed_batches
+from beam_ssj.wiring.inputs import Collections, as_ordered_set, sides_of
+from beam_ssj.wiring.lineage import nearest_notes, notes_on
+from beam_ssj.wiring.transform import Transform
+
+
+class PrefixIndex(Transform):
+    """Turns `OrderedSet` rows into opaque blocks for `PairwiseJoin`.
+
+    Two sets that reach the threshold share a token among their first few (Chaudhuri, Ganti and
+    Kaushik, 2006), so only sets that do are brought together.
+
+    Args:
+        threshold: the lowest that a join of these blocks may use.
+        measure: the one that the join will use.
+        num_shards: about how many tasks to make, at least.
+        max_task_tokens: make more tasks rather than give one more tokens than this.
+    """
+
+    def __init__(
+        self,
+        threshold: Threshold = 0.8,
+        measure: str = "jaccard",
+        *,
+        num_shards: int | None = None,
+        max_task_tokens: int = MAX_TASK_TOKENS,
+    ) -> None:
+        super().__init__()
+        require_positive("num_shards", num_shards)
+        require_positive("max_task_tokens", max_task_tokens)
+        self._settings = Similarity.parse(measure, threshold), num_shards, max_task_tokens
+
+    def expand(self, ordered: Collections) -> beam.PCollection:
+        sides = sides_of(ordered, "PrefixIndex")
+        if len({_ordering_of(side) for side in sides.values()}) > 1:
+            raise InputError(_ORDERED_APART)
+        fresh = {id(side) for side in sides.values() if notes_on(side, Ordering)}
+        if len(fresh) < len(sides) == 2:
+            # A token that was counted once may now be on both sides. Plain rows forget that count.
+            sides = {name: side | f"Copy{name}" >> beam.Map(tuple) for name, side in sides.items()}
+        packed = {
+            name: packed_batches(side, name, OrderedSet, Sets, as_ordered_set)
+            for name, side in sides.items()
+        }
+        return make_blocks(packed, *self._settings)
+
+
+_ORDERED_APART = (
+    "these sets were ordered apart, which would lose pairs: apply one FrequencyOrder to all of "
+    "them, as in {'left': ..., 'right': ...} | FrequencyOrder()"
+)
+
+
+def _ordering_of(sets: beam.PCollection) -> Ordering | None:
+    """The FrequencyOrder behind the sets, or None for OrderedSet rows of the user's own."""
+    origins: list[object] = nearest_notes(sets, Ordering | Tokenized)  # type: ignore[arg-type]
+    orderings = {origin for origin in origins if isinstance(origin, Ordering)}
+    if len(orderings) > 1:
+        raise InputError(_ORDERED_APART)
+    row_type = getattr(sets.element_type, "user_type", sets.element_type)
+    if orderings and row_type is not TokenSet and all(origin in orderings for origin in origins):
+        return orderings.pop()
+    is_empty = sets.producer is not None and _is_empty_create(sets.producer)
+    if orderings or not (row_type is OrderedSet or is_empty):
+        raise InputError("PrefixIndex needs OrderedSet rows: apply FrequencyOrder first")
+    return None
+
+
+def _is_empty_create(step: beam.pipeline.AppliedPTransform) -> bool:
+    if isinstance(step.transform, beam.Create):
+        return not step.transform.values
+    return step.parent is not None and _is_empty_create(step.parent)

@@ -1,0 +1,1 @@
+"""Pairs by any method, the best of them, and their scores against known pairs."""

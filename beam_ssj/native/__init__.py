@@ -1,0 +1,1 @@
+"""The kernel compiler, vector instructions and array helpers."""

@@ -1,0 +1,33 @@
+"""64-bit MurmurHash3 of many strings at once."""
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.native.arrays import Array, single_chunk, string_buffers
+from beam_ssj.native.lazy import LazyModule
+
+kernels = LazyModule("beam_ssj.native.kernels")
+
+PADDING = 16  # what the kernel may read past the last span
+
+
+def hash_runs(
+    content: Array, units: Array, starts: Array, ends: Array, width: int, count: int
+) -> Array:
+    """The `count` hashes of each run of `width` spans. `units` bounds the documents."""
+    hashes = np.empty(count, np.uint64)
+    kernels.hash_runs(content, units, starts, ends, width, hashes)
+    return hashes
+
+
+def hash_strings(strings: pa.Array | pa.ChunkedArray) -> Array:
+    """Each string's hash: `mmh3.hash64(string, signed=False)[0]`."""
+    content, bounds = string_buffers(single_chunk(strings))
+    padded = np.concatenate([content[bounds[0] : bounds[-1]], np.zeros(PADDING, np.uint8)])
+    bounds -= bounds[0]
+    return hash_runs(padded, np.array([0, len(strings)]), bounds[:-1], bounds[1:], 1, len(strings))
+
+
+def hash_partitions(hashes: Array, partitions: int) -> Array:
+    # The low bits of a hash place it in hash tables, so partitions must not share them.
+    return (hashes >> 40).view(np.int64) % partitions

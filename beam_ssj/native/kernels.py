@@ -1,0 +1,104 @@
+"""Kernels that hash bytes and number hashes. A table is open-addressed, with -1 for free."""
+
+from typing import Any
+
+from numpy import int64, tri, uint8, uint64
+
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.instructions import load_word, prefetch
+
+_AHEAD = 16
+
+
+@step
+def slot_of(table: Array, keys: Array, key: Any) -> Any:
+    """The slot that holds the index of `key` in `keys`, or the free one where it belongs."""
+    mask = uint64(len(table) - 1)
+    slot = key & mask
+    while table[slot] >= 0 and keys[uint64(table[slot])] != key:
+        slot = (slot + uint64(1)) & mask
+    return slot
+
+
+@step
+def look_ahead(table: Array, keys: Array, index: int) -> None:
+    coming = keys[min(index + _AHEAD, len(keys) - 1)]
+    prefetch(table, int64(coming & uint64(len(table) - 1)))
+
+
+@kernel
+def number_keys(keys: Array, table: Array, codes: Array, distinct: Array, firsts: Array) -> int:
+    """Number the distinct keys as they appear. Returns -1 if `distinct` is too short."""
+    count = 0
+    for index in range(len(keys)):
+        look_ahead(table, keys, index)
+        slot = slot_of(table, distinct, keys[index])
+        if table[slot] < 0:
+            if count == len(distinct):
+                return -1
+            table[slot], distinct[count], firsts[count] = count, keys[index], index
+            count += 1
+        codes[index] = table[slot]
+    return count
+
+
+@kernel
+def find_keys(wanted: Array, table: Array, distinct: Array, found: Array) -> None:
+    """The number that `number_keys` gave each wanted key, or -1."""
+    for index in range(len(wanted)):
+        look_ahead(table, wanted, index)
+        found[index] = table[slot_of(table, distinct, wanted[index])]
+
+
+_C1, _C2 = uint64(0x87C37B91114253D5), uint64(0x4CF5AD432745937F)
+
+
+_TAIL_MASKS = (tri(16, k=-1, dtype=uint8) * uint8(0xFF)).view(uint64)  # row n keeps n bytes
+
+
+@step
+def _rotate(word: Any, bits: int) -> Any:
+    return word << uint64(bits) | word >> uint64(64 - bits)
+
+
+@step
+def _avalanche(word: Any) -> Any:
+    word = (word ^ word >> uint64(33)) * uint64(0xFF51AFD7ED558CCD)
+    word = (word ^ word >> uint64(33)) * uint64(0xC4CEB9FE1A85EC53)
+    return word ^ word >> uint64(33)
+
+
+@step
+def _murmur(content: Array, at: int, stop: int) -> Any:
+    """The first half of MurmurHash3 x64-128, seed 0. Reads up to 16 bytes past `stop`."""
+    length = uint64(stop - at)
+    low = high = uint64(0)
+    while stop - at >= 16:
+        low ^= _rotate(load_word(content, at) * _C1, 31) * _C2
+        low = (_rotate(low, 27) + high) * uint64(5) + uint64(0x52DCE729)
+        high ^= _rotate(load_word(content, at + 8) * _C2, 33) * _C1
+        high = (_rotate(high, 31) + low) * uint64(5) + uint64(0x38495AB5)
+        at += 16
+    tail = uint64(stop - at)
+    low ^= _rotate((load_word(content, at) & _TAIL_MASKS[tail, 0]) * _C1, 31) * _C2
+    high ^= _rotate((load_word(content, at + 8) & _TAIL_MASKS[tail, 1]) * _C2, 33) * _C1
+    low, high = low ^ length, high ^ length
+    low += high
+    high += low
+    return _avalanche(low) + _avalanche(high)
+
+
+@kernel
+def hash_runs(
+    content: Array, units: Array, starts: Array, ends: Array, width: int, hashes: Array
+) -> None:
+    """Hash each run of `width` units, or all the units of a shorter document."""
+    token = 0
+    for document in range(len(units) - 1):
+        first, stop = units[document], units[document + 1]
+        reach = max(min(width, stop - first) - 1, 0)
+        for unit in range(first, stop - reach):
+            end = ends[uint64(unit + reach)]
+            hashes[uint64(token)] = _murmur(content, starts[uint64(unit)], end)
+            token += 1

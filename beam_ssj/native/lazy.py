@@ -1,0 +1,20 @@
+"""Kernels, and with them Numba, load when the first one is called."""
+
+import importlib
+import threading
+from typing import Any
+
+
+class LazyModule:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_"):  # pickle and inspect probe for these
+            raise AttributeError(attribute)
+        return getattr(importlib.import_module(self._name), attribute)
+
+
+def load_in_background() -> None:
+    """So that importing Numba overlaps the first reading."""
+    threading.Thread(target=importlib.import_module, args=(f"{__package__}.kernels",)).start()

@@ -1,0 +1,104 @@
+"""The captures of a URL in web archives, as the revisions of a page."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from warcio.recordloader import ArcWarcRecord
+
+from beam_ssj.io.formats.bodies import UnreadableRecord, body_bytes, body_text, payload_header
+from beam_ssj.revisions.rows import EMPTY, MAX_TEXT_BYTES, PRESENT, STUB, Revision
+from beam_ssj.revisions.selection import timestamp_of
+
+CAPTURE_TYPES = ("response", "resource", "conversion", "revisit")
+_TEXT_TYPE = re.compile(r"\s*(text/|[^;]*(xml|json|javascript)\s*(;|$)|$)", re.IGNORECASE)
+
+
+class Capture(NamedTuple):
+    """These sort into the order of the revisions, whatever the order of the files."""
+
+    url: str
+    moment: datetime
+    is_revisit: bool
+    record_id: str
+    digest: str  # of the payload, if the crawler gave one
+    packed_text: bytes
+    refers_to: str  # the record id of a revisit's original
+
+
+def capture_of(record: ArcWarcRecord, is_arc: bool) -> Capture:
+    header = record.rec_headers.get_header
+    url, date = header("WARC-Target-URI", ""), header("WARC-Date", "")
+    if not url:
+        raise UnreadableRecord("the record has no WARC-Target-URI")
+    # A server that says "not modified" sends no payload, so a digest would be of nothing.
+    has_digest = not header("WARC-Profile", "").endswith("server-not-modified")
+    is_revisit = record.rec_type == "revisit"
+    return Capture(
+        url,
+        _moment(date),
+        is_revisit,
+        date if is_arc else header("WARC-Record-ID", date).strip("<>"),
+        header("WARC-Payload-Digest", "").upper() if has_digest else "",
+        b"" if is_revisit else zlib.compress(_text_of(record).encode(), 1),
+        header("WARC-Refers-To", "").strip("<>"),
+    )
+
+
+def _moment(date: str) -> datetime:
+    try:
+        # WARC 1.1 allows a bare year or month.
+        moment = datetime.fromisoformat(date + {4: "-01-01", 7: "-01"}.get(len(date), ""))
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise UnreadableRecord(f"the WARC-Date {date!r:.60} is not a date") from None
+
+
+def _text_of(record: ArcWarcRecord) -> str:
+    if _TEXT_TYPE.match(payload_header(record, "Content-Type")):
+        return body_text(record, MAX_TEXT_BYTES)
+    return body_bytes(record, MAX_TEXT_BYTES).decode("latin-1")  # a character a byte loses nothing
+
+
+def revisions_of(captures: Iterable[Capture]) -> Iterator[Revision]:
+    """The captures of one URL in date order. A revisit has the text of its original.
+
+    If that is not here, it repeats the capture before it, unless their digests differ.
+    """
+    ordered = sorted(captures)
+    originals = [capture for capture in ordered if not capture.is_revisit]
+    by_id = {capture.record_id: capture for capture in originals}
+    by_digest = {capture.digest: capture.packed_text for capture in reversed(originals)}
+    uses: Counter[str] = Counter()
+    packed = parent_id = last_digest = None
+    for capture in ordered:
+        if not capture.is_revisit:
+            packed = by_digest[capture.digest] = capture.packed_text
+            last_digest = capture.digest
+        elif capture.refers_to in by_id:
+            original = by_id[capture.refers_to]
+            packed, last_digest = original.packed_text, original.digest
+        elif capture.digest and (last_digest or capture.digest in by_digest):
+            packed, last_digest = by_digest.get(capture.digest), capture.digest
+        uses[capture.record_id] += 1
+        repeat = uses[capture.record_id]
+        revision_id = capture.record_id + (f"#{repeat}" if repeat > 1 else "")
+        text = None if packed is None else zlib.decompress(packed)
+        yield Revision(
+            capture.url,
+            capture.url,
+            None,
+            revision_id,
+            parent_id,
+            timestamp_of(capture.moment),
+            None,
+            None,
+            False,
+            None if text is None else len(text),
+            STUB if text is None else PRESENT if text else EMPTY,
+            None if text is None else text.decode(),
+        )
+        parent_id = revision_id

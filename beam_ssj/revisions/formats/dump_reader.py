@@ -1,0 +1,145 @@
+"""The pages and revisions of one range of a MediaWiki dump."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from beam_ssj.io.formats.records import SkippedRecord
+from beam_ssj.revisions.formats.dump_ranges import DumpRange, read_export, sections_of
+from beam_ssj.revisions.mediawiki import Malformed, Page
+from beam_ssj.revisions.rows import TOO_LARGE, Revision, TextForm
+from beam_ssj.revisions.sections import DAMAGE, END, Section
+
+_STUB_DUMP = (
+    "this is a stub dump, which has no texts; use a pages-meta-history dump, "
+    "or revisions --emit headers"
+)
+_MAY_FOLLOW = {
+    "mediawiki": ("page", "logitem", "/mediawiki"),
+    "page": ("revision", "/page"),
+    "revision": ("/revision",),
+    "/revision": ("revision", "/page"),
+    "/page": ("page", "logitem", "/mediawiki"),
+    "logitem": ("page", "logitem", "/mediawiki"),
+    "/mediawiki": (END, "mediawiki"),
+}
+
+
+class PagePart(NamedTuple):
+    """A page from where the range first sees it. Its revisions run on past the range's end."""
+
+    page: Page
+    position: int
+    starts_here: bool
+    revisions: Iterator[tuple[Revision, bool]]  # and whether each begins in the range
+
+
+class DumpReader:
+    """Each fault goes to `report`, from just one of the file's ranges.
+
+    With `whole_pages`, a page is read by the range that it begins in, and by no other.
+    """
+
+    def __init__(
+        self,
+        part: DumpRange,
+        report: Callable[[SkippedRecord], object],
+        *,
+        whole_pages: bool,
+        form: TextForm,
+    ) -> None:
+        self._part, self._report = part, report
+        self._whole_pages, self._form = whole_pages, form
+        self.counts: Counter[str] = Counter()
+        self._page: Page | None = None
+        self._last_good: Page | None = None
+        self._is_sound = True  # of the open page
+        self._position = 0  # of the open page
+        self._knows_page = part.start == 0
+
+    def pages(self) -> Iterator[PagePart]:
+        try:
+            self._export = self._part.export or read_export(self._part.file)
+            if self._form != "optional" and self._export.is_stub_dump:
+                raise Malformed(_STUB_DUMP)
+        except Malformed as error:
+            if self._part.start == 0:
+                self._report(SkippedRecord(self._part.file.name, "byte", 0, str(error)))
+            return
+        for landmark in self._part.before:
+            self._enter(landmark._replace(is_own=False))
+        self._sections = sections_of(self._part, self._export)
+        self._next = next(self._sections, None)
+        if self._page and self._next and not self._whole_pages:
+            yield PagePart(self._page, self._position, False, self._revisions())
+        while self._next and self._next.is_own:
+            section = self._take(self._next)
+            if section.name == "page" and self._page:
+                yield PagePart(self._page, self._position, True, self._revisions())
+            elif section.name == "revision" and not self._page and self._knows_page:
+                self._fault(section, "a revision has no readable page around it")
+
+    def _revisions(self) -> Iterator[tuple[Revision, bool]]:
+        page = self._page
+        while page and self._next and self._next.name in ("revision", "/revision"):
+            section = self._take(self._next)
+            if section.name != "revision" or section.following != "/revision":
+                continue
+            section = section._replace(is_own=section.is_own or self._whole_pages)
+            try:
+                revision, slots = self._export.revision(page, _content(section), self._form)
+            except Malformed as error:
+                self._fault(section, str(error))
+                continue
+            if section.is_own:
+                self.counts.update(revisions=1, other_slots=slots)
+            yield revision, section.is_own
+
+    def _take(self, section: Section) -> Section:
+        self._enter(section)
+        if section.name != DAMAGE and section.following not in _MAY_FOLLOW[section.name]:
+            is_cut = section.following == END
+            misplaced = f"malformed XML (<{section.following}> follows <{section.name}>)"
+            self._fault(section, "truncated: </mediawiki> is missing" if is_cut else misplaced)
+        elif section.name in ("/revision", "/page") and section.is_own:
+            self._check_between(section)
+        self._next = next(self._sections, None)
+        return section
+
+    def _check_between(self, closing: Section) -> None:
+        """Unknown elements are ignored, but a revision with a damaged tag must not pass for one."""
+        try:
+            if between := _content(closing).partition(b">")[2].strip():
+                self._export.parsed(between)
+        except Malformed as error:
+            self._fault(closing, str(error))
+
+    def _enter(self, section: Section) -> None:
+        """Keep track of the open page, and of the last good one."""
+        if section.name == DAMAGE:
+            self._fault(section, _content(section).decode())
+        elif section.name == "/page" and self._is_sound:
+            self._last_good = self._page or self._last_good
+        elif section.name not in ("page", "/page"):
+            return
+        self._page, self._is_sound, self._knows_page = None, True, True
+        if section.name == "page" and section.following != END:
+            try:
+                self._page, self._position = self._export.page(_content(section)), section.position
+            except Malformed as error:
+                self._fault(section, str(error))
+
+    def _fault(self, section: Section, cause: str) -> None:
+        self._is_sound = False
+        if section.is_own:
+            within = f", in the page {self._page.title!r}" if self._page else ""
+            last = repr(self._last_good.title) if self._last_good else "none"
+            known = f"; the last good page: {last}" if self._knows_page else ""
+            name = self._part.file.name
+            self._report(SkippedRecord(name, "byte", section.position, cause + within + known))
+
+
+def _content(section: Section) -> bytes:
+    if section.content is None:
+        raise Malformed(f"an element is {TOO_LARGE}")
+    return section.content

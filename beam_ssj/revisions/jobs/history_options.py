@@ -1,0 +1,60 @@
+"""The options of the jobs that read revision histories."""
+
+import dataclasses
+from argparse import ArgumentTypeError
+from typing import Any
+
+import apache_beam as beam
+
+from beam_ssj.cli.options import Arguments, Parser
+from beam_ssj.errors import InputError
+from beam_ssj.io.read.paths import create_paths
+from beam_ssj.io.storage.files import locations_of
+from beam_ssj.revisions.selection import PERIODS, Significance
+from beam_ssj.revisions.transforms.revision_diff import RevisionDiff
+
+COUNTERS = ("pages", "filtered_pages", "revisions", "filtered_revisions", "rows", "bad_records")
+_SETTINGS = (
+    "namespaces",
+    "skip_redirects",
+    "since",
+    "until",
+    "every",
+    "skip_bad_records",
+    "split_size",
+)
+_THRESHOLDS = {
+    "small_change": "a change of length under this fraction is not significant",
+    "large_change": "a change of length over this fraction is",
+    "min_similarity": "between the two, an edit is if the words' Jaccard is below this",
+}
+
+
+def _namespaces(text: str) -> list[int]:
+    try:
+        return [int(number) for number in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"must be numbers such as 0,14, not {text!r}") from None
+
+
+def add_filters(parser: Parser) -> None:
+    add = parser.add_argument_group("filters").add_argument
+    add("--namespaces", type=_namespaces, metavar="N,N", help="0 is the articles (default: all)")
+    add("--skip_redirects", action="store_true", help="leave out pages that are redirects")
+    add("--since", metavar="TIME", help="the first time to keep, such as 2020-01-31T12:00:00Z")
+    add("--until", metavar="TIME", help="the last time to keep; a date is its midnight, in UTC")
+    add("--every", choices=PERIODS, help="keep the last revision of each")
+    add("--significant", action="store_true", help="keep the last of each run of small edits")
+    for field in dataclasses.fields(Significance):
+        meaning = f"{_THRESHOLDS[field.name]} (default: {field.default})"
+        add(f"--{field.name}", type=float, metavar="X", help=meaning)
+
+
+def read_history(pipeline: beam.Pipeline, arguments: Arguments, **more: Any) -> beam.PCollection:
+    given = {name: value for name in _THRESHOLDS if (value := getattr(arguments, name)) is not None}
+    if given and not arguments.significant:
+        raise InputError(f"--{next(iter(given))} needs --significant")
+    settings = {name: getattr(arguments, name) for name in _SETTINGS}
+    rule = Significance(**given) if arguments.significant else False
+    paths = create_paths(pipeline, locations_of(arguments.input))
+    return paths | RevisionDiff(significant=rule, **settings, **more)

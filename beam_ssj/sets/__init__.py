@@ -1,1 +1,0 @@
-"""Set similarity: plain functions and compiled kernels, with no Beam in them."""

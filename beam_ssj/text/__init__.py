@@ -1,0 +1,1 @@
+"""From texts to tokens: normal forms, words and shingles."""

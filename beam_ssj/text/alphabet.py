@@ -1,0 +1,68 @@
+"""Which characters make up a word, as tables that a kernel can read."""
+
+import functools
+import threading
+import unicodedata
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beam_ssj.native.arrays import Array, flags
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.rows import READY_TOKEN
+from beam_ssj.text.character_classes import LETTER, SEPARATOR, UNSEEN, WORD_OF_ITS_OWN, Alphabet
+
+kernels = LazyModule("beam_ssj.text.kernels")
+
+CODE_POINTS = 0x110000
+# U+30FC, the long-vowel mark, is shared by both kana and so belongs to neither script.
+_HAN_OR_KANA = r"[\p{Han}\p{Hiragana}\p{Katakana}\x{30FC}]"
+
+
+def _word_classes(characters: list[str]) -> Array:
+    in_word = np.array([unicodedata.category(each)[0] in "LMN" for each in characters])
+    alone = flags(pc.match_substring_regex(pa.array(characters), _HAN_OR_KANA))
+    return np.where(in_word, np.where(alone, WORD_OF_ITS_OWN, LETTER), SEPARATOR)
+
+
+_CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {
+    "words": _word_classes,
+    "whitespace": lambda characters: np.array([not each.isspace() for each in characters]),
+    "ready": lambda characters: np.array([each != READY_TOKEN for each in characters]),
+}
+_learning = threading.Lock()
+
+
+@functools.cache
+def _ascii_alphabet(name: str) -> Alphabet:
+    characters = [chr(code) for code in range(128)]
+    classes = np.full(CODE_POINTS, UNSEEN, np.uint8)
+    classes[:128] = _CLASSIFIERS[name](characters)
+    edges = np.flatnonzero(np.diff(classes[:128] == LETTER, prepend=False, append=False))
+    runs = np.resize(edges.reshape(-1, 2), (3, 2)).astype(np.uint8)  # no alphabet has more
+    return Alphabet(classes, runs, name == "words")
+
+
+def points_beyond_ascii(content: Array) -> Array:
+    """The distinct ones of a UTF-8 text."""
+    if content.max(initial=0) < 0x80:
+        return np.zeros(0, np.int64)
+    occurs = np.zeros(CODE_POINTS, bool)
+    kernels.mark_points(content, occurs)
+    return np.flatnonzero(occurs[0x80:]) + 0x80
+
+
+def alphabet_for(name: str, content: Array) -> Alphabet:
+    """The named alphabet, knowing every character of this UTF-8 text.
+
+    Characters are classified as they turn up: all of Unicode would take longer than a small job.
+    """
+    points = points_beyond_ascii(content)
+    with _learning:
+        alphabet = _ascii_alphabet(name)
+        unseen = points[alphabet.classes[points] == UNSEEN]
+        if len(unseen):
+            alphabet.classes[unseen] = _CLASSIFIERS[name](list(map(chr, unseen.tolist())))
+    return alphabet

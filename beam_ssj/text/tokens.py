@@ -1,0 +1,67 @@
+"""A batch of token lists, kept as spans of one text so that shingles need no copies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.native.arrays import Array, offsets_of, span_strings, string_buffers
+from beam_ssj.native.hashing import PADDING, hash_runs
+from beam_ssj.rows import TokenSet
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """A token is a run of `width` units, or all the units of a shorter document."""
+
+    ids: pa.Array
+    unit_offsets: Array  # document i has the units unit_offsets[i] to unit_offsets[i + 1]
+    content: Array
+    starts: Array  # by unit
+    ends: Array
+    width: int = 1
+    recipe: Any = None  # how to make these again, where that is cheaper than keeping them
+
+    @classmethod
+    def from_strings(cls, ids: pa.Array, offsets: Array, strings: pa.Array) -> Self:
+        content, bounds = string_buffers(strings)
+        padded = np.concatenate([content, np.zeros(PADDING, np.uint8)])
+        return cls(ids, offsets, padded, bounds[:-1], bounds[1:])
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[TokenSet], _row_type: object = None) -> Self:
+        lists = pa.array([row.tokens for row in rows], pa.large_list(pa.large_string()))
+        ids = pa.array([row.id for row in rows], pa.large_string())
+        return cls.from_strings(ids, np.array(lists.offsets), lists.values)
+
+    def rows(self, _row_type: object = None) -> list[TokenSet]:
+        lists = pa.LargeListArray.from_arrays(self.offsets, self.strings())
+        return list(map(TokenSet, self.ids.to_pylist(), lists.to_pylist()))
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.ids.nbytes + self.content.nbytes)
+
+    @cached_property
+    def offsets(self) -> Array:
+        """Document i has the tokens offsets[i] to offsets[i + 1]."""
+        units = np.diff(self.unit_offsets)
+        return offsets_of(np.maximum(units - self.width + 1, units > 0))
+
+    def strings(self, chosen: Array | None = None) -> pa.Array:
+        firsts = lasts = np.arange(self.offsets[-1]) if chosen is None else chosen
+        if self.width > 1:
+            rows = np.searchsorted(self.offsets, firsts, side="right") - 1
+            firsts = firsts - self.offsets[rows] + self.unit_offsets[rows]
+            lasts = np.minimum(firsts + self.width, self.unit_offsets[rows + 1]) - 1
+        return span_strings(self.content, self.starts[firsts], self.ends[lasts])
+
+    def hashes(self) -> Array:
+        spans = self.unit_offsets, self.starts, self.ends
+        return hash_runs(self.content, *spans, self.width, self.offsets[-1])

@@ -1,0 +1,40 @@
+"""The transforms, which `beam_ssj` also exports."""
+
+from typing import TYPE_CHECKING, Any
+
+import beam_ssj
+
+if TYPE_CHECKING:
+    from beam_ssj import (
+        Cluster,
+        Deduplicate,
+        FrequencyOrder,
+        LshBlock,
+        PairwiseJoin,
+        PrefixIndex,
+        Reconstruct,
+        RevisionDiff,
+        SimilarityJoin,
+        Tokenize,
+        WatAnchors,
+    )
+
+__all__ = [
+    "Cluster",
+    "Deduplicate",
+    "FrequencyOrder",
+    "LshBlock",
+    "PairwiseJoin",
+    "PrefixIndex",
+    "Reconstruct",
+    "RevisionDiff",
+    "SimilarityJoin",
+    "Tokenize",
+    "WatAnchors",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in beam_ssj.__all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(beam_ssj, name)

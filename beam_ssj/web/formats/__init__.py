@@ -1,0 +1,1 @@
+"""The files of crawls, and of counts made from them."""
