@@ -32,7 +32,9 @@ def run_job(
 ) -> None:
     started = time.monotonic()
     arguments, beam_flags = _parse(name, parser, flags)
-    pipeline = create_pipeline(beam_flags, arguments.workers, arguments.num_shards)
+    pipeline = create_pipeline(
+        beam_flags, arguments.workers, arguments.num_shards, arguments.memory
+    )
     if arguments.output == STANDARD_OUTPUT and not is_local(pipeline.options):
         raise InputError("--output - is for local runs: a cluster's workers print elsewhere")
     is_template = dataflow.stages_only(pipeline.options)

@@ -16,10 +16,12 @@ from apache_beam.runners.runner import create_runner
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from beam_ssj.errors import InputError, require_positive
+from beam_ssj.native.machine import budget_in_bytes
 from beam_ssj.native.threads import THREADS_VARIABLE, core_count
 from beam_ssj.runners import dataflow
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
+from beam_ssj.wiring.memory import MemoryOptions
 from beam_ssj.wiring.shuffle import DEFAULT_SHARDS, ShardOptions
 
 # DirectRunner would first try to download Prism, so all of these mean the in-process runner.
@@ -31,7 +33,11 @@ def is_local(options: PipelineOptions) -> bool:
 
 
 def pipeline_options(
-    flags: Sequence[str] = (), *, num_shards: int | None = None, **overrides: Any
+    flags: Sequence[str] = (),
+    *,
+    num_shards: int | None = None,
+    memory: int | str | None = None,
+    **overrides: Any,
 ) -> PipelineOptions:
     """Beam's options, with the command's defaults for the runner that they name.
 
@@ -40,12 +46,19 @@ def pipeline_options(
     Args:
         flags: Beam's flags, such as `sys.argv[1:]`.
         num_shards: about how many tasks a join is divided into, at least.
+        memory: a local run's budget, in bytes or as "2G". By default, half of what there is.
         overrides: Beam's options by name, as for `PipelineOptions`.
     """
     require_positive("num_shards", num_shards)
     options = PipelineOptions(list(flags), **overrides)
     kind = runner_kind(options.view_as(StandardOptions).runner)
+    if memory is not None and kind not in _LOCAL_RUNNERS:
+        raise InputError("memory is a budget for local runs; leave it out on a cluster")
     if kind in _LOCAL_RUNNERS:
+        budget = options.view_as(MemoryOptions)
+        budget.beam_ssj_memory = budget_in_bytes(
+            budget.beam_ssj_memory if memory is None else memory
+        )
         options.view_as(StandardOptions).runner, shards = "FnApiRunner", 1
     elif kind in ENGINES:
         engine = importlib.import_module(f"beam_ssj.runners.{kind}")
@@ -60,11 +73,11 @@ def pipeline_options(
 
 
 def create_pipeline(
-    flags: Sequence[str], workers: int | None, num_shards: int | None
+    flags: Sequence[str], workers: int | None, num_shards: int | None, memory: str | None
 ) -> beam.Pipeline:
     if workers and not is_local(PipelineOptions(list(flags))):
         raise InputError("--workers is for local runs; a cluster has its own parallelism")
-    options = pipeline_options(flags, num_shards=num_shards or workers)
+    options = pipeline_options(flags, num_shards=num_shards or workers, memory=memory)
     runner = _in_processes(options, workers) if workers and workers > 1 else _runner(options)
     return beam.Pipeline(runner, options.view_as(_KeptViews) if is_local(options) else options)
 

@@ -15,7 +15,7 @@ from launcher import is_switch, takes_several
 from beam_ssj.cli.command import job_parser
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 
-_NOT_FOR_TEMPLATES = ("--help", "--metrics", "--workers")
+_NOT_FOR_TEMPLATES = ("--help", "--memory", "--metrics", "--workers")
 
 
 def metadata() -> dict[str, Any]:
