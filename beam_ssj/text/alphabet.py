@@ -12,19 +12,45 @@ import pyarrow.compute as pc
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.text.character_classes import LETTER, SEPARATOR, UNSEEN, WORD_OF_ITS_OWN, Alphabet
+from beam_ssj.text.character_classes import (
+    GRAPHEME,
+    LETTER,
+    MARK,
+    SEPARATOR,
+    UNSEEN,
+    WORD_OF_ITS_OWN,
+    Alphabet,
+)
 
 kernels = LazyModule("beam_ssj.text.kernels")
 
 CODE_POINTS = 0x110000
 # U+30FC, the long-vowel mark, is shared by both kana and so belongs to neither script.
 _HAN_OR_KANA = r"[\p{Han}\p{Hiragana}\p{Katakana}\x{30FC}]"
+# The scripts whose lines Unicode breaks by dictionary (UAX #14, class SA).
+_WITHOUT_SPACES = (
+    r"[\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+    r"\p{Tai_Le}\p{New_Tai_Lue}\p{Tai_Tham}\p{Tai_Viet}\p{Ahom}]"
+)
+# Their marks that begin a grapheme (UAX #29, the exceptions to SpacingMark).
+_MARKS_APART = (
+    r"[\x{102B}\x{102C}\x{1038}\x{1062}-\x{1064}\x{1067}-\x{106D}\x{1083}\x{1087}-\x{108C}\x{108F}"
+    r"\x{109A}-\x{109C}\x{1A61}\x{1A63}\x{1A64}\x{AA7B}\x{AA7D}\x{11720}\x{11721}]"
+)
 
 
 def _word_classes(characters: list[str]) -> Array:
-    in_word = np.array([unicodedata.category(each)[0] in "LMN" for each in characters])
-    alone = flags(pc.match_substring_regex(pa.array(characters), _HAN_OR_KANA))
-    return np.where(in_word, np.where(alone, WORD_OF_ITS_OWN, LETTER), SEPARATOR)
+    def among(pattern: str) -> Array:
+        return flags(pc.match_substring_regex(pa.array(characters), pattern))
+
+    kinds = np.array([unicodedata.category(each)[0] for each in characters])
+    first_that_holds = {
+        SEPARATOR: ~np.isin(kinds, list("LMN")),
+        WORD_OF_ITS_OWN: among(_HAN_OR_KANA),
+        GRAPHEME: among(_WITHOUT_SPACES) & (kinds == "L") | among(_MARKS_APART),
+        MARK: kinds == "M",
+    }
+    return np.select(list(first_that_holds.values()), list(first_that_holds), LETTER)
 
 
 _CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {

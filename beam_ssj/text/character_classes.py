@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from beam_ssj.native.arrays import Array
 
-SEPARATOR, LETTER, WORD_OF_ITS_OWN, UNSEEN = range(4)
+# A grapheme takes the marks that follow it, and nothing else.
+SEPARATOR, LETTER, MARK, GRAPHEME, WORD_OF_ITS_OWN, UNSEEN = range(6)
+ASK = 0xFF  # no UTF-8: the spelling of a character that is left to Python
 
 
 class Alphabet(NamedTuple):

@@ -12,7 +12,15 @@ from beam_ssj.native.instructions import (
     copy_with_spaces,
     trailing_zeros,
 )
-from beam_ssj.text.character_classes import LETTER, SEPARATOR, WORD_OF_ITS_OWN, Alphabet
+from beam_ssj.text.character_classes import (
+    ASK,
+    GRAPHEME,
+    LETTER,
+    MARK,
+    SEPARATOR,
+    WORD_OF_ITS_OWN,
+    Alphabet,
+)
 
 _SPACE, _CAPITAL_A, _PAST_CAPITAL_Z, _PAST_ASCII = 32, 65, 91, 128
 
@@ -68,8 +76,12 @@ def respell(
                 at, written = at + run, written + run
                 continue
             point, length = _decode(content, at)
-            spelled = int64(point if length == 1 else spellings[point])
-            if spelled == 0:
+            if length == 1:
+                out[written] = point
+                at, written = at + 1, written + 1
+                continue
+            spelled = int64(spellings[point])
+            if spelled == ASK:
                 is_left[document] = True
                 break
             while spelled > 0:
@@ -122,14 +134,16 @@ def split_words(
     for document in range(len(offsets) - 1):
         at, stop, in_word = offsets[document], offsets[document + 1], 0
         while at < stop:
-            if content[at] < _PAST_ASCII and at + STRIDE <= len(content):
+            if content[at] < _PAST_ASCII and in_word != GRAPHEME and at + STRIDE <= len(content):
                 at, written, words, in_word = _split_ascii(
                     content, at, stop, alphabet, out, written, ends, words, in_word
                 )
                 continue
             point, length = _decode(content, at)
-            kind = alphabet.classes[point]
-            if in_word and kind != LETTER:
+            kind: Any = int64(alphabet.classes[point])
+            if kind == MARK:
+                kind = in_word or LETTER
+            elif in_word and not kind == in_word == LETTER:
                 out[written], ends[words] = _SPACE, written
                 written, words = written + 1, words + 1
             if kind != SEPARATOR:
@@ -141,7 +155,7 @@ def split_words(
             if kind == WORD_OF_ITS_OWN:
                 out[written], ends[words] = _SPACE, written
                 written, words = written + 1, words + 1
-            in_word = 1 if kind == LETTER else 0
+            in_word = SEPARATOR if kind == WORD_OF_ITS_OWN else kind
             at += length
         if in_word:
             out[written], ends[words] = uint8(_SPACE), written

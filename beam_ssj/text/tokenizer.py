@@ -12,23 +12,40 @@ from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.alphabet import alphabet_for
-from beam_ssj.text.normal_form import normalized
+from beam_ssj.text.normal_form import normal_form
+from beam_ssj.text.spelling import folded, lowered, unaccented
 from beam_ssj.text.tokens import Tokens
 
 kernels = LazyModule("beam_ssj.text.kernels")
 
 TOKENIZERS = ("words", "whitespace", "chars")
+# By alphabet, and whether accents are folded.
+_RULES = {
+    ("words", False): lowered,
+    ("words", True): folded,
+    ("whitespace", False): None,
+    ("whitespace", True): unaccented,
+}
 
 
 class Tokenizer:
     """Cuts batches of texts into tokens. Stopwords are cut by the same rule as the texts."""
 
-    def __init__(self, name: str = "words", ngram: int = 1, stopwords: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        name: str = "words",
+        ngram: int = 1,
+        stopwords: Iterable[str] = (),
+        fold_accents: bool = False,
+    ) -> None:
         self._alphabet = "whitespace" if name == "whitespace" else "words"
+        self._rule = _RULES[self._alphabet, bool(fold_accents)]
         self._by_character = name == "chars"
         self._ngram = ngram
         listed = pa.array(list(stopwords), pa.large_string())
-        self._stopwords = _split(listed, listed, self._alphabet).hashes() if len(listed) else ()
+        self._stopwords = (
+            self._split(listed, listed, self._alphabet).hashes() if len(listed) else ()
+        )
 
     def tokenize(self, ids: pa.Array, texts: pa.Array) -> Iterator[Tokens]:
         """The tokens of the plain texts, then of those that hold ready tokens."""
@@ -37,7 +54,7 @@ class Tokenizer:
             if not chosen.any():
                 continue
             columns = (ids, texts) if chosen.all() else (ids.filter(chosen), texts.filter(chosen))
-            units = _split(*columns, alphabet)
+            units = self._split(*columns, alphabet)
             if len(self._stopwords):
                 units = _keep(units, ~np.isin(units.hashes(), self._stopwords))
             if self._by_character and alphabet != "ready":
@@ -53,6 +70,11 @@ class Tokenizer:
         )
         return overlap, left_size, right_size
 
+    def _split(self, ids: pa.Array, texts: pa.Array, alphabet: str) -> Tokens:
+        if self._rule and alphabet != "ready":
+            texts = normal_form(self._rule)(texts)
+        return _split(ids, texts, alphabet)
+
     def _members(self, texts: pa.Array) -> tuple[Array, Array]:
         """A key for each distinct token of each text, and that text's row."""
         batches = list(self.tokenize(pa.array(np.arange(len(texts))), texts))
@@ -64,7 +86,7 @@ class Tokenizer:
 
 def _split(ids: pa.Array, texts: pa.Array, alphabet: str) -> Tokens:
     """The words, laid out with one space after each, so that a shingle is a span too."""
-    content, offsets = string_buffers(normalized(texts) if alphabet == "words" else texts)
+    content, offsets = string_buffers(texts)
     used = content[offsets[0] : offsets[-1]]
     # At worst a Han character follows a letter, and their four bytes gain two spaces.
     out = np.empty(len(used) * 3 // 2 + len(texts) + kernels.STRIDE + PADDING, np.uint8)

@@ -4,14 +4,73 @@ import unicodedata
 import mmh3
 import pyarrow as pa
 import pytest
-import reference
 
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.text.normal_form import depends_on_neighbours, normalized
+from beam_ssj.text.normal_form import depends_on_neighbours, normal_form
+from beam_ssj.text.spelling import folded, lowered, unaccented
 from beam_ssj.text.tokenizer import Tokenizer
 
 CHARACTERS = "abAB1 \t\n_'-,.éÉ\u0301ßİΣσﬁＡ²½\u00a0\u2003\x1f中文かカーب\u064eहि😀𠀀\ufdfa\0"
+CHARACTERS += "ςαıiI\u0307\u030cJ\xad\u200b\u200d\ufeffกเำ้๑ကာ္ក"
+# Without the bulk of Han and Hangul, which are all alike.
+ASSIGNED = [
+    character
+    for character in map(chr, [*range(0x3500), *range(0xA000, 0xAD00), *range(0xF900, 0x20000)])
+    if unicodedata.category(character) not in ("Cn", "Co")
+]
+UNSPACED = (
+    "THAI",
+    "LAO",
+    "KHMER",
+    "MYANMAR",
+    "TAI LE",
+    "NEW TAI LUE",
+    "TAI THAM",
+    "TAI VIET",
+    "AHOM",
+)
+
+
+def is_invisible(character):
+    spans_a_number = (
+        character in "\u0600\u0601\u0602\u0603\u0604\u0605\u06dd\u070f\u0890\u0891\u08e2"
+    )
+    is_seen = spans_a_number or character in "\u200b\U000110bd\U000110cd"
+    return unicodedata.category(character) == "Cf" and not is_seen
+
+
+def plain_words(text):
+    """The rules of docs/tokens.md, a character at a time."""
+    text = unicodedata.normalize("NFKC", "".join(c for c in text if not is_invisible(c)))
+    text = "".join(c.upper().lower() if len(c.upper()) == 1 else c.lower() for c in text)
+    greek = [unicodedata.name(c, "").startswith(("GREEK", "COMBINING")) for c in f" {text} "]
+    text = "".join(
+        "ς" if c == "σ" and greek[at] and not greek[at + 2] else c for at, c in enumerate(text)
+    )
+    words, takes = [], ""
+    for character in unicodedata.normalize("NFC", text.replace("i\u0307", "i")):
+        kind, name = unicodedata.category(character)[0], unicodedata.name(character, "")
+        if kind not in "LMN":
+            takes = ""
+        elif name.startswith(("CJK", "HIRAGANA", "KATAKANA")):
+            words, takes = [*words, character], ""
+        elif (kind == "L" and name.startswith(UNSPACED)) or character == "ာ":
+            words, takes = [*words, character], "M"
+        elif kind in takes:
+            words[-1] += character
+        else:
+            words, takes = [*words, character], "LMN"
+    return words
+
+
+def plain_tokens(text, name="words", ngram=1, stopwords=()):
+    units = text.split() if name == "whitespace" else plain_words(text)
+    units, glue = [unit for unit in units if unit not in stopwords], " "
+    if name == "chars":
+        units, glue = list(" ".join(units)), ""
+    count = max(len(units) - ngram + 1, 1) if units else 0
+    return [glue.join(units[start : start + ngram]) for start in range(count)]
 
 
 def tokenize(texts, *settings):
@@ -27,7 +86,7 @@ def tokenize(texts, *settings):
 def test_tokens_are_those_of_plain_python(name, ngram, stopwords):
     rng = random.Random(ngram)
     texts = ["".join(rng.choices(CHARACTERS, k=rng.randint(0, 25))) for _ in range(300)]
-    expected = [reference.tokens(text, name, ngram, stopwords) for text in texts]
+    expected = [plain_tokens(text, name, ngram, stopwords) for text in texts]
     assert tokenize(texts, name, ngram, stopwords) == expected
 
 
@@ -36,28 +95,27 @@ def test_long_ascii_runs_are_cut_like_any_other_text(name):
     rng, every_code = random.Random(2), list(map(chr, range(128)))
     parts = [*every_code, "é", "中", "Word" * 40, " " * 70, *["plain words "] * 60]
     texts = ["".join(rng.choices(parts, k=rng.randint(0, 40))) for _ in range(300)]
-    assert tokenize(texts, name) == [reference.tokens(text, name) for text in texts]
+    assert tokenize(texts, name) == [plain_tokens(text, name) for text in texts]
 
 
 @pytest.mark.parametrize(
     "text", ["a中" * 999, "中" * 999, "a " * 999 + "a", "a", "", "\ufdfa" * 99]
 )
 def test_the_densest_texts_fit_their_buffers(text):
-    assert tokenize([text, text]) == [reference.tokens(text)] * 2
+    assert tokenize([text, text]) == [plain_tokens(text)] * 2
 
 
-def test_every_character_is_normalised_as_python_does():
+@pytest.mark.parametrize("rule", [lowered, folded, unaccented])
+def test_batches_are_normalised_as_single_texts_are(rule):
     rng = random.Random(3)
-    assigned = [chr(n) for n in range(0x20000) if unicodedata.category(chr(n))[0] != "C"]
-    changing = [c for c in assigned if unicodedata.normalize("NFKC", c).lower() != c]
-    marks = [character for character in assigned if depends_on_neighbours(character)]
-    texts = [f"A{character}Ａ" for character in changing + marks]
+    changing = [character for character in ASSIGNED if rule(character) != character]
+    marks = [character for character in ASSIGNED if depends_on_neighbours(character)]
+    texts = [f"A{character}Ａ\0" for character in changing + marks]
     texts += [
         "".join(rng.choices(changing, k=4)) + " Plain" * rng.randrange(30) for _ in range(3000)
     ]
-    spelled = normalized(pa.array(texts, pa.large_string())).to_pylist()
-    expected = [unicodedata.normalize("NFKC", text).lower() for text in texts]
-    assert [text.encode().lower().decode() for text in spelled] == expected
+    spelled = normal_form(rule)(pa.array(texts, pa.large_string())).to_pylist()
+    assert [text.encode().lower() for text in spelled] == [rule(t).encode().lower() for t in texts]
 
 
 def test_whatever_composes_or_reorders_is_left_to_python():
@@ -70,6 +128,68 @@ def test_whatever_composes_or_reorders_is_left_to_python():
             seconds.add(character)
     assert len(seconds) > 900
     assert [character for character in seconds if not depends_on_neighbours(character)] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("เมื่อวาน๑๒๓ok", "เ มื่ อ ว า น ๑๒๓ok"),
+        ("ສະບາຍດີ", "ສ ະ ບ າ ຍ ດີ"),
+        ("ភាសាខ្មែរ", "ភា សា ខ្ មែ រ"),
+        ("မြန်မာစာ", "မြ န် မ ာ စ ာ"),
+        ("ดีok" + " " * 70, "ดี ok"),
+        ("हिन्दी བོད་སྐད 한국어", "हिन्दी བོད སྐད 한국어"),
+        ("Stadt\xadver\u2060wal\ufefftung zero\u200bwidth", "stadtverwaltung zero width"),
+        ("cafe\u200d\u0301 می\u200cخواهم", "café میخواهم"),
+        ("DİYARBAKIR Diyarbakır di\u0307yarbakir", "diyarbakir diyarbakir diyarbakir"),
+        ("ΟΔΟΣ.ΚΑΙ οδος.και Σ 3σ", "οδος και οδος και σ 3σ"),
+        ("J\u030c Ϊ\u0301", "\u01f0 \u0390"),
+        ("Straße Café", "straße café"),
+    ],
+)
+def test_words_of_each_script(text, words):
+    assert tokenize([text]) == [words.split()]
+
+
+def test_invisible_characters_and_no_other_separators_are_dropped():
+    others = [c for c in [*ASSIGNED, *map(chr, range(0xE0000, 0xE0080))] if not c.isalnum()]
+    found = tokenize([f"a{character}b" for character in others])
+    dropped = [character for character, words in zip(others, found, strict=True) if words == ["ab"]]
+    assert dropped == list(filter(is_invisible, others))
+
+
+@pytest.mark.parametrize("fold_accents", [False, True])
+def test_capitals_equal_small_letters_wherever_one_letter_maps_to_one(fold_accents):
+    letters = [c for c in ASSIGNED if c.upper() != c and len(c.upper()) == 1 and c.isalpha()]
+    shapes = "{0}", "a{0}", "α{0}.α", "{0}{0}'{0}", "{0}\u0301", "{0}\u0307", "{0}\u0331"
+    texts = [shape.format(letter) for letter in letters for shape in shapes]
+    small, capital = (
+        tokenize(each, "words", 1, (), fold_accents) for each in (texts, [t.upper() for t in texts])
+    )
+    assert [text for text, a, b in zip(texts, small, capital, strict=True) if a != b] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "tokens"),
+    [
+        (
+            "words",
+            "Crème SÃO Łódź Søren Đặng Œuvre Þórður",
+            "creme sao lodz soren dang oeuvre thordur",
+        ),
+        ("words", "Große GROẞE Ἀθῆναι ёлка", "grosse grosse αθηναι елка"),
+        ("words", "مَكْتبـــة שָׁלוֹם ❤\ufe0f", "مكتبة שלום"),
+        ("words", "ข้าว हिन्दी が 한국", "ข้ า ว हिन्दी が 한국"),
+        ("whitespace", "Crème, Łódź! a≠b ﬁ", "Creme, Lodz! a≠b ﬁ"),
+        ("chars", "Ñu", "n u"),
+    ],
+)
+def test_folding_accents(name, text, tokens):
+    assert tokenize([text], name, 1, (), True) == [tokens.split()]
+
+
+def test_stopwords_are_folded_too():
+    assert tokenize(["Où est Noël"], "words", 1, ["ou", "ÉST"], True) == [["noel"]]
 
 
 def test_stopwords_are_normalised_like_the_text():
