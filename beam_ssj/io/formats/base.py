@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
+from beam_ssj.io.formats.digests import digests_of
 from beam_ssj.io.formats.records import (
     Framing,
     Position,
@@ -21,7 +22,7 @@ from beam_ssj.io.formats.records import (
     survey,
 )
 from beam_ssj.io.storage.files import DamagedFile, File, open_file
-from beam_ssj.native.arrays import flags
+from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
 
@@ -34,9 +35,14 @@ class ReadOptions:
     delimiter: str | None = None
     encoding: str = "utf-8"
     quoted: bool = True
-    extra_field: str | None = None  # one more to read, which is not part of the text
+    extra_fields: tuple[str, ...] = ()  # more to read, which are not part of the text
     expected: str = ""  # what the file should be, if no flag can choose its columns
     keep_raw: bool = False  # fill in `Records.raw`, for a job that writes records back
+    extra_field: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.extra_field:
+            object.__setattr__(self, "extra_fields", (self.extra_field,))
 
 
 class Fields(NamedTuple):
@@ -54,7 +60,8 @@ class Chunk(NamedTuple):
     texts: pa.Array
     records: Records
     ids_can_repeat: bool
-    extra: pa.Array | None
+    extra: dict[str, pa.Array]  # the extra fields as text, by name
+    digests: Array  # a checksum of what each document was made from
 
 
 class Format:
@@ -68,12 +75,10 @@ class Format:
     blank_counter = "blank_rows"  # for what a file holds besides documents
 
     def __init__(self, file: File, options: ReadOptions) -> None:
-        if options.extra_field:
+        if extra := options.extra_fields:
             if not self.has_fields:
-                raise InputError(
-                    f"{file.name}: has no fields, so none named {options.extra_field!r}"
-                )
-            options = replace(options, text_fields=(*options.text_fields, options.extra_field))
+                raise InputError(f"{file.name}: has no fields, so none named {extra[0]!r}")
+            options = replace(options, text_fields=(*options.text_fields, *extra))
         self.file, self.options = file, options
 
     def splits(self, whole: Split, split_size: int) -> list[Split]:
@@ -91,9 +96,13 @@ class Format:
         """A SkippedRecord alone means that the rest of the file cannot be read."""
         raise NotImplementedError
 
-    def stored(self, split: Split) -> Iterator[Records]:
-        """The records with their `raw` form, which may spare a format the parsing."""
-        return (block.records for block in self.fields(split) if isinstance(block, Fields))
+    def stored(self, split: Split) -> Iterator[tuple[Records, Array]]:
+        """The records with their `raw` form and digests, which may spare a format the parsing."""
+        blocks = (block for block in self.fields(split) if isinstance(block, Fields))
+        return ((block.records, self.digests(block)) for block in blocks)
+
+    def digests(self, fields: Fields) -> Array:
+        return digests_of([*fields.texts, *([] if fields.ids is None else [fields.ids])])
 
     def read(self, split: Split) -> Iterator[Chunk | SkippedRecord]:
         for fields in self.fields(split):
@@ -101,8 +110,9 @@ class Format:
 
     def _chunk(self, split: Split, fields: Fields) -> Chunk:
         records, ids, columns = fields
-        extra = columns.pop() if self.options.extra_field else None
-        texts = joined_fields(columns)
+        digests, count = self.digests(fields), len(columns) - len(self.options.extra_fields)
+        extra = dict(zip(self.options.extra_fields, columns[count:], strict=True))
+        texts = joined_fields(columns[:count])
         if ids is None:
             ids = pa.array(records.rows).cast(pa.large_string())
             if not split.is_only_file:
@@ -111,9 +121,10 @@ class Format:
                 )
         elif len(missing := np.flatnonzero(flags(pc.equal(ids.fill_null(""), "")))):
             kept = records.reject(missing, "the id is empty")
-            ids, texts = ids.filter(kept), texts.filter(kept)
-            extra = None if extra is None else extra.filter(kept)
-        return Chunk(ids, texts, records, self.ids_can_repeat and fields.ids is not None, extra)
+            ids, texts, digests = ids.filter(kept), texts.filter(kept), digests[kept]
+            extra = {name: column.filter(kept) for name, column in extra.items()}
+        can_repeat = self.ids_can_repeat and fields.ids is not None
+        return Chunk(ids, texts, records, can_repeat, extra, digests)
 
 
 class TextFormat(Format):
@@ -142,9 +153,12 @@ class TextFormat(Format):
         for records in read_ahead(read_records(split, self.framing())):
             yield records if isinstance(records, SkippedRecord) else self.parse(records)
 
-    def stored(self, split: Split) -> Iterator[Records]:
-        blocks = read_ahead(read_records(split, self.framing(), keep_raw=True))
-        return (records for records in blocks if isinstance(records, Records))
+    def stored(self, split: Split) -> Iterator[tuple[Records, Array]]:
+        blocks = read_ahead(read_records(split, self.framing()))
+        return ((each, digests_of([each.raw])) for each in blocks if isinstance(each, Records))
+
+    def digests(self, fields: Fields) -> Array:
+        return digests_of([fields.records.raw])
 
     def preamble(self) -> bytes:
         if self.options.encoding != "utf-8":
@@ -196,7 +210,7 @@ def choose_columns(
         return index
 
     texts = [
-        column(name, "--keep" if name == options.extra_field else "--text_field")
+        column(name, "--keep" if name in options.extra_fields else "--text_field")
         for name in options.text_fields
     ]
     if options.id_field is None and find_field(names, "id") is None:

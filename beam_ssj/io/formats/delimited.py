@@ -55,7 +55,7 @@ class CsvFormat(TextFormat):
         return _Header(text, len(names), *choose_columns(self.file, names, self.options, hint))
 
     def preamble(self) -> bytes:
-        blocks = (records for records in self.stored(Split(self.file, 0, True)) if len(records.raw))
+        blocks = (each for each, _ in self.stored(Split(self.file, 0, True)) if len(each.raw))
         return super().preamble() + next((bytes(each.raw[0].as_py()) for each in blocks), b"")
 
     def parse(self, records: Records) -> Fields:

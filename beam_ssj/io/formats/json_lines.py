@@ -33,12 +33,12 @@ class JsonLinesFormat(TextFormat):
         """The first usable record says whether the file has ids. If none is near, say why."""
         blocks = read_records(Split(self.file, 0, True), self.framing())
         readable = (block.content for block in blocks if isinstance(block, Records))
-        required = [name for name in self.options.text_fields if name != self.options.extra_field]
-        options = replace(self.options, text_fields=tuple(required))
+        names, extra = self.options.text_fields, self.options.extra_fields
+        options = replace(self.options, text_fields=names[: len(names) - len(extra)])
         refusal = None
         for record in itertools.islice(itertools.chain.from_iterable(readable), _RECORDS_TRIED):
             try:
-                names = list(_decode(record.as_py()))
+                names = tuple(_decode(record.as_py()))
                 column, _ = choose_columns(self.file, names, options)
                 return None if column is None else names[column]
             except (msgspec.DecodeError, RecursionError):
@@ -50,14 +50,15 @@ class JsonLinesFormat(TextFormat):
         return None
 
     def parse(self, records: Records) -> Fields:
-        id_field, extra = self._id_field, self.options.extra_field
+        id_field, extra = self._id_field, self.options.extra_fields
         causes: dict[int, str] = {}
         objects = list(_objects(records.content, causes))
         for index, record in enumerate(objects if id_field is None or extra else ()):
             if id_field is None and "id" in record:
                 causes[index] = "has an id, although the file's first record has none"
-            if extra and find_field(list(record), extra) is None:
-                record[extra] = None
+            for name in extra:
+                if find_field(list(record), name) is None:
+                    record[name] = None
         names = [*self.options.text_fields, *([] if id_field is None else [id_field])]
         columns = [_column(objects, name, name != id_field, causes) for name in names]
         if causes:

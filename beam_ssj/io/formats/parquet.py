@@ -70,25 +70,20 @@ class ParquetFormat(Format):
                 chosen = [
                     names[column] for column in (*text_columns, id_column) if column is not None
                 ]
-                for before, batch in row_batches(parquet, split, list(set(chosen))):
+                wanted = None if self.options.keep_raw else list(set(chosen))
+                for before, batch in row_batches(parquet, split, wanted):
                     done = before + batch.num_rows
                     records, columns = self._checked(batch, chosen, before)
                     yield Fields(records, None if id_column is None else columns.pop(), columns)
         except DamagedFile as damage:
             yield SkippedRecord(self.file.name, self.unit, done + 1, str(damage))
 
-    def stored(self, split: Split) -> Iterator[Records]:
-        with contextlib.suppress(DamagedFile), open_parquet(self.file) as parquet:
-            for before, batch in row_batches(parquet, split):
-                rows = np.arange(batch.num_rows) + before + 1
-                yield Records(self.file, batch[0], rows, rows, self.unit, raw=batch)
-
     def _checked(
         self, batch: pa.RecordBatch, names: list[str], before: int
     ) -> tuple[Records, list[pa.Array]]:
         rows = np.arange(batch.num_rows) + before + 1
         columns = [self._text(batch, name) for name in names]
-        records = Records(self.file, columns[0], rows, rows, self.unit)
+        records = Records(self.file, columns[0], rows, rows, self.unit, raw=batch)
         for column in columns:
             records.content = column.view(pa.large_binary()).fill_null(b"")
             if records.bad:

@@ -135,9 +135,7 @@ def _blocks_and_overrun(split: Split, encoding: str) -> Iterator[tuple[bytes, bo
             yield block, True
 
 
-def read_records(
-    split: Split, framing: Framing, keep_raw: bool = False
-) -> Iterator[Records | SkippedRecord]:
+def read_records(split: Split, framing: Framing) -> Iterator[Records | SkippedRecord]:
     """The records that begin in the split, as valid text. A SkippedRecord alone ends the file."""
     line, row, in_quotes = split.before
     unfinished = b""  # a record whose quotes are still open
@@ -170,7 +168,7 @@ def read_records(
                 positions[kept],
                 rows[kept],
                 blanks=int(np.count_nonzero(~is_row)),
-                raw=raw if keep_raw else None,
+                raw=raw,
             )
             yield as_text(records, framing.encoding)
             if len(unfinished) > MAX_DOCUMENT_BYTES:

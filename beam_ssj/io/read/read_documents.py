@@ -187,8 +187,8 @@ class _ReadFn(PackedFn):
                 continue
             places = places_of(split, chunk.records.positions)
             table = pa.table({"id": chunk.ids, "text": chunk.texts, "place": places})
-            if chunk.extra is not None:
-                table = table.append_column("extra", chunk.extra)
+            for extra in chunk.extra.values():
+                table = table.append_column("extra", extra)
             bad = list(chunk.records.bad)
             if repeated := repeats.get(split.file.name):
                 found = [repeated.get(position) for position in chunk.records.positions.tolist()]

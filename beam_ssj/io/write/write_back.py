@@ -5,11 +5,12 @@ import contextlib
 import functools
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import pairwise
 from typing import IO, Any
 
 import apache_beam as beam
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -29,7 +30,12 @@ from beam_ssj.wiring.batches import Rows
 
 # Staged beside the output, so plain data: a pickled File on S3 would hold the keys that open it.
 _SELECTIONS = pa.schema(
-    {"first_place": pa.int64(), "split": pa.large_string(), "places": pa.large_list(pa.int64())}
+    {
+        "first_place": pa.int64(),
+        "origin": pa.large_string(),
+        "places": pa.large_list(pa.int64()),
+        "digests": pa.large_list(pa.uint32()),
+    }
 )
 _LINE_ENDS = b"\r\n"
 _BLANK_AT_MOST = 1 << 16
@@ -69,7 +75,7 @@ class WriteBack:
 
     @property
     def format(self) -> TableFormat:
-        """Takes the rows of `selections`, and reads the records that they stand for."""
+        """Takes the rows of `selection`, and reads the records that they stand for."""
         if self._name == "parquet":
             stored = parquet_format(store_schema=True)
         else:
@@ -86,17 +92,25 @@ class WriteBack:
 
         return stored._replace(write=write)
 
+    def selection(self, origin: Origin, places: Array, digests: Array | None) -> pa.Table:
+        """The records of one reading task that are to be written: a row for each of its splits."""
+        for split in origin.splits:
+            self._require_same_layout(split.file)
+        rows = [
+            {
+                "first_place": places[indices[0]],
+                "origin": json.dumps([split, asdict(origin.options)]),
+                "places": places[indices],
+                "digests": None if digests is None else digests[indices],
+            }
+            for split, indices in origin.by_split(places)
+        ]
+        return pa.Table.from_pylist(rows, _SELECTIONS)
+
     def selections(self, kept: list[Rows]) -> Iterator[Rows]:
-        """A batch for each reading task, a row for each of its splits that has places listed."""
         for origin in {batch.origin.name: batch.origin for batch in kept}.values():
             listed = [batch.table["place"] for batch in kept if batch.origin.name == origin.name]
-            for split in origin.splits:
-                self._require_same_layout(split.file)
-            rows = [
-                {"first_place": places[0], "split": json.dumps(split), "places": places}
-                for split, places in origin.by_split(np.concatenate(listed))
-            ]
-            yield Rows(pa.Table.from_pylist(rows, _SELECTIONS))
+            yield Rows(self.selection(origin, np.concatenate(listed), None))
 
     def output(self, selections: beam.PCollection, path: str) -> Output:
         return Output(
@@ -105,12 +119,16 @@ class WriteBack:
 
     def _records(self, selections: Iterable[pa.Table]) -> Iterator[pa.Table]:
         for table in selections:
-            for split, places in zip(table["split"], table["places"], strict=True):
-                origin = Origin([_split_from(split.as_py())], self._options)
-                yield from self._stored(origin, places.values.to_numpy())
+            for origin, places, digests in zip(
+                *table.select(_SELECTIONS.names[1:]).columns, strict=True
+            ):
+                known = digests.values.to_numpy() if digests.is_valid else None
+                yield from self._stored(
+                    _origin_from(origin.as_py()), places.values.to_numpy(), known
+                )
 
-    def _stored(self, origin: Origin, places: Array) -> Iterator[pa.Table]:
-        for records, rows in origin.stored(places):
+    def _stored(self, origin: Origin, places: Array, digests: Array | None) -> Iterator[pa.Table]:
+        for records, rows in origin.stored(places, digests):
             if self._name == "parquet":
                 raw = pa.table(records.raw.cast(self._layout))
             else:
@@ -132,9 +150,11 @@ class WriteBack:
             )
 
 
-def _split_from(encoded: str) -> Split:
-    split = Split(*json.loads(encoded))
-    return split._replace(file=File(*split.file), before=Position(*split.before))
+def _origin_from(encoded: str) -> Origin:
+    place, settings = json.loads(encoded)
+    split = Split(*place)
+    options = msgspec.convert(settings, ReadOptions)
+    return Origin([split._replace(file=File(*split.file), before=Position(*split.before))], options)
 
 
 def _has_content(file: File) -> bool:

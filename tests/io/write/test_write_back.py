@@ -1,6 +1,6 @@
 import io
 
-import pyarrow as pa
+import numpy as np
 import pytest
 from crawls import response
 
@@ -10,7 +10,6 @@ from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.rereading import Origin, places_of
 from beam_ssj.io.storage.files import File
 from beam_ssj.io.write.write_back import WriteBack
-from beam_ssj.wiring.batches import Rows
 
 TEXTS = {
     "in.txt": "é😀\r\n\rb\n c",
@@ -29,11 +28,11 @@ def written_back(path, content, encoding):
     file = File(path.name, str(path), path.write_bytes(content))
     options, out = ReadOptions(encoding=encoding), io.BytesIO()
     split, write_back = Split(file, 0, True), WriteBack([file], options)
-    places = [
-        places_of(split, each.records.positions) for each in format_of(file, options).read(split)
-    ]
-    kept = [Rows(pa.table({"place": each}), Origin([split], options)) for each in places]
-    write_back.format.write(out, None, [rows.table for rows in write_back.selections(kept)])
+    chunks = list(format_of(file, options).read(split))
+    places = np.concatenate([places_of(split, each.records.positions) for each in chunks])
+    digests = np.concatenate([each.digests for each in chunks])
+    selection = write_back.selection(Origin([split], options), places[::-1], digests[::-1])
+    write_back.format.write(out, None, [selection])
     return out.getvalue()
 
 

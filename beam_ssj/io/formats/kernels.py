@@ -1,0 +1,38 @@
+"""The compiled loops of reading."""
+
+from typing import Any
+
+from numpy import uint32, uint64
+
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.instructions import load_word
+
+_ODD = uint64(0x9E3779B97F4A7C15)
+
+
+@step
+def _mixed(state: Any, word: Any) -> Any:
+    """One to one in either argument, so a change in a single word always changes the state."""
+    state = (state ^ word) * _ODD
+    return state ^ state >> uint64(29)
+
+
+@kernel
+def add_to_digests(content: Array, offsets: Array, digests: Array) -> None:
+    """Four lanes, so that the multiplications overlap."""
+    for index in range(len(digests)):
+        at, stop = offsets[index], offsets[index + 1]
+        a = b = c = d = _mixed(uint64(digests[index]) << uint64(32), uint64(stop - at))
+        while stop - at >= 32:
+            a, b = _mixed(a, load_word(content, at)), _mixed(b, load_word(content, at + 8))
+            c, d = _mixed(c, load_word(content, at + 16)), _mixed(d, load_word(content, at + 24))
+            at += 32
+        while stop - at >= 8:
+            a = _mixed(a, load_word(content, at))
+            at += 8
+        tail = uint64(0)
+        for place in range(at, stop):
+            tail = tail << uint64(8) | uint64(content[uint64(place)])
+        a = _mixed(_mixed(_mixed(_mixed(a, tail), b), c), d)
+        digests[index] = uint32(a * _ODD >> uint64(32))
