@@ -17,6 +17,8 @@ from beam_ssj.rows import (
 )
 from beam_ssj.web.rows import Link
 
+__version__ = "0.2.0"
+
 if TYPE_CHECKING:
     from beam_ssj.dedup.transforms.cluster import Cluster as Cluster
     from beam_ssj.dedup.transforms.deduplicate import Deduplicate as Deduplicate
