@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array, flags
+from beam_ssj.native.arrays import Array, flags, string_buffers
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.character_classes import (
@@ -71,21 +71,19 @@ def _ascii_alphabet(name: str) -> Alphabet:
     return Alphabet(classes, runs, name == "words")
 
 
-def points_beyond_ascii(content: Array) -> Array:
-    """The distinct ones of a UTF-8 text."""
-    if content.max(initial=0) < 0x80:
-        return np.zeros(0, np.int64)
+def points_beyond_ascii(texts: pa.Array) -> Array:
+    """The distinct ones."""
+    content, offsets = string_buffers(texts)
     occurs = np.zeros(CODE_POINTS, bool)
-    kernels.mark_points(content, occurs)
-    return np.flatnonzero(occurs[0x80:]) + 0x80
+    kernels.mark_points(content[offsets[0] : offsets[-1]], occurs)
+    return np.flatnonzero(occurs)
 
 
-def alphabet_for(name: str, content: Array) -> Alphabet:
-    """The named alphabet, knowing every character of this UTF-8 text.
+def alphabet_for(name: str, points: Array) -> Alphabet:
+    """The named alphabet, knowing ASCII and these code points.
 
     Characters are classified as they turn up: all of Unicode would take longer than a small job.
     """
-    points = points_beyond_ascii(content)
     with _learning:
         alphabet = _ascii_alphabet(name)
         unseen = points[alphabet.classes[points] == UNSEEN]

@@ -13,3 +13,10 @@ class Alphabet(NamedTuple):
     classes: Array  # by code point
     ascii_letters: Array  # three ranges of codes, as start and stop
     lowers_ascii: bool
+
+
+class Words(NamedTuple):
+    content: Array
+    starts: Array
+    ends: Array
+    offsets: Array  # by document, into the words

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import int64, uint8, uint64
+from numpy import int64, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
@@ -10,6 +10,7 @@ from beam_ssj.native.instructions import (
     STRIDE,
     bytes_within,
     copy_with_spaces,
+    popcount,
     trailing_zeros,
 )
 from beam_ssj.text.character_classes import (
@@ -20,9 +21,11 @@ from beam_ssj.text.character_classes import (
     SEPARATOR,
     WORD_OF_ITS_OWN,
     Alphabet,
+    Words,
 )
 
 _SPACE, _CAPITAL_A, _PAST_CAPITAL_Z, _PAST_ASCII = 32, 65, 91, 128
+_FIRST_LEAD, _PAST_LEADS = 0xC0, 0xF8  # the first bytes of all other characters
 
 
 @step
@@ -48,14 +51,16 @@ def _ascii_run(content: Array, at: int) -> Any:
 
 @kernel
 def mark_points(content: Array, occurs: Array) -> None:
-    """Mark the code point of each character that is not ASCII, and some that are."""
-    at = 0
-    while at < len(content):
-        length = _ascii_run(content, at)
-        if length == 0:
-            point, length = _decode(content, at)
-            occurs[point] = True
-        at += length
+    """Mark the code point of each character that is not ASCII."""
+    whole = len(content) - len(content) % STRIDE
+    for at in range(0, whole, STRIDE):
+        leads = bytes_within(content, at, _FIRST_LEAD, _PAST_LEADS)
+        while leads:
+            occurs[_decode(content, at + trailing_zeros(leads))[0]] = True
+            leads &= leads - uint64(1)
+    for at in range(whole, len(content)):
+        if content[at] >= _FIRST_LEAD:
+            occurs[_decode(content, at)[0]] = True
 
 
 @kernel
@@ -98,45 +103,74 @@ def _low_bits(count: Any) -> Any:
 
 
 @step
-def _split_ascii(
-    content: Array, at: int, stop: int, alphabet: Alphabet,
-    out: Array, written: int, ends: Array, words: int, in_word: int,
-) -> tuple[int, int, int, Any]:  # fmt: skip
-    """Copy ASCII up to a run of surplus separators, and pass that. Masks have a bit a byte."""
-    ranges = alphabet.ascii_letters
+def _ascii_letters(content: Array, at: int, ranges: Array) -> Any:
+    """A mask of the next STRIDE bytes."""
     letters = uint64(0)
     for number in range(3):
         letters |= bytes_within(content, at, ranges[number, 0], ranges[number, 1])
-    past_capitals = _PAST_CAPITAL_Z if alphabet.lowers_ascii else _CAPITAL_A
-    capitals = bytes_within(content, at, _CAPITAL_A, past_capitals)
-    usable = min(trailing_zeros(~bytes_within(content, at, 0, _PAST_ASCII)), stop - at)
-    after_letters = letters << uint64(1) | uint64(in_word)
-    copied = min(trailing_zeros(~(letters | after_letters)), usable)
-    copy_with_spaces(content, at, out, written, letters, capitals)
-    word_ends = ~letters & _low_bits(copied)
-    while word_ends:
-        ends[uint64(words)] = written + trailing_zeros(word_ends)
-        word_ends &= word_ends - uint64(1)
-        words += 1
-    passed = min(trailing_zeros(letters & ~_low_bits(copied)), usable)
-    return at + passed, written + copied, words, int64(letters >> uint64(passed - 1) & uint64(1))
+    return letters
 
 
 @kernel
-def split_words(
-    content: Array, offsets: Array, alphabet: Alphabet, out: Array, ends: Array, counts: Array
-) -> None:
-    """Copy the words to `out`, each followed by one space at `ends`; `counts` is cumulative.
+def bound_words(content: Array, ascii_letters: Array) -> tuple[int, int]:
+    """At least the number of words in one text, and of their bytes."""
+    words = letter_bytes = len(content) % STRIDE
+    carried = uint64(0)
+    for at in range(0, len(content) - STRIDE + 1, STRIDE):
+        letters = _ascii_letters(content, at, ascii_letters)
+        words += popcount(letters & ~(letters << uint64(1) | carried))
+        words += popcount(bytes_within(content, at, _FIRST_LEAD, _PAST_LEADS))
+        letter_bytes += popcount(letters | bytes_within(content, at, _PAST_ASCII, _PAST_LEADS))
+        carried = letters >> uint64(STRIDE - 1)
+    return words, letter_bytes
 
-    Writes up to STRIDE bytes past the last word.
-    """
-    written, words = 0, 0
+
+@step
+def _end_word(out: Words, written: int, words: int) -> tuple[int, int]:
+    out.content[uint64(written)] = _SPACE
+    out.ends[uint64(words)], out.starts[uint64(words + 1)] = written, written + 1
+    return written + 1, words + 1
+
+
+@step
+def _split_ascii(
+    content: Array, at: int, stop: int, alphabet: Alphabet,
+    out: Words, written: int, words: int, in_word: int,
+) -> tuple[int, int, int, Any]:  # fmt: skip
+    """Copy the words of up to STRIDE bytes of ASCII. Masks have a bit a byte."""
+    usable = min(trailing_zeros(~bytes_within(content, at, 0, _PAST_ASCII)), stop - at)
+    letters = _ascii_letters(content, at, alphabet.ascii_letters) & _low_bits(usable)
+    past_capitals = _PAST_CAPITAL_Z if alphabet.lowers_ascii else _CAPITAL_A
+    # Branch-free, since this is as good as random: a word ended just before these bytes.
+    _end_word(out, written, words)
+    has_ended = in_word & int64(~letters & uint64(1))
+    written, words = written + has_ended, words + has_ended
+    firsts, pasts = letters & ~(letters << uint64(1)), ~letters & letters << uint64(1)
+    while firsts:
+        first = trailing_zeros(firsts)
+        capitals = bytes_within(content, at + first, _CAPITAL_A, past_capitals)
+        copy_with_spaces(content, at + first, out.content, written, ~uint64(0), capitals)
+        written, words = _end_word(out, written + trailing_zeros(pasts) - first, words)
+        firsts &= firsts - uint64(1)
+        pasts &= pasts - uint64(1)
+    goes_on = int64(letters >> uint64(usable - 1))  # then the last word was ended too soon
+    return at + usable, written - goes_on, words - goes_on, goes_on
+
+
+@kernel
+def split_words(content: Array, offsets: Array, alphabet: Alphabet, out: Words) -> None:
+    """Copy the words, each followed by one space. Needs room for one more, of STRIDE bytes."""
+    written = words = out.starts[0] = out.offsets[0] = 0
     for document in range(len(offsets) - 1):
-        at, stop, in_word = offsets[document], offsets[document + 1], 0
+        at, stop, in_word = offsets[document], offsets[document + 1], SEPARATOR
         while at < stop:
-            if content[at] < _PAST_ASCII and in_word != GRAPHEME and at + STRIDE <= len(content):
+            if (
+                content[at] < _PAST_ASCII
+                and in_word != GRAPHEME
+                and at + 2 * STRIDE <= len(content)
+            ):
                 at, written, words, in_word = _split_ascii(
-                    content, at, stop, alphabet, out, written, ends, words, in_word
+                    content, at, stop, alphabet, out, written, words, in_word
                 )
                 continue
             point, length = _decode(content, at)
@@ -144,20 +178,17 @@ def split_words(
             if kind == MARK:
                 kind = in_word or LETTER
             elif in_word and not kind == in_word == LETTER:
-                out[written], ends[words] = _SPACE, written
-                written, words = written + 1, words + 1
+                written, words = _end_word(out, written, words)
             if kind != SEPARATOR:
                 for index in range(length):
-                    out[written + index] = content[at + index]
+                    out.content[uint64(written + index)] = content[uint64(at + index)]
                 if alphabet.lowers_ascii and _CAPITAL_A <= point < _PAST_CAPITAL_Z:
-                    out[written] |= _SPACE
+                    out.content[written] |= _SPACE
                 written += length
             if kind == WORD_OF_ITS_OWN:
-                out[written], ends[words] = _SPACE, written
-                written, words = written + 1, words + 1
+                written, words = _end_word(out, written, words)
             in_word = SEPARATOR if kind == WORD_OF_ITS_OWN else kind
             at += length
         if in_word:
-            out[written], ends[words] = uint8(_SPACE), written
-            written, words = written + 1, words + 1
-        counts[document + 1] = words
+            written, words = _end_word(out, written, words)
+        out.offsets[document + 1] = words

@@ -51,13 +51,17 @@ class NormalForm:
                 self._is_known[point] = True
                 self._is_changed[point] = not is_simple or normal != own
 
-    def __call__(self, texts: pa.Array) -> pa.Array:
-        """ASCII capitals may remain: cutting into words lowers them."""
-        content, offsets = string_buffers(texts)
-        points = points_beyond_ascii(content[offsets[0] : offsets[-1]])
+    def __call__(self, texts: pa.Array) -> tuple[pa.Array, Array]:
+        """The texts, and their code points beyond ASCII. Capitals in ASCII may remain."""
+        points = points_beyond_ascii(texts)
         self._learn(points)
         if not self._is_changed[points].any():
-            return texts
+            return texts, points
+        texts = self._respelled(texts)
+        return texts, points_beyond_ascii(texts)
+
+    def _respelled(self, texts: pa.Array) -> pa.Array:
+        content, offsets = string_buffers(texts)
         out = np.empty(offsets[-1] - offsets[0] + kernels.STRIDE, np.uint8)
         ends, is_left = np.zeros(len(offsets), np.int64), np.zeros(len(texts), bool)
         kernels.respell(content, offsets, self._spellings, out, ends, is_left)

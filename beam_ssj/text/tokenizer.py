@@ -11,7 +11,8 @@ from beam_ssj.native.arrays import Array, flags, offsets_of, string_buffers
 from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.text.alphabet import alphabet_for
+from beam_ssj.text.alphabet import alphabet_for, points_beyond_ascii
+from beam_ssj.text.character_classes import Alphabet, Words
 from beam_ssj.text.normal_form import normal_form
 from beam_ssj.text.spelling import folded, lowered, unaccented
 from beam_ssj.text.tokens import Tokens
@@ -72,8 +73,10 @@ class Tokenizer:
 
     def _split(self, ids: pa.Array, texts: pa.Array, alphabet: str) -> Tokens:
         if self._rule and alphabet != "ready":
-            texts = normal_form(self._rule)(texts)
-        return _split(ids, texts, alphabet)
+            texts, points = normal_form(self._rule)(texts)
+        else:
+            points = points_beyond_ascii(texts)
+        return _words(ids, texts, alphabet_for(alphabet, points))
 
     def _members(self, texts: pa.Array) -> tuple[Array, Array]:
         """A key for each distinct token of each text, and that text's row."""
@@ -84,30 +87,24 @@ class Tokenizer:
         return keys, rows[firsts]
 
 
-def _split(ids: pa.Array, texts: pa.Array, alphabet: str) -> Tokens:
+def _words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
     """The words, laid out with one space after each, so that a shingle is a span too."""
     content, offsets = string_buffers(texts)
-    used = content[offsets[0] : offsets[-1]]
-    # At worst a Han character follows a letter, and their four bytes gain two spaces.
-    out = np.empty(len(used) * 3 // 2 + len(texts) + kernels.STRIDE + PADDING, np.uint8)
-    ends = np.empty(len(used) // 2 + len(texts) + 1, np.int64)
-    counts = np.zeros(len(texts) + 1, np.int64)
-    kernels.split_words(content, offsets, alphabet_for(alphabet, used), out, ends, counts)
-    return _spaced_words(ids, counts, out, ends[: counts[-1]])
-
-
-def _spaced_words(ids: pa.Array, offsets: Array, content: Array, ends: Array) -> Tokens:
-    bounds = np.empty(len(ends) + 1, np.int64)
-    bounds[0] = 0
-    np.add(ends, 1, out=bounds[1:])
-    return Tokens(ids, offsets, content[: bounds[-1] + PADDING], bounds[:-1], ends)
+    count, size = kernels.bound_words(content[offsets[0] : offsets[-1]], alphabet.ascii_letters)
+    count += len(texts) + 2  # the end of a text may cut a word in two
+    out = np.empty(size + count + kernels.STRIDE + PADDING, np.uint8)
+    starts, ends = np.empty((2, count), np.int64)
+    bounds = np.empty_like(offsets)
+    kernels.split_words(content, offsets, alphabet, Words(out, starts, ends, bounds))
+    count = bounds[-1]
+    return Tokens(ids, bounds, out[: starts[count] + PADDING], starts[:count], ends[:count])
 
 
 def _keep(words: Tokens, kept: Array) -> Tokens:
     widths = words.ends - words.starts + 1
     content = words.content[np.repeat(np.append(kept, True), np.append(widths, PADDING))]
-    offsets = offsets_of(kept)[words.offsets]
-    return _spaced_words(words.ids, offsets, content, np.cumsum(widths[kept]) - 1)
+    bounds = offsets_of(widths[kept])
+    return Tokens(words.ids, offsets_of(kept)[words.offsets], content, bounds[:-1], bounds[1:] - 1)
 
 
 def _characters(words: Tokens) -> Tokens:

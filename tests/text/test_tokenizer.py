@@ -114,7 +114,7 @@ def test_batches_are_normalised_as_single_texts_are(rule):
     texts += [
         "".join(rng.choices(changing, k=4)) + " Plain" * rng.randrange(30) for _ in range(3000)
     ]
-    spelled = normal_form(rule)(pa.array(texts, pa.large_string())).to_pylist()
+    spelled = normal_form(rule)(pa.array(texts, pa.large_string()))[0].to_pylist()
     assert [text.encode().lower() for text in spelled] == [rule(t).encode().lower() for t in texts]
 
 
