@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from beam_ssj.revisions.transforms.revision_diff import RevisionDiff as RevisionDiff
     from beam_ssj.runners.launch import pipeline_options as pipeline_options
     from beam_ssj.text.transforms import Tokenize as Tokenize
-    from beam_ssj.web.transforms.wat_anchors import WatAnchors as WatAnchors
+    from beam_ssj.web.transforms.read_crawl import WatAnchors as WatAnchors
 
 # Loaded on first use: Beam takes a second to import, and logs before the command can quieten it.
 _MODULES = {
@@ -51,7 +51,7 @@ _MODULES = {
     "Significance": "revisions.selection",
     "SimilarityJoin": "matching.transforms.similarity_join",
     "Tokenize": "text.transforms",
-    "WatAnchors": "web.transforms.wat_anchors",
+    "WatAnchors": "web.transforms.read_crawl",
     "RevisionDiff": "revisions.transforms.revision_diff",
     "Reconstruct": "revisions.transforms.reconstruct",
     "WriteTable": "io.write.write_table",

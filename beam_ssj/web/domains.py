@@ -8,7 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 import can_ada
+import pyarrow as pa
 from publicsuffixlist import PSLFILE
+
+from beam_ssj.native.arrays import single_chunk, string_array
 
 _PRIVATE_PART = "// ===BEGIN PRIVATE DOMAINS==="
 
@@ -53,3 +56,12 @@ def domain_finder(private_domains: bool) -> Callable[[str], str]:
         return ".".join(labels[-2:])
 
     return domain_of
+
+
+def domain_of(host: str, private_domains: bool) -> str:
+    return domain_finder(private_domains)(host)
+
+
+def map_distinct(function: Callable[[str], str], hosts: pa.Array | pa.ChunkedArray) -> pa.Array:
+    encoded = single_chunk(hosts).dictionary_encode()
+    return string_array(map(function, encoded.dictionary.to_pylist())).take(encoded.indices)

@@ -14,11 +14,6 @@ from beam_ssj.web.pages import WEB_SCHEMES, Page
 from beam_ssj.web.rows import Link, PageLinks
 
 
-def path_and_query(url: str) -> str:
-    parsed = can_ada.parse(url)
-    return parsed.pathname + parsed.search
-
-
 class LinkCollector:
     """Gathers the external links of one page after another, as columns."""
 

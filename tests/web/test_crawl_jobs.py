@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from crawls import record, wat, zipped
 
-from beam_ssj.web.transforms import sum_by_key as totals
+from beam_ssj.wiring import pooling
 
 ODD = "=1+1", "'=quoted", '"a", b', "-", "null"
 PAGES = [
@@ -47,7 +47,7 @@ def test_a_crawls_warc_and_wat_give_the_same_links(data, run):
 
 
 def test_min_count_waits_for_the_final_sums(crawl, run, monkeypatch):
-    monkeypatch.setattr(totals, "HELD_BYTES", 0)  # every batch is shuffled by itself
+    monkeypatch.setattr(pooling, "_POOL_BYTES", 0)  # every batch is shuffled by itself
     outcome = run("anchors", *crawl, "--min_count", 3)
     assert outcome.stdout == "anchor\tcount\nfooter\t4\nnews\t3\n"
     assert outcome.counters["shuffled_rows"] == 14

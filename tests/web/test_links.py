@@ -4,7 +4,6 @@ import io
 import json
 import random
 
-import pyarrow as pa
 import pytest
 from crawls import response, wat
 from publicsuffixlist import PublicSuffixList
@@ -12,7 +11,6 @@ from warcio import ArchiveIterator
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.entities import decode_entities
-from beam_ssj.web import tally
 from beam_ssj.web.domains import domain_finder, suffix_rules
 from beam_ssj.web.links import LinkCollector
 from beam_ssj.web.pages import Page, WrittenLink
@@ -144,13 +142,3 @@ def test_html_is_parsed_in_its_charset_and_compression():
     assert response_page(parsed(response(PAGE, b"<a href=x>", "image/png"))).links == []
     with pytest.raises(UnreadableRecord, match="zstd"):
         response_page(parsed(response(PAGE, b"?", headers="Content-Encoding: zstd\r\n")))
-
-
-def test_a_tally_holds_the_distinct_keys_and_not_the_input(monkeypatch):
-    monkeypatch.setattr(tally, "_LEAST_PENDING_BYTES", 1)
-    batch = pa.table({"anchor": list("abab"), "count": [1, 2, 3, 4]})
-    totals = tally.Tally("sum")
-    for _ in range(50):
-        totals.add(batch)
-        assert 0 < totals.reduced_bytes < batch.nbytes
-    assert totals.total().to_pydict() == {"anchor": ["a", "b"], "count": [200, 300]}

@@ -1,4 +1,4 @@
-"""The outputs of earlier `anchors` and `links` runs, ours or headerless."""
+"""The outputs of earlier `anchors`, `links` and `edges` runs, ours or headerless."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -18,9 +18,17 @@ from beam_ssj.io.formats.table_formats import unguarded
 from beam_ssj.io.formats.word_lists import BLANK_LINE
 from beam_ssj.io.storage.files import DamagedFile, File
 from beam_ssj.native.arrays import flags
+from beam_ssj.rows import BadRecord
 
 _LINES = Framing("utf-8", BLANK_LINE)
 _HEADERLESS = {2: ("anchor", "count"), 3: ("host", "anchor", "count")}
+_IF_MISSING = {
+    "host": "hosts are known only if the segments were counted with --track_hosts",
+    "target_url": "targets are known only if the segments were counted with --by_target",
+    **dict.fromkeys(("anchor", "count"), "it is not an output of anchors"),
+    **dict.fromkeys(("url", "external_links"), "it is not an output of links"),
+    **dict.fromkeys(("source", "target", "weight"), "it is not a graph that edges wrote"),
+}
 
 
 class Layout(NamedTuple):
@@ -30,7 +38,7 @@ class Layout(NamedTuple):
     @property
     def has_counts(self) -> bool:
         """Not so an empty file, or the list of bad records that lies beside an output."""
-        return self.columns not in ((), SkippedRecord._fields)
+        return self.columns not in ((), SkippedRecord._fields, BadRecord._fields)
 
 
 def layout_of(file: File) -> Layout:
@@ -57,6 +65,10 @@ def read_counts(
     file: File, layout: Layout, names: Sequence[str]
 ) -> Iterator[pa.Table | SkippedRecord]:
     """Tables of the named columns, of which the last holds whole numbers."""
+    for name in reversed(names):
+        if name not in layout.columns:
+            found = f"{', '.join(map(repr, layout.columns)):.200}"
+            raise InputError(f"{file.name}: no column {name!r} among {found}; {_IF_MISSING[name]}")
     if layout.format == "headerless":
         blocks = _headerless_fields(file, layout.columns, names)
     else:

@@ -1,13 +1,13 @@
 """The pages of a WAT, WARC or ARC file, and the listings that name such files."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import Framing, read_all
 from beam_ssj.io.formats.warc import ArchiveRecord
 from beam_ssj.io.formats.word_lists import BLANK_LINE
-from beam_ssj.io.storage.files import File, Location, find_files
+from beam_ssj.io.storage.files import File, Location
 from beam_ssj.web.pages import Page
 from beam_ssj.web.responses import has_html, is_web_response, response_page, url_of
 from beam_ssj.web.wat import wat_page
@@ -41,10 +41,12 @@ def refuse_wet(file: File, found: ArchiveRecord) -> None:
         )
 
 
-def listed_files(manifest: Location, base: Location, segments: Sequence[str]) -> Iterator[Location]:
-    """The files of a listing such as wat.paths.gz: all, or those of the named segments."""
+def listed_files(
+    manifests: Iterable[File], base: Location, segments: Sequence[str]
+) -> Iterator[Location]:
+    """The files of listings such as wat.paths.gz: all, or those of the named segments."""
     known: dict[str, None] = {}
-    for file in find_files([manifest]):
+    for file in sorted(manifests):
         for records in read_all(file, Framing("utf-8", BLANK_LINE)):
             for line in records.content.to_pylist():
                 path = line.strip().lstrip("/")
@@ -53,7 +55,7 @@ def listed_files(manifest: Location, base: Location, segments: Sequence[str]) ->
                 if not segments or segment in segments:
                     yield base._replace(given=f"{base.name.rstrip('/')}/{path}")
     if not known:
-        raise InputError(f"{manifest.name}: lists no file")
+        raise InputError(f"{file.name}: lists no file")
     if missing := [segment for segment in segments if segment not in known]:
         listed = f"{', '.join(filter(None, known)) or 'none':.200}"
-        raise InputError(f"{manifest.name}: has no segment {missing[0]}; it has {listed}")
+        raise InputError(f"{file.name}: has no segment {missing[0]}; it has {listed}")

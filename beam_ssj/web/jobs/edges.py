@@ -5,11 +5,8 @@ import apache_beam as beam
 from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.io.write.write_table import Output
-from beam_ssj.web.counting import Graph
 from beam_ssj.web.jobs import crawl_options
-from beam_ssj.web.rows import Edge, Link
-from beam_ssj.web.transforms.sum_by_key import Totals
-from beam_ssj.wiring.batches import packed_batches
+from beam_ssj.web.transforms.counts import LinkGraph
 
 COUNTERS = crawl_options.CRAWL_COUNTERS
 
@@ -29,7 +26,5 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     links = crawl_options.read_crawl(pipeline, arguments)
     if arguments.level == "link":
         return [options.table_output(links, arguments)]
-    graph = Graph(arguments.level, arguments.private_domains)
-    weights = Totals(Edge, prepare=graph.of_links, together="source")
-    edges = packed_batches(links, "Links", Link) | weights
+    edges = links | LinkGraph(arguments.level, private_domains=arguments.private_domains)
     return [options.table_output(edges, arguments, "-weight")]

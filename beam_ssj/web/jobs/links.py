@@ -6,9 +6,7 @@ from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.web.jobs import crawl_options
-from beam_ssj.web.rows import PageLinks
-from beam_ssj.web.transforms.wat_anchors import CountPageLinks
-from beam_ssj.wiring.batches import packed_batches
+from beam_ssj.web.transforms.read_crawl import WatPages
 
 COUNTERS = (*crawl_options.CRAWL_COUNTERS, "rows")
 
@@ -20,7 +18,6 @@ def add_options(parser: Parser) -> None:
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
-    captures = crawl_options.read_crawl(pipeline, arguments, CountPageLinks)
-    totals = crawl_options.page_totals(crawl_options.page_choice(arguments))
-    pages = packed_batches(captures, "Pages", PageLinks) | totals
+    captures = crawl_options.read_crawl(pipeline, arguments, WatPages)
+    pages = captures | crawl_options.count_links(arguments)
     return [options.table_output(pages, arguments, "-external_links")]

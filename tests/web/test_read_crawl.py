@@ -3,6 +3,7 @@ from apache_beam.testing.util import assert_that, equal_to
 from crawls import DATE, response, wat, zipped
 
 from beam_ssj import Link, ReadDocuments, WatAnchors
+from beam_ssj.web.transforms.read_crawl import ReadManifest, WatPages
 
 
 def test_each_external_link_of_each_file_is_a_row(pipeline, folder):
@@ -23,4 +24,17 @@ def test_each_external_link_of_each_file_is_a_row(pipeline, folder):
 def test_a_wet_file_of_one_gzip_member_is_read(pipeline, data):
     documents = pipeline | ReadDocuments(data / "web" / "cc2016-onemember.wet.gz")
     assert_that(documents | beam.combiners.Count.Globally(), equal_to([25]))
+    pipeline.run()
+
+
+def test_with_errors_damage_is_a_row_and_ends_nothing(pipeline, folder):
+    pages = [wat("http://a.com/", ("//b.org", "b"), ("http://[", "bad")), wat("http://c.com/")]
+    (folder / "cut.wat").write_bytes(b"".join(pages)[:-30])
+    (folder / "paths").write_text("cut.wat\n")
+    paths = pipeline | beam.Create(["paths"]) | ReadManifest(folder)
+    read, by_page = paths | WatAnchors(with_errors=True), paths | WatPages(with_errors=True)
+    assert_that(read.links | beam.Map(lambda link: link.anchor), equal_to(["b"]), "links")
+    assert_that(by_page.pages, equal_to([("http://a.com/", 1)]), "pages")
+    errors = read.errors | beam.Map(lambda bad: (bad.position, bad.cause[:9]))
+    assert_that(errors, equal_to([(0, "a link's "), (len(pages[0]), "truncated")]), "errors")
     pipeline.run()

@@ -1,0 +1,114 @@
+"""Adding up a column of any rows by their other columns."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from numbers import Integral
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.errors import InputError
+from beam_ssj.native.arrays import groups
+from beam_ssj.native.hashing import hash_partitions, hash_strings
+from beam_ssj.native.stream_merge import fold
+from beam_ssj.web.rows import COUNTED_ROWS, Link
+from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
+from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.pooling import pooled
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, partition_count
+
+_BATCH_ROWS = 1 << 18  # engines refuse large elements
+
+_Merge = Callable[[list[Rows]], Rows]
+
+
+def field_of(row: Any, *names: str) -> Any:
+    """The first of these fields that a dict, Row, named tuple or dataclass has, or `...`."""
+    for name in names:
+        value = row.get(name, ...) if isinstance(row, Mapping) else getattr(row, name, ...)
+        if value is not ... and not callable(value):  # every tuple has a method `count`
+            return value
+    return ...
+
+
+def text_of(row: Any, *names: str) -> str:
+    value = field_of(row, *names)
+    if value is not None and not isinstance(value, str):
+        raise InputError(f"expected a row with the text {' or '.join(names)}, not {row!r:.200}")
+    return value or ""
+
+
+def number_of(row: Any, name: str) -> int:
+    """A row without the field counts once."""
+    value = field_of(row, name)
+    if value is not ... and not (isinstance(value, Integral) and 0 <= int(value) < 1 << 63):
+        raise InputError(f"{name} must be a whole number from 0, not {value!r:.80}")
+    return 1 if value is ... else int(value)
+
+
+def has_type(rows: beam.PCollection, row_type: type) -> bool:
+    return getattr(rows.element_type, "user_type", rows.element_type) is row_type
+
+
+def counted_batches(
+    rows: beam.PCollection, columns: Mapping[str, str], adapt: Callable[[Any], Sequence[Any]]
+) -> beam.PCollection:
+    """Packed batches of `columns`, of which the last is a number.
+
+    Each name maps to the field of `Link` that holds it. Rows of other types go through `adapt`.
+    """
+    row_type = COUNTED_ROWS[tuple(columns)]
+    if has_type(rows, Link):
+        return packed_batches(rows, "Links", Link) | "Choose" >> flat_map(_of_links, columns)
+    return packed_batches(rows, "Rows", row_type, adapt=lambda row: row_type(*adapt(row)))
+
+
+def _of_links(links: Rows, columns: Mapping[str, str]) -> Iterator[Rows]:
+    *keys, _ = columns.values()
+    ones = np.ones(len(links), np.int64)
+    yield Rows(pa.table([*(links.table[key] for key in keys), ones], names=list(columns)))
+
+
+def reduced(table: pa.Table, function: str = "sum") -> pa.Table:
+    """The last column, by all the others. `function` is one of Arrow's, such as "max"."""
+    *keys, value = table.column_names
+    totals = table.group_by(keys, use_threads=False).aggregate([(value, function)])
+    return totals.rename_columns({f"{value}_{function}": value}).select([*keys, value])
+
+
+def sums(
+    batches: beam.PCollection,
+    together: str,
+    row_type: type,
+    finish: Callable[[pa.Table], pa.Table] = lambda totals: totals,
+    function: str = "sum",
+) -> beam.PCollection:
+    """From packed batches to rows. `finish` sees all totals of a value of `together` at once."""
+    merge, partitions = partial(_merge, function), partition_count(batches.pipeline)
+    parts = batches | "Combine" >> pooled(_combine, merge, together, partitions)
+    totals = for_each_group(parts, "Total", _total, merge, finish)
+    return totals | "Unpack" >> beam.ParDo(Unpack(row_type))
+
+
+def _merge(function: str, batches: list[Rows]) -> Rows:
+    return Rows(reduced(pa.concat_tables(batch.table for batch in batches), function))
+
+
+def _combine(
+    batches: list[Rows], merge: _Merge, together: str, partitions: int
+) -> Iterator[tuple[int, Rows]]:
+    table = merge(batches).table
+    count("shuffled_rows", len(table))
+    for partition, chosen in groups(hash_partitions(hash_strings(table[together]), partitions)):
+        yield partition, Rows(table.take(chosen))
+
+
+def _total(
+    parts: Iterable[Rows], merge: _Merge, finish: Callable[[pa.Table], pa.Table]
+) -> Iterator[Rows]:
+    totals = finish(fold(parts, merge, lambda part: part, _BATCH_ROWS).table)
+    count("rows", len(totals))
+    for start in range(0, len(totals), _BATCH_ROWS):
+        yield Rows(totals.slice(start, _BATCH_ROWS))
