@@ -15,7 +15,7 @@ from beam_ssj.rows import (
     SimilarPair,
     TokenSet,
 )
-from beam_ssj.web.rows import Link
+from beam_ssj.web.rows import Edge, Link, PageLinks
 
 __version__ = "0.2.0"
 
@@ -36,7 +36,13 @@ if TYPE_CHECKING:
     from beam_ssj.revisions.transforms.revision_diff import RevisionDiff as RevisionDiff
     from beam_ssj.runners.launch import pipeline_options as pipeline_options
     from beam_ssj.text.transforms import Tokenize as Tokenize
+    from beam_ssj.web.transforms.counts import CountAnchors as CountAnchors
+    from beam_ssj.web.transforms.counts import CountLinks as CountLinks
+    from beam_ssj.web.transforms.counts import LinkGraph as LinkGraph
+    from beam_ssj.web.transforms.read_counts import ReadCounts as ReadCounts
+    from beam_ssj.web.transforms.read_crawl import ReadManifest as ReadManifest
     from beam_ssj.web.transforms.read_crawl import WatAnchors as WatAnchors
+    from beam_ssj.web.transforms.read_crawl import WatPages as WatPages
 
 # Loaded on first use: Beam takes a second to import, and logs before the command can quieten it.
 _MODULES = {
@@ -52,6 +58,12 @@ _MODULES = {
     "SimilarityJoin": "matching.transforms.similarity_join",
     "Tokenize": "text.transforms",
     "WatAnchors": "web.transforms.read_crawl",
+    "CountAnchors": "web.transforms.counts",
+    "CountLinks": "web.transforms.counts",
+    "LinkGraph": "web.transforms.counts",
+    "ReadCounts": "web.transforms.read_counts",
+    "ReadManifest": "web.transforms.read_crawl",
+    "WatPages": "web.transforms.read_crawl",
     "RevisionDiff": "revisions.transforms.revision_diff",
     "Reconstruct": "revisions.transforms.reconstruct",
     "WriteTable": "io.write.write_table",
@@ -64,11 +76,13 @@ __all__ = [
     "ClusterMember",
     "Diff",
     "Document",
+    "Edge",
     "InputError",
     "Link",
     "LinkChange",
     "LshBucket",
     "OrderedSet",
+    "PageLinks",
     "RemovedDocument",
     "Revision",
     "RevisionHeader",

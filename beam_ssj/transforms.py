@@ -7,30 +7,42 @@ import beam_ssj
 if TYPE_CHECKING:
     from beam_ssj import (
         Cluster,
+        CountAnchors,
+        CountLinks,
         Deduplicate,
         FrequencyOrder,
+        LinkGraph,
         LshBlock,
         PairwiseJoin,
         PrefixIndex,
+        ReadCounts,
+        ReadManifest,
         Reconstruct,
         RevisionDiff,
         SimilarityJoin,
         Tokenize,
         WatAnchors,
+        WatPages,
     )
 
 __all__ = [
     "Cluster",
+    "CountAnchors",
+    "CountLinks",
     "Deduplicate",
     "FrequencyOrder",
+    "LinkGraph",
     "LshBlock",
     "PairwiseJoin",
     "PrefixIndex",
+    "ReadCounts",
+    "ReadManifest",
     "Reconstruct",
     "RevisionDiff",
     "SimilarityJoin",
     "Tokenize",
     "WatAnchors",
+    "WatPages",
 ]
 
 

@@ -12,6 +12,12 @@
     Cluster: beam_ssj.Cluster
     Deduplicate: beam_ssj.Deduplicate
     WatAnchors: beam_ssj.WatAnchors
+    CountAnchors: beam_ssj.CountAnchors
+    CountLinks: beam_ssj.CountLinks
+    LinkGraph: beam_ssj.LinkGraph
+    ReadCounts: beam_ssj.ReadCounts
+    ReadManifest: beam_ssj.ReadManifest
+    WatPages: beam_ssj.WatPages
     RevisionDiff: beam_ssj.RevisionDiff
     Reconstruct: beam_ssj.Reconstruct
     ReadDiffs: beam_ssj.ReadDiffs

@@ -16,20 +16,26 @@ from wiki_dumps import dump, page, revision
 import beam_ssj
 from beam_ssj import (
     Cluster,
+    CountAnchors,
+    CountLinks,
     Deduplicate,
     Document,
     FrequencyOrder,
     InputError,
+    LinkGraph,
     LshBlock,
     PairwiseJoin,
     PrefixIndex,
+    ReadCounts,
     ReadDiffs,
     ReadDocuments,
+    ReadManifest,
     Reconstruct,
     RevisionDiff,
     SimilarityJoin,
     Tokenize,
     WatAnchors,
+    WatPages,
     WriteTable,
 )
 
@@ -59,8 +65,26 @@ def pairs(begin, word):
 
 
 def crawl(begin, word):
-    Path(f"{word}.wat").write_bytes(wat("http://a.com/", ("//b.org", word)))
+    Path(f"{word}.wat").write_bytes(wat(f"http://{word}/", *[("//b.org", word)] * 6))
     return begin | beam.Create([f"{word}.wat"])
+
+
+def links(begin, word):
+    return crawl(begin, word) | WatAnchors()
+
+
+def captures(begin, word):
+    return crawl(begin, word) | WatPages()
+
+
+def listing(begin, word):
+    Path(f"{word}.paths").write_text(word)
+    return begin | beam.Create([f"{word}.paths"])
+
+
+def counts(begin, word):
+    Path(f"{word}.tsv").write_text(f"anchor\tcount\n{word}\t1\n")
+    return begin | beam.Create([f"{word}.tsv"])
 
 
 def history(begin, word):
@@ -79,6 +103,7 @@ class Case(NamedTuple):
     word_in: Callable
     rows: int = 1
     gives_blocks: bool = False
+    arguments: tuple = ()
 
 
 CASES = {
@@ -90,7 +115,13 @@ CASES = {
     SimilarityJoin: Case(sets, attrgetter("left")),
     Cluster: Case(pairs, attrgetter("cluster"), rows=2),
     Deduplicate: Case(documents, attrgetter("id")),
-    WatAnchors: Case(crawl, attrgetter("anchor")),
+    WatAnchors: Case(crawl, attrgetter("anchor"), rows=6),
+    WatPages: Case(crawl, lambda row: row.url[7:-1]),
+    ReadManifest: Case(listing, lambda row: row.name[2:], arguments=(".",)),
+    CountAnchors: Case(links, attrgetter("anchor")),
+    CountLinks: Case(captures, lambda row: row.url[7:-1]),
+    LinkGraph: Case(links, attrgetter("source")),
+    ReadCounts: Case(counts, attrgetter("anchor")),
     RevisionDiff: Case(history, attrgetter("text")),
     Reconstruct: Case(diffs, attrgetter("text")),
 }
@@ -111,7 +142,7 @@ def test_no_public_transform_is_left_out():
 
 @pytest.mark.parametrize("kind", CASES)
 def test_one_transform_applied_twice_keeps_its_two_inputs_apart(pipeline, folder, kind):
-    case, transform = CASES[kind], kind()
+    case, transform = CASES[kind], kind(*CASES[kind].arguments)
     with pipeline:
         for word in "first", "second":
             rows = source(pipeline, case.source, word) | word >> transform
@@ -119,6 +150,19 @@ def test_one_transform_applied_twice_keeps_its_two_inputs_apart(pipeline, folder
                 rows |= f"Join {word}" >> PairwiseJoin()
             words = rows | f"Words {word}" >> beam.Map(lambda row: case.word_in(row))
             assert_that(words, equal_to([word] * case.rows), label=f"Check {word}")
+
+
+@pytest.mark.parametrize("kind", CASES)
+def test_a_map_or_a_reshuffle_before_a_transform_changes_nothing(pipeline, folder, kind):
+    case = CASES[kind]
+    with pipeline:
+        given = source(pipeline, case.source, "word")
+        for name, step in ("Map", beam.Map(lambda row: row)), ("Reshuffle", beam.Reshuffle()):
+            rows = given | name >> step | f"After {name}" >> kind(*case.arguments)
+            if case.gives_blocks:
+                rows |= f"Join {name}" >> PairwiseJoin()
+            words = rows | f"Words {name}" >> beam.Map(lambda row: case.word_in(row))
+            assert_that(words, equal_to(["word"] * case.rows), label=f"Check {name}")
 
 
 def test_two_writers_and_two_readers_of_each_kind(pipeline, folder):
@@ -146,7 +190,7 @@ def unbounded(pipeline):
 @pytest.mark.parametrize("stream", [windowed, unbounded])
 @pytest.mark.parametrize("kind", [*(each for each in CASES if each != Tokenize), WriteTable])
 def test_a_stream_is_refused_while_the_pipeline_is_built(pipeline, folder, kind, stream):
-    transform = kind("file.tsv") if kind in FILE_TRANSFORMS else kind()
+    transform = kind("file.tsv") if kind in FILE_TRANSFORMS else kind(*CASES[kind].arguments)
     with pytest.raises(InputError, match=f"{kind.__name__} needs a bounded collection"):
         stream(pipeline) | transform
 

@@ -5,9 +5,7 @@ import pytest
 from apache_beam.testing.util import assert_that, equal_to
 from crawls import wat
 
-from beam_ssj import InputError, Link, WatAnchors
-from beam_ssj.web.transforms.counts import CountAnchors, CountLinks, LinkGraph
-from beam_ssj.web.transforms.read_counts import ReadCounts
+from beam_ssj import CountAnchors, CountLinks, InputError, Link, LinkGraph, ReadCounts, WatAnchors
 
 BETWEEN = {
     "nothing": lambda rows: rows,

@@ -23,6 +23,11 @@ EXPECTED = {
 }
 LIKE_A_JOB = {
     "wat_anchors": "edges --input examples/crawl.wat.gz",
+    "count_anchors": "anchors --input examples/crawl.wat.gz --count hosts",
+    "count_links": "links --input examples/crawl.wat.gz --min_links 1",
+    "link_graph": "edges --input examples/crawl.wat.gz --level domain",
+    "read_counts": "aggregate --input examples/anchor_counts.tsv --min_count 5",
+    "read_manifest": "edges --input examples/crawl.wat.gz",
     "revision_diff": "revisions --input examples/history.xml --namespaces 0",
 }
 

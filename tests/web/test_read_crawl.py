@@ -2,8 +2,7 @@ import apache_beam as beam
 from apache_beam.testing.util import assert_that, equal_to
 from crawls import DATE, response, wat, zipped
 
-from beam_ssj import Link, ReadDocuments, WatAnchors
-from beam_ssj.web.transforms.read_crawl import ReadManifest, WatPages
+from beam_ssj import Link, ReadDocuments, ReadManifest, WatAnchors, WatPages
 
 
 def test_each_external_link_of_each_file_is_a_row(pipeline, folder):
