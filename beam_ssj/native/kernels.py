@@ -70,7 +70,7 @@ def _avalanche(word: Any) -> Any:
 
 
 @step
-def _murmur(content: Array, at: int, stop: int) -> Any:
+def murmur(content: Array, at: int, stop: int) -> Any:
     """The first half of MurmurHash3 x64-128, seed 0. Reads up to 16 bytes past `stop`."""
     length = uint64(stop - at)
     low = high = uint64(0)
@@ -100,5 +100,5 @@ def hash_runs(
         reach = max(min(width, stop - first) - 1, 0)
         for unit in range(first, stop - reach):
             end = ends[uint64(unit + reach)]
-            hashes[uint64(token)] = _murmur(content, starts[uint64(unit)], end)
+            hashes[uint64(token)] = murmur(content, starts[uint64(unit)], end)
             token += 1
