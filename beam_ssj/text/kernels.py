@@ -192,3 +192,62 @@ def split_words(content: Array, offsets: Array, alphabet: Alphabet, out: Words) 
         if in_word:
             written, words = _end_word(out, written, words)
         out.offsets[document + 1] = words
+
+
+@kernel
+def locate_words(content: Array, offsets: Array, alphabet: Alphabet, edges: Array) -> int:
+    """Note where each word of `split_words` starts and ends, in turn. Returns how many edges."""
+    count = 0
+    for document in range(len(offsets) - 1):
+        at, stop = offsets[document], offsets[document + 1]
+        in_word: Any = SEPARATOR
+        while at < stop:
+            run = min(_ascii_run(content, at), stop - at)
+            if run > 0 and in_word <= LETTER:
+                letters = _ascii_letters(content, at, alphabet.ascii_letters)
+                changes = (letters ^ (letters << uint64(1) | uint64(in_word))) & _low_bits(run)
+                while changes:
+                    edges[uint64(count)] = at + trailing_zeros(changes)
+                    changes &= changes - uint64(1)
+                    count += 1
+                at, in_word = at + run, int64(letters >> uint64(run - 1) & uint64(1))
+                continue
+            point, length = _decode(content, at)
+            kind: Any = int64(alphabet.classes[point])
+            goes_on = in_word and (kind == MARK or kind == in_word == LETTER)
+            if not goes_on:
+                if in_word:
+                    edges[count], count = at, count + 1
+                if kind != SEPARATOR:
+                    edges[count], count = at, count + 1
+                if kind == WORD_OF_ITS_OWN:
+                    edges[count], count = at + length, count + 1
+                in_word = LETTER if kind == MARK else SEPARATOR if kind == WORD_OF_ITS_OWN else kind
+            at += length
+        if in_word:
+            edges[count], count = stop, count + 1
+    return count
+
+
+@kernel
+def locate_points(content: Array, wanted: Array, starts: Array, points: Array) -> int:
+    """Note each character beyond ASCII that is `wanted`. Returns how many there are."""
+    count = at = 0
+    while at < len(content):
+        run = _ascii_run(content, at)
+        if run == 0:
+            point, run = _decode(content, at)
+            if wanted[point]:
+                starts[count], points[count] = at, point
+                count += 1
+        at += run
+    return count
+
+
+@kernel
+def count_characters(content: Array, starts: Array, ends: Array, counts: Array) -> None:
+    for span in range(len(starts)):
+        count = 0
+        for at in range(uint64(starts[span]), uint64(ends[span])):
+            count += content[at] & 0xC0 != 0x80
+        counts[span] = count

@@ -14,6 +14,7 @@ from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.alphabet import alphabet_for, points_beyond_ascii
 from beam_ssj.text.character_classes import Alphabet, Words
 from beam_ssj.text.normal_form import normal_form
+from beam_ssj.text.spans import WordSpans
 from beam_ssj.text.spelling import folded, lowered, unaccented
 from beam_ssj.text.tokens import Tokens
 
@@ -61,6 +62,14 @@ class Tokenizer:
             if self._by_character and alphabet != "ready":
                 units = _characters(units)
             yield replace(units, width=self._ngram)
+
+    def words(self, texts: pa.Array) -> Tokens:
+        """All the words of plain texts, stopwords among them."""
+        return self._split(texts, texts, self._alphabet)
+
+    def spans(self, texts: pa.Array) -> WordSpans:
+        """Where those lie in the texts."""
+        return WordSpans(texts, self._alphabet, self._rule)
 
     def compare(self, left: pa.Array, right: pa.Array) -> tuple[Array, Array, Array]:
         """Row by row: the overlap of the two texts' sets, and the size of each."""

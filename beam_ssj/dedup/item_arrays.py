@@ -1,0 +1,27 @@
+"""The arrays that the kernels of `decontaminate` work on."""
+
+from typing import NamedTuple
+
+from beam_ssj.native.arrays import Array
+
+
+class GramSet(NamedTuple):
+    hashes: Array  # distinct and ascending; a gram's number is its index
+    buckets: Array  # where the hashes of each equal part of the range start
+    sieve: Array  # two bits a gram in one word, which turn most other grams away
+
+
+class Postings(NamedTuple):
+    starts: Array  # by gram, into `items`
+    items: Array
+    required: Array  # by item: how many of its grams make a hit
+    common_starts: Array  # by item, into `common`
+    common: Array  # the grams under which an item is not listed
+
+
+class Scratch(NamedTuple):
+    """For one text at a time. It starts and ends as zeros."""
+
+    held: Array  # a bit a gram
+    counts: Array  # by item
+    touched: Array  # the items with a count

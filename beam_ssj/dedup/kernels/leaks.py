@@ -1,0 +1,130 @@
+"""Kernels that look for the n-grams of test items in documents."""
+
+from typing import Any
+
+from numpy import int64, uint8, uint64
+
+from beam_ssj.dedup.item_arrays import GramSet, Postings, Scratch
+from beam_ssj.dedup.kernels.runs import joined
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.instructions import prefetch
+
+_AHEAD = 24
+
+
+@step
+def _sieve_word(grams: GramSet, gram: Any) -> Any:
+    return gram >> uint64(12) & uint64(len(grams.sieve) - 1)
+
+
+@step
+def _sieve_bits(gram: Any) -> Any:
+    return uint64(1) << (gram & uint64(63)) | uint64(1) << (gram >> uint64(6) & uint64(63))
+
+
+@step
+def _bucket(grams: GramSet, gram: Any) -> Any:
+    return (gram >> uint64(32)) * uint64(len(grams.buckets) - 1) >> uint64(32)
+
+
+@step
+def _number(grams: GramSet, gram: Any) -> Any:
+    """The gram's index among the hashes, or -1."""
+    bucket = _bucket(grams, gram)
+    for index in range(grams.buckets[bucket], grams.buckets[bucket + uint64(1)]):
+        if grams.hashes[index] == gram:
+            return int64(index)
+    return -1
+
+
+@kernel
+def fill_gram_set(grams: GramSet) -> None:
+    """Set the sieve's bits, and count each bucket into the entry after its own."""
+    for gram in grams.hashes:
+        grams.sieve[_sieve_word(grams, gram)] |= _sieve_bits(gram)
+        grams.buckets[_bucket(grams, gram) + uint64(1)] += 1
+
+
+@kernel
+def find_grams(grams: GramSet, wanted: Array, places: Array, numbers: Array) -> int:
+    """The places in `wanted` of the grams that the set has, and their numbers. Returns how many."""
+    passed = count = 0
+    for place in range(len(wanted)):
+        prefetch(
+            grams.sieve, int64(_sieve_word(grams, wanted[min(place + _AHEAD, len(wanted) - 1)]))
+        )
+        bits = _sieve_bits(wanted[place])
+        places[uint64(passed)] = place
+        passed += grams.sieve[_sieve_word(grams, wanted[place])] & bits == bits
+    for index in range(passed):
+        far = _bucket(grams, wanted[places[min(index + _AHEAD, passed - 1)]])
+        near = _bucket(grams, wanted[places[min(index + _AHEAD // 2, passed - 1)]])
+        prefetch(grams.buckets, int64(far))
+        prefetch(grams.hashes, int64(grams.buckets[near]))
+        places[count], numbers[count] = places[index], _number(grams, wanted[places[index]])
+        count += numbers[count] >= 0
+    return count
+
+
+@kernel
+def extend_hashes(hashes: Array, words: Array, places: Array) -> None:
+    """Take one more word into each hash."""
+    for index in range(len(hashes)):
+        hashes[index] = joined(hashes[index], words[places[index]])
+
+
+@kernel
+def fill_postings(numbers: Array, items: Array, ends: Array, listed: Array) -> None:
+    """List each item under its gram. `ends` come as the lists' ends, and leave as their starts."""
+    for index in range(len(numbers)):
+        ends[numbers[index]] -= 1
+        listed[ends[numbers[index]]] = items[index]
+
+
+@step
+def _is_held(scratch: Scratch, number: Any) -> Any:
+    return scratch.held[number >> 3] >> (number & 7) & 1
+
+
+@step
+def _tally(numbers: Array, start: int, stop: int, postings: Postings, scratch: Scratch) -> int:
+    """Count each distinct gram for the items that list it. Returns how many were touched."""
+    touched = 0
+    for hit in range(start, stop):
+        number = numbers[hit]
+        if _is_held(scratch, number):
+            continue
+        scratch.held[number >> 3] |= uint8(1 << (number & 7))
+        for index in range(postings.starts[number], postings.starts[number + 1]):
+            item = postings.items[index]
+            scratch.touched[touched] = item
+            touched += scratch.counts[item] == 0
+            scratch.counts[item] += 1
+    return touched
+
+
+@kernel
+def count_hits(
+    numbers: Array, offsets: Array, first: int, postings: Postings, scratch: Scratch, out: Array
+) -> tuple[int, int]:
+    """Rows of (text, item, grams held) for the texts from `first`, while `out` surely has room.
+
+    Text i holds the grams `numbers[offsets[i]:offsets[i + 1]]`. Returns the next text and the rows.
+    """
+    rows = 0
+    for text in range(first, len(offsets) - 1):
+        if rows + len(postings.required) > len(out):
+            return text, rows
+        for index in range(_tally(numbers, offsets[text], offsets[text + 1], postings, scratch)):
+            item = scratch.touched[index]
+            held, scratch.counts[item] = scratch.counts[item], 0
+            start, stop = postings.common_starts[item], postings.common_starts[item + 1]
+            if held + stop - start >= postings.required[item]:
+                for common in range(start, stop):
+                    held += _is_held(scratch, postings.common[common])
+                out[rows, 0], out[rows, 1], out[rows, 2] = text, item, held
+                rows += held >= postings.required[item]
+        for hit in range(offsets[text], offsets[text + 1]):
+            scratch.held[numbers[hit] >> 3] = 0
+    return len(offsets) - 1, rows

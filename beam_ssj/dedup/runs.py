@@ -1,0 +1,23 @@
+"""Hashes of runs of words."""
+
+import numpy as np
+
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.lazy import LazyModule
+
+kernels = LazyModule("beam_ssj.dedup.kernels.runs")
+
+
+def joined(firsts: Array, seconds: Array) -> Array:
+    hashes = np.empty(len(seconds), np.uint64)
+    kernels.join_hashes(firsts, seconds, hashes)
+    return hashes
+
+
+def run_hashes(words: Array, length: int) -> Array:
+    """A hash of the `length` words from each place on, whichever texts they belong to."""
+    hashes, covered = words, 1
+    while covered < length:
+        step = min(covered, length - covered)
+        hashes, covered = joined(hashes, hashes[step:]), covered + step
+    return hashes

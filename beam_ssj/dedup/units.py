@@ -1,0 +1,164 @@
+"""The units in which repeated text is found and cut: runs of words, lines, or paragraphs."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beam_ssj.dedup.repeats import marks_table
+from beam_ssj.dedup.runs import joined, run_hashes
+from beam_ssj.errors import InputError
+from beam_ssj.native.arrays import Array, binary_array, ranges, string_buffers
+from beam_ssj.native.hashing import hash_runs
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.rows import READY_TOKEN
+from beam_ssj.text.spans import character_counts
+from beam_ssj.text.tokenizer import Tokenizer
+
+kernels = LazyModule("beam_ssj.dedup.kernels.runs")
+line_kernels = LazyModule("beam_ssj.dedup.kernels.lines")
+
+UNITS = ("words", "line", "paragraph")
+DEFAULT_RUN = 50
+_MOST_CHOICES = 64
+
+
+class Texts(NamedTuple):
+    """Some documents of one shelf, by ascending place."""
+
+    texts: pa.Array
+    places: Array
+    shelf: int
+
+    def rows_of(self, table: pa.Table) -> Array:
+        return np.searchsorted(self.places, table["place"].to_numpy())
+
+
+class Spans(NamedTuple):
+    """What is cut from some texts, in order. Spans count bytes from the start of their text."""
+
+    copies: Array  # the row of the copy that opens each
+    rows: Array  # of the texts
+    starts: Array
+    ends: Array
+    is_emptied: Array  # by text: no word is left
+
+    def in_characters(self, texts: pa.Array) -> tuple[Array, Array]:
+        content, offsets = string_buffers(texts)
+        edges = np.column_stack([self.starts, self.ends]).ravel()
+        rows = np.repeat(self.rows, 2)
+        opens = np.diff(rows, prepend=-1) > 0
+        earlier = np.where(opens, 0, np.roll(edges, 1))
+        steps = character_counts(content, offsets[rows] + earlier, offsets[rows] + edges)
+        totals = np.cumsum(steps)
+        totals -= np.maximum.accumulate((totals - steps) * opens)
+        return totals[::2], totals[1::2]
+
+
+def require_plain(ids: pa.Array, texts: pa.Array) -> None:
+    if len(lists := ids.filter(pc.starts_with(texts, READY_TOKEN))):
+        raise InputError(f"the text of {lists[0].as_py()!r:.200} is a list, which cannot be cut")
+
+
+@dataclass(frozen=True)
+class WordRuns:
+    """A window is `length` words. Equal windows have the same anchor, by winnowing (Schleimer et
+    al., 2003), so a segment of neighbours with one anchor can travel as one mark.
+    """
+
+    tokenizer: Tokenizer
+    length: int
+
+    @property
+    def _choices(self) -> int:
+        return min((self.length + 1) // 2, _MOST_CHOICES)
+
+    def _grams(self, texts: pa.Array) -> tuple[Array, Array]:
+        words = self.tokenizer.words(texts)
+        return run_hashes(words.hashes(), self.length - self._choices + 1), words.offsets
+
+    def marks(self, some: Texts) -> pa.Table:
+        grams, offsets = self._grams(some.texts)
+        out = np.empty((len(grams), 4), np.uint64)
+        out = out[: kernels.winnow(grams, offsets, self.length, self._choices, out)]
+        anchors, hashes, starts, counts = out.T.copy()
+        rows = np.searchsorted(offsets, starts.view(np.int64), "right") - 1
+        starts = starts.view(np.int64) - offsets[rows]
+        # Least hashes have leading zeros, and those bits choose the partition.
+        anchors *= np.uint64(0xC4CEB9FE1A85EC53)
+        return marks_table(anchors, hashes, some.places[rows], some.shelf, starts, counts)
+
+    def window_marks(self, some: Texts, asked: pa.Table) -> pa.Table:
+        """A mark for each single window."""
+        grams, offsets = self._grams(some.texts)
+        counts = asked["count"].to_numpy().astype(np.int64)
+        rows = np.repeat(some.rows_of(asked), counts)
+        starts = ranges(asked["start"].to_numpy().astype(np.int64), counts)
+        firsts = offsets[rows] + starts
+        hashes = joined(grams[firsts], grams[firsts + self._choices - 1])
+        anchors = np.repeat(asked["anchor"].to_numpy(), counts)
+        ones = np.ones(len(rows), np.uint32)
+        return marks_table(anchors, hashes, some.places[rows], some.shelf, starts, ones)
+
+    def spans(self, some: Texts, copies: pa.Table) -> Spans:
+        """Each stretch of words that the copies, in text order, cover."""
+        words, rows = self.tokenizer.spans(some.texts), some.rows_of(copies)
+        firsts = words.offsets[rows] + copies["start"].to_numpy()
+        lasts = np.maximum.accumulate(firsts + copies["count"].to_numpy() + self.length - 2)
+        opens = np.flatnonzero(
+            np.append(True, (firsts[1:] > lasts[:-1] + 1) | (rows[1:] != rows[:-1]))
+        )
+        rows, firsts, lasts = rows[opens], firsts[opens], lasts[np.append(opens[1:], 0) - 1]
+        starts, ends = words.starts(firsts), words.ends(lasts)
+        starts[1:] = np.maximum(
+            starts[1:], ends[:-1]
+        )  # one character, as "ﷺ", can be several words
+        gone = np.bincount(rows, lasts - firsts + 1, len(some.texts))
+        before = words.text_offsets[rows]
+        return Spans(opens, rows, starts - before, ends - before, gone == np.diff(words.offsets))
+
+
+@dataclass(frozen=True)
+class Lines:
+    """A line includes its end, and a paragraph the blank lines after it."""
+
+    tokenizer: Tokenizer
+    min_words: int
+    paragraphs: bool
+
+    def marks(self, some: Texts) -> pa.Table:
+        content, offsets = string_buffers(some.texts)
+        bounds = np.empty(offsets[-1] - offsets[0] + 1, np.int64)
+        count = line_kernels.split_lines(content, offsets, self.paragraphs, bounds)
+        bounds[count] = offsets[-1]
+        bounds = bounds[: count + 1]
+        words = self.tokenizer.words(binary_array(content, bounds).view(pa.large_string()))
+        lines = np.flatnonzero(np.diff(words.offsets) >= self.min_words)
+        starts, ends = words.starts[words.offsets[lines]], words.ends[words.offsets[lines + 1] - 1]
+        whole = np.array([0, len(lines)])
+        # The second hash is of the same words with the space that follows them.
+        anchors, hashes = (
+            hash_runs(words.content, whole, starts, ends + more, 1, len(lines)) for more in (0, 1)
+        )
+        rows = np.searchsorted(offsets, bounds[lines], "right") - 1
+        within, lengths = bounds[lines] - offsets[rows], np.diff(bounds)[lines]
+        return marks_table(anchors, hashes, some.places[rows], some.shelf, within, lengths)
+
+    def spans(self, some: Texts, copies: pa.Table) -> Spans:
+        words, rows = self.tokenizer.spans(some.texts), some.rows_of(copies)
+        starts = copies["start"].to_numpy().astype(np.int64)
+        ends, before = starts + copies["count"].to_numpy(), words.text_offsets[rows]
+        cut = words.words_before(before + ends) - words.words_before(before + starts)
+        is_emptied = np.bincount(rows, cut, len(some.texts)) == np.diff(words.offsets)
+        return Spans(np.arange(len(rows)), rows, starts, ends, is_emptied)
+
+
+Unit = WordRuns | Lines
+
+
+def unit_named(name: str, min_words: int | None, tokenizer: Tokenizer) -> Unit:
+    if name == "words":
+        return WordRuns(tokenizer, min_words or DEFAULT_RUN)
+    return Lines(tokenizer, min_words or 1, name == "paragraph")
