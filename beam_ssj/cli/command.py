@@ -67,6 +67,7 @@ def _configure_logging(verbose: bool) -> None:
         return
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     handler.addFilter(logging.Filter("beam_ssj"))
+    handler.addFilter(lambda record: "remarks" not in record.name)  # the summary has them
     logging.basicConfig(format=f"{PROGRAM}: %(message)s", handlers=[handler])
     logging.getLogger("beam_ssj").setLevel(logging.INFO)
     logging.captureWarnings(True)

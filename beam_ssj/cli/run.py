@@ -73,6 +73,7 @@ def run_job(
     largest = {name: spread["max"] for name, spread in metrics["distributions"].items()}
     figures = metrics["counters"] | largest
     remarks = list(job.remarks(arguments, figures)) if hasattr(job, "remarks") else []
+    remarks += metrics.get("remarks", [])
     if metrics["counters"].get("bad_records"):
         remarks.append(f"the bad records are listed in {errors}")
     _summarize(f"{name}: done in {time.monotonic() - started:.1f} s", metrics["counters"], remarks)

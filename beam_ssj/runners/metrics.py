@@ -7,10 +7,11 @@ from apache_beam.metrics import MetricsFilter
 from apache_beam.runners.runner import PipelineResult
 
 from beam_ssj.wiring.counters import NAMESPACE
+from beam_ssj.wiring.remarks import REMARKS_NAMESPACE, remark_lines
 
 
-def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """{"counters": ..., "distributions": ...}. An expected counter that was never raised is 0."""
+def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str, Any]:
+    """Counters, distributions and any remarks. An expected counter that was never raised is 0."""
     found = result.metrics().query(MetricsFilter().with_namespace(NAMESPACE))
     counters = dict.fromkeys(expected, 0)
     for metric in sorted(found["counters"], key=lambda each: each.key.metric.name):
@@ -30,4 +31,7 @@ def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str
         }
         for name, parts in sorted(by_name.items())
     }
-    return {"counters": counters, "distributions": distributions}
+    metrics = {"counters": counters, "distributions": distributions}
+    made = result.metrics().query(MetricsFilter().with_namespace(REMARKS_NAMESPACE))["counters"]
+    remarks = remark_lines(each.key.metric.name for each in made)
+    return metrics | {"remarks": remarks} if remarks else metrics

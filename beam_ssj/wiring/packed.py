@@ -12,6 +12,7 @@ from apache_beam.typehints.decorators import IOTypeHints
 from beam_ssj.native.packing import pack, unpack
 from beam_ssj.native.threads import Backlog
 from beam_ssj.wiring.counters import Count, count, observe
+from beam_ssj.wiring.remarks import Remark, remark
 from beam_ssj.wiring.transform import Step
 
 
@@ -56,7 +57,8 @@ class PackedFn(Step):
 class InThreads(PackedFn):
     """Runs `work` on several elements at once. For the global window only.
 
-    `work` may yield elements, tagged outputs and Counts. `prepare` reads the side input, once.
+    `work` may yield elements, tagged outputs, Counts and Remarks.
+    `prepare` reads the side input, once.
     """
 
     _is_prepared = False
@@ -92,6 +94,8 @@ def _outputs(results: Iterable[list[Any]]) -> Iterator[Any]:
         for output in result:
             if isinstance(output, Count):
                 count(*output)
+            elif isinstance(output, Remark):
+                remark(*output)
             else:
                 yield output
 
