@@ -9,6 +9,10 @@ class InputError(ValueError):
     """A wrong call or unusable input. The message is one line that names the cause and place."""
 
 
+class StorageError(OSError):
+    """A disk is full. The message is one line that names the folder."""
+
+
 # Runners hand back a worker's exception as text, inside a traceback of their own.
 _IN_TRACEBACK = re.compile(r"beam_ssj\.errors\.InputError: (.*?)(?: \[while running .*)?$", re.M)
 
@@ -54,7 +58,8 @@ def root_cause(error: BaseException) -> str:
     """One line for any other failure: the innermost exception that a runner's report names."""
     described = f"{type(error).__name__}: {error}"
     named = _EXCEPTION_LINE.findall(described) or described.splitlines()
-    return str(named[-1]).partition(" [while running ")[0][:500]
+    cause = str(named[-1]).partition(" [while running ")[0][:500]
+    return re.sub(r"^.*\bStorageError: ", "", cause)
 
 
 _MODULE_OF_EXTRA = {"gcp": "apache_beam.io.gcp.gcsio", "aws": "boto3"}

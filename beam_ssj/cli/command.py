@@ -6,16 +6,17 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NoReturn
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS, load_job
 from beam_ssj.cli.values import positive
 from beam_ssj.errors import InputError, input_error_message, root_cause, was_interrupted
+from beam_ssj.native.machine import budget_in_bytes
 from beam_ssj.runners.process import import_beam_lightly, tune_process
 
 PROGRAM = "beam-ssj"
 _DONE, _FAILED, _WRONG_CALL, _INTERRUPTED = 0, 1, 2, 130
+_MEMORY_PER_BYTE = 4  # of a small input
 
 
 class _Parser(argparse.ArgumentParser):
@@ -73,12 +74,15 @@ def _configure_logging(verbose: bool) -> None:
     logging.captureWarnings(True)
 
 
-def _least_memory(job: str, arguments: Sequence[str]) -> int:
-    """A guess from the files that are named, since the options cannot be parsed without Beam."""
-    named = [each for flag, each in pairwise(arguments) if flag != "--output"]
-    sizes = map(os.path.getsize, filter(os.path.isfile, named))
-    per_byte = 2.5 if any(each in ("lsh", "--method=lsh") for each in arguments) else 5
-    return int(per_byte * sum(sizes)) if job in ("join", "cluster", "dedup") else 0
+def _tune_for(job: str, arguments: Sequence[str]) -> None:
+    """From a first look at the options, since they cannot all be parsed without Beam."""
+    parser = _Parser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--memory")
+    parser.add_argument("--output", nargs="?")
+    given, rest = parser.parse_known_args(arguments)
+    read = sum(map(os.path.getsize, filter(os.path.isfile, rest)))
+    needed = _MEMORY_PER_BYTE * read if job in ("join", "cluster", "dedup") else 0
+    tune_process(budget_in_bytes(given.memory), needed)
 
 
 def run_command(arguments: Sequence[str], owns_process: bool) -> int:
@@ -87,7 +91,7 @@ def run_command(arguments: Sequence[str], owns_process: bool) -> int:
     try:
         name, rest = split_job(arguments or ["--help"])
         if owns_process:
-            tune_process(_least_memory(name, rest))
+            _tune_for(name, rest)
             import_beam_lightly()
         # Imported only now, since it loads Beam.
         from beam_ssj.cli.run import run_job
@@ -107,7 +111,7 @@ def run_command(arguments: Sequence[str], owns_process: bool) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return _DONE
         if "MemoryError" in cause or "OutputStream realloc failed" in cause:
-            cause = "out of memory; a local run holds each shuffle, which Flink and Spark do not"
+            cause = "out of memory; a smaller --memory keeps more on disk"
         print(f"{PROGRAM}: failed: {cause} (--verbose shows more)", file=sys.stderr)
         return _FAILED
     return _DONE

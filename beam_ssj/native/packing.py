@@ -1,6 +1,8 @@
 """Values as bytes, for the way from one step of a run to the next. Never a stored format."""
 
+import io
 import pickle
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,17 +12,71 @@ from beam_ssj.native.arrays import Array, binary_array, narrowed, offsets_of, st
 
 PackedStrings = tuple[Array, bytes]
 
+_ARROW_TYPES = pa.Table, pa.RecordBatch, pa.Array, pa.ChunkedArray
+_SMALLEST_APART = 2048
+
+
+class _Pickler(pickle.Pickler):
+    """Takes only what Arrow data holds. Arrow itself pickles a slice with all of its parent."""
+
+    compression: str | None = None
+
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, _ARROW_TYPES):
+            return NotImplemented
+        kind = next(each for each in _ARROW_TYPES if isinstance(value, each))
+        rows = value
+        if kind in (pa.Array, pa.ChunkedArray):
+            rows = (pa.record_batch if kind is pa.Array else pa.table)([value], [""])
+        return _unpack_arrow, (_stream_of(rows, self.compression), _ARROW_TYPES.index(kind))
+
+
+def _unpack_arrow(stream: pa.Buffer, kind_number: int) -> Any:
+    kind, reader = _ARROW_TYPES[kind_number], _reader_of(stream)
+    rows = reader.read_next_batch() if kind in (pa.Array, pa.RecordBatch) else reader.read_all()
+    return rows.column(0) if kind in (pa.Array, pa.ChunkedArray) else rows
+
 
 def pack(value: object) -> bytes:
-    return pickle.dumps(value, protocol=5)
+    """Small, for a value that leaves the machine."""
+    pickler = _Pickler(packed := io.BytesIO(), 5)
+    pickler.compression = "lz4"
+    pickler.dump(value)
+    return packed.getvalue()
 
 
 def unpack(packed: bytes) -> Any:
     return pickle.loads(packed)
 
 
+def pack_apart(value: object) -> list[memoryview]:
+    """Quick, for a value that stays: a pickle, and then views of the large buffers in it."""
+    apart = []
+
+    def is_small(buffer: pickle.PickleBuffer) -> bool:
+        if buffer.raw().nbytes < _SMALLEST_APART:
+            return True
+        apart.append(buffer.raw())
+        return False
+
+    _Pickler(packed := io.BytesIO(), 5, buffer_callback=is_small).dump(value)
+    return [memoryview(packed.getvalue()), *apart]
+
+
+def copy_of(part: memoryview) -> Any:
+    """A part of `pack_apart`, free of the value. Only NumPy's are not copies already."""
+    if isinstance(part.obj, np.ndarray | bytearray):
+        return np.frombuffer(part, np.uint8).copy()
+    return part
+
+
+def unpack_apart(parts: Sequence[Any]) -> Any:
+    """The value's arrays are views of the parts."""
+    return pickle.loads(parts[0], buffers=parts[1:])
+
+
 def pack_strings(strings: pa.Array) -> PackedStrings:
-    """Lengths and content. Pickling a slice of an Arrow array would carry all of its parent."""
+    """Lengths and content. They are smaller than the array, whose offsets have 64 bits."""
     content, offsets = string_buffers(strings)
     return narrowed(np.diff(offsets)), content[offsets[0] : offsets[-1]].tobytes()
 
@@ -31,12 +87,30 @@ def unpack_strings(packed: PackedStrings) -> pa.Array:
 
 
 def pack_table(table: pa.Table, compression: str | None = "lz4") -> bytes:
-    sink = pa.BufferOutputStream()
-    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
-    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue().to_pybytes())
+    return bytes(_stream_of(table, compression).to_pybytes())
 
 
 def unpack_table(packed: bytes) -> pa.Table:
-    return pa.ipc.open_stream(packed, options=pa.ipc.IpcReadOptions(use_threads=False)).read_all()
+    return _reader_of(packed).read_all()
+
+
+def _stream_of(rows: pa.Table | pa.RecordBatch, compression: str | None) -> pa.Buffer:
+    options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
+    if not len(rows):  # an empty slice would be written with its parent's offsets
+        rows = rows.take(np.empty(0, np.int64))
+
+    def written_to(sink: Any) -> Any:
+        with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
+            writer.write(rows)
+        return sink
+
+    if compression:
+        return written_to(pa.BufferOutputStream()).getvalue()
+    # Measured first, since a buffer that grows is copied again.
+    stream = pa.allocate_buffer(written_to(pa.MockOutputStream()).size())
+    written_to(pa.FixedSizeBufferWriter(stream))
+    return stream
+
+
+def _reader_of(stream: bytes | pa.Buffer) -> Any:
+    return pa.ipc.open_stream(stream, options=pa.ipc.IpcReadOptions(use_threads=False))

@@ -5,13 +5,17 @@ import mmap
 import os
 import platform
 import threading
+import time
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_INT = 2**31 - 1
-_LEAST_RESERVE, _MOST_RESERVE = 400 << 20, 1 << 30
+_RESERVE = 400 << 20
+_KEPT_FREELY = 1 << 30
+_LEAST_GROWTH = 64 << 20
+_WATCH_SECONDS = 0.05
 
 
-def tune_heap(needed_bytes: int) -> None:
+def tune_heap(budget: int, needed_bytes: int) -> None:
     """Keep freed memory, ask for huge pages, and fault in what is needed while Beam loads."""
     if platform.libc_ver()[0] != "glibc":
         return
@@ -21,13 +25,29 @@ def tune_heap(needed_bytes: int) -> None:
     libc.mallopt(_M_TRIM_THRESHOLD, _LARGEST_INT)
     libc.mallopt(_M_ARENA_MAX, 1)
     libc.valloc.restype = ctypes.c_void_p
-    touched = min(needed_bytes, _MOST_RESERVE)
-    size = max(touched, _LEAST_RESERVE)
-    if reserve := ctypes.c_void_p(libc.valloc(size)):
-        libc.madvise(reserve, ctypes.c_size_t(size), mmap.MADV_HUGEPAGE)
-        threading.Thread(target=_hand_over, args=(libc, reserve, touched), daemon=True).start()
+    reserve = ctypes.c_void_p(libc.valloc(_RESERVE))
+    libc.madvise(reserve, ctypes.c_size_t(_RESERVE), mmap.MADV_HUGEPAGE)
+
+    def look_after() -> None:
+        if reserve:
+            ctypes.memset(reserve, 0, min(needed_bytes, budget // 4, _RESERVE))
+            libc.free(reserve)
+        _trim_as_it_grows(libc, min(budget, _KEPT_FREELY))
+
+    threading.Thread(target=look_after, daemon=True).start()
 
 
-def _hand_over(libc: ctypes.CDLL, reserve: ctypes.c_void_p, touched: int) -> None:
-    ctypes.memset(reserve, 0, touched)
-    libc.free(reserve)
+def _trim_as_it_grows(libc: ctypes.CDLL, allowed: int) -> None:
+    """Hand the holes in the heap back to the system, whenever they may have become a burden."""
+    ceiling = allowed
+    while True:
+        time.sleep(_WATCH_SECONDS)
+        if _resident_bytes() > ceiling:
+            libc.malloc_trim(0)
+            in_use = _resident_bytes()
+            ceiling = max(allowed, in_use + max(_LEAST_GROWTH, in_use // 8))
+
+
+def _resident_bytes() -> int:
+    with open("/proc/self/statm", "rb") as sizes:
+        return int(sizes.read().split()[1]) * mmap.PAGESIZE

@@ -1,24 +1,17 @@
 """Choosing the runner and the defaults that suit it."""
 
 import importlib
-import logging
-import os
-import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
-from apache_beam.portability.api import beam_provision_api_pb2
-from apache_beam.runners.portability.fn_api_runner import fn_runner
-from apache_beam.runners.portability.portable_runner import JobServiceHandle
 from apache_beam.runners.runner import create_runner
-from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
 from beam_ssj.errors import InputError, require_positive
 from beam_ssj.native.machine import budget_in_bytes
-from beam_ssj.native.threads import THREADS_VARIABLE, core_count
 from beam_ssj.runners import dataflow
+from beam_ssj.runners.local.runner import FnApiRunner
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
 from beam_ssj.wiring.memory import MemoryOptions
@@ -26,6 +19,7 @@ from beam_ssj.wiring.shuffle import DEFAULT_SHARDS, ShardOptions
 
 # DirectRunner would first try to download Prism, so all of these mean the in-process runner.
 _LOCAL_RUNNERS = ("", "direct", "fnapi")
+_LOCAL = f"{FnApiRunner.__module__}.FnApiRunner"
 
 
 def is_local(options: PipelineOptions) -> bool:
@@ -55,11 +49,12 @@ def pipeline_options(
     if memory is not None and kind not in _LOCAL_RUNNERS:
         raise InputError("memory is a budget for local runs; leave it out on a cluster")
     if kind in _LOCAL_RUNNERS:
+        options = options.view_as(_LocalOptions)
         budget = options.view_as(MemoryOptions)
         budget.beam_ssj_memory = budget_in_bytes(
             budget.beam_ssj_memory if memory is None else memory
         )
-        options.view_as(StandardOptions).runner, shards = "FnApiRunner", 1
+        options.view_as(StandardOptions).runner, shards = _LOCAL, 1
     elif kind in ENGINES:
         engine = importlib.import_module(f"beam_ssj.runners.{kind}")
         # Of two uses of a flag the later wins, which also serves the flags that only Java knows.
@@ -75,38 +70,31 @@ def pipeline_options(
 def create_pipeline(
     flags: Sequence[str], workers: int | None, num_shards: int | None, memory: str | None
 ) -> beam.Pipeline:
-    if workers and not is_local(PipelineOptions(list(flags))):
-        raise InputError("--workers is for local runs; a cluster has its own parallelism")
+    """The command's pipeline."""
+    for flag, value in ("--workers", workers), ("--memory", memory):
+        if value and not is_local(PipelineOptions(list(flags))):
+            raise InputError(f"{flag} is for local runs; leave it out on a cluster")
     options = pipeline_options(flags, num_shards=num_shards or workers, memory=memory)
-    runner = _in_processes(options, workers) if workers and workers > 1 else _runner(options)
-    return beam.Pipeline(runner, options.view_as(_KeptViews) if is_local(options) else options)
+    if not workers or workers == 1:
+        return beam.Pipeline(_runner(options), options)
+    direct = options.view_as(DirectOptions)
+    direct.direct_num_workers, direct.direct_running_mode = workers, "multi_processing"
+    budget = options.view_as(MemoryOptions).beam_ssj_memory
+    return beam.Pipeline(FnApiRunner((f"--tune_for={budget // workers}",)), options)
 
 
-class _KeptViews(PipelineOptions):
-    """Beam asks for a view several times a step, and parses all the flags anew for each."""
-
+class _LocalOptions(PipelineOptions):
     def view_as(self, cls: Any) -> Any:
+        """Beam asks for a view several times a step, and parses all the flags anew for each."""
         views = self.__dict__.setdefault("_views", {})
         if cls not in views:
             views[cls] = super().view_as(cls)
         return views[cls]
 
-
-def _in_processes(options: PipelineOptions, workers: int) -> beam.runners.PipelineRunner:
-    direct = options.view_as(DirectOptions)
-    # Any running mode would replace our command with Beam's.
-    direct.direct_num_workers, direct.direct_running_mode = workers, None
-    os.environ.setdefault(THREADS_VARIABLE, str(max(1, core_count() // workers)))
-    command = f'"{sys.executable}" -m beam_ssj.runners.worker'
-    if not logging.getLogger().isEnabledFor(logging.INFO):
-        command += f" 2>{os.devnull}"  # a worker prints the log and errors that it also sends us
-    # A bare FnApiRunner would hand its worker processes empty options.
-    encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options())
-    provision = beam_provision_api_pb2.ProvisionInfo(pipeline_options=encoded)
-    return fn_runner.FnApiRunner(
-        SubprocessSDKEnvironment.from_command_string(command),
-        provision_info=fn_runner.ExtendedProvisionInfo(provision),
-    )
+    def get_all_options(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
+        """Lists the runner by Beam's name for it, which other processes know too."""
+        listed: dict[str, Any] = super().get_all_options(*arguments, **keywords)
+        return listed | {"runner": "FnApiRunner"} if listed.get("runner") == _LOCAL else listed
 
 
 def _runner(options: PipelineOptions) -> beam.runners.PipelineRunner:

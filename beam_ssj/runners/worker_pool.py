@@ -5,7 +5,7 @@ Beam's own pool listens on all interfaces, and gives its workers no pipeline opt
 
 import argparse
 import contextlib
-import os
+import signal
 import subprocess
 import sys
 import threading
@@ -24,9 +24,8 @@ from apache_beam.portability.api import (
 from apache_beam.runners.worker.sdk_worker import SdkHarness
 from apache_beam.runners.worker.worker_pool_main import kill_process_gracefully
 from apache_beam.utils.sentinel import Sentinel
-from google.protobuf import json_format, text_format
 
-from beam_ssj.runners.process import tune_process
+from beam_ssj.runners.worker_settings import worker_environment
 
 DEFAULT_ADDRESS = "localhost:50000"
 
@@ -69,15 +68,14 @@ def start_process(request: Any) -> Stop:
             beam_provision_api_pb2.GetProvisionInfoRequest(),
             metadata=[("worker_id", request.worker_id)],
         )
-    settings = {
-        "WORKER_ID": request.worker_id,
-        "PIPELINE_OPTIONS": json_format.MessageToJson(provision.info.pipeline_options),
-        "CONTROL_API_SERVICE_DESCRIPTOR": text_format.MessageToString(request.control_endpoint),
-        "LOGGING_API_SERVICE_DESCRIPTOR": text_format.MessageToString(request.logging_endpoint),
-    }
-    worker = subprocess.Popen(
-        [sys.executable, "-m", "beam_ssj.runners.worker"], env=os.environ | settings
+    settings = worker_environment(
+        request.worker_id,
+        provision.info.pipeline_options,
+        request.control_endpoint,
+        request.logging_endpoint,
     )
+    command = [sys.executable, "-m", "apache_beam.runners.worker.sdk_worker_main"]
+    worker = subprocess.Popen(command, env=settings)
     # A worker whose engine is lost ends by itself, and nobody asks to stop it.
     threading.Thread(target=worker.wait, daemon=True).start()
     return lambda: kill_process_gracefully(worker)
@@ -114,7 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Starts Python workers for Flink or Spark.")
     parser.add_argument("address", nargs="?", default=DEFAULT_ADDRESS, help="default: %(default)s")
     address = parser.parse_args().address
-    tune_process()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # to stop the workers too
     pool = WorkerPool(address, start_process)
     print(f"listening on {pool.address}", flush=True)
     with contextlib.closing(pool), contextlib.suppress(KeyboardInterrupt):

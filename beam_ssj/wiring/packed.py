@@ -27,7 +27,7 @@ class Packed(ABC):  # noqa: B024
 Keyed = beam.typehints.KV[int, Packed]
 
 
-class _PackedCoder(beam.coders.Coder):
+class PackedCoder(beam.coders.Coder):
     def encode(self, value: object) -> bytes:
         packed = pack(value)
         observe("shuffled_bytes", len(packed))
@@ -44,7 +44,7 @@ class _PackedCoder(beam.coders.Coder):
         return Packed
 
 
-beam.coders.registry.register_coder(Packed, _PackedCoder)
+beam.coders.registry.register_coder(Packed, PackedCoder)
 
 
 class PackedFn(Step):

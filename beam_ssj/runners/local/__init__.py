@@ -1,0 +1,1 @@
+"""Beam's in-process runner, within a memory budget and closed to other machines."""

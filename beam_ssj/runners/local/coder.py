@@ -1,0 +1,70 @@
+"""The coder that puts packed values in the store, and its place in a pipeline's graph."""
+
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.portability.api import beam_runner_api_pb2
+from apache_beam.runners.pipeline_context import PipelineContext
+
+from beam_ssj.native.packing import pack_apart, unpack, unpack_apart
+from beam_ssj.runners.local.store import open_stores
+from beam_ssj.wiring.counters import observe
+from beam_ssj.wiring.packed import PackedCoder
+
+_URN = "beam_ssj:coder:stored:v1"
+_INLINE, _STORED = b"i", b"s"
+_LARGEST_INLINE = 512
+
+
+class _StoredCoder(PackedCoder):
+    def __init__(self, store: str, shelf: int) -> None:
+        self._store, self._shelf = store, shelf
+
+    def encode(self, value: object) -> bytes:
+        store = open_stores[self._store]
+        if not store.has_shelf(self._shelf):  # the remainder of a split element
+            return _INLINE + super().encode(value)
+        parts = pack_apart(value)
+        observe("shuffled_bytes", sum(part.nbytes for part in parts))
+        if len(parts) == 1 and parts[0].nbytes <= _LARGEST_INLINE:
+            return _INLINE + parts[0]
+        return _STORED + store.put(self._shelf, parts)
+
+    def decode(self, encoded: bytes) -> Any:
+        if encoded.startswith(_INLINE):
+            return unpack(encoded[1:])
+        return unpack_apart(open_stores[self._store].get(encoded[1:]))
+
+
+@beam.coders.Coder.register_urn(_URN, bytes)
+def _from_description(payload: bytes, _components: Any, _context: Any) -> _StoredCoder:
+    store, shelf = payload.decode().split()
+    return _StoredCoder(store, int(shelf))
+
+
+def use_store(components: Any, store: str) -> None:
+    """Give each collection that has packed values a shelf of its own."""
+    coders = components.coders
+    packed = PackedCoder().to_runner_api(PipelineContext()).spec
+
+    def on_shelf(name: str, shelf: int) -> str:
+        coder = coders[name]
+        inner = [on_shelf(each, shelf) for each in coder.component_coder_ids]
+        spec = coder.spec
+        if spec == packed:
+            spec = beam_runner_api_pb2.FunctionSpec(urn=_URN, payload=f"{store} {shelf}".encode())
+        elif inner == list(coder.component_coder_ids):
+            return name
+        shelved = beam_runner_api_pb2.Coder(spec=spec, component_coder_ids=inner)
+        coders[f"{name}_shelf{shelf}"].CopyFrom(shelved)
+        return f"{name}_shelf{shelf}"
+
+    for shelf, collection in enumerate(components.pcollections.values()):
+        collection.coder_id = on_shelf(collection.coder_id, shelf)
+
+
+def shelves_of(components: Any, coder_name: str) -> set[int]:
+    coder = components.coders[coder_name]
+    if coder.spec.urn == _URN:
+        return {int(coder.spec.payload.split()[1])}
+    return set().union(*(shelves_of(components, each) for each in coder.component_coder_ids))

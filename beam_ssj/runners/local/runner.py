@@ -1,0 +1,81 @@
+"""Beam's FnApiRunner, with packed values in a store of ours and a view of the running stage."""
+
+import functools
+import gc
+import tempfile
+from typing import Any
+
+from apache_beam.io.filesystems import FileSystems
+from apache_beam.options.pipeline_options import DirectOptions, GoogleCloudOptions, PipelineOptions
+from apache_beam.portability.api import beam_provision_api_pb2
+from apache_beam.runners.portability.fn_api_runner import fn_runner
+from apache_beam.runners.portability.portable_runner import JobServiceHandle
+
+from beam_ssj.native.machine import budget_in_bytes
+from beam_ssj.runners.local.coder import use_store
+from beam_ssj.runners.local.lifetimes import Lifetimes
+from beam_ssj.runners.local.running_stage import RunningStage
+from beam_ssj.runners.local.store import Store, open_stores
+from beam_ssj.runners.local.workers import Workers, rebound
+from beam_ssj.wiring.memory import MemoryOptions
+
+_WAITING_SHARE = 0.35
+_WORTH_COLLECTING = 16 << 20
+
+
+class FnApiRunner(fn_runner.FnApiRunner):
+    """For one run at a time. `worker_flags` are those of `beam_ssj.runners.local.worker`."""
+
+    def __init__(self, worker_flags: tuple[str, ...] = ()) -> None:
+        self._provision = beam_provision_api_pb2.ProvisionInfo(retrieval_token="unused")
+        super().__init__(provision_info=fn_runner.ExtendedProvisionInfo(self._provision))
+        self._worker_flags = worker_flags
+        self.running: RunningStage | None = None
+
+    def run_via_runner_api(self, pipeline: Any, options: PipelineOptions) -> Any:
+        direct = options.view_as(DirectOptions)
+        if direct.direct_running_mode == "multi_processing":  # or they would get no options
+            encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options())
+            self._provision.pipeline_options.CopyFrom(encoded)
+        self._replays = bool(direct.direct_runner_bundle_repeat or direct.direct_test_splits)
+        budget = budget_in_bytes(options.view_as(MemoryOptions).beam_ssj_memory)
+        self._store = store = Store(_temporary_folder(options), int(_WAITING_SHARE * budget))
+        open_stores[store.name] = store
+        try:
+            return super().run_via_runner_api(pipeline, options)
+        finally:
+            self.running = None
+            open_stores.pop(store.name).close()
+
+    def create_stages(self, pipeline: Any) -> Any:
+        use_store(pipeline.components, self._store.name)
+        context, stages = super().create_stages(pipeline)
+        self._lifetimes = Lifetimes(self._store, context.components, stages, self._replays)
+        self._stage_count, self._stages_begun = len(stages), set[str]()
+        return context, stages
+
+    def run_stages(self, *arguments: Any) -> Any:
+        workers = functools.partial(Workers, self._store, self._worker_flags)
+        run = rebound(fn_runner.FnApiRunner.run_stages, WorkerHandlerManager=workers)
+        return run(self, *arguments)
+
+    def _execute_bundle(self, run: Any, bundle: Any, inputs: Any) -> Any:
+        """If Beam ever stops calling this, values are freed later, and no progress is shown."""
+        workers, stage = run.worker_handler_manager, bundle.stage
+        self._stages_begun.add(stage.name)
+        workers.bundles = []
+        place = len(self._stages_begun), self._stage_count
+        self.running = RunningStage(*place, bundle, inputs.data, workers.bundles)
+        result = super()._execute_bundle(run, bundle, inputs)
+        if self._lifetimes.recurs(stage.name):
+            return result
+        workers.forget_steps()
+        freed = self._lifetimes.stage_has_run(stage.name)
+        if freed >= _WORTH_COLLECTING and any(stage.side_inputs()):
+            gc.collect()  # Beam's steps refer to each other, and to their side inputs
+        return result
+
+
+def _temporary_folder(options: PipelineOptions) -> str:
+    given = options.view_as(GoogleCloudOptions).temp_location
+    return str(given) if given and not FileSystems.get_scheme(given) else tempfile.gettempdir()

@@ -1,0 +1,147 @@
+"""The local runner's store: what waits costs one copy, spills, and is freed."""
+
+import os
+import weakref
+
+import apache_beam as beam
+import numpy as np
+import psutil
+import pyarrow as pa
+import pytest
+
+from beam_ssj import InputError, pipeline_options
+from beam_ssj.native.machine import budget_in_bytes, usable_memory
+from beam_ssj.native.packing import pack, pack_apart, unpack, unpack_apart
+from beam_ssj.runners.local import runner
+from beam_ssj.runners.local import store as stores
+from beam_ssj.runners.local.store import Store, open_stores
+from beam_ssj.wiring.memory import memory_budget
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, spread
+
+MB = 1 << 20
+TABLE = pa.table({"n": range(100_000), "text": [f"row {n}" for n in range(100_000)]})
+
+
+def spilled_bytes(folder):
+    """In files without a name, which only a list of descriptors shows."""
+    total = 0
+    for name in os.listdir("/proc/self/fd"):
+        if os.path.realpath(path := f"/proc/self/fd/{name}").startswith(f"{folder}/"):
+            assert os.stat(path).st_mode & 0o077 == 0
+            total += os.stat(path).st_size
+    return total
+
+
+@pytest.mark.parametrize("allowance", [0, 100 * MB])
+@pytest.mark.parametrize(
+    "whole", [TABLE, TABLE.to_batches()[0], TABLE["text"], TABLE["text"].chunk(0)], ids=type
+)
+@pytest.mark.parametrize("rows", [0, 1000])
+def test_a_slice_of_arrow_data_travels_without_its_parent(tmp_path, allowance, whole, rows):
+    value, store = whole.slice(50_000, rows), Store(str(tmp_path), allowance)
+    store.add_shelf(1, is_read_once=False)
+    assert unpack_apart(store.get(store.put(1, pack_apart(value)))).equals(value)
+    assert unpack(pack(value)).equals(value)
+    assert max(store.free(1), len(pack(value))) < 30_000
+
+
+@pytest.mark.parametrize("allowance", [0, MB])
+def test_arrays_come_back_aligned_writable_and_apart_from_their_source(tmp_path, allowance):
+    source = np.arange(30_001, dtype=np.uint8), np.ones((100, 70)).T, np.arange(9000)[::2]
+    expected, store = [each.copy() for each in source], Store(str(tmp_path), allowance)
+    store.add_shelf(1, is_read_once=True)
+    handle = store.put(1, pack_apart(source))
+    for array in source:
+        array[:] = 0
+    for found, array in zip(unpack_apart(store.get(handle)), expected, strict=True):
+        assert np.array_equal(found, array)
+        assert found.flags.aligned
+        assert found.flags.writeable
+    store.close()
+
+
+def blocks(_):
+    return ((number, np.full(MB // 8, number)) for number in range(20))
+
+
+def shifted(values, extras):
+    shift = sum(int(extra[0]) for extra in extras)
+    return ((0, int(value[-1]) + shift) for value in values)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [],
+        ["--direct_runner_bundle_repeat=1"],
+        ["--direct_num_workers=2", "--direct_running_mode=multi_threading"],
+    ],
+)
+def test_values_spill_reach_every_reader_and_are_freed(tmp_path, monkeypatch, flags):
+    monkeypatch.setattr(runner, "_WAITING_SHARE", 5 / 256)
+    folder = str(tmp_path / "scratch")
+
+    def shifted_while_spilled(values, extras):
+        assert spilled_bytes(folder) > 20 * MB
+        assert os.listdir(folder) == []
+        return shifted(values, extras)
+
+    def check(values):
+        assert sorted(values) == sorted(2 * [number + 190 for number in range(20)])
+        assert spilled_bytes(folder) == 0
+        assert [store._room for store in stores.open_stores.values()] == [5 * MB]
+        (tmp_path / "checked").touch()
+        return []
+
+    options = pipeline_options(flags, memory="256M", temp_location=folder)
+    with beam.Pipeline(options=options) as pipeline:
+        made = pipeline | beam.Impulse() | flat_map(blocks, keyed=True)
+        extras = beam.pvalue.AsIter(spread(made, "Spread"))
+        again = pipeline | "Again" >> beam.Impulse() | "More" >> flat_map(blocks, keyed=True)
+        both = merged([made, again], "Both")
+        sums = for_each_group(both, "Shift", shifted_while_spilled, extras, keyed=True)
+        for_each_group(sums, "Check", check)
+    assert (tmp_path / "checked").exists()
+    assert not open_stores
+
+
+def test_a_value_with_one_reader_lives_no_longer_than_that_needs_it():
+    class Watch(beam.DoFn):
+        def start_bundle(self):
+            self.seen = []
+
+        def process(self, block):
+            while isinstance(block.base, np.ndarray):
+                block = block.base
+            self.seen.append(weakref.ref(block))
+            assert sum(each() is not None for each in self.seen) <= 2
+
+    with beam.Pipeline(options=pipeline_options()) as pipeline:
+        made = pipeline | beam.Impulse() | flat_map(blocks, keyed=True)
+        _ = spread(made, "Spread") | beam.ParDo(Watch())
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [("2G", 2 << 30), ("1.5 GiB", 3 << 29), ("512mb", 1 << 29), (10**9, 10**9)],
+)
+def test_sizes(size, expected):
+    assert memory_budget(beam.Pipeline(options=pipeline_options(memory=size))) == expected
+
+
+@pytest.mark.parametrize("size", ["2", 0, "-1G", "lots", "100M"])
+def test_a_budget_that_cannot_be_meant_is_refused(size):
+    with pytest.raises(InputError, match="a size from 256M"):
+        pipeline_options(memory=size)
+
+
+@pytest.mark.parametrize(
+    ("line", "file"),
+    [("0::/pod/job", "pod/memory.max"), ("4:memory:/gone", "memory/memory.limit_in_bytes")],
+)
+def test_the_default_is_half_of_what_a_container_allows(tmp_path, line, file):
+    for name, text in ("proc/self/cgroup", line), (f"sys/fs/cgroup/{file}", "300000000\n"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    assert usable_memory(tmp_path) == 300_000_000
+    assert budget_in_bytes(None) == usable_memory() // 2 <= psutil.virtual_memory().total // 2
