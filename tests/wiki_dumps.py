@@ -1,8 +1,16 @@
 """Made-up MediaWiki dumps, and what the standard library reads from any."""
 
 import random
+from collections import Counter
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
+
+from beam_ssj.io.storage.files import File
+from beam_ssj.revisions.formats import survey
+from beam_ssj.revisions.formats.dump_ranges import dump_ranges
+from beam_ssj.revisions.formats.histories import dump_histories, gathered_histories
+from beam_ssj.revisions.pieces import Parcel
+from beam_ssj.revisions.selection import Selection
 
 HIDDEN = None
 
@@ -20,8 +28,8 @@ def page(number, *revisions, ns=0, more=""):
     return f"<page>{head}\n{''.join(revisions)}</page>\n"
 
 
-def dump(*pages):
-    return f"<mediawiki><siteinfo></siteinfo>\n{''.join(pages)}</mediawiki>\n".encode()
+def dump(*pages, site=""):
+    return f"<mediawiki><siteinfo>{site}</siteinfo>\n{''.join(pages)}</mediawiki>\n".encode()
 
 
 def busy_dump(words=40):
@@ -46,3 +54,24 @@ def texts_in(stream):
             text = element.find("{*}text")
             yield element.findtext("{*}id"), None if text.get("deleted") else text.text or ""
             element.clear()
+
+
+def file_at(path, content):
+    path.write_bytes(content)
+    return File(path.name, str(path), len(content))
+
+
+def histories_of(files, split_size=1 << 30):
+    """The steps of each history as the pipeline reads them, and the faults."""
+    ranges = [part for file in files for part in dump_ranges(file, split_size)]
+    parts, sightings = zip(*map(survey.survey, ranges), strict=True)
+    contexts, claims = zip(*survey.follow_file(sightings), strict=True)
+    histories, parcels, faults = [], [], []
+    for part in survey.placed(parts, contexts, list(survey.scattered_pages(claims))):
+        for found in dump_histories(part, Selection(), "text", faults.append, Counter()):
+            if isinstance(found, Parcel):
+                parcels.append(found)
+            else:
+                histories.append(list(found.steps))
+    gathered = gathered_histories(parcels, Selection(), "text", Counter())
+    return histories + [list(history.steps) for history in gathered], faults

@@ -21,10 +21,13 @@ from beam_ssj.revisions.rows import (
     TextForm,
 )
 from beam_ssj.revisions.selection import timestamp_of
+from beam_ssj.revisions.sites import Namespace, Page, Site
 
+_SITE_FIELDS = {"sitename", "dbname", "base", "case"}
 _PAGE_FIELDS = {"title", "ns", "id"}
 _REVISION_FIELDS = {"id", "parentid", "contributor", "comment", "minor"}
 _ROOT = re.compile(rb"<mediawiki(?:\s[^>]*)?>")
+_LANGUAGE = re.compile(rb"""<mediawiki[^>]*\sxml:lang\s*=\s*["']([\w-]*)""")
 _SITE_INFO = re.compile(rb"<siteinfo>.*?</siteinfo>", re.DOTALL)
 _STUB_TEXT = re.compile(rb'<text(?![^>]* deleted=)[^>]* (?:id="|bytes="[1-9])[^>]*(?:/>|></text>)')
 _FULL_TEXT = re.compile(rb"<text(?:\s[^>]*)?(?<!/)>(?!</text>)")
@@ -32,13 +35,6 @@ _FULL_TEXT = re.compile(rb"<text(?:\s[^>]*)?(?<!/)>(?!</text>)")
 
 class Malformed(Exception):
     """The message says what is wrong. The reader knows the place."""
-
-
-class Page(NamedTuple):
-    id: str
-    title: str
-    namespace: int
-    is_redirect: bool
 
 
 class _Element:
@@ -62,6 +58,7 @@ class Export(NamedTuple):
 
     prolog: bytes  # up to the root's tag: each part is parsed behind it
     namespaces: dict[str, mwxml.Namespace]
+    site: Site
     is_utf16: bool
     is_stub_dump: bool
 
@@ -78,18 +75,34 @@ class Export(NamedTuple):
         if b"<logitem>" in start and b"<page>" not in start:
             raise Malformed("this is a log dump, which has no pages; use a pages-meta-history dump")
         is_stub_dump = bool(_STUB_TEXT.search(start)) and not _FULL_TEXT.search(start)
-        export = cls(root[0] if is_utf16 else start[: root.end()], {}, is_utf16, is_stub_dump)
-        site_info = _SITE_INFO.search(start)
-        for element in export.parsed(site_info[0] if site_info else b"").iterfind(
-            "*/*/{*}namespace[@key]"
-        ):
-            try:
-                export.namespaces[element.text or ""] = mwxml.Namespace.from_element(
-                    _Element(element)
-                )
-            except ValueError as error:
-                raise Malformed(f"a namespace has a wrong key ({error})") from None
-        return export
+        prolog = root[0] if is_utf16 else start[: root.end()]
+        own_start = start[root.start() :].partition(b"<page>")[0]
+        return cls(prolog, {}, Site(), is_utf16, is_stub_dump).followed_by(own_start)
+
+    def followed_by(self, start: bytes) -> Self:
+        """With the wiki that a root's tag, and the site info behind it, describe."""
+        found, language = _SITE_INFO.search(start), _LANGUAGE.match(start)
+        element = self.parsed(found[0] if found else b"<siteinfo/>")[0]
+        info = mwxml.SiteInfo.from_element(_Element(element, _SITE_FIELDS))
+        try:
+            listed = {
+                each.text or "": mwxml.Namespace.from_element(_Element(each))
+                for each in element.iterfind("*/{*}namespace[@key]")
+            }
+        except ValueError as error:
+            raise Malformed(f"a namespace has a wrong key ({error})") from None
+        # The scheme and the main page's title may change between dumps of one wiki.
+        address = (info.base or "").split("//")[-1].rsplit("/", 1)[0]
+        site = Site(
+            " ".join(filter(None, [info.name, info.dbname, address])),
+            language[1].decode().lower() if language else "",
+            info.case == "case-sensitive",
+            tuple(
+                Namespace(each.id, name, (each.case or info.case) == "case-sensitive")
+                for name, each in listed.items()
+            ),
+        )
+        return self._replace(namespaces=listed, site=site)
 
     def parsed(self, *parts: bytes) -> etree._Element:
         """A root that holds just these parts."""
@@ -114,7 +127,8 @@ class Export(NamedTuple):
         if abs(page.namespace) >> 63:
             raise Malformed(f"the page {title!r} has a namespace that is too large")
         # mwxml drops the title's prefix for some schemas, and misses a redirect without a target.
-        return Page(str(page.id), title, page.namespace, element.find("{*}redirect") is not None)
+        is_redirect = element.find("{*}redirect") is not None
+        return Page(str(page.id), title, page.namespace, is_redirect, self.site)
 
     def revision(self, page: Page, opening: bytes, form: TextForm) -> tuple[Revision, int]:
         """From a revision without its closing tag. Also gives how many other slots it has."""

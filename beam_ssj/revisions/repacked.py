@@ -4,7 +4,7 @@ Unpacking bz2 is most of the work of reading it. Zstandard finds the repeats bet
 so a long history takes about as much room here as its diffs do.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import IO, NamedTuple, Self
 
 import pyarrow as pa
@@ -15,8 +15,6 @@ from beam_ssj.revisions.bz2_blocks import Block, blocks
 class Repacked(NamedTuple):
     """The blocks that begin between two bytes of a file."""
 
-    start: int
-    stop: int
     sizes: list[tuple[int, int | None]]  # of each block: its position, and its length if sound
     packed: bytes
 
@@ -27,19 +25,9 @@ class Repacked(NamedTuple):
             for position, content in blocks(stream, start, stop):
                 sizes.append((position, None if content is None else len(content)))
                 packer.write(content or b"")
-        return cls(start, stop, sizes, sink.getvalue().to_pybytes())
+        return cls(sizes, sink.getvalue().to_pybytes())
 
     def blocks(self) -> Iterator[Block]:
         with pa.CompressedInputStream(pa.BufferReader(self.packed), "zstd") as unpacker:
             for position, size in self.sizes:
                 yield Block(position, None if size is None else unpacker.read(size))
-
-
-def blocks_with(stream: IO[bytes], start: int, repacked: Iterable[Repacked]) -> Iterator[Block]:
-    """`blocks`, without unpacking again what these ascending stretches hold."""
-    for stretch in repacked:
-        if start < stretch.start:
-            yield from blocks(stream, start, stretch.start)
-        yield from stretch.blocks()
-        start = stretch.stop
-    yield from blocks(stream, start)

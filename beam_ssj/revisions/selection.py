@@ -23,6 +23,15 @@ def timestamp_of(moment: datetime) -> str:
     return in_utc.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
 
 
+def checked_namespaces(namespaces: object) -> frozenset[int] | None:
+    if namespaces is None:
+        return None
+    numbers = frozenset(namespaces) if isinstance(namespaces, Iterable) else frozenset()
+    if not numbers or not all(isinstance(number, int) for number in numbers):
+        raise InputError(f"namespaces must be a list of numbers such as [0], not {namespaces!r}")
+    return numbers
+
+
 def checked_time(name: str, time: str | date | None) -> str | None:
     try:
         return None if time is None else timestamp_of(datetime.fromisoformat(str(time)))
@@ -75,10 +84,11 @@ class Selection:
     until: str | None = None
     every: str | None = None
     rule: Rule | None = None
+    keeps_pages_whole: bool = False
 
     @property
     def needs_whole_pages(self) -> bool:
-        return bool(self.every or self.rule)
+        return bool(self.every or self.rule or self.keeps_pages_whole)
 
     def wants_page(self, namespace: int | None, is_redirect: bool) -> bool:
         in_namespaces = self.namespaces is None or namespace in self.namespaces

@@ -5,25 +5,16 @@ import io
 import json
 import random
 import re
-from collections import Counter
 from itertools import pairwise
 
 import py7zr
 import pytest
-from wiki_dumps import busy_dump, dump, page, revision, texts_in
+from wiki_dumps import busy_dump, dump, file_at, histories_of, page, revision, texts_in
 
-from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.io.storage.files import DamagedFile, open_file
 from beam_ssj.revisions import bz2_blocks, repacked
-from beam_ssj.revisions.formats import dump_ranges as ranges
-from beam_ssj.revisions.formats.histories import dump_histories
 from beam_ssj.revisions.links import links_in
 from beam_ssj.revisions.sections import Piece, sections
-from beam_ssj.revisions.selection import Selection
-
-
-def file_at(path, content):
-    path.write_bytes(content)
-    return File(path.name, str(path), len(content))
 
 
 def cuts(rng, size, count):
@@ -45,8 +36,8 @@ def test_any_ranges_of_bz2_give_each_block_once(monkeypatch, seed):
     found = [block for each in bounds for block in bz2_blocks.blocks(stream, *each)]
     assert len(found) > 3
     assert b"".join(block.content for block in found) == content
-    kept = [repacked.Repacked.read(stream, *each) for each in bounds if rng.random() < 0.5]
-    assert list(repacked.blocks_with(stream, 0, kept)) == found
+    kept = [repacked.Repacked.read(stream, *each) for each in bounds]
+    assert [block for each in kept for block in each.blocks()] == found
 
 
 def test_marks_are_found_at_every_bit():
@@ -89,20 +80,12 @@ def test_sections_do_not_depend_on_where_reads_end(seed):
 
 
 def steps_of(file, split_size):
-    """As the pipeline reads them, with the faults."""
-    surveyed = [ranges.survey(part) for part in ranges.dump_ranges(file, split_size)]
-    passed_on = ranges.landmarks_before(landmarks for _, landmarks in surveyed)
-    steps, faults = [], []
-    for (part, _), before in zip(surveyed, passed_on, strict=True):
-        placed = part._replace(before=before.sections)
-        for history in dump_histories(placed, Selection(), "text", faults.append, Counter()):
-            steps += history.steps
-    return steps, faults
+    histories, faults = histories_of([file], split_size)
+    return [step for steps in histories for step in steps], faults
 
 
 @pytest.mark.parametrize("name", ["a.xml", "a.xml.bz2"])
-def test_steps_are_the_same_at_any_split_size(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(ranges, "_FIRST_WINDOW_BYTES", 50)
+def test_steps_are_the_same_at_any_split_size(tmp_path, name):
     rng, content = random.Random(0), busy_dump(words=3)
     file = file_at(tmp_path / name, in_streams(rng, content, 40) if "bz2" in name else content)
     whole, faults = steps_of(file, 1 << 30)

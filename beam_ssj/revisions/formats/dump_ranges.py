@@ -1,24 +1,23 @@
-"""Byte ranges of a MediaWiki dump: planning them, entering one, and what lies before it."""
+"""Byte ranges of a MediaWiki dump: planning them, and entering one."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
-from itertools import takewhile
+from itertools import chain
 from typing import NamedTuple
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.lines import utf8_reads
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
 from beam_ssj.native.threads import read_ahead
+from beam_ssj.revisions.bz2_blocks import blocks
 from beam_ssj.revisions.mediawiki import Export, Malformed
-from beam_ssj.revisions.repacked import Repacked, blocks_with
-from beam_ssj.revisions.sections import DAMAGE, AmbiguousMarkup, Piece, Section, sections
+from beam_ssj.revisions.repacked import Repacked
+from beam_ssj.revisions.sections import AmbiguousMarkup, Piece, Section, sections
 
 _START_BYTES = 1 << 18
 _READ_BYTES = 1 << 19
 _BZ2_WEIGHT = 8  # a byte of bz2 stands for at least this much work
-_LANDMARKS = ("page", "/page", DAMAGE)
-_LANDMARKS_NEEDED = 3  # enough to tell the open page and the last whole one
-_FIRST_WINDOW_BYTES, _MAX_WINDOW_BYTES = 1 << 17, 1 << 23
+_FEW_REPACKED_BYTES = 256 << 20
 
 
 class DumpRange(NamedTuple):
@@ -26,20 +25,17 @@ class DumpRange(NamedTuple):
     start: int = 0
     stop: int | None = None
     export: Export | None = None  # by default it is read from the file
-    before: tuple[Section, ...] = ()  # the last landmarks before the range
-    repacked: tuple[Repacked, ...] = ()  # the bz2 that its survey has unpacked
+    before: tuple[Section, ...] = ()  # the start of its export, and the last page tags before it
+    scattered: frozenset[int] = frozenset()  # the keys of its pages that lie in several pieces
+    repacked: Repacked | None = None  # the bz2 that its survey has unpacked
+
+    @property
+    def name(self) -> tuple[str, int]:
+        return self.file.path, self.start
 
     @property
     def is_whole_file(self) -> bool:
         return self.start == 0 and self.stop is None
-
-
-class Landmarks(NamedTuple):
-    """Page tags, for the range of a file that begins at `start`."""
-
-    path: str
-    start: int
-    sections: tuple[Section, ...]
 
 
 def read_export(file: File) -> Export:
@@ -82,10 +78,12 @@ def dump_ranges(file: File, split_size: int, shards: int = 1) -> list[DumpRange]
 
 def sections_of(part: DumpRange, export: Export) -> Iterator[Section]:
     """The range's own sections, then those of the rest of the file."""
-    if part.is_whole_file:
+    if _has_blocks(part, export):
+        pieces = _bz2_pieces(part)
+    elif part.is_whole_file:
         pieces = read_ahead(_streamed(part.file, "utf-16" if export.is_utf16 else "utf-8"))
     else:
-        pieces = _bz2_pieces(part) if compression_of(part.file.path) else _plain_pieces(part)
+        pieces = _plain_pieces(part)
     try:
         with closing(pieces):
             yield from sections(pieces, part.is_whole_file)
@@ -122,40 +120,37 @@ def _plain_pieces(part: DumpRange) -> Generator[Piece, None, None]:
             position += len(content)
 
 
+def _has_blocks(part: DumpRange, export: Export) -> bool:
+    return compression_of(part.file.path) == ".bz2" and not export.is_utf16
+
+
 def _bz2_pieces(part: DumpRange) -> Generator[Piece, None, None]:
+    """Positions count the file's bytes if it is read in ranges, and otherwise those of the XML."""
+    unpacked, stop = 0, part.stop or part.file.size
     with open_raw(part.file) as stream:
-        for position, content in blocks_with(stream, part.start, part.repacked):
+        own = part.repacked.blocks() if part.repacked else blocks(stream, part.start, stop)
+        for position, content in chain(own, blocks(stream, stop)):
             damage = "truncated or damaged .bz2 data" if content is None else ""
-            is_own = part.stop is None or position < part.stop
-            yield Piece(content or b"", position, is_own, True, damage)
+            if part.is_whole_file:
+                yield Piece(content or b"", unpacked, True, False, damage)
+            else:
+                yield Piece(content or b"", position, position < stop, True, damage)
+            unpacked += len(content or b"")
 
 
-def survey(part: DumpRange) -> tuple[DumpRange, Landmarks]:
-    """The range with what had to be unpacked, and its last page tags.
-
-    These tell the next range what page it starts in. They are sought from the end, so only a
-    range within one huge page is read in full.
-    """
-    found: list[Section] = []
-    # Nothing follows the last range, but unpacking it here keeps the later tasks even.
-    stop, size = part.stop or part.file.size, _FIRST_WINDOW_BYTES
-    export = part.export
-    while export and stop > part.start and len(found) < _LANDMARKS_NEEDED:
-        start = max(part.start, stop - size)
-        if compression_of(part.file.path):
-            with open_raw(part.file) as stream:
-                part = part._replace(repacked=(Repacked.read(stream, start, stop), *part.repacked))
-        window = sections_of(part._replace(start=start, stop=stop), export)
-        own = takewhile(lambda section: section.is_own, window)
-        found = [section for section in own if section.name in _LANDMARKS] + found
-        stop, size = start, min(16 * size, _MAX_WINDOW_BYTES)
-    return part, Landmarks(part.file.path, part.start, tuple(found[-_LANDMARKS_NEEDED:]))
+def unpacked_once(part: DumpRange) -> DumpRange:
+    """The range with its bz2, if it has any, in a form that is quick to read again."""
+    if not part.export or not _has_blocks(part, part.export):
+        return part
+    with open_raw(part.file) as stream:
+        return part._replace(
+            repacked=Repacked.read(stream, part.start, part.stop or part.file.size)
+        )
 
 
-def landmarks_before(surveyed: Iterable[Landmarks]) -> Iterator[Landmarks]:
-    """From the last landmarks within each range of a file to the last before each."""
-    before: tuple[Section, ...] = ()
-    for within in sorted(surveyed):
-        before = before if within.start else ()
-        yield within._replace(sections=before)
-        before = (*before, *within.sections)[-_LANDMARKS_NEEDED:]
+def without_bulk(part: DumpRange) -> DumpRange:
+    """A history shrinks far more than bz2 made it. A large dump of latest texts does not."""
+    size = (part.stop or part.file.size) - part.start
+    allowed = size * max(0.5, _FEW_REPACKED_BYTES / max(part.file.size, 1))
+    is_bulky = part.repacked and len(part.repacked.packed) > allowed
+    return part._replace(repacked=None) if is_bulky else part

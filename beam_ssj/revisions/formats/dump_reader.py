@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, read_export, sections_of
-from beam_ssj.revisions.mediawiki import Malformed, Page
+from beam_ssj.revisions.mediawiki import Malformed
 from beam_ssj.revisions.rows import TOO_LARGE, Revision, TextForm
 from beam_ssj.revisions.sections import DAMAGE, END, Section
+from beam_ssj.revisions.sites import Page
 
 _STUB_DUMP = (
     "this is a stub dump, which has no texts; use a pages-meta-history dump, "
@@ -92,7 +93,7 @@ class DumpReader:
                 self._fault(section, str(error))
                 continue
             if section.is_own:
-                self.counts.update(revisions=1, other_slots=slots)
+                self.counts["other_slots"] += slots
             yield revision, section.is_own
 
     def _take(self, section: Section) -> Section:
@@ -116,6 +117,12 @@ class DumpReader:
 
     def _enter(self, section: Section) -> None:
         """Keep track of the open page, and of the last good one."""
+        if section.name == "mediawiki":  # files may be joined end to end
+            try:
+                self._export = self._export.followed_by(_content(section))
+            except Malformed as error:
+                self._fault(section, str(error))
+            return
         if section.name == DAMAGE:
             self._fault(section, _content(section).decode())
         elif section.name == "/page" and self._is_sound:

@@ -5,16 +5,18 @@ in which the page does. So a range reads on past its end to the next text, and n
 taken twice.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import repeat, takewhile
 
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.revisions.formats.dump_ranges import DumpRange
 from beam_ssj.revisions.formats.dump_reader import DumpReader, PagePart
+from beam_ssj.revisions.pieces import GatheredPage, Packer, Parcel
 from beam_ssj.revisions.rows import Revision, Step, TextForm
 from beam_ssj.revisions.selection import Selection
+from beam_ssj.revisions.sites import Site
 
 
 @dataclass
@@ -22,7 +24,9 @@ class History:
     """Consecutive steps of one page. They must be used before the next history is asked for."""
 
     steps: Iterator[Step]
+    site: Site
     page_key: str = ""  # the same in each range that has some of the page, if there can be several
+    start: int = 0  # of the range
     is_cut: bool = False  # final once the steps are used up
 
 
@@ -31,9 +35,11 @@ def whole_history(
     preview: Iterable[Revision],
     selection: Selection,
     counts: Counter[str],
+    site: Site,
 ) -> History:
     def counted() -> Iterator[Revision]:
         for revision in revisions:
+            counts["revisions"] += 1
             counts["filtered_revisions"] += 1
             yield revision
 
@@ -44,7 +50,7 @@ def whole_history(
             yield base, revision
             base = base if revision.text is None else revision
 
-    return History(steps())
+    return History(steps(), site)
 
 
 def dump_histories(
@@ -53,22 +59,48 @@ def dump_histories(
     form: TextForm,
     report: Callable[[SkippedRecord], object],
     counts: Counter[str],
-) -> Iterator[History]:
+) -> Iterator[History | Parcel]:
+    """The pages that lie in several pieces come as parcels, for `gathered_histories`."""
     whole_pages = selection.needs_whole_pages or part.is_whole_file
     reader = DumpReader(part, report, whole_pages=whole_pages, form=form)
     previewer = DumpReader(part, lambda _: None, whole_pages=True, form=form)
     previews = previewer.pages() if selection.every else repeat(None)
+    packer = Packer(*part.name)
     for seen, preview in zip(reader.pages(), previews, strict=False):
+        page = seen.page
+        if part.scattered and page.key in part.scattered:
+            own = takewhile(lambda revision: revision[1], seen.revisions)
+            yield from packer.add(page, (revision for revision, _ in own))
+            continue
         counts["pages"] += seen.starts_here
-        if not selection.wants_page(seen.page.namespace, seen.page.is_redirect):
+        if not selection.wants_page(page.namespace, page.is_redirect):
             counts["filtered_pages"] += seen.starts_here
         elif whole_pages:
-            yield whole_history(_revisions(seen), _revisions(preview), selection, counts)
+            yield whole_history(_revisions(seen), _revisions(preview), selection, counts, page.site)
         else:
-            history = History(iter(()), f"{part.file.path} {seen.position} {seen.page.id}")
+            page_key = f"{part.file.path} {seen.position} {' '.join(page.name)}"
+            history = History(iter(()), page.site, page_key, part.start)
             history.steps = _own_steps(seen, history, selection, counts)
             yield history
+    yield from packer.flush()
     counts.update(reader.counts)
+
+
+def gathered_histories(
+    parcels: Iterable[Parcel], selection: Selection, form: TextForm, counts: Counter[str]
+) -> Iterator[History]:
+    """Given all parcels of some pages."""
+    by_name = defaultdict(list)
+    for parcel in parcels:
+        by_name[parcel.name].append(parcel)
+    for gathered in (GatheredPage(each, counts) for each in by_name.values()):
+        page = gathered.page
+        counts["pages"] += 1
+        if selection.wants_page(page.namespace, page.is_redirect):
+            readings = gathered.revisions(form), gathered.revisions(form)
+            yield whole_history(*readings, selection, counts, page.site)
+        else:
+            counts["filtered_pages"] += 1
 
 
 def _revisions(seen: PagePart | None) -> Iterator[Revision]:
@@ -81,6 +113,7 @@ def _own_steps(
     base, owns_next = None, seen.starts_here
     history.is_cut = not seen.starts_here
     for revision, is_own in seen.revisions:
+        counts["revisions"] += is_own
         if not is_own:
             history.is_cut = True
             if not owns_next:

@@ -1,8 +1,12 @@
-"""From paths to tasks that can be read apart: ranges of dumps, and all captures of a URL."""
+"""From paths to histories, for the transforms that make rows of them.
 
+A task is a range of a dump, all captures of a URL, or all parcels of a page that lay in pieces.
+"""
+
+import copy
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
@@ -13,23 +17,37 @@ from beam_ssj.io.formats.warc import read_archive
 from beam_ssj.io.read.bad_records import report
 from beam_ssj.io.read.paths import spread_files
 from beam_ssj.io.storage.files import File, extension_of
+from beam_ssj.native.arrays import groups
 from beam_ssj.revisions.formats.captures import CAPTURE_TYPES, Capture, capture_of, revisions_of
-from beam_ssj.revisions.formats.dump_ranges import (
-    DumpRange,
-    Landmarks,
-    dump_ranges,
-    landmarks_before,
+from beam_ssj.revisions.formats.dump_ranges import DumpRange, dump_ranges
+from beam_ssj.revisions.formats.histories import (
+    History,
+    dump_histories,
+    gathered_histories,
+    whole_history,
+)
+from beam_ssj.revisions.formats.survey import (
+    Claim,
+    Context,
+    Scattered,
+    Sighting,
+    follow_file,
+    placed,
+    scattered_pages,
     survey,
 )
-from beam_ssj.revisions.formats.histories import History, dump_histories, whole_history
+from beam_ssj.revisions.pieces import Parcel
 from beam_ssj.revisions.rows import TextForm
 from beam_ssj.revisions.selection import Selection
+from beam_ssj.revisions.sites import Site
+from beam_ssj.revisions.transforms.row_batcher import BatchingFn
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.packed import Keyed, PackedFn, with_side_outputs
 from beam_ssj.wiring.shuffle import (
     flat_map,
     for_each_group,
     merged,
+    partition_count,
     shard_count,
     spread,
     stable_key,
@@ -38,24 +56,89 @@ from beam_ssj.wiring.shuffle import (
 FORMATS = ("wiki", "warc")
 _ARCHIVE_EXTENSIONS = (".warc", ".arc", ".wet")
 
-Task = DumpRange | Landmarks | Capture
+Task = DumpRange | Context | Scattered | Capture | Parcel
 
 
-def plan_tasks(
-    paths: beam.PCollection, format: str | None, split_size: int, skip: bool
-) -> tuple[beam.PCollection, beam.PCollection]:
+class Reading(NamedTuple):
+    format: str | None
+    selection: Selection
+    form: TextForm
+    skip: bool
+    split_size: int
+
+
+class HistoryFn(BatchingFn):
+    """Reads groups of tasks, and gives the `outputs` of each history in them."""
+
+    def __init__(self, reading: Reading, row_type: Any) -> None:
+        super().__init__(row_type)
+        self.reading = reading
+
+    def outputs(self, history: History) -> Iterable[Any]:
+        raise NotImplementedError
+
+    def process(self, group: tuple[int, Iterable[Task]]) -> Any:
+        faults: list[TaggedOutput] = []
+        for found in self._histories(group[1], faults):
+            if isinstance(found, Parcel):
+                yield TaggedOutput("parcels", (stable_key(*found.name), found))
+            else:
+                yield from self.outputs(found)
+        yield from faults
+
+    def _histories(
+        self, tasks: Iterable[Task], faults: list[TaggedOutput]
+    ) -> Iterator[History | Parcel]:
+        _, selection, form, skip, _ = self.reading
+        by_type: dict[type, list[Any]] = defaultdict(list)
+        for task in tasks:
+            by_type[type(task)].append(task)
+        for part in placed(by_type[DumpRange], by_type[Context], by_type[Scattered]):
+            yield from dump_histories(
+                part, selection, form, lambda bad: faults.append(report(bad, skip)), self.counts
+            )
+        yield from gathered_histories(by_type[Parcel], selection, form, self.counts)
+        yield from _capture_histories(by_type[Capture], selection, self.counts)
+
+
+def read_histories(
+    paths: beam.PCollection, step: HistoryFn, **types: Any
+) -> tuple[list[beam.PCollection], list[beam.PCollection]]:
+    """The step's outputs, which have these names and types, and the bad records of each stage."""
+    tasks, bad_captures = _plan(paths, step.reading)
+    types |= {"bad_records": SkippedRecord, "parcels": Keyed}
+    *first, parcels = with_side_outputs(tasks, "Read", beam.ParDo(step), **types)
+    pages = parcels | "GatherPieces" >> beam.GroupByKey()
+    *second, _ = with_side_outputs(pages, "ReadGathered", beam.ParDo(copy.copy(step)), **types)
+    outputs = [
+        merged(both, f"All{name.title()}")
+        for name, *both in zip(types, first[:-1], second, strict=False)
+    ]
+    return outputs, [bad_captures, first[-1], second[-1]]
+
+
+def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, beam.PCollection]:
     """Groups of tasks, and the bad records met on the way."""
-    cut = flat_map(_parts, format, split_size, shard_count(paths.pipeline), keyed=True)
-    tasks, landmarks, bad_records = with_side_outputs(
+    shards = shard_count(paths.pipeline)
+    cut = flat_map(_parts, reading.format, reading.split_size, shards, keyed=True)
+    parts, sightings, bad_records = with_side_outputs(
         spread(spread_files(paths) | "Cut" >> cut, "Spread"),
         "Survey",
-        beam.ParDo(_SurveyFn(skip)),
-        tasks=Keyed,
-        landmarks=Keyed,
+        beam.ParDo(_SurveyFn(reading)),
+        parts=Keyed,
+        sightings=Keyed,
         bad_records=SkippedRecord,
     )
-    passed_on = for_each_group(landmarks, "PassOnPages", _pass_on, keyed=True)
-    return merged([tasks, passed_on], "Tasks") | "GroupTasks" >> beam.GroupByKey(), bad_records
+    contexts, claims = with_side_outputs(
+        sightings | "GroupByFile" >> beam.GroupByKey(),
+        "FollowFiles",
+        beam.ParDo(_FollowFn(partition_count(paths.pipeline))),
+        contexts=Keyed,
+        claims=Keyed,
+    )
+    scattered = for_each_group(claims, "FindScattered", _scattered, keyed=True)
+    tasks = merged([parts, contexts, scattered], "Tasks")
+    return tasks | "GroupTasks" >> beam.GroupByKey(), bad_records
 
 
 def _parts(
@@ -69,14 +152,14 @@ def _parts(
 
 
 class _SurveyFn(PackedFn):
-    def __init__(self, skip: bool) -> None:
-        self._skip = skip
+    def __init__(self, reading: Reading) -> None:
+        self._skip, self._allows_stubs = reading.skip, reading.form == "optional"
 
     def process(self, part: File | DumpRange) -> Any:
         if isinstance(part, DumpRange):
-            surveyed, landmarks = survey(part)
-            yield stable_key(part.file.path, part.start), surveyed
-            yield TaggedOutput("landmarks", (stable_key(part.file.path), landmarks))
+            surveyed, sighting = survey(part, self._allows_stubs)
+            yield stable_key(*part.name), surveyed
+            yield TaggedOutput("sightings", (stable_key(part.file.path), sighting))
             return
         for found in _captures(part):
             if isinstance(found, SkippedRecord):
@@ -100,37 +183,34 @@ def _captures(file: File) -> Iterator[Capture | SkippedRecord]:
                 yield SkippedRecord(file.name, "byte", found.offset, str(error))
 
 
-def _pass_on(surveyed: Iterable[Landmarks]) -> Iterator[tuple[int, Landmarks]]:
-    return ((stable_key(each.path, each.start), each) for each in landmarks_before(surveyed))
+class _FollowFn(PackedFn):
+    def __init__(self, partitions: int) -> None:
+        self._partitions = partitions
+
+    def process(self, group: tuple[int, Iterable[Sighting]]) -> Any:
+        for context, (name, begun, continued) in follow_file(group[1]):
+            yield stable_key(*name), context
+            for partition, chosen in groups(begun % self._partitions):
+                yield TaggedOutput("claims", (partition, Claim(name, begun[chosen], begun[:0])))
+            for partition in (continued % self._partitions).tolist():
+                yield TaggedOutput("claims", (partition, Claim(name, begun[:0], continued)))
 
 
-def read_histories(
-    tasks: Iterable[Task],
-    selection: Selection,
-    form: TextForm,
-    on_fault: Callable[[SkippedRecord], object],
-    counts: Counter[str],
-) -> Iterator[tuple[int, History]]:
-    """The histories of one group, each after the start of the range that it is from."""
+def _scattered(claims: Iterable[Claim]) -> Iterator[tuple[int, Scattered]]:
+    return ((stable_key(*each.range), each) for each in scattered_pages(claims))
+
+
+def _capture_histories(
+    captures: list[Capture], selection: Selection, counts: Counter[str]
+) -> Iterator[History]:
     by_url: dict[str, set[Capture]] = defaultdict(set)
-    parts, before = [], {}
-    for task in tasks:
-        if isinstance(task, Capture):
-            counts["repeated_captures"] += task in by_url[task.url]
-            by_url[task.url].add(task)
-        elif isinstance(task, Landmarks):
-            before[task.path, task.start] = task.sections
-        else:
-            parts.append(task)
-    for part in parts:
-        placed = part._replace(before=before[part.file.path, part.start])
-        for history in dump_histories(placed, selection, form, on_fault, counts):
-            yield part.start, history
-    for captures in by_url.values():
+    for capture in captures:
+        counts["repeated_captures"] += capture in by_url[capture.url]
+        by_url[capture.url].add(capture)
+    for distinct in by_url.values():
         counts["pages"] += 1
         if selection.wants_page(None, False):
-            counts["revisions"] += len(captures)
-            readings = revisions_of(captures), revisions_of(captures)
-            yield 0, whole_history(*readings, selection, counts)
+            readings = revisions_of(distinct), revisions_of(distinct)
+            yield whole_history(*readings, selection, counts, Site())
         else:
             counts["filtered_pages"] += 1

@@ -10,7 +10,7 @@ from beam_ssj.io.formats.base import Fields, ReadOptions
 from beam_ssj.io.formats.names import format_name, format_of
 from beam_ssj.io.formats.records import SkippedRecord, Split
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, unguarded
-from beam_ssj.io.read.bad_records import Skipped, report
+from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
 from beam_ssj.io.storage.files import PathLike, Source, locations_of
 from beam_ssj.revisions.diffs import FORMAT_VERSION, TEXT
@@ -18,7 +18,7 @@ from beam_ssj.revisions.rows import Diff
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.packed import Packed, PackedFn, with_side_outputs
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.wiring.transform import Outputs, Transform
 
 
 def _whole_number(cell: str) -> int:
@@ -52,6 +52,8 @@ class ReadDiffs(Transform):
         paths: files, folders or globs.
         format: "tsv", "csv", "jsonl" or "parquet"; by default each file's extension decides.
         skip_bad_records: count rows that cannot be read, and go on.
+        with_errors: go on likewise, and give `diffs` and `errors`, which has a `BadRecord` for
+            each such row.
         split_size: the bytes of an uncompressed file that one task reads.
     """
 
@@ -61,6 +63,7 @@ class ReadDiffs(Transform):
         format: str | None = None,
         *,
         skip_bad_records: bool = False,
+        with_errors: bool = False,
         split_size: int = SPLIT_SIZE,
     ) -> None:
         super().__init__()
@@ -71,17 +74,19 @@ class ReadDiffs(Transform):
             ReadOptions(format, None, Diff._fields, expected=_NOT_DIFFS),
         )
         self._skip, self._split_size = skip_bad_records, split_size
+        self._with_errors = with_errors
 
-    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection | Outputs:
         require_pipeline(begin, "ReadDiffs")
         splits = plan_splits(begin.pipeline, self._locations, self._options, self._split_size)
-        read = beam.ParDo(_ReadFn(self._options, self._skip))
+        read = beam.ParDo(_ReadFn(self._options, self._skip or self._with_errors))
         batches, bad = with_side_outputs(
             splits, "Read", read, batches=Packed, bad_records=SkippedRecord
         )
         diffs = batches | "Unpack" >> beam.ParDo(Unpack(Diff))
         skipped = [Skipped(bad)] if self._skip else []
-        return annotate(diffs, Source(self._locations), *skipped)
+        annotate(diffs, Source(self._locations), *skipped)
+        return Outputs(diffs=diffs, errors=dead_letters(bad)) if self._with_errors else diffs
 
 
 class _ReadFn(PackedFn):

@@ -1,18 +1,15 @@
 """RevisionDiff: wiki histories and web recaptures, as changes instead of copies."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
-from itertools import islice
-from typing import Any, NamedTuple, get_args, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 import apache_beam as beam
-from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.io.formats.records import SkippedRecord
-from beam_ssj.io.read.bad_records import Skipped, report
+from beam_ssj.io.read.bad_records import Skipped, dead_letters
 from beam_ssj.io.read.paths import require_paths
 from beam_ssj.io.read.splitting import SPLIT_SIZE
 from beam_ssj.revisions import diffs
@@ -24,52 +21,52 @@ from beam_ssj.revisions.rows import (
     Revision,
     RevisionHeader,
     RevisionPair,
-    Step,
     TextForm,
     header_of,
 )
-from beam_ssj.revisions.selection import PERIODS, Rule, Selection, Significance, checked_time
-from beam_ssj.revisions.transforms.history_tasks import FORMATS, Task, plan_tasks, read_histories
-from beam_ssj.revisions.transforms.row_batcher import BatchingFn, in_lists
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import count
+from beam_ssj.revisions.selection import (
+    PERIODS,
+    Rule,
+    Selection,
+    Significance,
+    checked_namespaces,
+    checked_time,
+)
+from beam_ssj.revisions.transforms.cut_pages import set_aside, settle_cut_pages
+from beam_ssj.revisions.transforms.history_tasks import FORMATS, HistoryFn, Reading, read_histories
+from beam_ssj.wiring.batches import Unpack
 from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Keyed, Packed, with_side_outputs
-from beam_ssj.wiring.shuffle import for_each_group, merged, stable_key
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.wiring.packed import Keyed, Packed
+from beam_ssj.wiring.shuffle import merged
+from beam_ssj.wiring.transform import Outputs, Transform
 
 Extractor = Callable[[Revision | None, Revision], Iterable[Any]]
 
 
-def _headers(steps: Iterable[Step]) -> Iterator[RevisionHeader]:
-    return (RevisionHeader._make(header_of(revision)) for _, revision in steps)
+def _headers(history: History) -> Iterator[RevisionHeader]:
+    return (RevisionHeader._make(header_of(revision)) for _, revision in history.steps)
 
 
-def _texts(steps: Iterable[Step]) -> Iterator[Revision]:
-    return (revision for _, revision in steps)
+def _texts(history: History) -> Iterator[Revision]:
+    return (revision for _, revision in history.steps)
 
 
-def _pairs(steps: Iterable[Step]) -> Iterator[RevisionPair]:
-    for base, revision in steps:
+def _pairs(history: History) -> Iterator[RevisionPair]:
+    for base, revision in history.steps:
         previous = (base.revision_id, base.text) if base else (None, None)
         yield RevisionPair._make((*header_of(revision), *previous, revision.text))
 
 
-_ROWS: dict[str, tuple[type, Callable[[Iterable[Step]], Iterator[Any]]]] = {
-    "diffs": (Diff, diffs.drafts),
+def _links(history: History) -> Iterator[LinkChange]:
+    return link_changes(history.steps)
+
+
+_PLAIN_ROWS: dict[str, tuple[type, Callable[[History], Iterator[Any]]]] = {
     "headers": (RevisionHeader, _headers),
     "texts": (Revision, _texts),
     "pairs": (RevisionPair, _pairs),
-    "links": (LinkChange, link_changes),
+    "links": (LinkChange, _links),
 }
-
-
-class _Settings(NamedTuple):
-    emit: str
-    with_deleted_text: bool
-    selection: Selection
-    extract: Extractor | None
-    skip: bool
 
 
 class RevisionDiff(Transform):
@@ -91,6 +88,8 @@ class RevisionDiff(Transform):
         extract: a function of the previous `Revision` that has a text, or None, and the current
             one. It runs in the reader, and what it yields is the output, in place of `emit`.
         skip_bad_records: count what is damaged, and go on. `WriteTable(errors=...)` lists it.
+        with_errors: go on likewise, and give `revisions` and `errors`, which has a `BadRecord`
+            for each damage.
         split_size: the bytes of XML that one task reads; of bz2, an eighth as many.
     """
 
@@ -108,10 +107,11 @@ class RevisionDiff(Transform):
         significant: bool | Rule = False,
         extract: Extractor | None = None,
         skip_bad_records: bool = False,
+        with_errors: bool = False,
         split_size: int = SPLIT_SIZE,
     ) -> None:
         super().__init__()
-        require_choice("emit", emit, tuple(_ROWS))
+        require_choice("emit", emit, ("diffs", *_PLAIN_ROWS))
         require_choice("format", format, FORMATS)
         require_choice("every", every, tuple(PERIODS))
         require_positive("split_size", split_size)
@@ -123,38 +123,35 @@ class RevisionDiff(Transform):
         if first and last and first > last:
             raise InputError(f"since ({first}) is after until ({last})")
         rule = significant if callable(significant) else Significance() if significant else None
-        selection = Selection(_numbers(namespaces), skip_redirects, first, last, every, rule)
-        self._settings = _Settings(emit, with_deleted_text, selection, extract, skip_bad_records)
-        self._format, self._split_size = format, split_size
+        numbers = checked_namespaces(namespaces)
+        selection = Selection(numbers, skip_redirects, first, last, every, rule)
+        form = _text_form(emit, is_seen_by_user=bool(extract or rule))
+        skip = skip_bad_records or with_errors
+        self._reading = Reading(format, selection, form, skip, split_size)
+        self._emit, self._extract, self._with_deleted_text = emit, extract, with_deleted_text
+        self._lists_skipped, self._with_errors = skip_bad_records, with_errors
 
-    def expand(self, paths: beam.PCollection) -> beam.PCollection:
+    def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
         require_paths(paths, "RevisionDiff")
-        settings = self._settings
-        tasks, bad_captures = plan_tasks(paths, self._format, self._split_size, settings.skip)
-        made, cut, marks, bad_revisions = with_side_outputs(
-            tasks,
-            "Read",
-            beam.ParDo(_ReadFn(settings)),
-            made=_yielded_type(settings.extract) if settings.extract else Packed,
-            cut=Keyed,
-            marks=Keyed,
-            bad_records=SkippedRecord,
-        )
-        if not settings.extract:
-            if settings.emit == "diffs":
-                made = merged([made, _settle_cut_pages(cut, marks)], "AllDiffs")
-            made = made | "Unpack" >> beam.ParDo(Unpack(_ROWS[settings.emit][0]))
-        skipped = [Skipped(bad_captures), Skipped(bad_revisions)] if settings.skip else []
-        return annotate(made, *skipped)
+        rows, bad = self._read(paths)
+        if self._lists_skipped:
+            annotate(rows, *map(Skipped, bad))
+        return Outputs(revisions=rows, errors=dead_letters(*bad)) if self._with_errors else rows
 
-
-def _numbers(namespaces: Any) -> frozenset[int] | None:
-    if namespaces is None:
-        return None
-    numbers = frozenset(namespaces) if isinstance(namespaces, Iterable) else frozenset()
-    if not numbers or not all(isinstance(number, int) for number in numbers):
-        raise InputError(f"namespaces must be a list of numbers such as [0], not {namespaces!r}")
-    return numbers
+    def _read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
+        step: HistoryFn
+        if self._extract:
+            step = _ExtractFn(self._reading, self._extract)
+            (rows,), bad = read_histories(paths, step, rows=_yielded_type(self._extract))
+            return rows, bad
+        if self._emit == "diffs":
+            step = _DiffsFn(self._reading, self._with_deleted_text)
+            (whole, *cut), bad = read_histories(paths, step, rows=Packed, drafts=Keyed, marks=Keyed)
+            batches = merged([whole, settle_cut_pages(*cut)], "AllDiffs")
+        else:
+            step = _RowsFn(self._reading, *_PLAIN_ROWS[self._emit])
+            (batches,), bad = read_histories(paths, step, rows=Packed)
+        return batches | "Unpack" >> beam.ParDo(Unpack(step.row_type)), bad
 
 
 def _yielded_type(extract: Extractor) -> Any:
@@ -165,82 +162,48 @@ def _yielded_type(extract: Extractor) -> Any:
     return beam.typehints.Any
 
 
-def _text_form(settings: _Settings) -> TextForm:
-    if settings.emit == "headers":
+def _text_form(emit: str, is_seen_by_user: bool) -> TextForm:
+    if emit == "headers":
         return "optional"
-    is_ours_alone = not settings.extract and not settings.selection.rule
-    return "utf8" if settings.emit == "diffs" and is_ours_alone else "text"
+    return "utf8" if emit == "diffs" and not is_seen_by_user else "text"
 
 
-class _ReadFn(BatchingFn):
-    def __init__(self, settings: _Settings) -> None:
-        super().__init__(_ROWS[settings.emit][0])
-        self._settings = settings
+class _ExtractFn(HistoryFn):
+    def __init__(self, reading: Reading, extract: Extractor) -> None:
+        super().__init__(reading, None)
+        self._extract = extract
 
-    def process(self, group: tuple[int, Iterable[Task]]) -> Any:
-        emit, _, selection, extract, skip = self._settings
-        faults: list[TaggedOutput] = []
-        for start, history in read_histories(
-            group[1],
-            selection,
-            _text_form(self._settings),
-            lambda record: faults.append(report(record, skip)),
-            self.counts,
-        ):
-            if extract:
-                for step in history.steps:
-                    yield from extract(*step) or ()
-            elif emit == "diffs":
-                yield from self._diffs(start, history)
-            else:
-                yield from self.batches(_ROWS[emit][1](history.steps))
-        yield from faults
+    def outputs(self, history: History) -> Iterator[Any]:
+        for step in history.steps:
+            yield from self._extract(*step) or ()
 
-    def _diffs(self, start: int, history: History) -> Iterator[Any]:
-        drafts: Iterable[Diff] = diffs.drafts(history.steps, self._settings.with_deleted_text)
+
+class _RowsFn(HistoryFn):
+    def __init__(
+        self, reading: Reading, row_type: type, rows_of: Callable[[History], Iterator[Any]]
+    ) -> None:
+        super().__init__(reading, row_type)
+        self._rows_of = rows_of
+
+    def outputs(self, history: History) -> Iterator[Any]:
+        return self.batches(self._rows_of(history))
+
+
+class _DiffsFn(HistoryFn):
+    def __init__(self, reading: Reading, with_deleted_text: bool) -> None:
+        super().__init__(reading, Diff)
+        self._with_deleted_text = with_deleted_text
+
+    def outputs(self, history: History) -> Iterator[Any]:
+        drafts: Iterable[Diff] = diffs.drafts(history.steps, self._with_deleted_text)
         if history.page_key:
             drafts = list(diffs.lightened(drafts))  # no more than one range's
-        if not history.is_cut:
-            yield from self.batches(_counted(diffs.settled(drafts), self.counts))
-            return
-        for number, piece in enumerate(in_lists(drafts)):
-            name = history.page_key, start, number
-            yield TaggedOutput("cut", (stable_key(*name), (name, Rows.from_rows(piece, Diff))))
-            marks = list(map(diffs.mark_of, piece))
-            yield TaggedOutput("marks", (stable_key(history.page_key), (name, marks)))
+        if history.is_cut:
+            return set_aside(history.page_key, history.start, drafts)
+        return self.batches(_counted(diffs.settled(drafts), self.counts))
 
 
 def _counted(rows: Iterable[Diff], counts: Counter[str]) -> Iterator[Diff]:
     for row in rows:
         counts["reverts"] += row.restores_id is not None
         yield row
-
-
-_PieceName = tuple[str, int, int]  # the page, the range's start, and a number within the range
-
-
-def _settle_cut_pages(pieces: beam.PCollection, marks: beam.PCollection) -> beam.PCollection:
-    """Only a page's marks meet on one worker. The places then go to each piece of drafts."""
-    places = for_each_group(marks, "Place", _place, keyed=True)
-    return for_each_group(merged([pieces, places], "PiecesAndPlaces"), "Settle", _settle)
-
-
-def _place(pieces: Iterable[tuple[_PieceName, list[diffs.Mark]]]) -> Iterator[Any]:
-    by_page = defaultdict(list)
-    for name, marks in sorted(pieces, key=lambda piece: piece[0]):
-        by_page[name[0]].append((name, marks))
-    for page in by_page.values():
-        places = diffs.places(mark for _, marks in page for mark in marks)
-        for name, marks in page:
-            yield stable_key(*name), (name, list(islice(places, len(marks))))
-
-
-def _settle(halves: Iterable[tuple[_PieceName, Any]]) -> Iterator[Rows]:
-    named = list(halves)
-    places = {name: half for name, half in named if not isinstance(half, Rows)}
-    for name, half in named:
-        if isinstance(half, Rows):
-            rows = list(map(diffs.settle, half.rows(Diff), places[name]))
-            count("rows", len(rows))
-            count("reverts", sum(row.restores_id is not None for row in rows))
-            yield Rows.from_rows(rows, Diff)

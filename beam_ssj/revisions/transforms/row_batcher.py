@@ -37,7 +37,7 @@ class BatchingFn(PackedFn):
     """A step that gathers the rows of many small elements into batches, and what they count."""
 
     def __init__(self, row_type: Any) -> None:
-        self._row_type = row_type
+        self.row_type = row_type
 
     def start_bundle(self) -> None:
         self._batcher = _Batcher()
@@ -54,4 +54,4 @@ class BatchingFn(PackedFn):
 
     def _batch(self, rows: list[Any]) -> Rows:
         count("rows", len(rows))
-        return Rows.from_rows(rows, self._row_type)
+        return Rows.from_rows(rows, self.row_type)
