@@ -1,13 +1,15 @@
+import re
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 REQUIREMENTS = (HERE / "requirements.txt").read_text().splitlines()
+(VERSION,) = re.findall(r'__version__ = "(.*)"', (HERE / "beam_ssj/version.py").read_text("utf-8"))
 
 setup(
     name="beam_ssj",
-    version="0.1.0",
+    version=VERSION,
     description="Similar sets and near-duplicate documents at any scale, on Apache Beam",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -22,6 +24,7 @@ setup(
         "test": ["psutil", "pytest", "pytest-xdist"],
         "yaml": ["apache-beam[yaml]"],
         "test-cloud": ["apache-beam[gcp,aws]", "moto[server]", "setuptools>=70.1"],
+        "test-frames": ["datasets", "pandas", "polars"],
         "lint": ["mypy==2.5.0", "ruff==0.17.8"],
     },
     entry_points={"console_scripts": ["beam-ssj = beam_ssj.main:main"]},

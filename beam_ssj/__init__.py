@@ -15,9 +15,8 @@ from beam_ssj.rows import (
     SimilarPair,
     TokenSet,
 )
+from beam_ssj.version import __version__ as __version__
 from beam_ssj.web.rows import Edge, Link, PageLinks
-
-__version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from beam_ssj.dedup.transforms.cluster import Cluster as Cluster

@@ -1,4 +1,5 @@
-"""The command's jobs. Each is a module in the `jobs` of a feature, which lists it in `JOBS`.
+"""The command's jobs. Each is a module in the `jobs` of a feature, which lists it in `JOBS`,
+and gives the flags of a typical call in `EXAMPLES`.
 
 It has `add_options(parser)`, `COUNTERS`, and `build(pipeline, arguments)`, which gives the outputs
 to write. An optional `remarks(arguments, figures)` gives lines for the summary, from the counters
@@ -15,6 +16,9 @@ _FEATURES = ("matching", "dedup", "join", "lsh", "web", "revisions")
 _PACKAGES = [importlib.import_module(f"beam_ssj.{feature}.jobs") for feature in _FEATURES]
 
 JOBS: dict[str, str] = {name: what for each in _PACKAGES for name, what in each.JOBS.items()}
+EXAMPLES: dict[str, str] = {
+    name: flags for each in _PACKAGES for name, flags in getattr(each, "EXAMPLES", {}).items()
+}
 
 
 def load_job(name: str) -> ModuleType:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from beam_ssj.version import __version__
+
 _NAME = "beam_ssj"
 _PACKAGE = Path(__file__).parent.parent
 _WHEEL = f"Wheel-Version: 1.0\nGenerator: {_NAME}\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
@@ -19,14 +21,13 @@ _WHEEL = f"Wheel-Version: 1.0\nGenerator: {_NAME}\nRoot-Is-Purelib: true\nTag: p
 
 def build_wheel() -> Path:
     """A file that lasts until this process ends."""
-    version = metadata.version(_NAME)
-    info = f"{_NAME}-{version}.dist-info"
+    info = f"{_NAME}-{__version__}.dist-info"
     files = {
         path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
         for path in sorted(_PACKAGE.rglob("*"))
         if path.is_file() and path.parent.name != "__pycache__"
     }
-    fields = ["Metadata-Version: 2.1", f"Name: {_NAME}", f"Version: {version}"]
+    fields = ["Metadata-Version: 2.1", f"Name: {_NAME}", f"Version: {__version__}"]
     fields += [f"Requires-Dist: {requirement}" for requirement in _requirements()]
     files[f"{info}/METADATA"] = "\n".join([*fields, ""]).encode()
     files[f"{info}/WHEEL"] = _WHEEL.encode()
@@ -35,7 +36,7 @@ def build_wheel() -> Path:
 
     folder = tempfile.mkdtemp(prefix=f"{_NAME}-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    wheel = Path(folder, f"{_NAME}-{version}-py3-none-any.whl")
+    wheel = Path(folder, f"{_NAME}-{__version__}-py3-none-any.whl")
     with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)

@@ -15,11 +15,12 @@ from beam_ssj.runners.local.runner import FnApiRunner
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
 from beam_ssj.wiring.memory import MemoryOptions
-from beam_ssj.wiring.shuffle import DEFAULT_SHARDS, ShardOptions
+from beam_ssj.wiring.shuffle import DEFAULT_SHARDS, ShardOptions, checked_shards
 
 # DirectRunner would first try to download Prism, so all of these mean the in-process runner.
 _LOCAL_RUNNERS = ("", "direct", "fnapi")
 _LOCAL = f"{FnApiRunner.__module__}.FnApiRunner"
+_MOST_WORKERS = 512
 
 
 def is_local(options: PipelineOptions) -> bool:
@@ -63,7 +64,9 @@ def pipeline_options(
     else:
         shards = dataflow.configure(options) if "dataflow" in kind else DEFAULT_SHARDS
     sharding = options.view_as(ShardOptions)
-    sharding.beam_ssj_num_shards = num_shards or sharding.beam_ssj_num_shards or shards
+    sharding.beam_ssj_num_shards = checked_shards(
+        num_shards or sharding.beam_ssj_num_shards or shards
+    )
     return options
 
 
@@ -74,6 +77,8 @@ def create_pipeline(
     for flag, value in ("--workers", workers), ("--memory", memory):
         if value and not is_local(PipelineOptions(list(flags))):
             raise InputError(f"{flag} is for local runs; leave it out on a cluster")
+    if workers and workers > _MOST_WORKERS:
+        raise InputError(f"--workers must be from 1 to {_MOST_WORKERS}; one for each core is best")
     options = pipeline_options(flags, num_shards=num_shards or workers, memory=memory)
     if not workers or workers == 1:
         return beam.Pipeline(_runner(options), options)

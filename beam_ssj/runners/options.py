@@ -3,7 +3,7 @@
 import argparse
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import (
@@ -18,7 +18,7 @@ from beam_ssj.errors import InputError
 ENGINES = ("flink", "spark")
 
 _WITH_JOB_SERVER = (*ENGINES, "portable")
-_SURELY_A_SLIP = 0.8  # how like one of our flags a word must be, where it might be Java's
+_SURELY_A_SLIP = 0.8  # how like a flag a word must be, to be taken for nothing else
 
 
 def runner_kind(name: str | None) -> str:
@@ -38,17 +38,17 @@ def _refuse(message: str) -> None:
     raise InputError(message)
 
 
-def check_beam_flags(flags: Sequence[str], our_flags: Iterable[str]) -> None:
+def check_beam_flags(flags: Sequence[str], ours: Mapping[str, argparse.Action]) -> None:
     """Refuse what neither we nor Beam know. Beam alone would only log it."""
     if not flags:
         return
-    parser, ours = _beam_parser(), list(our_flags)
+    parser = _beam_parser()
     known, unknown = parser.parse_known_args(flags)
     if unknown and not unknown[0].startswith("-"):
         raise InputError(f"unexpected argument {unknown[0]!r}")
     for flag in _names(unknown):
         may_be_javas = runner_kind(known.runner) in _WITH_JOB_SERVER
-        if not may_be_javas or difflib.get_close_matches(flag, ours, 1, _SURELY_A_SLIP):
+        if not may_be_javas or difflib.get_close_matches(flag, list(ours), 1, _SURELY_A_SLIP):
             raise _unknown(flag, ours, list(parser._option_string_actions))
 
 
@@ -66,14 +66,25 @@ def check_engine_flags(pipeline: beam.Pipeline) -> None:
     known = [*parser._option_string_actions, *(f"--{option.name}" for option in described)]
     for flag in _names(parser.parse_known_args(options._flags)[1]):
         if flag not in known:
-            raise _unknown(flag, [], known)
+            raise _unknown(flag, {}, known)
 
 
 def _names(arguments: Sequence[str]) -> list[str]:
     return [word.partition("=")[0] for word in arguments if re.match(r"-\D", word)]
 
 
-def _unknown(flag: str, ours: list[str], beams: list[str]) -> InputError:
-    close = difflib.get_close_matches(flag, ours, 1) or difflib.get_close_matches(flag, beams, 1)
-    advice = f"did you mean {close[0]}?" if close else "--help lists the options"
+def _unknown(flag: str, ours: Mapping[str, argparse.Action], beams: list[str]) -> InputError:
+    meant = next(_guesses(flag, ours, beams), None)
+    advice = f"did you mean {meant}?" if meant else "--help lists the options"
     return InputError(f"unknown option {flag}; {advice}")
+
+
+def _guesses(flag: str, ours: Mapping[str, argparse.Action], beams: list[str]) -> Iterator[str]:
+    """The likeliest first. Among Beam's hundreds of flags, one is a little like any word."""
+    word = flag.lstrip("-").replace("-", "_")
+    yield from difflib.get_close_matches(flag, list(ours), 1, _SURELY_A_SLIP)
+    yield from (f"{name} {word}" for name, each in ours.items() if word in (each.choices or ()))
+    yield from (name for name in ours if word in name[2:].split("_"))
+    yield from difflib.get_close_matches(flag, beams, 1, _SURELY_A_SLIP)
+    yield from difflib.get_close_matches(flag, list(ours), 1)
+    yield from (name for name, each in ours.items() if word in (each.help or "").split())

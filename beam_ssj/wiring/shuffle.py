@@ -14,7 +14,7 @@ from beam_ssj.native.arrays import Array, groups
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.packed import Keyed, Packed, PackedFn
 
-DEFAULT_SHARDS = 4
+DEFAULT_SHARDS, MOST_SHARDS = 4, 100_000
 _LEAST_PARTITIONS = 8
 
 
@@ -29,7 +29,14 @@ class ShardOptions(PipelineOptions):
 
 
 def shard_count(pipeline: beam.Pipeline, chosen: int | None = None) -> int:
-    return chosen or pipeline.options.view_as(ShardOptions).beam_ssj_num_shards or DEFAULT_SHARDS
+    given = chosen or pipeline.options.view_as(ShardOptions).beam_ssj_num_shards
+    return checked_shards(given or DEFAULT_SHARDS)
+
+
+def checked_shards(count: int) -> int:
+    if not 1 <= count <= MOST_SHARDS:
+        raise InputError(f"num_shards must be from 1 to {MOST_SHARDS}, not {count}")
+    return count
 
 
 def partition_count(pipeline: beam.Pipeline, chosen: int | None = None) -> int:

@@ -6,7 +6,8 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from beam_ssj.cli.command import PROGRAM, job_parser, split_job
+from beam_ssj.cli.command import split_job
+from beam_ssj.cli.parser import PROGRAM, job_parser
 from beam_ssj.errors import InputError
 from beam_ssj.main import main
 

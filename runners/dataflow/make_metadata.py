@@ -12,10 +12,10 @@ from typing import Any
 
 from launcher import is_switch, takes_several
 
-from beam_ssj.cli.command import job_parser
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
+from beam_ssj.cli.parser import job_parser
 
-_NOT_FOR_TEMPLATES = ("--help", "--memory", "--metrics", "--workers")
+_NOT_FOR_TEMPLATES = ("--help", "--memory", "--metrics", "--version", "--workers")
 
 
 def metadata() -> dict[str, Any]:

@@ -11,7 +11,7 @@ import beam_ssj
 ROOT = Path(beam_ssj.__file__).parent
 FEATURES = ["dedup", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
 LAYERS = ["transforms", "", "main", "cli", "frames", *FEATURES]
-LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors"]
+LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors", "version"]
 IO_LAYERS = ["", "write", "read", "formats", "storage"]
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix("__init__").strip("."): (

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from beam_ssj.cli.command import job_parser
 from beam_ssj.cli.job_table import JOBS
+from beam_ssj.cli.parser import job_parser
 
 ROOT = Path(__file__).parents[2]
 PAGES = {page.name: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}

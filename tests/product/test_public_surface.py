@@ -4,8 +4,8 @@ import inspect
 from pathlib import Path
 
 import beam_ssj
-from beam_ssj.cli.command import job_parser
 from beam_ssj.cli.job_table import JOBS
+from beam_ssj.cli.parser import job_parser
 
 
 def call_of(name):

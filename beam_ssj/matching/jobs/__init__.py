@@ -1,3 +1,5 @@
 """The feature's jobs, and the flags that they share."""
 
 JOBS = {"join": "find all pairs of similar documents, exactly"}
+
+EXAMPLES = {"join": "--input examples/headlines.csv --threshold 0.6 --with_text --output pairs.tsv"}

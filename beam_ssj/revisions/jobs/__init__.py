@@ -5,3 +5,9 @@ JOBS = {
     "reconstruct": "rebuild the texts from diffs",
     "wikilinks": "list when each link appears in or leaves a wiki page",
 }
+
+EXAMPLES = {
+    "revisions": "--input examples/history.xml --output diffs.parquet",
+    "reconstruct": "--input diffs.parquet --at 2020-02-10 --output texts.jsonl",
+    "wikilinks": "--input examples/history.xml --output changes.tsv",
+}

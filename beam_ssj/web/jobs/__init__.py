@@ -6,3 +6,10 @@ JOBS = {
     "aggregate": "merge earlier outputs of anchors or links",
     "edges": "write a crawl's external links, or their graph",
 }
+
+EXAMPLES = {
+    "anchors": "--input examples/crawl.wat.gz --output anchors.tsv",
+    "links": "--input examples/crawl.wat.gz --output links.tsv",
+    "aggregate": "--input examples/anchor_counts.tsv --min_count 5 --output merged.tsv",
+    "edges": "--input examples/crawl.wat.gz --level domain --output graph.tsv",
+}

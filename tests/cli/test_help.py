@@ -1,0 +1,27 @@
+import re
+import shlex
+
+import pytest
+
+from beam_ssj import __version__
+from beam_ssj.cli.job_table import EXAMPLES, JOBS
+from beam_ssj.cli.parser import job_parser
+from beam_ssj.main import main
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_help_opens_with_an_example_and_lists_each_flag_once(job):
+    parser = job_parser(job)
+    _, example, common, *others = parser.format_help().split("\n\n")
+    flags = shlex.split(EXAMPLES[job])
+    assert shlex.split(example.replace("\\\n", "")) == ["beam-ssj", job, *flags]
+    parser.parse_args(flags)
+    listed = [re.findall(r"^  (?:-h, )?(--\w+)", each, re.M) for each in (common, *others)]
+    assert {flag for flag in flags if flag.startswith("--")} <= set(listed[0])
+    everything = [flag for group in listed for flag in group]
+    assert sorted(everything) == sorted(set(parser._option_string_actions) - {"-h"})
+
+
+def test_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"beam-ssj {__version__}\n"
