@@ -15,7 +15,7 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.11",
     packages=find_packages(include=["beam_ssj", "beam_ssj.*"]),
-    package_data={"beam_ssj": ["py.typed"]},
+    package_data={"beam_ssj": ["py.typed", "*.pyi"]},
     include_package_data=True,
     install_requires=[line for line in REQUIREMENTS if line and not line.startswith("#")],
     extras_require={

@@ -1,6 +1,6 @@
 """The rows that the set transforms take and give."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Optional
 
 # A text that starts with this noncharacter is a list of ready tokens, each introduced by it.
@@ -11,6 +11,25 @@ READY_TOKEN = "\ufdd0"
 class Document(NamedTuple):
     id: str
     text: str
+
+
+class StoredDocument(Document):
+    """A `Document` that knows its file, its place in the input, and any further fields.
+
+    They are attributes and not items, so it unpacks and compares as any `Document` does.
+    """
+
+    file: str | None = None
+    place: int | None = None
+    fields: Mapping[str, str | None] = {}
+
+    def __repr__(self) -> str:
+        return repr(Document(*self))
+
+    def _replace(self, **changes: str) -> "StoredDocument":
+        changed = StoredDocument(*Document(*self)._replace(**changes))
+        vars(changed).update(vars(self))
+        return changed
 
 
 class TokenSet(NamedTuple):
@@ -61,3 +80,46 @@ class BadRecord(NamedTuple):
     source: str  # its file or, for a row of the user's, that row
     position: Optional[int]  # noqa: UP045  (a line, row or byte; Beam cannot read `int | None`)
     cause: str
+
+
+class PairWithText(NamedTuple):
+    left: str
+    right: str
+    similarity: float
+    overlap: int
+    left_size: int
+    right_size: int
+    left_text: str
+    right_text: str
+
+
+class TokenCount(NamedTuple):
+    word: str
+    occurrences: int
+
+
+class Annotation(NamedTuple):
+    """What `Deduplicate` found of a document that has duplicates."""
+
+    id: str
+    duplicate_of: Optional[str]  # noqa: UP045  (None for the one that stays)
+    similarity: Optional[float]  # noqa: UP045
+    cluster_size: int
+
+
+class GoldScore(NamedTuple):
+    """Pairs against the right ones: all that were found, and those from the best threshold on."""
+
+    gold: int
+    unknown_ids: int  # in the gold pairs, but not among the documents
+    pairs: int
+    hits: int
+    precision: float
+    recall: float
+    f1: float
+    best_threshold: float
+    best_pairs: int
+    best_hits: int
+    best_precision: float
+    best_recall: float
+    best_f1: float

@@ -21,3 +21,10 @@
     RevisionDiff: beam_ssj.RevisionDiff
     Reconstruct: beam_ssj.Reconstruct
     ReadDiffs: beam_ssj.ReadDiffs
+    AttachTexts: beam_ssj.AttachTexts
+    CountTokens: beam_ssj.CountTokens
+    EvaluateLsh: beam_ssj.EvaluateLsh
+    ScorePairs: beam_ssj.ScorePairs
+    SweepLsh: beam_ssj.SweepLsh
+    WriteRecords: beam_ssj.WriteRecords
+    WriteReport: beam_ssj.WriteReport

@@ -1,25 +1,28 @@
 """Options that several jobs share, each beside the code that turns it into a transform."""
 
 import argparse
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import apache_beam as beam
 
 from beam_ssj.cli.values import byte_size, delimiter, positive
 from beam_ssj.io.formats.names import FORMATS
-from beam_ssj.io.formats.table_formats import PAGE_FORMAT, TABLE_FORMATS, lines_format
+from beam_ssj.io.formats.table_formats import TABLE_FORMATS, lines_format
+from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.read.read_documents import ReadDocuments
 from beam_ssj.io.read.splitting import SPLIT_SIZE
 from beam_ssj.io.storage.files import PathLike
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.transforms.token_counts import CountTokens
+from beam_ssj.reports.transforms import WriteReport
 from beam_ssj.text.tokenizer import TOKENIZERS
 from beam_ssj.text.transforms import Tokenize
-from beam_ssj.wiring.batches import Rows, Unpack
+from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.inputs import Collections
-from beam_ssj.wiring.shuffle import flat_map
+from beam_ssj.wiring.remarks import remark
+from beam_ssj.wiring.shuffle import once
 
 Parser = argparse.ArgumentParser
 Arguments = argparse.Namespace
@@ -96,7 +99,13 @@ def add_documents(parser: Parser) -> None:
         help="of documents, stopwords and gold pairs (default: utf-8)",
     )
     add("--tokenizer", choices=TOKENIZERS, default="words", help="default: words")
-    add("--ngram", type=positive, default=1, metavar="N", help="make shingles of N tokens")
+    add(
+        "--ngram",
+        type=positive,
+        metavar="N",
+        help="make shingles of N tokens; 5 suits long texts (default: 1)",
+    )
+    add("--fold_accents", action="store_true", help="take café for cafe")
     add("--stopwords", metavar="FILE", help="words to drop")
 
 
@@ -110,7 +119,8 @@ def read_documents(
 def tokenize(arguments: Arguments) -> Tokenize:
     return Tokenize(
         arguments.tokenizer,
-        ngram=arguments.ngram,
+        ngram=arguments.ngram or 1,
+        fold_accents=arguments.fold_accents,
         stopwords=arguments.stopwords,
         encoding=arguments.encoding,
     )
@@ -133,15 +143,12 @@ def order_settings(arguments: Arguments) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in ("frequencies", "max_vocabulary")}
 
 
-def saved_frequencies(sets: Collections, arguments: Arguments) -> list[Output]:
+def saved_frequencies(documents: Collections, arguments: Arguments) -> list[Output]:
     if arguments.save_frequencies is None:
         return []
     lines = lines_format(".txt", lambda table: table.columns, "\t")
-    return [Output(sets | CountTokens(), arguments.save_frequencies, lines, ["-occurrences"])]
-
-
-class _Page(NamedTuple):
-    html: str
+    counts = documents | CountTokens(tokenize(arguments))
+    return [Output(counts, arguments.save_frequencies, lines, ["-occurrences"])]
 
 
 def add_report(parser: Parser) -> None:
@@ -149,12 +156,20 @@ def add_report(parser: Parser) -> None:
     add("--report", metavar="FILE.html", help="also write one self-contained page")
 
 
-def report_output(
-    findings: beam.PCollection, arguments: Arguments, render: Callable[..., str], *more: Any
-) -> list[Output]:
-    """The page that `render` makes of the collection's one element, if a report is wanted."""
+def report_output(result: Any, documents: Collections, arguments: Arguments) -> list[Output]:
+    """If a report is wanted, the page of the findings among a transform's results."""
     if arguments.report is None:
         return []
-    draw = flat_map(lambda found: [Rows.from_rows([_Page(render(found, *more))], _Page)])
-    page = findings | "DrawReport" >> draw | "UnpackReport" >> beam.ParDo(Unpack(_Page))
-    return [Output(page, arguments.report, PAGE_FORMAT)]
+    sides = documents if isinstance(documents, Mapping) else {"left": documents}
+    return [WriteReport(arguments.report).output({"findings": result["findings"], **sides})]
+
+
+def say(rows: beam.PCollection, describe: Callable[[Any], Iterable[str]]) -> Check:
+    """Has the summary describe these few rows. The note is for the job's output."""
+
+    def tell(found: list[Any]) -> list[Any]:
+        for line in describe(found):
+            remark(line)
+        return []
+
+    return Check(once(rows.pipeline, "Describe", tell, Once(rows)))

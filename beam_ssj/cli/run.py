@@ -23,7 +23,7 @@ from beam_ssj.native.lazy import load_in_background
 from beam_ssj.runners import dataflow
 from beam_ssj.runners.launch import create_pipeline, is_local, run_pipeline
 from beam_ssj.runners.options import check_beam_flags
-from beam_ssj.text.transforms import Tokenized
+from beam_ssj.text.transforms import TokenizerSettings
 from beam_ssj.wiring.lineage import all_notes
 
 
@@ -53,7 +53,11 @@ def run_job(
     )
     if arguments.metrics:
         _check_metrics_path(arguments.metrics, sources, destinations)
-    if is_local(pipeline.options) and not arguments.workers and all_notes(results, Tokenized):
+    if (
+        is_local(pipeline.options)
+        and not arguments.workers
+        and all_notes(results, TokenizerSettings)
+    ):
         load_in_background()
     try:
         with show_progress(name):

@@ -17,7 +17,7 @@ from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
 from beam_ssj.native.stream_merge import fold
 
-kernels = LazyModule("beam_ssj.join.kernels.sets")
+kernels = LazyModule("beam_ssj.join.kernels.forest")
 
 _CONTRACT_EVERY = 1 << 22
 
@@ -25,6 +25,10 @@ _CONTRACT_EVERY = 1 << 22
 class Edges(NamedTuple):
     nodes: Array
     others: Array
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.nodes.nbytes + self.others.nbytes)
 
 
 class Forest(NamedTuple):
@@ -46,8 +50,10 @@ def _stars(parts: list[Edges]) -> Edges:
     return Edges(numbering.distinct, numbering.distinct[parents])
 
 
-def partitioned_stars(edges: Edges, partitions: int) -> Iterator[tuple[int, tuple[int, Edges]]]:
-    stars = contract([edges])
+def partitioned_stars(
+    edges: list[Edges], partitions: int
+) -> Iterator[tuple[int, tuple[int, Edges]]]:
+    stars = contract(edges)
     for partition, rows in groups(hash_partitions(stars.nodes, partitions)):
         yield partition, (partition, Edges(stars.nodes[rows], stars.others[rows]))
 

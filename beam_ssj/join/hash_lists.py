@@ -9,6 +9,9 @@ from beam_ssj.native.arrays import Array, binary_array, offsets_of
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.join.kernels.blocks")
+set_kernels = LazyModule("beam_ssj.join.kernels.sets")
+
+_SHORT_LIST = 48
 
 
 class HashLists(NamedTuple):
@@ -34,6 +37,13 @@ class HashLists(NamedTuple):
         offsets = offsets_of(self.sizes[rows])
         taken = binary_array(self.hashes, self.offsets * self.hashes.itemsize).take(rows)
         return type(self)(offsets, np.frombuffer(taken.buffers()[2], np.uint64, offsets[-1]))
+
+    def sorted(self) -> Self:
+        hashes = self.hashes.copy()
+        set_kernels.sort_short_lists(self.offsets, hashes, _SHORT_LIST)
+        for row in np.flatnonzero(self.sizes > _SHORT_LIST).tolist():
+            hashes[self.offsets[row] : self.offsets[row + 1]].sort()
+        return type(self)(self.offsets, hashes)
 
     def distinct(self) -> Self:
         offsets, hashes = self.offsets.copy(), self.hashes.copy()

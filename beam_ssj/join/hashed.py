@@ -1,5 +1,6 @@
 """A batch of sets as the hashes of their tokens, with nothing numbered or ordered yet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -24,6 +25,14 @@ class Hashed:
         lengths = np.diff(tokens.offsets)
         lists = HashLists(offsets_of(lengths[lengths > 0]), tokens.hashes())
         return cls(tokens.ids.filter(lengths > 0), lists)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Hashed"]) -> Self:
+        ids = pa.concat_arrays([part.ids for part in parts])
+        return cls(ids, HashLists.concatenate([part.lists for part in parts]))
+
+    def distinct(self) -> Self:
+        return type(self)(self.ids, self.lists.distinct())
 
     def take(self, rows: Array) -> Self:
         return type(self)(self.ids.take(rows), self.lists.take(rows))

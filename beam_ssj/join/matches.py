@@ -11,6 +11,7 @@ from beam_ssj.ids import id_ranks
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.native.arrays import Array, narrowed, offsets_of, ranges
+from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.packing import pack_strings, unpack_strings
 from beam_ssj.rows import SimilarPair
 
@@ -50,6 +51,26 @@ class Matches:
 
     def _scores(self, similarity: Similarity) -> Array:
         return similarity.scores(self.overlap, self.sizes[self.left], self.sizes[self.right])
+
+    def links(self, similarity: Similarity) -> pa.Table:
+        """A graph of the ids' hashes: node, other, similarity and is_copy.
+
+        One node stands for its group in every task. A group's match with itself links its copies to
+        that one.
+        """
+        nodes, is_own = hash_strings(self.ids), self.left == self.right
+        chiefs = np.minimum.reduceat(nodes, self.starts[:-1])
+        counts = np.where(is_own, np.diff(self.starts)[self.left], 1)
+        match = np.repeat(np.arange(len(counts)), counts)
+        copies = nodes[ranges(self.starts[self.left], counts)]
+        return pa.table(
+            {
+                "node": np.where(is_own[match], copies, chiefs[self.left[match]]),
+                "other": chiefs[self.right[match]],
+                "similarity": self._scores(similarity)[match],
+                "is_copy": is_own[match],
+            }
+        )
 
     def _by_id(self) -> Array:
         """The rows of `ids`, sorted within each group."""

@@ -26,18 +26,23 @@ MEASURES = tuple(_SCORES)
 
 _ROUNDING = 1e-9  # far above the error of a few float operations
 _MAX_EXPONENT = 100
+_MAX_DENOMINATOR = 1 << 62  # above the product of any two sizes
 
 
 class OverlapBound(NamedTuple):
     """A match has an overlap of at least per_small * small + per_large * large + constant.
 
-    Its smaller set has at least `size_ratio` of the larger one's size. All four err low.
+    Its smaller set has at least `size_ratio` of the larger one's size. All four err low. The
+    last word is whether the measure's fraction, or a cosine's square, reaches the one given.
     """
 
     per_small: float
     per_large: float
     constant: float
     size_ratio: float
+    measure: int  # its place in MEASURES
+    numerator: int
+    denominator: int
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,10 @@ class Similarity:
             "overlap": (0, 0, min(int(t), 1 << 31)),
         }
         exact = (*weights[self.measure], self._size_ratio())
-        return OverlapBound(*(float(value) * (1 - _ROUNDING) for value in exact))
+        per_small, per_large, constant, ratio = (float(value) * (1 - _ROUNDING) for value in exact)
+        least = _rounded_up(t * t if self.measure == "cosine" else min(t, Fraction(1 << 31)))
+        measure = MEASURES.index(self.measure)
+        return OverlapBound(per_small, per_large, constant, ratio, measure, *least)
 
     def scores(self, overlap: Array, left_size: Array, right_size: Array) -> Array:
         columns = (column.astype(np.int64) for column in (overlap, left_size, right_size))
@@ -133,6 +141,16 @@ class Similarity:
         required = [self.required_overlap(*divmod(shape, 1 << 32)) for shape in shapes.tolist()]
         accepted[close] = overlap[close] >= np.array(required, np.int64)[shape_of]
         return accepted
+
+
+def _rounded_up(value: Fraction) -> tuple[int, int]:
+    """The least fraction from `value` on that fits 64 bits. No similarity lies between the two."""
+    top, bottom = value.limit_denominator(_MAX_DENOMINATOR).as_integer_ratio()
+    if Fraction(top, bottom) >= value:
+        return top, bottom
+    # Its successor in the Farey sequence: the largest denominator d for which top * d + 1 divides.
+    below = _MAX_DENOMINATOR - (_MAX_DENOMINATOR + pow(top, -1, bottom)) % bottom
+    return (top * below + 1) // bottom, below
 
 
 def _decimal(threshold: Threshold) -> Fraction:

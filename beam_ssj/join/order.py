@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from beam_ssj.join.hashed import Hashed
 from beam_ssj.join.sets import Sets
 from beam_ssj.native.arrays import Array, groups, narrowed
 from beam_ssj.native.hashing import hash_partitions
@@ -28,6 +29,10 @@ class Counts(NamedTuple):
     hashes: Array
     counts: Array
     complete: bool = False  # every token that is not here occurs exactly once in this run
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.hashes.nbytes + self.counts.nbytes)
 
 
 _NOTHING = Counts(np.zeros(0, np.uint64), np.zeros(0, np.int64), complete=True)
@@ -91,12 +96,23 @@ class TokenOrder:
         else:
             by_tie = np.asarray(pc.sort_indices(sets.words)).astype(np.int64)
         order = by_tie[np.argsort(narrowed(counts)[by_tie], kind="stable")]
-        codes = sets.codes.copy()
-        cursors = np.zeros(len(order) + len(sets), np.int64)
-        kernels.sort_sets(sets.offsets, codes, order, cursors, np.empty_like(codes))
+        codes = _in_order(sets, order)
         if self._complete:
             return replace(sets, codes=codes, listed=counts > 0), 0
         return replace(sets, codes=codes), int(np.count_nonzero((counts == 0)[codes]))
+
+
+def ordered_by_own_counts(hashed: Hashed) -> Sets:
+    """Rarest first, for sets that meet no others than these. A lone token gets no list."""
+    sets, counts = Sets.encode(hashed, keep_words=False)
+    order = np.argsort(narrowed(counts), kind="stable")
+    return replace(sets, codes=_in_order(sets, order), listed=counts > 1)
+
+
+def _in_order(sets: Sets, order: Array) -> Array:
+    codes, cursors = sets.codes.copy(), np.zeros(len(order) + len(sets), np.int64)
+    kernels.sort_sets(sets.offsets, codes, order, cursors, np.empty_like(codes))
+    return codes
 
 
 def _ascending(hashes: Array) -> Array:

@@ -24,7 +24,8 @@ _TOKENS = 2  # the last of a census's three tallies
 
 
 def buckets_of(hashes: Array) -> Array:
-    return (hashes >> (64 - BUCKET_BITS)).view(np.int64)
+    """By bits that are even in the keys of join/company.py too."""
+    return (hashes >> 40).view(np.int64) & BUCKETS - 1
 
 
 class Census:

@@ -29,7 +29,7 @@ class Entries(NamedTuple):
 
 
 def _entries(sets: Sets, similarity: Similarity | None) -> Entries:
-    """The postings of the sets: their band keys, else their prefixes, else one list for all."""
+    """The postings of the sets: their keys, else their prefixes, else one list for all."""
     if sets.contents:
         prefixes = indexed = sets.sizes
     elif similarity is not None:

@@ -1,20 +1,16 @@
-"""Choosing among pairs and among the members of a cluster. Ties always go by id."""
-
-from datetime import UTC, datetime
-from decimal import Decimal, InvalidOperation
+"""Choosing among pairs, and a leader for each group of rows. Ties always go by id."""
 
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.errors import InputError
 from beam_ssj.ids import id_ranks
-from beam_ssj.native.arrays import Array, single_chunk
+from beam_ssj.native.arrays import Array
 
-_SAME_SIMILARITY = 12  # decimals; equal cosines can differ in their last bit
+SAME_SIMILARITY = 12  # decimals; equal cosines can differ in their last bit
 
 
 def _worst_last(pairs: pa.Table) -> Array:
-    return -pairs["similarity"].to_numpy().round(_SAME_SIMILARITY)
+    return -pairs["similarity"].to_numpy().round(SAME_SIMILARITY)
 
 
 def run_starts(ordered: Array) -> Array:
@@ -50,33 +46,3 @@ def leaders(roots: Array, *preferences: Array) -> Array:
     chosen = np.empty(len(order), np.int64)
     chosen[order] = order[run_starts(roots[order])]
     return chosen
-
-
-def value_ranks(values: pa.ChunkedArray, ids: pa.ChunkedArray, field: str) -> Array:
-    """Integers that compare as these numbers or ISO dates do. An empty value is the least."""
-    encoded = single_chunk(values).fill_null("").dictionary_encode()
-    parsed = []
-    for number, text in enumerate(encoded.dictionary.to_pylist()):
-        value = _number_or_date(text.strip())
-        if value is None:
-            row = int(np.argmax(np.asarray(encoded.indices) == number))
-            raise InputError(
-                f"the {field} of document {ids[row].as_py()!r} is {text!r:.60}, "
-                "which is neither a number nor a date such as 2024-01-31"
-            )
-        parsed.append(value)
-    ranks = {value: rank for rank, value in enumerate(sorted(set(parsed)))}
-    return np.array([ranks[value] for value in parsed], np.int64)[np.asarray(encoded.indices)]
-
-
-def _number_or_date(text: str) -> Decimal | None:
-    try:
-        number = Decimal(text or "-Infinity")
-        return Decimal("-Infinity") if number.is_nan() else number
-    except InvalidOperation:
-        pass
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    return Decimal(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())

@@ -33,7 +33,9 @@ class Sets:
     hashes: Array
     listed: Array  # false where a token needs no posting list here
     words: pa.Array | None = None
-    contents: HashLists | None = None  # the tokens, where the codes stand for band keys instead
+    contents: HashLists | None = (
+        None  # the tokens, where the codes stand for ascending keys instead
+    )
 
     @classmethod
     def encode(cls, tokens: Tokens | Hashed, keep_words: bool) -> tuple[Self, Array]:

@@ -9,7 +9,7 @@ class Members(NamedTuple):
     """The distinct sets of a task, smallest first, and its vocabulary."""
 
     code_starts: Array
-    hash_starts: Array  # only for sets whose codes are band keys
+    hash_starts: Array  # only for sets whose codes are keys
     sizes: Array
     sides: Array
     weights: Array  # how many identical sets each stands for
@@ -18,7 +18,7 @@ class Members(NamedTuple):
     wide_starts: Array
     wide: Array
     codes: Array
-    hashes: Array  # by code or, where the codes are band keys, those of the tokens, set after set
+    hashes: Array  # by code or, where the codes are keys, those of the tokens, set after set
     list_numbers: Array  # by code; -1 where another task has the list
 
 
@@ -34,3 +34,14 @@ class Scratch(NamedTuple):
     marks: Array  # by code; all zero between probes
     table: Array  # for the token hashes of one set
     found: Array  # rows of smaller member, larger member, overlap
+    # Both are empty unless a spanning forest of the matches will do.
+    parents: Array  # by member
+    run_ends: Array  # by posting: up to there, the sets of its list are connected with its own
+
+
+class Keys(NamedTuple):
+    """By member: the ascending keys of which a pair must share one. Empty if it need not."""
+
+    offsets: Array
+    values: Array
+    is_own: Array  # whether a pair that first shares this one is to be reported here

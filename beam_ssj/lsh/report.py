@@ -1,5 +1,7 @@
 """The report of `evaluate` and `sweep`."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from beam_ssj.lsh.trials import Score, cheapest, ratio
@@ -9,7 +11,18 @@ from beam_ssj.reports.page import Html, page, section, table
 _RECALL = Axis("recall", 0, 1)
 
 
-def lsh_report(scores: list[Score], recall: float) -> str:
+class LshFindings(NamedTuple):
+    scores: list[Score]
+    recall: float
+
+    def quoted_ids(self) -> list[list[str]]:
+        return []
+
+    def html(self, texts: object) -> str:
+        return _report(*self)
+
+
+def _report(scores: list[Score], recall: float) -> str:
     best = cheapest(scores, recall)
     shown = best or max(scores, key=lambda score: score.found.sum())
     if len(scores) == 1:

@@ -1,89 +1,102 @@
-"""The report of `join` and `dedup`."""
+"""The report of `join`, `cluster` and `dedup`."""
 
-import difflib
-import re
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from beam_ssj.join.measures import Similarity
 from beam_ssj.reports.charts import bars
+from beam_ssj.reports.differences import side_by_side
 from beam_ssj.reports.page import Html, joined, page, section, table, tag
-from beam_ssj.rows import READY_TOKEN
 
-# Scripts without spaces are compared character by character.
-_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{1,80}\s*|\W\s*")
-_MOST_PIECES = 2000
-_CONTEXT = 14
-_OPENING = 160
+Pair = dict[str, Any]  # left, right and similarity or, for a cluster, size
+_MOST_FILES = 200
 
 
-class Findings(NamedTuple):
+class JoinFindings(NamedTuple):
     similarity: Similarity
+    settings: list[tuple[str, str]]
+    two_sided: bool
     funnel: list[tuple[str, int]]
     histogram: list[tuple[str, int]]
-    clusters: list[dict[str, Any]] | None  # cluster and size; None for two collections
-    borderline: list[dict[str, Any]]  # left, right and similarity
-    others: list[dict[str, Any]]
-    texts: list[dict[str, str]]  # by side and id
+    clusters: list[Pair]  # two members of each
+    borderline: list[Pair]
+    others: list[Pair]
+    by_file: list[tuple[str, int, int]] | None = None  # of a deduplication: read, and removed
 
+    def quoted_ids(self) -> list[list[str]]:
+        pairs = self.clusters + self.borderline + self.others
+        left, right = ([pair[side] for pair in pairs] for side in ("left", "right"))
+        return [left, right] if self.two_sided else [left + right]
 
-def pairs_report(found: Findings, title: str) -> str:
-    sections = [
-        section(
-            "From all pairs to matches",
-            "How many pairs each stage leaves, on a logarithmic scale.",
-            bars("pairs by stage", found.funnel, logarithmic=True),
-        ),
-        section("Similarities", "Matches by similarity.", bars("matches", found.histogram)),
-    ]
-    if found.clusters is not None:
-        rows = [
-            (row["cluster"], row["size"], _opening(found.texts[0][row["cluster"]]))
-            for row in found.clusters
+    def html(self, texts: Sequence[Mapping[str, str]]) -> str:
+        sections = [
+            *([] if self.by_file is None else [_by_file(self.by_file)]),
+            section("Settings", "", table(("Setting", "Value"), self.settings)),
+            section(
+                "From all pairs to matches",
+                "How many pairs each stage leaves, on a logarithmic scale.",
+                bars("pairs by stage", self.funnel, logarithmic=True),
+            ),
+            section("Similarities", "Matches by similarity.", bars("matches", self.histogram)),
         ]
-        explanation = "A cluster is all that a chain of matches connects."
-        sections.append(
-            section("Largest clusters", explanation, table(("Id", "Size", "Text"), rows))
+        for heading, explanation, figure, pairs in [
+            (
+                "Largest clusters",
+                "All that a chain of matches connects, by two of its members.",
+                "size",
+                self.clusters,
+            ),
+            (
+                "Nearest the threshold",
+                "If these are not alike, raise the threshold.",
+                "similarity",
+                self.borderline,
+            ),
+            (
+                "Other matches",
+                "A sample, with the first differences marked.",
+                "similarity",
+                self.others,
+            ),
+        ]:
+            if pairs:
+                rows = [(pair[figure], *_cells(pair, texts)) for pair in pairs]
+                sections.append(
+                    section(
+                        heading,
+                        explanation,
+                        table((figure.title(), "Left", "Right"), rows, "pairs"),
+                    )
+                )
+        matches = f"{self.funnel[-1][1]:,} matches at {self.similarity}."
+        if self.by_file is None:
+            return page("Similar pairs", matches, *sections)
+        read, removed = (sum(row[at] for row in self.by_file) for at in (1, 2))  # type: ignore[misc]
+        outcome = f"Of {read:,} documents, {read - removed:,} were kept and {removed:,} removed."
+        return page("Duplicates", f"{outcome} {matches}", *sections)
+
+
+def _by_file(files: list[tuple[str, int, int]]) -> Html:
+    files = sorted(files, key=lambda row: (-row[2], row[0]))
+    if rest := files[_MOST_FILES:]:
+        others = (
+            f"{len(rest):,} more files",
+            sum(row[1] for row in rest),
+            sum(row[2] for row in rest),
         )
-    for heading, explanation, pairs in [
-        ("Nearest the threshold", "If these are not alike, raise the threshold.", found.borderline),
-        ("Other matches", "A sample, with the differences marked.", found.others),
-    ]:
-        if pairs:
-            rows = [_side_by_side(pair, found.texts) for pair in pairs]
-            sections.append(
-                section(heading, explanation, table(("Similarity", "Left", "Right"), rows))
-            )
-    return page(title, f"{found.funnel[-1][1]:,} matches at {found.similarity}.", *sections)
-
-
-def _readable(text: str) -> str:
-    return text.replace(READY_TOKEN, " ").strip()
-
-
-def _opening(text: str) -> str:
-    return _readable(text)[:_OPENING] + "…" * (len(text) > _OPENING)
-
-
-def _side_by_side(pair: dict[str, Any], texts: list[dict[str, str]]) -> tuple[Any, ...]:
-    ids = pair["left"], pair["right"]
-    whole = [_PIECE.findall(_readable(text)) for text in (texts[0][ids[0]], texts[-1][ids[1]])]
-    pieces = [side[:_MOST_PIECES] for side in whole]
-    left, right = ([piece.strip().casefold() for piece in side] for side in pieces)
-    shown: list[list[object]] = [[], []]
-    for kind, *bounds in difflib.SequenceMatcher(None, left, right, autojunk=False).get_opcodes():
-        for side in 0, 1:
-            run = pieces[side][bounds[2 * side] : bounds[2 * side + 1]]
-            if len(run) > 3 * _CONTEXT:
-                run = [*run[:_CONTEXT], " … ", *run[-_CONTEXT:]]
-            if run:
-                shown[side].append(joined(run) if kind == "equal" else tag("mark", *run))
-    cells: list[Html] = [
-        joined(
-            [
-                tag("small", ids[side]),
-                tag("div", *shown[side], " …" * (len(whole[side]) > _MOST_PIECES), class_="text"),
-            ]
-        )
-        for side in (0, 1)
+        files = [*files[:_MOST_FILES], others]
+    rows = [
+        (name or "all rows", read, read - gone, gone, f"{gone / read:.1%}")
+        for name, read, gone in files
     ]
-    return pair["similarity"], *cells
+    header = "Input", "Read", "Kept", "Removed", "Share"
+    return section("Kept and removed", "By input file, most removals first.", table(header, rows))
+
+
+def _cells(pair: Pair, texts: Sequence[Mapping[str, str]]) -> list[Html]:
+    ids = pair["left"], pair["right"]
+    shown = side_by_side(texts[0][ids[0]], texts[-1][ids[1]])
+    return [
+        joined([tag("small", name), tag("div", text, class_="text")])
+        for name, text in zip(ids, shown, strict=True)
+    ]

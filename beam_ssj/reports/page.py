@@ -14,7 +14,13 @@ th, td { padding: .3rem .8rem; border-bottom: 1px solid #dde2e8; text-align: lef
          vertical-align: top; overflow-wrap: anywhere }
 th { white-space: nowrap } td.number { text-align: right; white-space: nowrap }
 td:first-child { min-width: 5rem }
-.text { unicode-bidi: plaintext; width: 24rem }
+.text { unicode-bidi: plaintext } .pairs { width: 100%; table-layout: fixed }
+.pairs th:first-child { width: 4.5rem }
+@media (max-width: 40rem) {
+  th, td { padding: .3rem .35rem } .pairs th { display: none }
+  .pairs td { display: block; border: 0 } .pairs td.number { text-align: left; font-weight: 600 }
+  .pairs tr { display: block; border-bottom: 1px solid #dde2e8 }
+}
 mark { background: #ffe2a8; border-radius: 2px } small { color: #66727f }
 """
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -41,9 +47,9 @@ def section(title: str, explanation: str, *content: Html) -> Html:
     return tag("section", tag("h2", title), tag("p", explanation), *content)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Html:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], kind: str = "plain") -> Html:
     head = tag("tr", *(tag("th", name) for name in header))
-    return tag("table", head, *(tag("tr", *map(_cell, row)) for row in rows))
+    return tag("table", head, *(tag("tr", *map(_cell, row)) for row in rows), class_=kind)
 
 
 def _cell(value: object) -> Html:

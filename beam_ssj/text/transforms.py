@@ -1,9 +1,9 @@
 """Tokenize: from documents to token sets."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -13,70 +13,87 @@ import pyarrow as pa
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.word_lists import read_word_list
-from beam_ssj.io.read.rereading import Origin
 from beam_ssj.io.storage.files import Location, Source
-from beam_ssj.native.arrays import Array, pieces, single_chunk, string_buffers
+from beam_ssj.native.arrays import Array, pieces, string_buffers
 from beam_ssj.native.threads import threaded_map
 from beam_ssj.rows import Document, LshBucket, TokenSet
 from beam_ssj.text.tokenizer import TOKENIZERS, Tokenizer
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.wiring.batches import Rows, YieldsBatches, batchable, packed_batches
+from beam_ssj.wiring.batches import YieldsBatches, packed_batches, user_type_of
 from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.documents import DocumentBatch, Origin
+from beam_ssj.wiring.fields import Field
 from beam_ssj.wiring.inputs import (
     Collections,
     Sides,
-    as_document,
     as_token_set,
     collections_of,
     sides_of,
 )
 from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.wiring.own_rows import RowFields, adapted, all_errors
+from beam_ssj.wiring.transform import Outputs, Transform
 
 BATCH_BYTES = 4 << 20
+MAX_NGRAM = 1000
 
-
-class Tokenized(NamedTuple):
-    tokenizer: str
-    ngram: int
+OwnTokenizer = Callable[[str], Iterable[Any]]
+Stopwords = Iterable[str] | str | os.PathLike[str] | None
 
 
 class TokenizerSettings(NamedTuple):
+    """As a note on token sets: how they were made."""
+
     name: str
     ngram: int
     stopwords: Location | list[str]
     encoding: str
+    fold_accents: bool
+
+    def described(self) -> list[tuple[str, str]]:
+        """For a report."""
+        stopwords = (
+            self.stopwords.name
+            if isinstance(self.stopwords, Location)
+            else " ".join(self.stopwords)
+        )
+        chosen = {
+            "tokenizer": self.name,
+            "ngram": self.ngram,
+            "stopwords": stopwords,
+            "fold_accents": self.fold_accents,
+        }
+        return [(name, f"{value!s:.200}") for name, value in chosen.items() if value]
 
     def load(self) -> Tokenizer:
         """On a worker, so that a long list of stopwords stays out of the job's graph."""
         stopwords = self.stopwords
         if isinstance(stopwords, Location):
             stopwords = read_word_list(stopwords, self.encoding)
-        return Tokenizer(self.name, self.ngram, stopwords)
+        return Tokenizer(self.name, self.ngram, stopwords, fold_accents=self.fold_accents)
 
 
 class Recipe(NamedTuple):
+    """How to make some token sets again, where that is cheaper than keeping them."""
+
     origin: Origin
     places: Array
+    digests: Array
     tokenizer: Tokenizer
 
     @staticmethod
-    def merged(recipes: Sequence["Recipe"]) -> Iterator[tuple["Recipe", list[int]]]:
-        """One for each origin, which is then read only once, with the indices of its parts."""
-        by_origin = defaultdict(list)
-        for index, recipe in enumerate(recipes):
-            by_origin[recipe.origin.name].append(index)
-        for indices in by_origin.values():
-            places = np.concatenate([recipes[index].places for index in indices])
-            yield recipes[indices[0]]._replace(places=places), indices
+    def concatenate(recipes: Sequence["Recipe"]) -> "Recipe":
+        """Of one origin, which is then read only once."""
+        places, digests = map(np.concatenate, zip(*(each[1:3] for each in recipes), strict=True))
+        return recipes[0]._replace(places=places, digests=digests)
 
     def take(self, rows: Array) -> "Recipe":
-        return self._replace(places=self.places[rows])
+        return self._replace(places=self.places[rows], digests=self.digests[rows])
 
     def tokens(self) -> Iterator[tuple[Tokens, Array]]:
         """The sets again, each batch with its indices into `places`."""
         by_place, done = np.argsort(self.places), 0
-        for ids, texts in self.origin.documents(self.places):
+        for ids, texts in self.origin.documents(self.places, self.digests):
             for piece in pieces(string_buffers(texts)[1], BATCH_BYTES):
                 for tokens, rows in _tokenized(self.tokenizer, ids, texts, piece):
                     yield tokens, by_place[done + rows]
@@ -92,78 +109,115 @@ def _tokenized(
 
 
 class Tokenize(Transform):
-    """Turns `Document(id, text)` into `TokenSet(id, tokens)`, repeats included.
+    """Turns documents into `TokenSet(id, tokens)`, repeats included.
 
         documents | Tokenize(stopwords=["the", "a"], ngram=3)
+        rows | Tokenize(id="url", text=lambda row: row["title"] + " " + row["body"])
 
     Args:
-        tokenizer: "words", "whitespace" or "chars".
+        tokenizer: "words", "whitespace", "chars", or a function from a text to its tokens.
         ngram: join each run of this many tokens into one shingle.
         stopwords: words to drop before shingling, or the path of a file of them.
         encoding: of that file.
+        fold_accents: take a word with accents for the same word without.
+        id, text: a field's name or a function of the row. A null text is an empty one.
+        with_errors: go on after a bad row, and give `{"sets": ..., "errors": ...}`.
     """
 
     def __init__(
         self,
-        tokenizer: str = "words",
+        tokenizer: str | OwnTokenizer = "words",
         *,
         ngram: int = 1,
-        stopwords: Iterable[str] | str | os.PathLike[str] | None = None,
+        stopwords: Stopwords = None,
         encoding: str = "utf-8",
+        fold_accents: bool = False,
+        id: Field | None = None,
+        text: Field | None = None,
+        with_errors: bool = False,
     ) -> None:
         super().__init__()
-        require_choice("tokenizer", tokenizer, TOKENIZERS)
+        # The tokens of a function are taken as they are, and so are its stopwords.
+        name, split = ("whitespace", tokenizer) if callable(tokenizer) else (tokenizer, None)
+        require_choice("tokenizer", name, TOKENIZERS)
         require_positive("ngram", ngram)
+        if ngram > MAX_NGRAM:
+            raise InputError(f"ngram is at most {MAX_NGRAM:,}, not {ngram:,}")
         listed = (
             Location.of(stopwords)
             if isinstance(stopwords, str | os.PathLike)
             else sorted(stopwords or ())
         )
-        self._notes: list[object] = [Tokenized(tokenizer, ngram)]
-        if isinstance(listed, Location):
-            self._notes.append(Source([listed]))
-        self._settings = TokenizerSettings(tokenizer, ngram, listed, checked_encoding(encoding))
+        encoding = checked_encoding(encoding)
+        self.settings = TokenizerSettings(name, ngram, listed, encoding, fold_accents)
+        self.fields, self._with_errors = RowFields(id, text, split), with_errors
 
     def expand(self, documents: Collections) -> Collections:
-        tokenized = {}
-        for name, side in sides_of(documents, "Tokenize", windows=True).items():
-            checked = batchable(side, name, Document, adapt=as_document)
-            sets = checked | f"Split{name}" >> beam.ParDo(_TokenizeFn(self._settings))
-            tokenized[name] = annotate(sets, *self._notes)
-        return collections_of(tokenized)
+        sides = sides_of(documents, "Tokenize", windows=True)
+        sets, errors = self.sets(sides)
+        if not self._with_errors:
+            return collections_of(sets)
+        named = {name.lower() or "sets": side for name, side in sets.items()}
+        return Outputs(named, errors=all_errors(next(iter(sides.values())).pipeline, errors))
+
+    def sets(self, documents: Sides, counted: bool = True) -> tuple[Sides, list[beam.PCollection]]:
+        """The sets and the bad rows, for a transform that is given this one to apply."""
+        sets, errors = {}, []
+        for name, side in documents.items():
+            if not self.fields.take_batches_of(side):
+                side, bad = adapted(side, name, self.fields.document, Document, self._with_errors)
+                errors.append(bad)
+            sets[name] = split_documents(side, name, self.settings, counted)
+        return sets, errors
+
+
+def split_documents(
+    documents: beam.PCollection, label: str, settings: TokenizerSettings, counted: bool = True
+) -> beam.PCollection:
+    """From `Document` rows that need no check to `TokenSet` rows."""
+    sets = documents | f"Split{label}" >> beam.ParDo(_TokenizeFn(settings, counted))
+    files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
+    return annotate(sets, settings, *files)
 
 
 class _TokenizeFn(YieldsBatches):
-    def __init__(self, settings: TokenizerSettings) -> None:
+    def __init__(self, settings: TokenizerSettings, counted: bool) -> None:
         super().__init__(TokenSet, Tokens)
-        self._settings = settings
+        self._settings, self._counted = settings, counted
 
     def setup(self) -> None:
         self._tokenizer = self._settings.load()
 
-    def process_batch(self, batch: Rows) -> Any:
-        ids, texts = single_chunk(batch.table["id"]), single_chunk(batch.table["text"])
-
-        def recipe_for(rows: Array) -> Recipe | None:
-            if batch.origin is None or not batch.origin.is_cheap_to_reread:
-                return None
-            return Recipe(batch.origin, batch.table["place"].take(rows).to_numpy(), self._tokenizer)
-
-        def tokenize(piece: tuple[int, int]) -> list[Tokens]:
-            made = _tokenized(self._tokenizer, ids, texts, piece)
-            return [replace(tokens, recipe=recipe_for(rows)) for tokens, rows in made]
-
-        for results in threaded_map(tokenize, pieces(string_buffers(texts)[1], BATCH_BYTES)):
-            for tokens in results:
+    def process_batch(self, batch: DocumentBatch) -> Any:
+        parts = (
+            (documents, piece)
+            for documents in map(_in_one_chunk, batch.loaded())
+            for piece in pieces(string_buffers(documents.column("text"))[1], BATCH_BYTES)
+        )
+        for tokens in chain.from_iterable(threaded_map(self._tokenize, parts)):
+            if self._counted:
                 count("documents", len(tokens))
                 count("empty_documents", np.count_nonzero(np.diff(tokens.offsets) == 0))
-                yield tokens
+            yield tokens
+
+    def _tokenize(self, part: tuple[DocumentBatch, tuple[int, int]]) -> list[Tokens]:
+        batch, piece = part
+        made = _tokenized(self._tokenizer, batch.column("id"), batch.column("text"), piece)
+        if batch.origin is None or not batch.origin.is_cheap_to_reread:
+            return [tokens for tokens, _ in made]
+        marks = (batch.column(name).to_numpy() for name in ("place", "digest"))
+        recipe = Recipe(batch.origin, *marks, self._tokenizer)  # type: ignore[call-arg]
+        return [replace(tokens, recipe=recipe.take(rows)) for tokens, rows in made]
+
+
+def _in_one_chunk(batch: DocumentBatch) -> DocumentBatch:
+    return replace(batch, table=batch.table.combine_chunks())
 
 
 def packed_tokens(sides: Sides) -> Sides:
-    if any(side.element_type is Document for side in sides.values()):
+    if any(user_type_of(side) is Document for side in sides.values()):
         raise InputError("these are documents, not token sets: apply Tokenize first")
-    if any(side.element_type is LshBucket for side in sides.values()):
+    if any(user_type_of(side) is LshBucket for side in sides.values()):
         raise InputError("these are rows to look at, not blocks to join: leave out as_rows")
     return {
         name: packed_batches(side, f"Tokens{name}", TokenSet, Tokens, as_token_set)

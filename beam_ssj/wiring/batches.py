@@ -17,6 +17,7 @@ from apache_beam.typehints.batch import BatchConverter
 from apache_beam.typehints.schemas import named_fields_from_element_type, named_fields_to_schema
 
 from beam_ssj.native.packing import pack_table, unpack_table
+from beam_ssj.wiring.fields import field_of
 from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.packed import Packed
 from beam_ssj.wiring.transform import Step
@@ -52,16 +53,19 @@ class Rows:
     """A batch of schema rows: a table with a column of the same name for each field."""
 
     table: pa.Table
-    origin: Any = None  # of documents fresh from a reader, whose table then has their `place`
 
     @classmethod
     def from_rows(cls, rows: Sequence[Any], row_type: Any) -> Self:
         schema = arrow_schema(row_type)
-        columns = {name: [getattr(row, name) for row in rows] for name in schema.names}
+        columns = {name: [field_of(row, name) for row in rows] for name in schema.names}
         return cls(pa.table(columns, schema))
 
     def rows(self, row_type: Any) -> Iterator[Any]:
         return map(row_type, *(self.table[name].to_pylist() for name in row_type._fields))
+
+    def loaded(self) -> Iterator[Self]:
+        """The batch with all its columns, which a subclass may have left in their files."""
+        yield self
 
     def __len__(self) -> int:
         return int(self.table.num_rows)
@@ -71,11 +75,16 @@ class Rows:
         return int(self.table.nbytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack_rows, (pack_table(self.table), self.origin)
+        return _unpack_rows, (pack_table(self.table),)
 
 
-def _unpack_rows(packed: bytes, origin: Any) -> Rows:
-    return Rows(unpack_table(packed), origin)
+def _unpack_rows(packed: bytes) -> Rows:
+    return Rows(unpack_table(packed))
+
+
+def user_type_of(rows: beam.PCollection) -> Any:
+    """The class of the rows, also where Beam has wrapped it in a schema."""
+    return getattr(rows.element_type, "user_type", None) or rows.element_type
 
 
 class _Converter(BatchConverter[Any, Any]):
@@ -142,11 +151,13 @@ class _PackFn(Step):
 def _maker(rows: beam.PCollection, row_type: Any, batch_type: type) -> YieldsBatches | None:
     """Our step that made the rows, if it made them in such batches."""
     step = getattr(rows.producer and rows.producer.transform, "fn", None)
-    fits = isinstance(step, YieldsBatches) and (step.row_type, step.batch_type) == (
-        row_type,
-        batch_type,
-    )
-    return step if fits else None
+    if not isinstance(step, YieldsBatches) or step.row_type != row_type:
+        return None
+    return step if issubclass(step.batch_type, batch_type) else None
+
+
+def comes_in_batches(rows: beam.PCollection, row_type: Any, batch_type: type) -> bool:
+    return _maker(rows, row_type, batch_type) is not None
 
 
 def batchable(
@@ -175,10 +186,12 @@ def packed_batches(
     adapt: Callable[[Any], Any] = lambda row: row,
 ) -> beam.PCollection:
     """From rows to packed batches, which cross any barrier whole."""
-    if isinstance(_maker(rows, row_type, batch_type), Unpack):
+    maker = _maker(rows, row_type, batch_type)
+    if isinstance(maker, Unpack) and (batches := rows.producer.inputs[0]).element_type is Packed:
         # The batches from before they were unpacked, whether or not a runner fuses the two steps.
-        (batches,) = rows.producer.inputs
-        if batches.element_type is Packed:
-            return annotate(batches, *notes_on(rows, object))
+        if maker.batch_type is not batch_type:
+            load = beam.FlatMap(lambda batch: batch.loaded()).with_output_types(Packed)
+            batches = batches | f"Load{label}" >> load
+        return annotate(batches, *notes_on(rows, object))
     pack = beam.ParDo(_PackFn(batch_type)).with_output_types(Packed)
     return batchable(rows, label, row_type, batch_type, adapt) | f"Pack{label}" >> pack

@@ -1,12 +1,13 @@
 """Counting with Beam metrics."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
-from typing import NamedTuple, SupportsInt
+from typing import Any, NamedTuple, SupportsInt
 
 from apache_beam.metrics import Metrics
 from apache_beam.metrics.execution import MetricsEnvironment
 from apache_beam.metrics.metricbase import MetricName
+
+from beam_ssj.native.arrays import Array
 
 NAMESPACE = "beam_ssj"
 
@@ -18,7 +19,17 @@ class Count(NamedTuple):
     """A count made on a pool thread, where Beam's metrics cannot be reached."""
 
     name: str
-    amount: int
+    amount: Any
+
+    def record(self) -> None:
+        count(*self)
+
+
+class Observations(Count):
+    """Likewise, an array of values for a distribution."""
+
+    def record(self) -> None:
+        observe_all(*self)
 
 
 def count(name: str, amount: SupportsInt = 1) -> None:
@@ -30,7 +41,7 @@ def observe(name: str, value: int) -> None:
     Metrics.distribution(NAMESPACE, name).update(int(value))
 
 
-def observe_all(name: str, values: Iterable[int]) -> None:
+def observe_all(name: str, values: Array) -> None:
     # Straight into the step's cell: looking it up for each of millions of values is slow.
     cell = MetricsEnvironment.current_container().get_distribution(MetricName(NAMESPACE, name))
-    deque(map(cell.update, values), maxlen=0)
+    deque(map(cell.update, values.tolist()), maxlen=0)

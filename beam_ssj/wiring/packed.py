@@ -11,7 +11,7 @@ from apache_beam.typehints.decorators import IOTypeHints
 
 from beam_ssj.native.packing import pack, unpack
 from beam_ssj.native.threads import Backlog
-from beam_ssj.wiring.counters import Count, count, observe
+from beam_ssj.wiring.counters import Count, observe
 from beam_ssj.wiring.remarks import Remark, remark
 from beam_ssj.wiring.transform import Step
 
@@ -58,13 +58,8 @@ class InThreads(PackedFn):
     """Runs `work` on several elements at once. For the global window only.
 
     `work` may yield elements, tagged outputs, Counts and Remarks.
-    `prepare` reads the side input, once.
+
     """
-
-    _is_prepared = False
-
-    def prepare(self, side_input: Iterable[Any]) -> None:
-        raise NotImplementedError
 
     def work(self, element: Any) -> Iterable[Any]:
         raise NotImplementedError
@@ -72,10 +67,7 @@ class InThreads(PackedFn):
     def start_bundle(self) -> None:
         self._backlog: Backlog[list[Any]] = Backlog()
 
-    def process(self, element: Any, side_input: Any = None) -> Any:
-        if side_input is not None and not self._is_prepared:
-            self.prepare(side_input)
-            self._is_prepared = True
+    def process(self, element: Any) -> Any:
         yield from _outputs(self._backlog.submit(lambda: list(self.work(element))))
 
     def finish_bundle(self) -> Any:
@@ -93,7 +85,7 @@ def _outputs(results: Iterable[list[Any]]) -> Iterator[Any]:
     for result in results:
         for output in result:
             if isinstance(output, Count):
-                count(*output)
+                output.record()
             elif isinstance(output, Remark):
                 remark(*output)
             else:

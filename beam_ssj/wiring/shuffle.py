@@ -1,6 +1,6 @@
 """Moving packed values and tables between workers."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -11,6 +11,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 from beam_ssj.errors import InputError
 from beam_ssj.native.arrays import Array, groups
+from beam_ssj.wiring.arguments import Call, for_beam
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.packed import Keyed, Packed, PackedFn
 
@@ -67,21 +68,20 @@ def merged(collections: Sequence[beam.PCollection], label: str) -> beam.PCollect
 
 
 class _FlatMapFn(PackedFn):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, call: Call) -> None:
+        self._call = call
 
     def default_label(self) -> str:
-        return self._function.__name__
+        return self._call.function.__name__
 
     def process(self, element: Any, *arguments: Any) -> Any:
-        return self._function(element, *arguments)
+        return self._call.function(element, *self._call.arguments(arguments))
 
 
 def flat_map(function: Callable[..., Any], *arguments: Any, keyed: bool = False) -> beam.ParDo:
     """A FlatMap that gives packed values or, if `keyed`, (integer key, packed value)."""
-    return beam.ParDo(_FlatMapFn(function), *arguments).with_output_types(
-        Keyed if keyed else Packed
-    )
+    step = beam.ParDo(_FlatMapFn(Call(function, arguments)), *for_beam(arguments))
+    return step.with_output_types(Keyed if keyed else Packed)
 
 
 def for_each_group(
@@ -102,6 +102,27 @@ def spread(elements: beam.PCollection, label: str) -> beam.PCollection:
     return for_each_group(elements, label, iter)
 
 
+def cogrouped(label: str, **keyed: beam.PCollection) -> beam.PCollection:
+    """For each key of these (integer key, packed value) collections, a dict of their lists."""
+    names = list(keyed)
+
+    def by_name(values: Iterable[tuple[str, Any]]) -> Iterator[dict[str, list[Any]]]:
+        group: dict[str, list[Any]] = {name: [] for name in names}
+        for name, value in values:
+            group[name].append(value)
+        yield group
+
+    tagged = [
+        each | f"{label}-{name}" >> flat_map(_tagged, name, keyed=True)
+        for name, each in keyed.items()
+    ]
+    return for_each_group(merged(tagged, f"{label}-all"), label, by_name)
+
+
+def _tagged(element: tuple[int, Any], name: str) -> Iterator[tuple[int, Any]]:
+    yield element[0], (name, element[1])
+
+
 def string_partitions(strings: pa.Array | pa.ChunkedArray, partitions: int) -> Array:
     hashes = np.fromiter(map(mmh3.hash, strings.to_pylist()), np.int64, len(strings))
     return hashes % partitions
@@ -111,6 +132,23 @@ def partition_rows(rows: Rows, column: str, partitions: int) -> Iterator[tuple[i
     """The batch cut up so that rows with the same text in `column` get the same key."""
     for partition, chosen in groups(string_partitions(rows.table[column], partitions)):
         yield partition, Rows(rows.table.take(chosen))
+
+
+def tables_of(group: Mapping[str, list[Rows]]) -> dict[str, pa.Table]:
+    """One table for each list of a `cogrouped` element that is not empty."""
+    return {name: whole_table(batches) for name, batches in group.items() if batches}
+
+
+def once(
+    pipeline: beam.Pipeline,
+    label: str,
+    function: Callable[..., Any],
+    *arguments: Any,
+    keyed: bool = False,
+) -> beam.PCollection:
+    """What `function(*arguments)` yields, on one worker."""
+    call = flat_map(lambda _, *given: function(*given), *arguments, keyed=keyed)
+    return pipeline | f"Before{label}" >> beam.Impulse() | label >> call
 
 
 def whole_table(batches: Iterable[Rows]) -> pa.Table:

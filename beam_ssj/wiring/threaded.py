@@ -5,21 +5,27 @@ from typing import Any
 
 import apache_beam as beam
 
+from beam_ssj.wiring.arguments import Call, for_beam
 from beam_ssj.wiring.packed import InThreads, Keyed, Packed
 from beam_ssj.wiring.shuffle import for_each_group
 
 
 class _CallFn(InThreads):
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self._function, self._arguments = function, arguments
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    def process(self, element: Any, *arguments: Any) -> Any:
+        self._arguments = self._call.arguments(arguments)
+        return super().process(element)
 
     def work(self, element: Any) -> Any:
-        return self._function(element, *self._arguments)
+        return self._call.function(element, *self._arguments)
 
 
 def in_threads(function: Callable[..., Iterable[Any]], *arguments: Any, keyed: bool = False) -> Any:
     """`flat_map` on the thread pool. The function counts by yielding Counts."""
-    return beam.ParDo(_CallFn(function, arguments)).with_output_types(Keyed if keyed else Packed)
+    step = beam.ParDo(_CallFn(Call(function, arguments)), *for_beam(arguments))
+    return step.with_output_types(Keyed if keyed else Packed)
 
 
 def groups_in_threads(

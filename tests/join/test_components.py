@@ -19,7 +19,7 @@ def test_components_are_those_of_a_plain_union_find(seed, monkeypatch):
     shuffled = defaultdict(list)
     for start in range(0, len(edges), batch):
         ends = np.array(edges[start : start + batch], np.uint64).T
-        for key, part in partitioned_stars(Edges(*ends), partitions):
+        for key, part in partitioned_stars([Edges(*ends)], partitions):
             shuffled[key].append(part)
     forests = [forest for parts in shuffled.values() for forest in forest_of(parts, partitions)]
     found = [

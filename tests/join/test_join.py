@@ -9,6 +9,7 @@ import pytest
 import reference
 
 from beam_ssj.join import matches as matches_module
+from beam_ssj.join import scan as scan_module
 from beam_ssj.join import task as join_module
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.order import Counts, TokenOrder, add_counts, repeated_tokens
@@ -79,7 +80,7 @@ def test_pairs_and_counters_do_not_depend_on_how_the_work_is_cut(seed, monkeypat
     limit = rng.choice([3, 10**6])
     whole = join(sides, similarity, limit=limit)
 
-    monkeypatch.setattr(join_module, "_SCAN_BUDGET", rng.choice([50, 1000]))
+    monkeypatch.setattr(scan_module, "_SCAN_BUDGET", rng.choice([50, 1000]))
     monkeypatch.setattr(join_module, "_MATCHES_AT_ONCE", 60)
     monkeypatch.setattr(matches_module, "PAIRS_AT_ONCE", rng.choice([7, 100]))
     cuts = rng.choice([2, 3, 7, 40]), rng.choice([9, 33]), limit, rng.choice([900, 10**9])

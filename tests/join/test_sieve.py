@@ -1,67 +1,137 @@
+"""The join of long shingles from a sample of each set, without Beam, against brute force."""
+
 import random
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
 import pytest
 import reference
 
 from beam_ssj import TokenSet
-from beam_ssj.join.hashed import Hashed
+from beam_ssj.join import scan, task
+from beam_ssj.join.company import Awaiting, Company, Question, keyed_sets, partition_questions
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.sieve import LoneTokens, Sifted, lone_tokens, sample_share
-from beam_ssj.native.arrays import narrowed
+from beam_ssj.join.plan import Census, make_plan
+from beam_ssj.join.routing import route, survey
+from beam_ssj.join.sieve import ask_for_sample, sample_share
+from beam_ssj.native.hashing import hash_strings
 from beam_ssj.text.tokens import Tokens
 
-EVERY_TOKEN = 1 - 1e-12
+MEASURES = ["jaccard", "cosine", "dice", "braun_blanquet"]
 
 
-def remaining(rows, similarity, share, partitions=3, batch_size=7):
-    batches, samples = [], {}
-    for start in range(0, len(rows), batch_size):
-        sets = [TokenSet(*row) for row in rows[start : start + batch_size]]
-        batch = Hashed.of(Tokens.from_rows(sets))
-        sifted = Sifted(batch.lists.sums(), narrowed(batch.lists.sizes))
-        batches.append((batch.ids.to_pylist(), sifted))
-        for partition, sample in sifted.samples(batch.lists, 0, share, partitions):
-            samples.setdefault(partition, []).append(sample)
-    lone = LoneTokens([tally for part in samples.values() for _, tally in lone_tokens(part)])
-    return {ids[row] for ids, sifted in batches for row in lone.remaining(sifted, similarity)}
-
-
-def with_lone_tokens(seed):
+def pages(seed, name="", count=60):
+    """Near-copies of a few bodies, under shared boilerplate. Many are too short for a sample."""
     rng = random.Random(seed)
-    return [
-        (key, row + [f"{key}-{n}" for n in range(rng.choice([0, 0, 1, 2, 3, 8]))])
-        for key, row in reference.random_sets(seed, count=250, longest=25)
+    plates = [[f"plate{p}-{n}" for n in range(size)] for p, size in enumerate([0, 0, 3, 12, 60])]
+    bodies = [[f"body{b}-{n}" for n in range(size)] for b, size in enumerate([1, 2, 5, 9, 30, 90])]
+    rows = []
+    for number in range(count):
+        loss, own = rng.choice([0, 0, 0.05, 0.2]), rng.choice([0, 0, 0, 1, 2, 8, 50])
+        tokens = [each for each in rng.choice(plates) + rng.choice(bodies) if rng.random() >= loss]
+        tokens += [f"{name}{number}-{n}" for n in range(own)]
+        rows.append((f"{name}{number}", tokens or ["word"]))
+    return rows
+
+
+def asked(rows, side, shelf, similarity, share):
+    tokens = Tokens.from_rows([TokenSet(*row) for row in rows])
+    ((sets, hashes, classes, surplus),) = ask_for_sample(similarity, share, tokens)
+    members = hash_strings(sets.ids)
+    awaiting = Awaiting(members, hashes.sizes, surplus, sets.lists.sizes, sets.lists.sums())
+    return sets, awaiting, Question(members, classes, hashes, side, shelf)
+
+
+def answers_to(questions, partitions, two_sided):
+    by_partition, answers = defaultdict(list), defaultdict(list)
+    for partition, part in partition_questions(questions, partitions):
+        by_partition[partition].append(part)
+    for parts in by_partition.values():
+        for shelf, answer in Company(parts, two_sided).answers():
+            answers[shelf].append(answer)
+    return answers
+
+
+def join(sides, similarity, share, shards=1, spanning=False):
+    batches = [
+        asked(rows[at : at + 17], side, 2 * at, similarity, share)
+        for side, rows in enumerate(sides)
+        for at in range(0, len(rows), 17)
     ]
+    answers = answers_to([question for *_, question in batches], 3, len(sides) == 2)
+    census, entering, routed = Census(), [], defaultdict(list)
+    for sets, awaiting, question in batches:
+        keyed = keyed_sets(sets, awaiting.keys(answers[question.shelf | question.side]))
+        entering.append((question.side, survey(keyed, question.side, None, census)))
+    plan = make_plan(census, len(sides) == 2, shards, 10**9)
+    for side, sets in entering:
+        for number, block in route(sets, side, None, plan) if len(sets) else ():
+            routed[number].append(block)
+    tasks = [task.JoinTask(blocks, similarity, False, spanning) for blocks in routed.values()]
+    pairs = [
+        reference.without_score(tuple(row.values()))
+        for each in tasks
+        for matches in each.matches()
+        for part, first, stop in matches.cut()
+        for row in part.pairs(first, stop, similarity, len(sides) == 2).to_pylist()
+    ]
+    return (
+        sorted(pairs),
+        sum(len(sets) for _, sets in entering),
+        sum(each.comparisons for each in tasks),
+    )
 
 
-@pytest.mark.parametrize("measure", ["jaccard", "cosine", "dice", "braun_blanquet"])
-@pytest.mark.parametrize("threshold", [0.75, 0.9, 1])
-@pytest.mark.parametrize("share", [0.3, EVERY_TOKEN])
-def test_every_set_that_has_a_match_remains(measure, threshold, share):
-    rows = with_lone_tokens(1)
-    matched = {key for pair in reference.pairs(rows, None, measure, threshold) for key in pair[:2]}
-    assert set() < matched <= remaining(rows, Similarity.parse(measure, threshold), share)
+def components(pairs):
+    found = []
+    for left, right, *_ in pairs:
+        touched = [each for each in found if left in each or right in each]
+        found = [*(each for each in found if each not in touched), {left, right}.union(*touched)]
+    return sorted(map(sorted, found))
 
 
-def test_a_full_sample_finds_the_lone_tokens_of_plain_python():
-    rows, similarity = with_lone_tokens(9), Similarity.parse("jaccard", 0.8)
-    counts = Counter(token for _, row in rows for token in row)
-    expected = {
-        key
-        for key, row in rows
-        if sum(counts[token] == 1 for token in row)
-        < similarity.probe_prefixes(np.array([len(row)]))
-    }
-    assert remaining(rows, similarity, EVERY_TOKEN) == expected
+@pytest.mark.parametrize("seed", range(100))
+def test_the_pairs_are_those_of_brute_force(seed, monkeypatch):
+    rng = random.Random(seed)
+    measure, threshold = MEASURES[seed % 4], rng.choice(["0.5", "0.7", "0.8", "0.9", "1"])
+    sides = [pages(seed), pages(-seed, "right")][: rng.choice([1, 1, 2])]
+    similarity, share = Similarity.parse(measure, threshold), rng.choice([0.01, 0.1, 0.32, 0.9])
+    monkeypatch.setattr(task, "_CROWDED", rng.choice([1, 6, 1000]))
+    monkeypatch.setattr(scan, "_SCAN_BUDGET", rng.choice([50, 1 << 22]))
+    expected, shards = (
+        reference.pairs(*sides, measure=measure, threshold=threshold),
+        rng.choice([1, 3, 9]),
+    )
+    assert join(sides, similarity, share, shards)[0] == expected
+    if len(sides) == 1:
+        forest = join(sides, similarity, share, shards, spanning=True)[0]
+        assert set(forest) <= set(expected)
+        assert components(forest) == components(expected)
 
 
-@pytest.mark.parametrize(("lone", "expected"), [(20, {"part", "whole"}), (21, {"part"})])
-def test_a_pair_exactly_at_the_threshold_remains(lone, expected):
-    tokens = [f"t{number}" for number in range(100)]
-    rows = [("whole", tokens), ("part", tokens[lone:])]
-    assert remaining(rows, Similarity.parse("jaccard", 0.8), EVERY_TOKEN) == expected
+def test_a_shared_licence_keeps_no_document_in_the_join():
+    licence = [f"licence{n}" for n in range(100)]
+    rows = [(str(row), licence + [f"{row}-{n}" for n in range(800)]) for row in range(30)]
+    rows.append(("copy", rows[0][1][:-5]))
+    pairs, entering, _ = join([rows], Similarity.parse("jaccard", 0.8), 0.32)
+    assert ([pair[:2] for pair in pairs], entering) == ([("0", "copy")], 2)
+
+
+@pytest.mark.parametrize("crowded", [10, 1000])
+def test_pages_of_one_template_are_not_all_compared_for_a_forest(crowded, monkeypatch):
+    monkeypatch.setattr(task, "_CROWDED", crowded)
+    rows = [(str(row), [f"own{row}", *map(str, range(100))]) for row in range(300)]
+    pairs, _, comparisons = join([rows], Similarity.parse("jaccard", 0.8), 0.32, spanning=True)
+    assert len(components(pairs)[0]) == 300
+    assert comparisons < 3 * 300
+
+
+def test_an_answer_that_is_missing_is_an_error():
+    _, awaiting, question = asked(pages(1), 0, 0, Similarity.parse("jaccard", 0.8), 0.32)
+    answers = answers_to([question], 3, False)[0]
+    assert np.any(awaiting.keys(answers).sizes)
+    with pytest.raises(RuntimeError, match="computed again"):
+        awaiting.keys(answers[1:])
 
 
 def test_measures_with_long_prefixes_have_no_sieve():

@@ -4,11 +4,9 @@ import apache_beam as beam
 
 from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
+from beam_ssj.dedup.transforms.cluster import Cluster
 from beam_ssj.io.write.write_table import Output
-from beam_ssj.join.transforms.components import cluster_members
 from beam_ssj.matching.jobs import join_options
-from beam_ssj.rows import ClusterMember
-from beam_ssj.wiring.batches import Unpack
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "comparisons", "clusters")
 
@@ -22,6 +20,11 @@ def add_options(parser: Parser) -> None:
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
-    found = join_options.build(pipeline, arguments, "Clusters")
-    members = cluster_members(found.matched.matches) | beam.ParDo(Unpack(ClusterMember))
-    return [options.table_output(members, arguments), *found.side_outputs]
+    documents = join_options.read_sides(pipeline, arguments)
+    join = join_options.similarity_join(arguments, with_findings=bool(arguments.report))
+    result = documents | options.tokenize(arguments) | Cluster(join)
+    return [
+        options.table_output(result["members"] if arguments.report else result, arguments),
+        *options.saved_frequencies(documents, arguments),
+        *options.report_output(result, documents, arguments),
+    ]

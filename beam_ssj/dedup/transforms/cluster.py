@@ -7,12 +7,12 @@ from beam_ssj.join.transforms.components import cluster_members
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
 from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
 from beam_ssj.rows import ClusterMember, Document, OrderedSet, SimilarPair, TokenSet
-from beam_ssj.wiring.batches import Unpack, packed_batches
+from beam_ssj.wiring.batches import Unpack, packed_batches, user_type_of
 from beam_ssj.wiring.inputs import as_pair
 from beam_ssj.wiring.shuffle import (
     require_global_window,
 )
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.wiring.transform import Outputs, Transform
 
 _NOT_PAIRS = Document, TokenSet, OrderedSet
 
@@ -26,8 +26,9 @@ class Cluster(Transform):
     smallest id.
 
     Args:
-        join: makes `Cluster` take that join's input. No pairs are spelled out then, so n identical
-            sets cost n: `sets | Cluster(SimilarityJoin(0.8))`.
+        join: makes `Cluster` take that join's input. Sets that are known to be connected are
+            then not compared, so n near-copies cost n: `sets | Cluster(SimilarityJoin(0.8))`. A
+            join with findings makes the result `{"members": ..., "findings": ...}`.
     """
 
     def __init__(self, join: SimilarityJoin | PairwiseJoin | None = None) -> None:
@@ -36,12 +37,15 @@ class Cluster(Transform):
             raise InputError(f"Cluster takes a SimilarityJoin or a PairwiseJoin, not {join!r:.80}")
         self._join = join
 
-    def expand(self, given: beam.PCollection) -> beam.PCollection:
+    def expand(self, given: beam.PCollection) -> beam.PCollection | Outputs:
         require_global_window(given, "Cluster")
+        findings = None
         if self._join:
-            found = self._join._matches(given).matches
-        elif getattr(given.element_type, "user_type", given.element_type) in _NOT_PAIRS:
+            matched = self._join.matches(given, spanning=True)
+            found, findings = matched.matches, matched.findings
+        elif user_type_of(given) in _NOT_PAIRS:
             raise InputError("Cluster takes pairs, not documents or sets: apply a join first")
         else:
             found = packed_batches(given, "Pairs", SimilarPair, adapt=as_pair)
-        return cluster_members(found) | "Unpack" >> beam.ParDo(Unpack(ClusterMember))
+        members = cluster_members(found) | "UnpackMembers" >> beam.ParDo(Unpack(ClusterMember))
+        return members if findings is None else Outputs(members=members, findings=findings)

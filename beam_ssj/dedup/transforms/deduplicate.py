@@ -1,47 +1,69 @@
 """Deduplicate: a corpus without its near-duplicates."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.dedup.transforms.removals import batch_name, find_removals, removed_documents
-from beam_ssj.errors import require_choice
+from beam_ssj.dedup.keep import Keep, Preference
+from beam_ssj.dedup.transforms.corpus import Corpus
+from beam_ssj.dedup.transforms.identical import identical_matches
+from beam_ssj.dedup.transforms.verdicts import (
+    facts_of,
+    find_verdicts,
+    removals_of,
+    with_similarities,
+)
+from beam_ssj.errors import InputError, require_choice
+from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.measures import Threshold
-from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
+from beam_ssj.join.transforms.pairwise_join import Matched
 from beam_ssj.lsh.banding import DEFAULT_RECALL
-from beam_ssj.lsh.transforms.lsh_block import LshBlock
+from beam_ssj.matching.report import JoinFindings
+from beam_ssj.matching.transforms.report_figures import gather_findings
+from beam_ssj.matching.transforms.similarity_join import METHODS as JOIN_METHODS
 from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
-from beam_ssj.native.arrays import groups
-from beam_ssj.rows import Document
-from beam_ssj.text.transforms import Tokenize
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.inputs import Collections, as_document, collections_of, sides_of
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, whole_table
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.rows import Annotation, RemovedDocument
+from beam_ssj.text.transforms import OwnTokenizer, Stopwords, Tokenize, split_documents
+from beam_ssj.wiring.arguments import Once
+from beam_ssj.wiring.batches import Rows, Unpack
+from beam_ssj.wiring.fields import FIELD_PREFIX, Field
+from beam_ssj.wiring.inputs import Collections, collections_of, sides_of
+from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.own_rows import all_errors
+from beam_ssj.wiring.shuffle import flat_map, once
+from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.wiring.transform import Outputs, Transform
 
-METHODS = ("prefix", "pairwise", "lsh")
+METHODS = (*JOIN_METHODS, "identical")
 
 
 class Deduplicate(Transform):
-    """Keeps one `Document` of each cluster of similar ones, and all that resemble no other.
+    """Keeps one row of each cluster of similar ones, and all that resemble no other.
 
         documents | Deduplicate(0.8, ngram=5)
+        rows | Deduplicate(0.8, id="url", text="body", keep=lambda row: row["score"])
 
-    On `{"left": corpus, "right": reference}` it keeps what resembles nothing in the reference.
+    Rows come back whole. On `{"left": corpus, "right": reference}` it keeps what resembles nothing
+    in the reference. With any `with_` argument the result is a dict, where they are "kept".
 
     Args:
-        threshold, measure: as for `PairwiseJoin`.
-        method: "prefix", "pairwise" or "lsh", which aims for `recall`.
-        tokenizer, ngram, stopwords: as for `Tokenize`.
-        keep: "first" or "longest". First is in input order for documents straight from
-            `ReadDocuments`, and otherwise by id.
-        with_removed: give `{"kept": ..., "removed": ...}`, the latter as `RemovedDocument` rows.
+        threshold, measure, recall, seed, num_shards: as for `SimilarityJoin`.
+        method: one of that join's, or "identical" for texts that are the same byte for byte.
+        join: a `SimilarityJoin` to use in place of all these.
+        tokenizer, ngram, stopwords, fold_accents, id, text: as for `Tokenize`. The tokenizer may
+            also be a `Tokenize`, in place of the first four.
+        keep: "first", "longest", "shortest", "max:FIELD", "min:FIELD", a function of the row whose
+            largest value stays, or a list of these for ties. First is in input order for the rows
+            of `ReadDocuments`, and otherwise by id.
+        no_chains: remove a row only if it matches one that is kept.
+        with_removed: also give "removed", a `RemovedDocument` for each row that goes.
+        with_annotations: also give "annotations", an `Annotation` for each row with a duplicate.
+        with_errors: go on after a bad row, and give it in "errors".
+        with_findings: also give "findings", for `WriteReport`.
     """
 
     def __init__(
@@ -51,69 +73,155 @@ class Deduplicate(Transform):
         *,
         method: str = "prefix",
         recall: float = DEFAULT_RECALL,
-        tokenizer: str = "words",
+        tokenizer: str | OwnTokenizer | Tokenize = "words",
         ngram: int = 1,
-        stopwords: Iterable[str] | str | os.PathLike[str] | None = None,
-        keep: str = "first",
+        stopwords: Stopwords = None,
+        keep: Keep = "first",
         with_removed: bool = False,
+        id: Field | None = None,
+        text: Field | None = None,
+        fold_accents: bool = False,
+        no_chains: bool = False,
+        seed: int = 0,
+        num_shards: int | None = None,
+        join: SimilarityJoin | None = None,
+        with_annotations: bool = False,
+        with_errors: bool = False,
+        with_findings: bool = False,
     ) -> None:
         super().__init__()
         require_choice("method", method, METHODS)
-        require_choice("keep", keep, ("first", "longest"))
-        self._tokenize = Tokenize(tokenizer, ngram=ngram, stopwords=stopwords)
-        self._join = (SimilarityJoin if method == "prefix" else PairwiseJoin)(threshold, measure)
-        self._block = LshBlock(threshold=threshold, recall=recall) if method == "lsh" else None
-        self._keep, self._with_removed = keep, with_removed
+        if not isinstance(tokenizer, Tokenize):
+            tokenizer = Tokenize(
+                tokenizer, ngram=ngram, stopwords=stopwords, fold_accents=fold_accents
+            )
+        self._settings, own = tokenizer.settings, tokenizer.fields
+        self._join = join
+        if method == "identical":
+            self._join, own = None, replace(own, split=None)
+        elif join is None:
+            self._join = SimilarityJoin(
+                threshold, measure, method=method, recall=recall, seed=seed, num_shards=num_shards
+            )
+        self._fields = replace(own, id=id or own.id, text=text or own.text)
+        self._preference, self._no_chains = Preference(keep), no_chains
+        asked = {
+            "removed": with_removed,
+            "annotations": with_annotations,
+            "errors": with_errors,
+            "findings": with_findings,
+        }
+        self._asked = {name for name, is_asked in asked.items() if is_asked}
 
-    def expand(self, documents: Collections) -> Collections:
-        sides = sides_of(documents, "Deduplicate")
-        batches = [
-            packed_batches(side, name, Document, adapt=as_document) for name, side in sides.items()
+    def expand(self, given: Collections) -> beam.PCollection | Outputs:
+        sides, skip = sides_of(given, "Deduplicate"), "errors" in self._asked
+        corpora = {
+            name: Corpus(
+                side, name, self._fields, None if name == "Right" else self._preference, skip
+            )
+            for name, side in sides.items()
+        }
+        corpus = next(iter(corpora.values()))
+        matched = self._matches(corpora)
+        facts = corpus.shelves.batches | "Facts" >> in_threads(facts_of, self._preference)
+        verdicts = find_verdicts(facts, matched, self._preference, self._no_chains)
+        removals = verdicts | "Removals" >> flat_map(removals_of)
+        outputs = Outputs(kept=corpus.without(removals))
+        if self._preference.fields:
+            annotate(outputs.kept, Check(_require_fields(facts, self._preference.fields)))
+        if self._asked & {"removed", "annotations"}:
+            if self._join and not (matched.two_sided or self._no_chains):
+                verdicts = with_similarities(
+                    verdicts, corpus.shelves, self._settings, matched.similarity
+                )
+            outputs["annotations"] = verdicts | "UnpackAnnotations" >> beam.ParDo(
+                Unpack(Annotation)
+            )
+            removed = verdicts | "Removed" >> flat_map(_as_removed)
+            outputs["removed"] = removed | "UnpackRemoved" >> beam.ParDo(Unpack(RemovedDocument))
+        if skip:
+            outputs["errors"] = all_errors(
+                facts.pipeline, [bad for each in corpora.values() for bad in each.errors]
+            )
+        if "findings" in self._asked:
+            batches = {name: each.shelves.batches for name, each in corpora.items()}
+            outputs["findings"] = _with_tallies(
+                gather_findings(matched, batches, self._described()), facts, removals
+            )
+        if not self._asked:
+            return outputs.kept
+        return Outputs(
+            {name: each for name, each in outputs.items() if name in {"kept", *self._asked}}
+        )
+
+    def _matches(self, sides: dict[str, Corpus]) -> Matched:
+        if self._join is None:
+            return identical_matches({name: each.shelves.batches for name, each in sides.items()})
+        sets = {
+            name: split_documents(each.documents, name, self._settings)
+            for name, each in sides.items()
+        }
+        needs_all = len(sides) == 2 or self._no_chains or "findings" in self._asked
+        return self._join.matches(collections_of(sets), spanning=not needs_all)
+
+    def _described(self) -> list[tuple[str, str]]:
+        matching = (
+            [*self._join.described(), *self._settings.described()]
+            if self._join
+            else [("method", "identical")]
+        )
+        return [
+            *matching,
+            ("keep", str(self._preference)),
+            ("chains", "no" if self._no_chains else "yes"),
         ]
-        sets = collections_of(sides) | self._tokenize
-        matched = self._join._matches(sets | self._block if self._block else sets)
-        removals = find_removals(batches[0], matched, self._keep)
-        kept = subtract(batches[0], removals, lambda rows: rows, _kept_documents)
-        kept = kept | "UnpackKept" >> beam.ParDo(Unpack(Document))
-        if not self._with_removed:
-            return kept
-        removed = removed_documents(removals, batches, self._tokenize._settings, matched.similarity)
-        return {"kept": kept, "removed": removed}
 
 
-def subtract(
-    documents: beam.PCollection,
-    removals: beam.PCollection,
-    hold: Callable[[Rows], Rows],
-    finish: Callable[[list[Rows]], Iterable[Any]],
+def _as_removed(verdicts: Rows) -> Iterator[Rows]:
+    for gone in removals_of(verdicts):
+        yield Rows(
+            gone.table.select(Annotation._fields[:3]).rename_columns(RemovedDocument._fields)
+        )
+
+
+def _require_fields(facts: beam.PCollection, fields: tuple[str, ...]) -> beam.PCollection:
+    def present(rows: Rows) -> Iterator[set[str]]:
+        yield {name for name in fields if rows.table[FIELD_PREFIX + name].null_count < len(rows)}
+
+    def check(found: list[set[str]]) -> list[Any]:
+        for name in sorted(set(fields).difference(*found)) if found else ():
+            raise InputError(f"no record has the field {name!r}, which keep names")
+        return []
+
+    return once(
+        facts.pipeline, "RequireFields", check, Once(facts | "FieldsPresent" >> flat_map(present))
+    )
+
+
+def _with_tallies(
+    findings: beam.PCollection, facts: beam.PCollection, removals: beam.PCollection
 ) -> beam.PCollection:
-    """Let what `hold` keeps of each batch wait for its removals, and `finish` the rest."""
-    waiting = flat_map(lambda rows: [(batch_name(rows), hold(rows))], keyed=True)
-    keyed = [documents | "Wait" >> waiting, removals | "ByBatch" >> flat_map(_by_batch, keyed=True)]
-    return for_each_group(merged(keyed, "BatchesAndRemovals"), "Subtract", _subtract, finish)
+    def by_file(rows: Rows) -> Iterator[dict[str, int]]:
+        yield dict(
+            zip(
+                *(each.to_pylist() for each in pc.value_counts(rows.table["file"]).flatten()),
+                strict=True,
+            )
+        )
 
+    def total(parts: Iterable[dict[str, int]]) -> Counter[str]:
+        counts = Counter[str]()
+        for part in parts:
+            counts.update(part)
+        return counts
 
-def _by_batch(removals: Rows) -> Iterator[Any]:
-    names, numbers = np.unique(removals.table["batch"].to_numpy(), return_inverse=True)
-    for number, rows in groups(numbers):
-        yield int(names[number]), Rows(removals.table.select(["left", "place"]).take(rows))
+    def complete(
+        found: JoinFindings, read: Counter[str], gone: Counter[str]
+    ) -> Iterator[JoinFindings]:
+        yield found._replace(by_file=[(name, count, gone[name]) for name, count in read.items()])
 
-
-def _subtract(group: Iterable[Rows], finish: Callable[[list[Rows]], Iterable[Any]]) -> Any:
-    values = list(group)
-    kept = [value for value in values if "left" not in value.table.column_names]
-    if removals := [value for value in values if "left" in value.table.column_names]:
-        gone = whole_table(removals)
-        count("removed", len(gone))
-        kept = [Rows(_without(batch, gone), batch.origin) for batch in kept]
-    count("kept", sum(map(len, kept)))
-    return finish(kept)
-
-
-def _without(batch: Rows, gone: pa.Table) -> pa.Table:
-    ours, theirs = ("place", "place") if batch.origin else ("id", "left")
-    return batch.table.filter(pc.invert(pc.is_in(batch.table[ours], gone[theirs])))
-
-
-def _kept_documents(kept: list[Rows]) -> list[Rows]:
-    return [Rows(batch.table) for batch in kept]
+    tallies = [
+        Once(rows | f"{name}ByFile" >> flat_map(by_file), total)
+        for name, rows in (("Read", facts), ("Gone", removals))
+    ]
+    return findings | "AddTallies" >> flat_map(complete, *tallies)

@@ -1,9 +1,7 @@
 """ReadDocuments: files of any document format as `Document` rows."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 import numpy as np
@@ -12,29 +10,39 @@ import pyarrow.compute as pc
 from apache_beam.pvalue import AsIter, TaggedOutput
 
 from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.io.formats.base import Chunk, ReadOptions
-from beam_ssj.io.formats.lines import BLOCK_BYTES, checked_encoding
-from beam_ssj.io.formats.names import FORMATS, format_of
+from beam_ssj.io.formats.base import ReadOptions
+from beam_ssj.io.formats.lines import checked_encoding
+from beam_ssj.io.formats.names import FORMATS
 from beam_ssj.io.formats.records import SkippedRecord, Split
-from beam_ssj.io.read.bad_records import Check, Skipped, report
-from beam_ssj.io.read.rereading import Origin, places_of
+from beam_ssj.io.read.bad_records import Check, Skipped, dead_letters, report
+from beam_ssj.io.read.rereading import Documents, Origin
 from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
-from beam_ssj.io.storage.files import PathLike, Source, locations_of
+from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, locations_of
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import Document
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
-from beam_ssj.wiring.pooling import pooled
+from beam_ssj.wiring.partitions import by_text, partitions_for
 from beam_ssj.wiring.shuffle import (
     flat_map,
     for_each_group,
-    partition_count,
-    partition_rows,
     whole_table,
 )
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.wiring.transform import Outputs, Transform
+
+_FILES_TO_PEEK_AT = 20
+
+
+class Reading(NamedTuple):
+    """A reader's settings. As a note: the collection is some of the documents that it gives."""
+
+    locations: list[Location]
+    options: ReadOptions
+    skip: bool
+    split_size: int
 
 
 class ReadDocuments(Transform):
@@ -53,6 +61,8 @@ class ReadDocuments(Transform):
         skip_bad_records: count broken records and later uses of an id, and go on.
             `WriteTable(errors=...)` lists them.
         split_size: the bytes of an uncompressed file that one task reads.
+        fields: more fields to read. A row has them as text, in the dict `row.fields`.
+        with_errors: go on likewise, and give `{"documents": ..., "errors": ...}`.
     """
 
     def __init__(
@@ -67,144 +77,136 @@ class ReadDocuments(Transform):
         encoding: str = "utf-8",
         skip_bad_records: bool = False,
         split_size: int = SPLIT_SIZE,
+        fields: Sequence[str] = (),
+        with_errors: bool = False,
     ) -> None:
         super().__init__()
         require_choice("format", format, tuple(FORMATS))
         require_positive("split_size", split_size)
-        self._locations = locations_of(paths)
-        fields = tuple(text_field.split(",") if isinstance(text_field, str) else text_field)
-        if not self._locations or not fields:
+        locations, texts = locations_of(paths), _names(text_field)
+        if not locations or not texts:
             raise InputError("ReadDocuments needs at least one path and one text field")
-        self._options = ReadOptions(
-            format, id_field, fields, delimiter, checked_encoding(encoding), not no_quoting
-        )
-        self._skip, self._split_size = skip_bad_records, split_size
+        options = ReadOptions(
+            format, id_field, texts, delimiter, checked_encoding(encoding), not no_quoting,
+            extra_fields=_names(fields),
+        )  # fmt: skip
+        self.reading = Reading(locations, options, skip_bad_records or with_errors, split_size)
+        self._with_errors = with_errors
 
-    def _also_read(self, field: str) -> None:
-        """Carry one more field in the batches, as their column `extra`."""
-        self._options = replace(self._options, extra_field=field)
-
-    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
+    def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection | Outputs:
         require_pipeline(begin, "ReadDocuments")
-        options, partitions = self._options, partition_count(begin.pipeline)
-        splits = plan_splits(begin.pipeline, self._locations, options, self._split_size)
-        by_id = "ById" >> pooled(_partition_ids, partitions)
-        if self._skip:
-            # Repeats must be known before a document is passed on, so the ids are read first.
-            ids = splits | "ReadIds" >> flat_map(_read_ids, options)
-            repeats = for_each_group(ids | by_id, "FindRepeats", _repeated_ids)
-            read = beam.ParDo(_ReadFn(options, True), AsIter(repeats))
-        else:
-            read = beam.ParDo(_ReadFn(options, False))
-        batches, ids, bad_records = with_side_outputs(
-            splits, "Read", read, batches=Packed, ids=Packed, bad_records=SkippedRecord
-        )
-        if self._skip:
-            note: object = Skipped(bad_records)
-        else:
-            note = Check(for_each_group(ids | by_id, "RefuseRepeats", _refuse_repeats))
-        documents = batches | "Unpack" >> beam.ParDo(Unpack(Document))
-        return annotate(documents, Source(self._locations), note)
+        documents, bad_records = read_documents(begin.pipeline, self.reading)
+        if self._with_errors:
+            return Outputs(documents=documents, errors=dead_letters(bad_records))
+        return documents
 
 
-def _chunks(splits: list[Split], options: ReadOptions) -> Iterator[tuple[Split, Any]]:
-    for split in splits:
-        for chunk in format_of(split.file, options).read(split):
-            yield split, chunk
+def _names(fields: str | Sequence[str]) -> tuple[str, ...]:
+    return tuple(fields.split(",") if isinstance(fields, str) else fields)
 
 
-def _placed_ids(split: Split, chunk: Chunk, options: ReadOptions) -> Iterator[Rows]:
-    if not chunk.ids_can_repeat:
-        return
-    same = np.zeros(len(chunk.ids), np.int32)
-    places = {
-        "id": chunk.ids,
-        "file_number": same + split.file_number,
-        "position": chunk.records.positions,
-        "file": pa.DictionaryArray.from_arrays(same, [split.file.name]),
-        "unit": pa.DictionaryArray.from_arrays(same, [format_of(split.file, options).unit]),
-    }
-    yield Rows(pa.table(places))
+def read_documents(
+    pipeline: beam.Pipeline, reading: Reading
+) -> tuple[beam.PCollection, beam.PCollection]:
+    """The documents, and the SkippedRecord rows."""
+    locations, options, skip, split_size = reading
+    splits = plan_splits(pipeline, locations, options, split_size)
+    repeats = []
+    if skip:  # repeats must be known before a document is passed on, so the ids are read first
+        ids = splits | "ReadIds" >> flat_map(_read_ids, options)
+        repeats.append(AsIter(_for_each_partition(ids, _repeated_ids)))
+    batches, ids, bad_records = with_side_outputs(
+        splits,
+        "Read",
+        beam.ParDo(_ReadFn(options, skip), *repeats),
+        batches=Packed,
+        ids=Packed,
+        bad_records=SkippedRecord,
+    )
+    note = Skipped(bad_records) if skip else Check(_for_each_partition(ids, _refuse_repeats))
+    documents = batches | "Unpack" >> beam.ParDo(Unpack(Document, DocumentBatch))
+    return annotate(
+        documents, Source(locations), reading, FurtherFields(options.extra_fields), note
+    ), bad_records
 
 
-def _partition_ids(batches: list[Rows], partitions: int) -> Iterator[Any]:
-    return partition_rows(Rows(whole_table(batches)), "id", partitions)
+def _for_each_partition(ids: beam.PCollection, function: Callable[..., Any]) -> beam.PCollection:
+    parts = ids | "ById" >> by_text("id", partitions_for("Ids", ids))
+    return for_each_group(parts, "FindRepeats", function)
+
+
+def _placed_ids(origin: Origin, documents: Documents) -> Iterator[Rows]:
+    if documents.ids_can_repeat and len(table := documents.table):
+        places = table["place"].to_numpy()
+        yield Rows(pa.table({"id": table["id"], "place": places, **origin.located(places)}))
 
 
 def _read_ids(splits: list[Split], options: ReadOptions) -> Iterator[Rows]:
-    for split, chunk in _chunks(splits, options):
-        if isinstance(chunk, Chunk):
-            yield from _placed_ids(split, chunk, options)
+    origin = Origin(splits, options)
+    for documents in origin.read():
+        yield from _placed_ids(origin, documents)
 
 
-def _repeated_ids(parts: Iterable[Rows]) -> Iterator[SkippedRecord]:
-    """Every use of an id after its first in input order."""
+def _repeated_ids(parts: Iterable[Rows]) -> Iterator[tuple[int, SkippedRecord]]:
+    """The place of every use of an id after its first in input order."""
     places = whole_table(parts)
     if pc.count_distinct(places["id"]).as_py() == len(places):
         return
-    places = places.sort_by([("file_number", "ascending"), ("position", "ascending")])
+    places = places.sort_by("place")
     firsts = np.asarray(pc.index_in(places["id"], places["id"]))
     for row in np.flatnonzero(firsts != np.arange(len(places))):
         first, again = places.take([firsts[row], row]).to_pylist()
         where = f"{first['file']}, {first['unit']} {first['position']}"
         cause = f"the id {again['id']!r:.200} is already used in {where}"
-        yield SkippedRecord(again["file"], again["unit"], again["position"], cause)
+        yield again["place"], SkippedRecord(again["file"], again["unit"], again["position"], cause)
 
 
 def _refuse_repeats(parts: Iterable[Rows]) -> list[Any]:
-    return [report(record, skip=False) for record in _repeated_ids(parts)]
+    return [report(record, skip=False) for _, record in _repeated_ids(parts)]
 
 
 class _ReadFn(PackedFn):
     def __init__(self, options: ReadOptions, skip: bool) -> None:
         self._options, self._skip = options, skip
-        self._repeats: dict[str, dict[int, SkippedRecord]] | None = None
+        self._repeats: dict[int, SkippedRecord] | None = None
 
     def start_bundle(self) -> None:
         self._begun: Iterator[Any] = iter(())
 
     def process(self, splits: list[Split], repeats: Any = ()) -> Any:
         if self._repeats is None:
-            self._repeats = defaultdict(dict)
-            for record in repeats:
-                self._repeats[record.file][record.position] = record
+            self._repeats = dict(iter(repeats))
         # Each task is begun one element early, so that the steps that follow never wait for it.
-        earlier, chunks = self._begun, read_ahead(_chunks(splits, self._options))
-        self._begun = self._outputs(chunks, Origin(splits, self._options), self._repeats)
+        earlier, origin = self._begun, Origin(splits, self._options)
+        self._begun = self._outputs(read_ahead(origin.read()), origin, self._repeats)
         yield from earlier
 
     def finish_bundle(self) -> Any:
         yield from map(at_bundle_end, self._begun)
 
     def _outputs(
-        self, chunks: Iterator[Any], origin: Origin, repeats: dict[str, dict[int, SkippedRecord]]
+        self, read: Iterator[Documents], origin: Origin, repeats: dict[int, SkippedRecord]
     ) -> Iterator[Any]:
-        held: list[pa.Table] = []
-        held_bytes = 0
-        for split, chunk in chunks:
-            if isinstance(chunk, SkippedRecord):
-                yield report(chunk, self._skip)
-                continue
-            places = places_of(split, chunk.records.positions)
-            table = pa.table({"id": chunk.ids, "text": chunk.texts, "place": places})
-            for extra in chunk.extra.values():
-                table = table.append_column("extra", extra)
-            bad = list(chunk.records.bad)
-            if repeated := repeats.get(split.file.name):
-                found = [repeated.get(position) for position in chunk.records.positions.tolist()]
+        for documents in read:
+            table, bad = documents.table, documents.bad
+            if repeats:
+                found = [repeats.get(place) for place in table["place"].to_pylist()]
                 table = table.filter(np.array([record is None for record in found], bool))
-                bad += filter(None, found)
-            for record in sorted(bad):
-                yield report(record, self._skip)
-            if chunk.records.blanks:
-                count(format_of(split.file, self._options).blank_counter, chunk.records.blanks)
+                bad = sorted([*bad, *filter(None, found)])
+            yield from (report(record, self._skip) for record in bad)
+            for name, amount in documents.counts.items():
+                count(name, amount)
             if not self._skip:
-                for part in _placed_ids(split, chunk, self._options):
-                    yield TaggedOutput("ids", part)
-            held.append(table)
-            held_bytes += table.nbytes
-            if held_bytes >= BLOCK_BYTES // 2:
-                yield Rows(pa.concat_tables(held), origin)
-                held, held_bytes = [], 0
-        if held:
-            yield Rows(pa.concat_tables(held), origin)
+                yield from (TaggedOutput("ids", part) for part in _placed_ids(origin, documents))
+            if len(table):
+                yield DocumentBatch(table, origin)
+
+
+def first_texts(reading: Reading) -> pa.ChunkedArray:
+    """Some megabytes from the start of the first files, for advice before a run."""
+    files = find_files(reading.locations)[:_FILES_TO_PEEK_AT]
+    origin = Origin(
+        [Split(file, number, False) for number, file in enumerate(files)], reading.options
+    )
+    first = next(origin.read(), None)
+    return first.table["text"] if first else pa.chunked_array([], pa.large_string())

@@ -26,7 +26,6 @@ from beam_ssj.io.storage.files import DamagedFile, File, extension_of, open_file
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.native.arrays import Array, string_buffers
 from beam_ssj.native.threads import read_ahead
-from beam_ssj.wiring.batches import Rows
 
 # Staged beside the output, so plain data: a pickled File on S3 would hold the keys that open it.
 _SELECTIONS = pa.schema(
@@ -106,11 +105,6 @@ class WriteBack:
             for split, indices in origin.by_split(places)
         ]
         return pa.Table.from_pylist(rows, _SELECTIONS)
-
-    def selections(self, kept: list[Rows]) -> Iterator[Rows]:
-        for origin in {batch.origin.name: batch.origin for batch in kept}.values():
-            listed = [batch.table["place"] for batch in kept if batch.origin.name == origin.name]
-            yield Rows(self.selection(origin, np.concatenate(listed), None))
 
     def output(self, selections: beam.PCollection, path: str) -> Output:
         return Output(

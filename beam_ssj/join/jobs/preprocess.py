@@ -34,7 +34,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     keyed_lines = lines_format(".txt", lambda table: table.columns, ":")
     return [
         Output(lines, arguments.output, keyed_lines),
-        *options.saved_frequencies(sets, arguments),
+        *options.saved_frequencies(documents, arguments),
     ]
 
 

@@ -1,4 +1,4 @@
-"""Kernels that verify the pairs in LSH blocks. A member's codes are band keys, not its tokens.
+"""Kernels that verify the pairs in blocks. A member's codes are its keys, not its tokens.
 
 Few candidates are left to verify, so each set goes into a small table of its own, which stays in
 the processor's cache, where one numbering of all the tokens would not.
@@ -11,16 +11,18 @@ from numpy import uint64
 from beam_ssj.join.kernels.scan import (
     count_marked,
     flip_bits,
+    is_match,
     list_of,
     mark,
     partner_list,
     partners_end,
+    past_connected,
     record,
     required_overlap,
     wide_distance,
 )
 from beam_ssj.join.measures import OverlapBound
-from beam_ssj.join.task_arrays import Members, Postings, Scratch
+from beam_ssj.join.task_arrays import Keys, Members, Postings, Scratch
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import popcount
@@ -64,7 +66,7 @@ def _tokens_of(members: Members, member: int) -> slice:
 def fill_blocks(
     members: Members, first: int, stop: int, _bound: OverlapBound, cursors: Array, out: Postings
 ) -> None:
-    """Write a posting for each band key, with the bitmap of the whole set."""
+    """Write a posting for each key, with the bitmap of the whole set."""
     for member in range(first, stop):
         wide = members.wide[members.wide_starts[member] : members.wide_starts[member + 1]]
         bitmap = uint64(0)
@@ -90,9 +92,10 @@ def scan_blocks(
     bound: OverlapBound,
     crossing: bool,
     _exhaustive: bool,
+    _keys: Keys,
     scratch: Scratch,
 ) -> tuple[int, int, int]:
-    """`scan_postings` for LSH: a pair is a candidate in the first block that it shares."""
+    """`scan_postings` for keys: a pair is a candidate in the first block that it shares."""
     found = comparisons = scanned = 0
     own_list, start, stop = first_list - 1, 0, 0
     for probe in range(first_probe, stop_probe):
@@ -104,7 +107,12 @@ def scan_blocks(
         large, size = postings.members[probe], postings.sizes[probe]
         tokens, table = members.hashes[_tokens_of(members, large)], scratch.table[:0]
         mark(members, large, postings.remaining[probe], scratch.marks, 1)
-        for other in range(start, end):
+        at = start
+        while at < end:
+            other = past_connected(postings, scratch, at, end, large)
+            at = other + 1
+            if other >= end:
+                break
             small, small_size = postings.members[other], postings.sizes[other]
             keys = members.code_starts[small]
             if count_marked(members.codes, keys, keys + postings.remaining[other], scratch.marks):
@@ -123,7 +131,7 @@ def scan_blocks(
             overlap = 0
             for token in members.hashes[_tokens_of(members, small)]:
                 overlap += table[slot_of(table, tokens, token)] >= 0
-            if overlap >= required:
+            if overlap >= required and is_match(bound, overlap, small_size, size):
                 record(scratch, found, small, large, overlap)
                 found += 1
         mark(members, large, postings.remaining[probe], scratch.marks, 0)

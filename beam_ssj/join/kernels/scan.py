@@ -8,16 +8,20 @@ list of its token for sets that come before it.
 import math
 from typing import Any
 
-from numpy import int64, uint64
+from numpy import int64, uint32, uint64
 
+from beam_ssj.join.kernels.forest import connect, root_of
 from beam_ssj.join.measures import OverlapBound
-from beam_ssj.join.task_arrays import Members, Postings, Scratch
+from beam_ssj.join.task_arrays import Keys, Members, Postings, Scratch
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import popcount
 
 _SLACK_SCALE = 16  # slack is kept in sixteenths of a bit, so that the scan needs no floats
 _STRIDE = 128  # postings tested at once, before any of them is looked at alone
+# Near-copies share many lists. For a forest, a few pairs of a long list are tested out of turn, or
+# every pair of it would be looked at before the list of their first common token connects them.
+_OUT_OF_TURN = 2
 
 
 @step
@@ -144,6 +148,81 @@ def count_marked(codes: Array, start: int, stop: int, marks: Array) -> int:
 @step
 def record(scratch: Scratch, at: int, small: int, large: int, overlap: int) -> None:
     scratch.found[at, 0], scratch.found[at, 1], scratch.found[at, 2] = small, large, overlap
+    if len(scratch.parents):
+        connect(scratch.parents, small, large)
+
+
+@step
+def _is_at_least(top: Any, bottom: Any, least_top: Any, least_bottom: Any) -> bool:
+    """Compares two fractions by their continued fractions, so that no product overflows."""
+    while True:
+        whole, least_whole = top // bottom, least_top // least_bottom
+        if whole != least_whole:
+            return bool(whole > least_whole)
+        top, least_top = top - whole * bottom, least_top - least_whole * least_bottom
+        if top == 0 or least_top == 0:
+            return bool(least_top == 0)
+        top, bottom, least_top, least_bottom = least_bottom, least_top, bottom, top
+
+
+@step
+def is_match(bound: OverlapBound, overlap: Any, small: Any, large: Any) -> bool:
+    """The measures' fractions, in the order of MEASURES."""
+    overlap, small, large = int64(overlap), int64(small), int64(large)
+    tops = (overlap, overlap * overlap, 2 * overlap, overlap, overlap, overlap)
+    bottoms = (small + large - overlap, small * large, small + large, small, large, int64(1))
+    fraction = tops[bound.measure], bottoms[bound.measure]
+    return bool(_is_at_least(fraction[0], fraction[1], bound.numerator, bound.denominator))
+
+
+@step
+def past_connected(postings: Postings, scratch: Scratch, at: Any, end: int, member: int) -> Any:
+    """The first posting from `at` on whose set is not yet known to be connected with the member."""
+    parents, first = scratch.parents, at
+    if len(parents) == 0:
+        return at
+    root = root_of(parents, uint32(member))
+    while at < end and root_of(parents, uint32(postings.members[at])) == root:
+        at = max(at + 1, scratch.run_ends[at])
+    while first < at:
+        following = max(first + 1, scratch.run_ends[first])
+        scratch.run_ends[first], first = at, following
+    return at
+
+
+@step
+def _meet_here(keys: Keys, small: int, large: int, any_key: bool) -> bool:
+    if len(keys.offsets) == 0:
+        return True
+    ours, theirs = keys.offsets[small], keys.offsets[large]
+    while ours < keys.offsets[small + 1] and theirs < keys.offsets[large + 1]:
+        if keys.values[ours] == keys.values[theirs]:
+            return any_key or keys.is_own[ours]
+        is_behind = keys.values[ours] < keys.values[theirs]
+        ours, theirs = ours + is_behind, theirs + (not is_behind)
+    return False
+
+
+@step
+def _may_match(
+    members: Members, postings: Postings, other: Any, probe: int, bound: OverlapBound, in_turn: bool
+) -> bool:
+    """The filters after the scan's own. A pair is in turn in the list of its first common token."""
+    small, small_size = postings.members[other], postings.sizes[other]
+    large, size = postings.members[probe], postings.sizes[probe]
+    small_remaining, remaining = postings.remaining[other], postings.remaining[probe]
+    required = required_overlap(bound, small_size, size)
+    if required > min(remaining, small_remaining):
+        return False
+    distance = popcount(postings.bitmaps[other] ^ postings.bitmaps[probe])
+    if distance > remaining + small_remaining - 2 * required:
+        return False
+    if in_turn and small_remaining < small_size and remaining < size:
+        small_at = members.code_starts[small] + small_size - small_remaining
+        large_at = members.code_starts[large] + size - remaining
+        if members.codes[small_at - 1] == members.codes[large_at - 1]:
+            return False  # the usual case for near-copies, settled without marking
+    return bool(wide_distance(members, small, large) <= size + small_size - 2 * required)
 
 
 @kernel
@@ -157,6 +236,7 @@ def scan_postings(
     bound: OverlapBound,
     crossing: bool,
     exhaustive: bool,
+    keys: Keys,
     scratch: Scratch,
 ) -> tuple[int, int, int]:
     """Run a stretch of probes. Returns the rows found, the comparisons and the postings scanned.
@@ -165,7 +245,7 @@ def scan_postings(
     nothing, so the whole overlap must lie in what remains of both.
     """
     found = comparisons = scanned = 0
-    own_list, start, stop = first_list - 1, 0, 0
+    own_list, start, stop, is_forest = first_list - 1, 0, 0, len(scratch.parents) > 0
     for probe in range(first_probe, stop_probe):
         while probe >= list_starts[own_list + 1]:
             own_list += 1
@@ -182,42 +262,46 @@ def scan_postings(
         end = partners_end(postings, start, stop, probe, largest)
         scanned += end - start
         slack = _slack(remaining, own_share)
-        is_marked = False
-        for stride in range(start, end, _STRIDE):
-            stride_end = min(stride + _STRIDE, end)
-            if not _any_near(postings, stride, stride_end, bitmap, slack):
+        spare = _OUT_OF_TURN if is_forest and end - start > _STRIDE else 0
+        is_marked, at, stride_end = False, start, start
+        while at < end:
+            if at >= stride_end:
+                stride_end = min(at + _STRIDE, end)
+                if not _any_near(postings, at, stride_end, bitmap, slack):
+                    at = stride_end
+                    continue
+            other, at = uint64(at), at + 1
+            distance = popcount(postings.bitmaps[other] ^ bitmap)
+            if _SLACK_SCALE * distance > postings.slack[other] + slack:
                 continue
-            for other in range(stride, stride_end):
-                distance = popcount(postings.bitmaps[uint64(other)] ^ bitmap)
-                if _SLACK_SCALE * distance > postings.slack[uint64(other)] + slack:
-                    continue
-                small, small_size = postings.members[other], postings.sizes[other]
-                small_remaining = postings.remaining[other]
-                required = required_overlap(bound, small_size, size)
-                if required > min(remaining, small_remaining):
-                    continue
-                if distance > remaining + small_remaining - 2 * required:
-                    continue
-                small_start = members.code_starts[small]
-                small_at = small_start + small_size - small_remaining
-                large_at = members.code_starts[large] + size - remaining
-                both_have_earlier = small_remaining < small_size and remaining < size
-                if both_have_earlier and members.codes[small_at - 1] == members.codes[large_at - 1]:
-                    continue  # the usual case for near-copies, settled without marking
-                if wide_distance(members, small, large) > size + small_size - 2 * required:
-                    continue
-                if not is_marked:
-                    mark(members, large, size, scratch.marks, 1)
-                    is_marked = True
-                if count_marked(members.codes, small_start, small_at, scratch.marks):
-                    continue
-                comparisons += members.weights[small] * members.weights[large]
-                overlap = count_marked(
-                    members.codes, small_at, small_start + small_size, scratch.marks
-                )
-                if overlap >= required:
-                    record(scratch, found, small, large, overlap)
-                    found += 1
+            unconnected = past_connected(postings, scratch, at - 1, end, large)
+            if unconnected >= at:
+                scanned -= min(unconnected, end) - at
+                at = unconnected
+                continue
+            small, small_size = postings.members[other], postings.sizes[other]
+            if not _may_match(members, postings, other, probe, bound, spare == 0):
+                continue
+            if not _meet_here(keys, small, large, is_forest):
+                continue
+            if not is_marked:
+                mark(members, large, size, scratch.marks, 1)
+                is_marked = True
+            small_start = members.code_starts[small]
+            small_at = small_start + small_size - postings.remaining[other]
+            overlap = count_marked(members.codes, small_start, small_at, scratch.marks)
+            if overlap and not spare:
+                continue
+            spare = max(spare - 1, 0)
+            comparisons += members.weights[small] * members.weights[large]
+            overlap += count_marked(
+                members.codes, small_at, small_start + small_size, scratch.marks
+            )
+            if overlap >= required_overlap(bound, small_size, size) and is_match(
+                bound, overlap, small_size, size
+            ):
+                record(scratch, found, small, large, overlap)
+                found += 1
         if is_marked:
             mark(members, large, size, scratch.marks, 0)
     return found, scanned if exhaustive else comparisons, scanned

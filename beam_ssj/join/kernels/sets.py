@@ -1,11 +1,9 @@
-"""Kernels that rearrange sets and connect them."""
+"""Kernels that rearrange sets."""
 
-from typing import Any
-
-from numpy import int64, uint32, uint64
+from numpy import int64, uint64
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import kernel
 
 
 @kernel
@@ -74,23 +72,14 @@ def confirm_copies(offsets: Array, codes: Array, originals: Array) -> None:
             originals[row] = row
 
 
-@step
-def _root(parents: Array, node: Any) -> Any:
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
 @kernel
-def unite(parents: Array, ones: Array, others: Array) -> None:
-    """Join the trees at both ends of each edge. The smaller root stays, so parents descend."""
-    for edge in range(len(ones)):
-        one, other = _root(parents, uint32(ones[edge])), _root(parents, uint32(others[edge]))
-        parents[max(one, other)] = min(one, other)
-
-
-@kernel
-def point_at_roots(parents: Array) -> None:
-    for node in range(len(parents)):
-        parents[node] = parents[parents[node]]
+def sort_short_lists(offsets: Array, values: Array, longest: int) -> None:
+    """Sort each list of at most `longest` values in place, by insertion."""
+    for row in range(len(offsets) - 1):
+        own = values[offsets[row] : offsets[row + 1]]
+        for index in range(1, len(own) if len(own) <= longest else 0):
+            value, at = own[index], index
+            while at > 0 and own[at - 1] > value:
+                own[at] = own[at - 1]
+                at -= 1
+            own[at] = value

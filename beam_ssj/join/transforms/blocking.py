@@ -1,26 +1,52 @@
 """The steps that plan a join's tasks and route sets to them."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import apache_beam as beam
-from apache_beam.pvalue import AsIter, TaggedOutput
+from apache_beam.pvalue import TaggedOutput
 
+from beam_ssj.errors import require_positive
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.plan import Census, Plan, make_plan
+from beam_ssj.join.plan import MAX_TASK_TOKENS, Census, Plan, make_plan
 from beam_ssj.join.routing import route, survey
 from beam_ssj.join.sets import Sets
+from beam_ssj.wiring.arguments import Once, only
 from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.memory import memory_budget
 from beam_ssj.wiring.packed import InThreads, Keyed, Packed, at_bundle_end, with_side_outputs
 from beam_ssj.wiring.shuffle import for_each_group, merged, shard_count
+from beam_ssj.wiring.threaded import in_threads
+
+_BUDGET_PER_TOKEN = 64  # a task needs about 30 bytes a token, and may have half of the budget
 
 
 class Blocked(NamedTuple):
-    """A note on a collection of blocks: which pairs they are sure to bring together."""
+    """A note on a collection of blocks: how they were made, and so which pairs they can give."""
 
-    similarity: Similarity | None  # None for every pair
+    method: str  # "prefix", "pairwise" or "lsh"
+    similarity: Similarity | None  # that they were made for, if any
     two_sided: bool
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """How finely a join is divided, as its user asked."""
+
+    num_shards: int | None = None
+    max_task_tokens: int = MAX_TASK_TOKENS
+
+    def __post_init__(self) -> None:
+        require_positive("num_shards", self.num_shards)
+        require_positive("max_task_tokens", self.max_task_tokens)
+
+    def task_tokens(self, pipeline: beam.Pipeline) -> int:
+        """Left at its default, it follows the memory of a local run, which runs one at a time."""
+        budget = memory_budget(pipeline)
+        if budget is None or self.max_task_tokens != MAX_TASK_TOKENS:
+            return self.max_task_tokens
+        return budget // _BUDGET_PER_TOKEN
 
 
 class Intake:
@@ -43,13 +69,13 @@ _READY_SETS = Intake()
 def make_blocks(
     sets: Sides,
     similarity: Similarity | None,
-    num_shards: int | None,
-    max_task_tokens: int,
+    tiling: Tiling,
     intake: Intake = _READY_SETS,
 ) -> beam.PCollection:
     """From packed Sets, or what the intake makes them of, to (task, Block)."""
     two_sided = len(sets) == 2
-    shards = shard_count(next(iter(sets.values())).pipeline, num_shards)
+    pipeline = next(iter(sets.values())).pipeline
+    shards, max_task_tokens = shard_count(pipeline, tiling.num_shards), tiling.task_tokens(pipeline)
     surveyed = {
         name: with_side_outputs(
             side,
@@ -68,10 +94,17 @@ def make_blocks(
     blocks = [
         entering
         | f"Route{name}"
-        >> beam.ParDo(_RouteFn(number, similarity, intake), AsIter(plan)).with_output_types(Keyed)
+        >> in_threads(_route, number, similarity, intake, Once(plan, only), keyed=True)
         for number, (name, (entering, _)) in enumerate(surveyed.items())
     ]
-    return annotate(merged(blocks, "BothBlocks"), Blocked(similarity, two_sided))
+    return merged(blocks, "BothBlocks")
+
+
+def _route(
+    waiting: Any, side: int, similarity: Similarity | None, intake: Intake, plan: Plan
+) -> Iterator[Any]:
+    for sets in intake.sets(waiting):
+        yield from route(sets, side, similarity, plan)
 
 
 class _SurveyFn(InThreads):
@@ -88,15 +121,3 @@ class _SurveyFn(InThreads):
     def finish_bundle(self) -> Any:
         yield from super().finish_bundle()
         yield at_bundle_end(TaggedOutput("census", (0, self._census)))
-
-
-class _RouteFn(InThreads):
-    def __init__(self, side: int, similarity: Similarity | None, intake: Intake) -> None:
-        self._side, self._similarity, self._intake = side, similarity, intake
-
-    def prepare(self, plans: Iterable[Plan]) -> None:
-        (self._plan,) = plans
-
-    def work(self, waiting: Any) -> Iterator[Any]:
-        for sets in self._intake.sets(waiting):
-            yield from route(sets, self._side, self._similarity, self._plan)

@@ -1,6 +1,7 @@
 """Connected components of matches, and steps that see each one whole."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from apache_beam.pvalue import AsIter
 
 from beam_ssj.ids import id_ranks
-from beam_ssj.join.components import Edges, final_roots, forest_of, partitioned_stars
+from beam_ssj.join.components import Edges, contract, final_roots, forest_of, partitioned_stars
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.selection import leaders
 from beam_ssj.native.arrays import Array, groups
@@ -19,21 +20,73 @@ from beam_ssj.native.numbering import Numbering
 from beam_ssj.rows import ClusterMember
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import count, observe_all
+from beam_ssj.wiring.partitions import partitions_for, pooled
 from beam_ssj.wiring.shuffle import (
+    cogrouped,
     flat_map,
     for_each_group,
-    merged,
-    partition_count,
+    once,
+    tables_of,
     whole_table,
 )
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.wiring.threaded import in_threads
 
 
-def cluster_members(found: beam.PCollection, counted: bool = True) -> beam.PCollection:
-    """From packed pairs or Matches to packed ClusterMember rows."""
-    links = found | "Edges" >> flat_map(lambda batch: [edges_of(batch)])
-    ids = found | "Ids" >> flat_map(_ids_of)
-    return {"edges": links, "rows": ids} | ForEachCluster("id", _name_clusters, counted)
+def whole_clusters(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PCollection:
+    """Brings together the packed rows of each component of these packed Edges.
+
+    A row has the column "node", and is left out if that has no edge. Each result is a dict of
+    tables, by the names given here, for some whole clusters. Their column "root" tells them apart.
+    """
+    partitions = partitions_for("Clusters", *rows.values())
+    stars = edges | "Contract" >> pooled(partitioned_stars, partitions)
+    forests = for_each_group(stars, "ContractAgain", forest_of, partitions)
+    roots = once(edges.pipeline, "FindRoots", final_roots, AsIter(forests), keyed=True)
+    by_node = {
+        name: each | f"ByNode-{name}" >> pooled(_by_node, partitions) for name, each in rows.items()
+    }
+    labelled = cogrouped("RootsAndRows", roots=roots, **by_node) | "Label" >> in_threads(
+        _label, partitions, keyed=True
+    )
+    return for_each_group(labelled, "Gather", _gather)
+
+
+def with_nodes(table: pa.Table, column: str = "id") -> Rows:
+    return Rows(table.append_column("node", [hash_strings(table[column])]))
+
+
+def _by_node(batches: list[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
+    table = whole_table(batches)
+    for partition, rows in groups(hash_partitions(table["node"].to_numpy(), partitions)):
+        yield partition, Rows(table.take(rows))
+
+
+def _label(group: dict[str, list[Any]], partitions: int) -> Iterator[tuple[int, tuple[str, Rows]]]:
+    for stars in group["roots"]:
+        numbering = Numbering(stars.nodes)
+        for name, table in tables_of(group | {"roots": []}).items():
+            found = numbering.find(table["node"].to_numpy())
+            table, found = table.filter(found >= 0), found[found >= 0]
+            if "id" in table.column_names:
+                _require_own_nodes(table["id"], found)
+            table = table.append_column("root", [stars.others[found]])
+            # Roots are the smallest hashes of their clusters, so their high bits are not even.
+            for partition, rows in groups((stars.others[found] % partitions).view(np.int64)):
+                yield partition, (name, Rows(table.take(rows)))
+
+
+def _require_own_nodes(ids: pa.ChunkedArray, nodes: Array) -> None:
+    if pc.count_distinct(ids).as_py() != np.count_nonzero(np.bincount(nodes)):
+        raise RuntimeError(
+            "two ids have the same 64-bit hash, so their clusters cannot be told apart"
+        )
+
+
+def _gather(parts: Iterable[tuple[str, Rows]]) -> Iterator[dict[str, pa.Table]]:
+    by_name = defaultdict(list)
+    for name, rows in parts:
+        by_name[name].append(rows)
+    yield tables_of(by_name)
 
 
 def edges_of(found: Rows | Matches) -> Edges:
@@ -47,78 +100,33 @@ def edges_of(found: Rows | Matches) -> Edges:
     )
 
 
+def cluster_members(found: beam.PCollection, counted: bool = True) -> beam.PCollection:
+    """From packed pairs or Matches to packed ClusterMember rows."""
+    edges = found | "Edges" >> flat_map(lambda batch: [contract([edges_of(batch)])])
+    clusters = whole_clusters(edges, members=found | "Ids" >> flat_map(_ids_of))
+    return clusters | "NameClusters" >> flat_map(_name_clusters, counted)
+
+
 def _ids_of(found: Rows | Matches) -> Iterator[Rows]:
     if isinstance(found, Rows):
         ids = pc.unique(pa.chunked_array(found.table["left"].chunks + found.table["right"].chunks))
     else:
         ids = found.ids
-    yield Rows(pa.table({"id": ids}))
+    yield with_nodes(pa.table({"id": ids}))
 
 
-def count_clusters(roots: Array) -> None:
-    sizes = np.unique(roots, return_counts=True)[1]
-    count("clusters", len(sizes))
-    observe_all("cluster_size", sizes.tolist())
+def count_clusters(names: Array) -> None:
+    sizes = np.unique(names, return_counts=True)[1]
+    count("clusters", np.count_nonzero(sizes > 1))
+    observe_all("cluster_size", sizes[sizes > 1])
 
 
-def _name_clusters(members: pa.Table, roots: Array, counted: bool) -> Iterator[Rows]:
+def _name_clusters(clusters: dict[str, pa.Table], counted: bool) -> Iterator[Rows]:
+    members = clusters["members"]
     ranks = id_ranks(members["id"])
-    once = np.unique(ranks, return_index=True)[1]
-    ids, roots = members["id"].take(once), roots[once]
-    named = leaders(roots, ranks[once])
+    firsts = np.unique(ranks, return_index=True)[1]
+    ids, roots = members["id"].take(firsts), members["root"].to_numpy()[firsts]
+    named = leaders(roots, ranks[firsts])
     if counted:
         count_clusters(roots)
     yield Rows(pa.table([ids, ids.take(named), np.bincount(named)[named]], ClusterMember._fields))
-
-
-class ForEachCluster(Transform):
-    """Takes {"edges": packed Edges, "rows": packed Rows}, and brings each cluster's rows together.
-
-    `function(table, roots, *arguments)` sees some whole clusters at a time. A row belongs to the
-    cluster of the id in `column`; those with no edge are left out.
-    """
-
-    def __init__(self, column: str, function: Callable[..., Any], *arguments: Any) -> None:
-        super().__init__()
-        self._column, self._function, self._arguments = column, function, arguments
-
-    def expand(self, given: dict[str, beam.PCollection]) -> beam.PCollection:
-        pipeline, column = given["edges"].pipeline, self._column
-        partitions = partition_count(pipeline)
-        stars = given["edges"] | "Contract" >> flat_map(partitioned_stars, partitions, keyed=True)
-        forests = for_each_group(stars, "ContractAgain", forest_of, partitions)
-        finish = flat_map(lambda _, parts: final_roots(parts), AsIter(forests), keyed=True)
-        roots = pipeline | "Once" >> beam.Impulse() | "Finish" >> finish
-        rows = given["rows"] | "ById" >> flat_map(by_id, column, partitions, keyed=True)
-        both = merged([roots, rows], "RootsAndRows")
-        labelled = for_each_group(both, "Label", _label, column, partitions, keyed=True)
-        return for_each_group(labelled, "Gather", _gather, self._function, *self._arguments)
-
-
-def by_id(rows: Rows, column: str, partitions: int) -> Iterator[tuple[int, Rows]]:
-    for partition, chosen in groups(hash_partitions(hash_strings(rows.table[column]), partitions)):
-        yield partition, Rows(rows.table.take(chosen))
-
-
-def _label(group: Iterable[Any], column: str, partitions: int) -> Iterator[tuple[int, Rows]]:
-    values = list(group)
-    stars = next((value for value in values if isinstance(value, Edges)), None)
-    batches = [value for value in values if isinstance(value, Rows)]
-    if stars is None or not batches:
-        return
-    table = whole_table(batches)
-    found = Numbering(stars.nodes).find(hash_strings(table[column]))
-    table, found = table.filter(found >= 0), found[found >= 0]
-    if pc.count_distinct(table[column]).as_py() != np.count_nonzero(np.bincount(found)):
-        raise RuntimeError(
-            "two ids have the same 64-bit hash, so their clusters cannot be told apart"
-        )
-    table = table.append_column("root", [stars.others[found]])
-    # Roots are the smallest hashes of their clusters, so their high bits are not even.
-    for partition, rows in groups((stars.others[found] % partitions).view(np.int64)):
-        yield partition, Rows(table.take(rows))
-
-
-def _gather(batches: Iterable[Rows], function: Callable[..., Any], *arguments: Any) -> Any:
-    table = whole_table(batches)
-    return function(table.drop_columns("root"), table["root"].to_numpy(), *arguments)

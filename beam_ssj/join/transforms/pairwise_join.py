@@ -6,29 +6,24 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
 
-from beam_ssj.errors import InputError, require_positive
+from beam_ssj.errors import InputError
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.plan import MAX_TASK_TOKENS
 from beam_ssj.join.routing import Block
 from beam_ssj.join.task import JoinTask
-from beam_ssj.join.transforms.blocking import Blocked, make_blocks
-from beam_ssj.join.transforms.frequency_order import EncodeFn
+from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
+from beam_ssj.join.transforms.frequency_order import encode
 from beam_ssj.rows import SimilarPair
 from beam_ssj.text.transforms import packed_tokens
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import Count, count, observe
-from beam_ssj.wiring.inputs import Collections, sides_of
+from beam_ssj.wiring.inputs import Collections, Sides, sides_of
 from beam_ssj.wiring.lineage import nearest_notes
-from beam_ssj.wiring.packed import InThreads, Keyed, Packed, with_side_outputs
+from beam_ssj.wiring.packed import Keyed, Packed, with_side_outputs
 from beam_ssj.wiring.shuffle import flat_map, spread, stable_key
+from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Transform
-
-
-class Banded(NamedTuple):
-    """A note on blocks that are made of band keys."""
-
-    chosen_for: Similarity | None  # None if the user gave the bands
 
 
 class Effort(NamedTuple):
@@ -45,6 +40,7 @@ class Matched(NamedTuple):
     efforts: beam.PCollection
     similarity: Similarity
     two_sided: bool
+    findings: beam.PCollection | None = None  # for a report
 
 
 class PairwiseJoin(Transform):
@@ -68,33 +64,15 @@ class PairwiseJoin(Transform):
         max_task_tokens: int = MAX_TASK_TOKENS,
     ) -> None:
         super().__init__()
-        require_positive("num_shards", num_shards)
-        require_positive("max_task_tokens", max_task_tokens)
+        self._tiling = Tiling(num_shards, max_task_tokens)
         self._similarity = Similarity.parse(measure, threshold)
-        self._tiling = num_shards, max_task_tokens
 
     def expand(self, sets_or_blocks: Collections) -> beam.PCollection:
-        return expand_matches(self._matches(sets_or_blocks))
+        return unpack_pairs(expand_matches(self.matches(sets_or_blocks)))
 
-    def _matches(self, sets_or_blocks: Collections) -> Matched:
-        blocks, blocked = self._blocks(sets_or_blocks)
-        wanted, method = self._similarity, "prefix" if blocked.similarity else "pairwise"
-        for (chosen_for,) in nearest_notes(blocks, Banded) if blocks is sets_or_blocks else ():
-            method = "lsh"
-            if wanted.measure != "jaccard":
-                raise InputError(f"MinHash blocks serve jaccard, not {wanted.measure}")
-            if chosen_for and chosen_for.threshold > wanted.threshold:
-                raise InputError(
-                    f"a join at {wanted} would lose pairs in bands chosen for {chosen_for}: "
-                    "give LshBlock the same threshold"
-                )
-        tasks = blocks | "GroupForJoin" >> beam.GroupByKey()
-        join = flat_map(_join, self._similarity, method)
-        matches, efforts = with_side_outputs(tasks, "Join", join, matches=Packed, efforts=Packed)
-        return Matched(matches, efforts, self._similarity, blocked.two_sided)
-
-    def _blocks(self, given: Collections) -> tuple[beam.PCollection, Blocked]:
-        sides = sides_of(given, "PairwiseJoin")
+    def matches(self, sets_or_blocks: Collections, spanning: bool = False) -> Matched:
+        """The step before the pairs, for a transform that is given this one to apply."""
+        sides = sides_of(sets_or_blocks, "PairwiseJoin")
         notes = [
             note
             for side in sides.values()
@@ -102,33 +80,50 @@ class PairwiseJoin(Transform):
             for note in nearest_notes(side, Blocked)
         ]
         if not notes:
-            encoded = {
-                name: side | f"Encode{name}" >> beam.ParDo(EncodeFn()).with_output_types(Packed)
-                for name, side in packed_tokens(sides).items()
-            }
-            return make_blocks(encoded, None, *self._tiling), Blocked(None, len(sides) == 2)
+            return all_pairs(packed_tokens(sides), self._similarity, self._tiling, spanning)
         if len(notes) > 1 or len(sides) > 1:
             raise InputError(
                 "blocks that were made apart cannot be joined: make them in one step, "
                 "as in {'left': ..., 'right': ...} | PrefixIndex()"
             )
-        indexed, wanted = notes[0].similarity, self._similarity
-        if indexed and (indexed.measure != wanted.measure or indexed.threshold > wanted.threshold):
-            raise InputError(f"a join at {wanted} would lose pairs in an index made for {indexed}")
-        return sides[""], notes[0]
+        _refuse_loss(notes[0], self._similarity)
+        return join_blocks(sides[""], notes[0], self._similarity, spanning)
 
 
-def expand_matches(matched: Matched) -> beam.PCollection:
-    # Spread again, since one task can find a large group of identical sets.
-    parts = spread(matched.matches | "Cut" >> flat_map(_cut, keyed=True), "SpreadMatches")
-    expand = beam.ParDo(_ExpandFn(matched.similarity, matched.two_sided)).with_output_types(Packed)
-    return parts | "Expand" >> expand | "Unpack" >> beam.ParDo(Unpack(SimilarPair))
+def _refuse_loss(blocked: Blocked, wanted: Similarity) -> None:
+    made_for = blocked.similarity
+    if blocked.method == "lsh" and wanted.measure != "jaccard":
+        raise InputError(f"MinHash blocks serve jaccard, not {wanted.measure}")
+    if made_for and (made_for.measure != wanted.measure or made_for.threshold > wanted.threshold):
+        where = {
+            "lsh": f"bands chosen for {made_for}: give LshBlock the same threshold",
+            "prefix": f"an index made for {made_for}",
+        }
+        raise InputError(f"a join at {wanted} would lose pairs in {where[blocked.method]}")
 
 
-def _join(group: tuple[int, Iterable[Block]], similarity: Similarity, method: str) -> Iterator[Any]:
+def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling, spanning: bool) -> Matched:
+    encoded = {name: side | f"Encode{name}" >> in_threads(encode) for name, side in tokens.items()}
+    blocked = Blocked("pairwise", None, len(tokens) == 2)
+    return join_blocks(make_blocks(encoded, None, tiling), blocked, similarity, spanning)
+
+
+def join_blocks(
+    blocks: beam.PCollection, blocked: Blocked, similarity: Similarity, spanning: bool
+) -> Matched:
+    """With `spanning`, only enough matches to connect what all would. Brute force tests all."""
+    tasks = blocks | "GroupForJoin" >> beam.GroupByKey()
+    join = flat_map(_join, similarity, blocked.method, spanning and blocked.method != "pairwise")
+    matches, efforts = with_side_outputs(tasks, "Join", join, matches=Packed, efforts=Packed)
+    return Matched(matches, efforts, similarity, blocked.two_sided)
+
+
+def _join(
+    group: tuple[int, Iterable[Block]], similarity: Similarity, method: str, spanning: bool
+) -> Iterator[Any]:
     # Blocks arrive in any order, and a retry must give the same elements as the first attempt.
     in_order = sorted(group[1], key=lambda block: (block.side, block.sets.ids[0].as_py()))
-    task = JoinTask(in_order, similarity, exhaustive=method == "pairwise")
+    task = JoinTask(in_order, similarity, method == "pairwise", spanning)
     del in_order
     yield from task.matches()
     count("comparisons", task.comparisons)
@@ -138,17 +133,26 @@ def _join(group: tuple[int, Iterable[Block]], similarity: Similarity, method: st
     yield TaggedOutput("efforts", effort)
 
 
+def expand_matches(matched: Matched) -> beam.PCollection:
+    """Packed SimilarPair rows."""
+    # Spread again, since one task can find a large group of identical sets.
+    parts = spread(matched.matches | "Cut" >> flat_map(_cut, keyed=True), "SpreadMatches")
+    return parts | "Expand" >> in_threads(_expand, matched.similarity, matched.two_sided)
+
+
+def unpack_pairs(batches: beam.PCollection) -> beam.PCollection:
+    return batches | "Unpack" >> beam.ParDo(Unpack(SimilarPair))
+
+
 def _cut(matches: Matches) -> Iterator[tuple[int, Any]]:
     for part, first, stop in matches.cut():
         yield stable_key(part.ids[0].as_py(), len(part.ids), first), (part, first, stop)
 
 
-class _ExpandFn(InThreads):
-    def __init__(self, similarity: Similarity, two_sided: bool) -> None:
-        self._similarity, self._two_sided = similarity, two_sided
-
-    def work(self, part: tuple[Matches, int, int]) -> Iterator[Any]:
-        matches, first, stop = part
-        pairs = Rows(matches.pairs(first, stop, self._similarity, self._two_sided))
-        yield Count("pairs", len(pairs))
-        yield pairs
+def _expand(
+    part: tuple[Matches, int, int], similarity: Similarity, two_sided: bool
+) -> Iterator[Any]:
+    matches, first, stop = part
+    pairs = Rows(matches.pairs(first, stop, similarity, two_sided))
+    yield Count("pairs", len(pairs))
+    yield pairs

@@ -2,17 +2,17 @@
 
 import apache_beam as beam
 
-from beam_ssj.errors import InputError, require_positive
+from beam_ssj.errors import InputError
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.plan import MAX_TASK_TOKENS
 from beam_ssj.join.sets import Sets
-from beam_ssj.join.transforms.blocking import make_blocks
+from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
 from beam_ssj.join.transforms.frequency_order import Ordering
 from beam_ssj.rows import OrderedSet, TokenSet
-from beam_ssj.text.transforms import Tokenized
-from beam_ssj.wiring.batches import packed_batches
+from beam_ssj.text.transforms import TokenizerSettings
+from beam_ssj.wiring.batches import packed_batches, user_type_of
 from beam_ssj.wiring.inputs import Collections, as_ordered_set, sides_of
-from beam_ssj.wiring.lineage import nearest_notes, notes_on
+from beam_ssj.wiring.lineage import annotate, nearest_notes, notes_on
 from beam_ssj.wiring.transform import Transform
 
 
@@ -38,9 +38,8 @@ class PrefixIndex(Transform):
         max_task_tokens: int = MAX_TASK_TOKENS,
     ) -> None:
         super().__init__()
-        require_positive("num_shards", num_shards)
-        require_positive("max_task_tokens", max_task_tokens)
-        self._settings = Similarity.parse(measure, threshold), num_shards, max_task_tokens
+        self._tiling = Tiling(num_shards, max_task_tokens)
+        self._similarity = Similarity.parse(measure, threshold)
 
     def expand(self, ordered: Collections) -> beam.PCollection:
         sides = sides_of(ordered, "PrefixIndex")
@@ -54,7 +53,8 @@ class PrefixIndex(Transform):
             name: packed_batches(side, name, OrderedSet, Sets, as_ordered_set)
             for name, side in sides.items()
         }
-        return make_blocks(packed, *self._settings)
+        blocks = make_blocks(packed, self._similarity, self._tiling)
+        return annotate(blocks, Blocked("prefix", self._similarity, len(sides) == 2))
 
 
 _ORDERED_APART = (
@@ -65,11 +65,11 @@ _ORDERED_APART = (
 
 def _ordering_of(sets: beam.PCollection) -> Ordering | None:
     """The FrequencyOrder behind the sets, or None for OrderedSet rows of the user's own."""
-    origins: list[object] = nearest_notes(sets, Ordering | Tokenized)  # type: ignore[arg-type]
+    origins: list[object] = nearest_notes(sets, Ordering | TokenizerSettings)  # type: ignore[arg-type]
     orderings = {origin for origin in origins if isinstance(origin, Ordering)}
     if len(orderings) > 1:
         raise InputError(_ORDERED_APART)
-    row_type = getattr(sets.element_type, "user_type", sets.element_type)
+    row_type = user_type_of(sets)
     if orderings and row_type is not TokenSet and all(origin in orderings for origin in origins):
         return orderings.pop()
     is_empty = sets.producer is not None and _is_empty_create(sets.producer)

@@ -5,9 +5,9 @@ from typing import Any
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import fraction, positive, whole
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
+from beam_ssj.lsh.transforms.evaluation import DEFAULT_THRESHOLD
 from beam_ssj.lsh.transforms.lsh_block import LshBlock
 
-DEFAULT_THRESHOLD = "0.8"
 BLOCK_COUNTERS = ("blocks", "blocks_of_one", "oversized_blocks")
 
 

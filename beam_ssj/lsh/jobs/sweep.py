@@ -1,8 +1,8 @@
 """The job `sweep`."""
 
 import functools
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import apache_beam as beam
 
@@ -11,27 +11,11 @@ from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
 from beam_ssj.errors import InputError
 from beam_ssj.io.write.write_table import Output
-from beam_ssj.lsh.banding import Banding
 from beam_ssj.lsh.jobs import trial_options
-from beam_ssj.lsh.trials import TENTHS, Score, cheapest, ratio
-from beam_ssj.wiring.counters import observe
+from beam_ssj.lsh.transforms.evaluation import SweepLsh
+from beam_ssj.wiring.lineage import annotate
 
 COUNTERS = options.DOCUMENT_COUNTERS
-
-_COLUMNS = [
-    ("place", int),
-    ("rows_per_band", int),
-    ("num_hashes", int),
-    ("shifted", bool),
-    ("cheapest", bool),
-    ("comparisons", int),
-    ("found", int),
-    ("total", int),
-    *((name, float | None) for name in ("precision", "recall", "predicted")),
-    *((f"block_size_{name}", int | None) for name in trial_options.PERCENTILES),
-    *((f"recall_{tenth // 10}_{tenth % 10}", float | None) for tenth in range(TENTHS)),
-]
-Setting = NamedTuple("Setting", _COLUMNS)  # type: ignore[misc]
 
 
 def add_options(parser: Parser) -> None:
@@ -51,52 +35,23 @@ def add_options(parser: Parser) -> None:
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.min_rows > arguments.max_rows:
         raise InputError("--min_rows cannot exceed --max_rows")
-    grid = [
-        Banding(rows * run, rows, shifted)
-        for rows in range(arguments.min_rows, arguments.max_rows + 1)
-        for shifted in (False, True)
-        for run in range(1, arguments.runs + 1)
-    ]
-    make_rows = functools.partial(_settings, recall=arguments.recall)
-    return trial_options.build(pipeline, arguments, grid, Setting, make_rows)
+    grid = arguments.min_rows, arguments.max_rows, arguments.runs
+    outputs = trial_options.build(
+        pipeline, arguments, SweepLsh(*grid, **trial_options.trial_settings(arguments))
+    )
+    annotate(
+        outputs[0].rows, options.say(outputs[0].rows, functools.partial(_advice, arguments.recall))
+    )
+    return outputs
 
 
-def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
-    if not figures.get("true_pairs"):
-        yield "there are no true pairs to measure by; try a lower --threshold or a larger --sample"
-        return
-    if "cheapest_num_hashes" not in figures:
-        yield f"no setting reaches a recall of {arguments.recall}; try more --runs or fewer rows"
-        return
-    flags = [f"--{name} {figures[f'cheapest_{name}']}" for name in ("num_hashes", "rows_per_band")]
-    flags += ["--shifted"] * figures["cheapest_shifted"]
-    yield f"the cheapest setting with a recall of {arguments.recall}: {' '.join(flags)}"
-
-
-def _settings(scores: list[Score], recall: float) -> list[Any]:
-    best = cheapest(scores, recall)
-    observe("true_pairs", scores[0].total.sum())
+def _advice(recall: float, settings: list[Any]) -> Iterator[str]:
+    best = next((each for each in settings if each.cheapest), None)
     if best:
-        observe("cheapest_num_hashes", best.banding.num_hashes)
-        observe("cheapest_rows_per_band", best.banding.rows_per_band)
-        observe("cheapest_shifted", best.banding.shifted)
-    return [
-        Setting._make(
-            [
-                place,
-                score.banding.rows_per_band,
-                score.banding.num_hashes,
-                score.banding.shifted,
-                score is best,
-                score.comparisons,
-                int(score.found.sum()),
-                int(score.total.sum()),
-                score.precision,
-                score.recall,
-                ratio(score.expected.sum(), score.total.sum()),
-                *map(score.block_size, trial_options.PERCENTILES.values()),
-                *map(ratio, score.found, score.total),
-            ]
-        )
-        for place, score in enumerate(scores)
-    ]
+        flags = f"--num_hashes {best.num_hashes} --rows_per_band {best.rows_per_band}"
+        flags += " --shifted" * best.shifted
+        yield f"the cheapest setting with a recall of {recall}: {flags}"
+    elif settings[0].total:
+        yield f"no setting reaches a recall of {recall}; try more --runs or fewer rows"
+    else:
+        yield "there are no true pairs to measure by; try a lower --threshold or a larger --sample"

@@ -1,53 +1,51 @@
 """LshBlock: blocks of the sets whose MinHash signatures share a band."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import apache_beam as beam
 import numpy as np
-from apache_beam.pvalue import TaggedOutput
+import pyarrow as pa
 
 from beam_ssj.errors import InputError, require_positive
+from beam_ssj.join.company import Asking
 from beam_ssj.join.hash_lists import HashLists
-from beam_ssj.join.hashed import Hashed
 from beam_ssj.join.measures import Similarity, Threshold
-from beam_ssj.join.plan import MAX_TASK_TOKENS, Census
-from beam_ssj.join.sets import Sets
-from beam_ssj.join.transforms.blocking import Intake, make_blocks
-from beam_ssj.join.transforms.pairwise_join import Banded
-from beam_ssj.join.transforms.replies import sorted_out, wait, with_replies
+from beam_ssj.join.plan import MAX_TASK_TOKENS
+from beam_ssj.join.transforms.blocking import Blocked, Tiling
+from beam_ssj.join.transforms.company import Method, blocks_of_company
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
 from beam_ssj.lsh.blocks import (
-    BlockSizes,
-    KeyPart,
-    Signed,
     buckets,
-    keyed_sets,
     memberships,
-    partition_keys,
 )
 from beam_ssj.lsh.signatures import band_hashes, signed_batches
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.hashing import hash_partitions
-from beam_ssj.native.numbering import Numbering
 from beam_ssj.rows import LshBucket
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.text.transforms import Recipe, packed_tokens
+from beam_ssj.text.transforms import packed_tokens
 from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import count, observe_all
+from beam_ssj.wiring.counters import Count, Observations
 from beam_ssj.wiring.inputs import Collections, Sides, sides_of
 from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import InThreads, Keyed, Packed
-from beam_ssj.wiring.pooling import pooled
-from beam_ssj.wiring.shuffle import for_each_group, partition_count
+from beam_ssj.wiring.partitions import partitions_for, weight_of
+from beam_ssj.wiring.threaded import groups_in_threads, in_threads
 from beam_ssj.wiring.transform import Transform
 
+_BYTES_PER_VALUE = 32  # of a key that is spelled out, with its copies
 
-class LshSettings(NamedTuple):
+
+@dataclass(frozen=True)
+class LshSettings:
     banding: Banding
     seed: int
     max_block_size: int | None
+
+    def __post_init__(self) -> None:
+        require_positive("max_block_size", self.max_block_size)
 
 
 class LshBlock(Transform):
@@ -82,115 +80,70 @@ class LshBlock(Transform):
         max_task_tokens: int = MAX_TASK_TOKENS,
     ) -> None:
         super().__init__()
-        require_positive("max_block_size", max_block_size)
-        require_positive("num_shards", num_shards)
-        require_positive("max_task_tokens", max_task_tokens)
         banding = Banding.choose(num_hashes, rows_per_band, shifted, threshold, recall)
         self._settings = LshSettings(banding, seed, max_block_size)
         is_chosen = not (num_hashes and rows_per_band)
         self._chosen_for = Similarity.parse("jaccard", threshold) if is_chosen else None
         self._as_rows, self._compress_keys = as_rows, compress_keys
-        self._num_shards, self._max_task_tokens = num_shards, max_task_tokens
+        self._tiling = Tiling(num_shards, max_task_tokens)
 
     def expand(self, sets: Collections) -> beam.PCollection:
-        tokens = packed_tokens(sides_of(sets, "LshBlock"))
-        partitions = partition_count(next(iter(tokens.values())).pipeline, self._num_shards)
+        tokens, settings = packed_tokens(sides_of(sets, "LshBlock")), self._settings
         if not self._as_rows:
-            answered = self._with_live_keys(tokens, partitions)
-            tiling = self._num_shards, self._max_task_tokens
-            blocks = make_blocks(answered, None, *tiling, _Candidates())
-            return annotate(blocks, Banded(self._chosen_for))
+            blocks = lsh_blocks(tokens, settings, self._tiling)
+            return annotate(blocks, Blocked("lsh", self._chosen_for, len(tokens) == 2))
         if len(tokens) > 1:
             raise InputError("LshBlock gives rows for one collection; Flatten the two first")
-        list_members = beam.ParDo(_MembersFn(self._settings, partitions)).with_output_types(Keyed)
-        gathering = _gather, self._settings.max_block_size, self._compress_keys
-        rows = for_each_group(tokens[""] | "Sign" >> list_members, "Gather", *gathering)
+        signed = tokens[""] | "Sign" >> in_threads(_signed, settings)
+        weigh = partial(_weight, settings.banding)
+        partitions = partitions_for("Keys", signed, weigh=weigh, num_shards=self._tiling.num_shards)
+        members = signed | "ByKey" >> in_threads(_members, settings, partitions, keyed=True)
+        rows = groups_in_threads(
+            members, "Gather", _gather, settings.max_block_size, self._compress_keys
+        )
         return rows | "Unpack" >> beam.ParDo(Unpack(LshBucket))
 
-    def _with_live_keys(self, tokens: Sides, partitions: int) -> Sides:
-        """Only keys are grouped. Each batch then learns which of its keys have company."""
-        sizing = _size_blocks, len(tokens) == 2, self._settings.max_block_size
 
-        def reply(keys: beam.PCollection) -> beam.PCollection:
-            parts = keys | "ByKey" >> pooled(partition_keys, partitions)
-            return for_each_group(parts, "SizeBlocks", *sizing, keyed=True)
-
-        return with_replies(tokens, partial(_SignFn, self._settings), Packed, reply)
+def lsh_blocks(tokens: Sides, settings: LshSettings, tiling: Tiling) -> beam.PCollection:
+    """From packed Tokens to (task, Block)."""
+    most = settings.max_block_size
+    method = Method(partial(_ask, settings), most, lambda found: _figures(found.sizes(), most))
+    return blocks_of_company(tokens, method, tiling)
 
 
-def _count_blocks(sizes: Array, max_size: int | None) -> None:
-    count("blocks", len(sizes))
-    count("blocks_of_one", np.count_nonzero(sizes == 1))
-    count("oversized_blocks", np.count_nonzero(sizes > (max_size or np.inf)))
-    observe_all("block_size", sizes.tolist())
+def _ask(settings: LshSettings, tokens: Tokens) -> Iterator[Asking]:
+    for batch, signatures in signed_batches(tokens, settings.banding.num_hashes, settings.seed):
+        keys, zeros = band_hashes(signatures, settings.banding), np.zeros(len(signatures), np.uint8)
+        yield Asking(
+            batch, HashLists(np.arange(len(keys) + 1) * keys.shape[1], keys.ravel()), zeros, zeros
+        )
 
 
-class _SignFn(InThreads):
-    def __init__(self, settings: LshSettings, side: int) -> None:
-        self._settings, self._side = settings, side
-
-    def work(self, tokens: Tokens) -> Iterator[Any]:
-        banding, seed, _ = self._settings
-        done = 0
-        for batch, signatures in signed_batches(tokens, banding.num_hashes, seed):
-            signed = Signed.of(batch, band_hashes(signatures, banding))
-            name, waiting = wait(tokens, batch, done, self._side, signed)
-            done += len(signatures)
-            yield name, waiting
-            yield TaggedOutput("keys", signed.key_part(name, self._side))
+def _figures(sizes: Array, max_size: int | None) -> Iterator[Any]:
+    yield Count("blocks", len(sizes))
+    yield Count("blocks_of_one", np.count_nonzero(sizes == 1))
+    yield Count("oversized_blocks", np.count_nonzero(sizes > (max_size or np.inf)))
+    yield Observations("block_size", sizes)
 
 
-def _size_blocks(parts: Iterable[KeyPart], two_sided: bool, max_size: int | None) -> Iterator[Any]:
-    blocks = BlockSizes(list(parts), two_sided, max_size)
-    _count_blocks(blocks.sizes, max_size)
-    return blocks.live_keys()
+def _signed(tokens: Tokens, settings: LshSettings) -> Iterator[tuple[Rows, Array]]:
+    for batch, signatures in signed_batches(tokens, settings.banding.num_hashes, settings.seed):
+        yield Rows(pa.table({"id": batch.ids})), signatures
 
 
-class _Candidates(Intake):
-    """From a waiting batch and its live keys to the sets that a join needs."""
-
-    def survey(
-        self, values: list[Any], side: int, _similarity: Similarity | None, census: Census
-    ) -> Iterator[Any]:
-        batches, replies = sorted_out(values)
-        if not replies:
-            return
-        live_keys, rosters = np.concatenate(replies, axis=1)
-        live = Numbering(live_keys)
-        rosters = rosters[live.firsts]
-        to_reread, key_lists = [], []
-        for sets, signed in batches:
-            rows, keys = signed.survey(live, rosters, side, census)
-            if len(rows) and isinstance(sets, Recipe):
-                to_reread.append(sets.take(rows))
-                key_lists.append(keys)
-            elif len(rows) and isinstance(sets, Hashed):
-                yield keyed_sets(sets.take(rows), keys)
-        for recipe, parts in Recipe.merged(to_reread):
-            yield recipe, HashLists.concatenate([key_lists[part] for part in parts])
-
-    def sets(self, waiting: Sets | tuple[Recipe, HashLists]) -> Iterator[Sets]:
-        if isinstance(waiting, Sets):
-            yield waiting
-            return
-        recipe, keys = waiting
-        for tokens, rows in recipe.tokens():
-            yield keyed_sets(Hashed.of(tokens), keys.take(rows))
+def _weight(banding: Banding, signed: tuple[Rows, Array]) -> int:
+    key_bytes = _BYTES_PER_VALUE * banding.rows_per_band * len(signed[0])
+    return len(banding.starts) * (weight_of(signed[0]) + key_bytes)
 
 
-class _MembersFn(InThreads):
-    def __init__(self, settings: LshSettings, partitions: int) -> None:
-        self._settings, self._partitions = settings, partitions
-
-    def work(self, tokens: Tokens) -> Iterator[Any]:
-        banding, seed, max_size = self._settings
-        for batch, signatures in signed_batches(tokens, banding.num_hashes, seed):
-            partitions = hash_partitions(band_hashes(signatures, banding), self._partitions)
-            for partition, table in memberships(batch, signatures, banding, partitions, max_size):
-                yield partition, Rows(table)
+def _members(signed: tuple[Rows, Array], settings: LshSettings, count: int) -> Iterator[Any]:
+    (rows, signatures), banding = signed, settings.banding
+    partitions = hash_partitions(band_hashes(signatures, banding), count)
+    listed = memberships(rows.table["id"], signatures, banding, partitions, settings.max_block_size)
+    return ((partition, Rows(table)) for partition, table in listed)
 
 
-def _gather(parts: Iterable[Rows], max_size: int | None, compress_keys: bool) -> Iterator[Rows]:
+def _gather(parts: list[Rows], max_size: int | None, compress_keys: bool) -> Iterator[Any]:
     table, sizes = buckets((part.table for part in parts), max_size, compress_keys)
-    _count_blocks(sizes, max_size)
+    yield from _figures(sizes, max_size)
     yield Rows(table)

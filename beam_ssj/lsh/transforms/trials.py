@@ -22,10 +22,17 @@ from beam_ssj.lsh.trials import Score, Tally, TruePairs, tally_tile
 from beam_ssj.native.arrays import Array, groups, single_chunk
 from beam_ssj.native.hashing import hash_partitions, hash_strings
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.text.transforms import packed_tokens
+from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.packed import InThreads, Keyed, Packed, with_side_outputs
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, shard_count, whole_table
+from beam_ssj.wiring.shuffle import (
+    cogrouped,
+    flat_map,
+    for_each_group,
+    once,
+    shard_count,
+    whole_table,
+)
 from beam_ssj.wiring.transform import Transform
 
 _HASHES_IN_A_TILE = 1 << 26
@@ -45,7 +52,7 @@ class _BandSizes(NamedTuple):
 
 
 class TryBandings(Transform):
-    """Takes {"sets": TokenSet rows, "truth": packed true pairs}; gives one list of Scores.
+    """Takes {"tokens": packed Tokens, "truth": packed true pairs}; gives one list of Scores.
 
     The truth's columns are left, right, common and union, and for a file's pairs file and line.
     """
@@ -55,21 +62,21 @@ class TryBandings(Transform):
         self._bandings, self._seed, self._max_size = list(bandings), seed, max_block_size
 
     def expand(self, given: dict[str, beam.PCollection]) -> beam.PCollection:
-        tokens, bandings = packed_tokens({"": given["sets"]})[""], self._bandings
+        tokens, bandings = given["tokens"], self._bandings
         shards = shard_count(tokens.pipeline)
         sign = beam.ParDo(_SignFn(bandings, self._seed, shards))
         signed, keys, volumes = with_side_outputs(
             tokens, "Sign", sign, signed=Packed, keys=Keyed, volumes=Packed
         )
         sizes = for_each_group(keys, "SizeBlocks", _size_blocks, self._max_size)
-        tiled = [
-            signed | "TileSets" >> flat_map(_tile_sets, shards, AsIter(volumes), keyed=True),
-            given["truth"]
-            | "TileTruth" >> flat_map(_tile_truth, shards, AsIter(volumes), keyed=True),
-        ]
-        tallies = for_each_group(merged(tiled, "Tiles"), "Tally", _tally, bandings, AsIter(sizes))
-        score = flat_map(_score, bandings, AsIter(tallies), AsIter(sizes))
-        return tokens.pipeline | "Once" >> beam.Impulse() | "Score" >> score
+        count = Once(volumes, functools.partial(_group_count, shards))
+        tiles = cogrouped(
+            "Tiles",
+            signed=signed | "TileSets" >> flat_map(_tile_sets, count, keyed=True),
+            truth=given["truth"] | "TileTruth" >> flat_map(_tile_truth, count, keyed=True),
+        )
+        tallies = tiles | "Tally" >> flat_map(_tally, bandings, Once(sizes))
+        return once(tokens.pipeline, "Score", _score, bandings, AsIter(tallies), AsIter(sizes))
 
 
 def _bands(banding: Banding) -> list[tuple[int, int]]:
@@ -113,8 +120,7 @@ def _groups_of(ids: pa.ChunkedArray, count: int) -> Array:
     return hash_partitions(hash_strings(ids), count)
 
 
-def _tile_sets(signed: _Signed, shards: int, volumes: Iterable[int]) -> Iterator[Any]:
-    count = _group_count(shards, volumes)
+def _tile_sets(signed: _Signed, count: int) -> Iterator[Any]:
     for group, rows in groups(_groups_of(signed.ids.table["id"], count)):
         ids, signatures = Rows(signed.ids.table.take(rows)), signed.signatures[rows]
         for other in range(count):
@@ -122,21 +128,19 @@ def _tile_sets(signed: _Signed, shards: int, volumes: Iterable[int]) -> Iterator
             yield tile, _Signed(ids, signatures, group != other, group > other)
 
 
-def _tile_truth(pairs: Rows, shards: int, volumes: Iterable[int]) -> Iterator[Any]:
-    count = _group_count(shards, volumes)
+def _tile_truth(pairs: Rows, count: int) -> Iterator[Any]:
     left, right = (_groups_of(pairs.table[side], count) for side in ("left", "right"))
     for tile, rows in groups(np.minimum(left, right) * count + np.maximum(left, right)):
         yield tile, Rows(pairs.table.take(rows))
 
 
 def _tally(
-    values: Iterable[Any], bandings: list[Banding], sizes: Iterable[_BandSizes]
+    tile: dict[str, list[Any]], bandings: list[Banding], sizes: Iterable[_BandSizes]
 ) -> Iterator[Tally]:
-    held = list(values)
-    signed = sorted((v for v in held if isinstance(v, _Signed)), key=lambda v: v.is_partner)
+    signed = sorted(tile["signed"], key=lambda part: part.is_partner)
     no_ids = pa.array([], pa.large_string())
     ids = single_chunk(whole_table(part.ids for part in signed)["id"]) if signed else no_ids
-    truth = _true_pairs([value for value in held if isinstance(value, Rows)], ids)
+    truth = _true_pairs(tile["truth"], ids)
     own = sum(len(part.ids) for part in signed if not part.is_partner)
     if not any(part.crossing for part in signed):
         own = 0
@@ -171,7 +175,7 @@ _NO_PAIRS = TruePairs(*np.zeros((4, 0), np.int64))
 
 
 def _score(
-    _: bytes, bandings: list[Banding], tallies: Iterable[Tally], sizes: Iterable[_BandSizes]
+    bandings: list[Banding], tallies: Iterable[Tally], sizes: Iterable[_BandSizes]
 ) -> Iterator[list[Score]]:
     no_sets = np.zeros((0, max(banding.num_hashes for banding in bandings)), np.uint32)
     nothing = tally_tile(no_sets, 0, _NO_PAIRS, bandings, np.zeros(0, np.uint64))

@@ -1,55 +1,39 @@
-"""What `join`, `cluster` and `dedup` share: their options, and the way from files to matches."""
+"""What `join`, `cluster` and `dedup` share: their options, their reading and their join."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import apache_beam as beam
 
 from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import delimiter, positive
-from beam_ssj.dedup.transforms.deduplicate import METHODS
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.names import FORMATS, format_name
 from beam_ssj.io.read.read_documents import ReadDocuments
 from beam_ssj.io.storage.files import find_files, locations_of
-from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.measures import MEASURES
 from beam_ssj.join.plan import MAX_TASK_TOKENS
-from beam_ssj.join.transforms.pairwise_join import Matched, PairwiseJoin
 from beam_ssj.lsh.jobs import lsh_options
-from beam_ssj.matching.report import pairs_report
-from beam_ssj.matching.transforms.report import GatherFindings
-from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
-from beam_ssj.rows import Document
-from beam_ssj.runners.launch import is_local
-from beam_ssj.wiring.batches import packed_batches
+from beam_ssj.matching.transforms.similarity_join import METHODS, SimilarityJoin
 from beam_ssj.wiring.inputs import Collections
 
 _BY_SIDE = ("format", "delimiter", "encoding", "id_field", "text_field")
 _LSH_ONLY = ("num_hashes", "rows_per_band", "shifted", "max_block_size")
-# A local run holds all tasks at once, so smaller ones would only add copies of the sets.
-_LOCAL_TASK_TOKENS = 1_000_000_000
 _SUSPICIOUS_SIZE, _SUSPICIOUS_SHARE, _ALWAYS_SUSPICIOUS = 100, 0.01, 10_000
 
 
-class Matching(NamedTuple):
-    batches: list[beam.PCollection]  # the packed documents of one side or two
-    matched: Matched
-    side_outputs: list[Output]
-
-
-def add_options(parser: Parser, with_right: bool = True) -> None:
+def add_options(parser: Parser, with_right: bool = True, methods: Sequence[str] = METHODS) -> None:
     add = parser.add_argument_group("matching").add_argument
     add("--threshold", default="0.8", help="the least similarity, inclusive (default: 0.8)")
     add("--measure", choices=MEASURES, default="jaccard", help="default: jaccard")
     add(
         "--method",
-        choices=METHODS,
+        choices=methods,
         default="prefix",
-        help="a prefix index (default), brute force, or MinHash with exact verification",
+        help="prefix is exact (default), pairwise is brute force, lsh is MinHash with verification",
     )
     add(
         "--max_task_tokens",
@@ -70,34 +54,43 @@ def add_options(parser: Parser, with_right: bool = True) -> None:
     lsh_options.add_lsh(parser)
 
 
-def build(
-    pipeline: beam.Pipeline, arguments: Arguments, title: str, read: ReadDocuments | None = None
-) -> Matching:
-    sides = {
-        "left": pipeline | "Read" >> (read or options.read_documents(arguments.input, arguments))
-    }
+def read_sides(
+    pipeline: beam.Pipeline, arguments: Arguments, read: ReadDocuments | None = None
+) -> Collections:
+    """The documents of `--input` or, with `--right`, a dict of both."""
+    left = pipeline | "Read" >> (read or options.read_documents(arguments.input, arguments))
     changed = {
         name: value for name in _BY_SIDE if (value := getattr(arguments, f"right_{name}", None))
     }
-    if right := getattr(arguments, "right", None):
-        sides["right"] = pipeline | "ReadRight" >> options.read_documents(
-            right, arguments, **_not_inherited(arguments) | changed
-        )
-    elif changed:
+    if paths := getattr(arguments, "right", None):
+        read = options.read_documents(paths, arguments, **_not_inherited(arguments) | changed)
+        return {"left": left, "right": pipeline | "ReadRight" >> read}
+    if changed:
         raise InputError(f"--right_{next(iter(changed))} needs --right")
-    sets = (sides if right else sides["left"]) | options.tokenize(arguments)
-    default_limit = _LOCAL_TASK_TOKENS if is_local(pipeline.options) else MAX_TASK_TOKENS
-    matched = _matches(sets, arguments, arguments.max_task_tokens or default_limit)
-    batches = {
-        name: packed_batches(side, f"Documents{name.title()}", Document)
-        for name, side in sides.items()
-    }
-    side_outputs = options.saved_frequencies(sets, arguments)
-    if arguments.report:
-        given = {"matches": matched.matches, "efforts": matched.efforts, **batches}
-        findings = given | GatherFindings(matched.similarity)
-        side_outputs += options.report_output(findings, arguments, pairs_report, title)
-    return Matching(list(batches.values()), matched, side_outputs)
+    return left
+
+
+def refuse_unused(arguments: Arguments, *names: str) -> None:
+    """These flags, and those of the other methods."""
+    method = arguments.method
+    for name in (*names, *_LSH_ONLY * (method != "lsh"), *("frequencies",) * (method != "prefix")):
+        if getattr(arguments, name):
+            raise InputError(f"--{name} has no use with --method {method}")
+
+
+def similarity_join(arguments: Arguments, **more: Any) -> SimilarityJoin:
+    refuse_unused(arguments)
+    if arguments.method == "lsh" and arguments.measure != "jaccard":
+        raise InputError(f"--method lsh serves jaccard, not {arguments.measure}")
+    names = "method", "recall", "seed", *_LSH_ONLY
+    return SimilarityJoin(
+        arguments.threshold,
+        arguments.measure,
+        max_task_tokens=arguments.max_task_tokens or MAX_TASK_TOKENS,
+        **options.order_settings(arguments)
+        | {name: getattr(arguments, name) for name in names}
+        | more,
+    )
 
 
 def _not_inherited(arguments: Arguments) -> dict[str, Any]:
@@ -109,23 +102,6 @@ def _not_inherited(arguments: Arguments) -> dict[str, Any]:
         return {}
     no_fields = {"id_field": None, "text_field": "text"} if right == "lines" else {}
     return {"format": None, "delimiter": None, **no_fields}
-
-
-def _matches(sets: Collections, arguments: Arguments, max_task_tokens: int) -> Matched:
-    method, rule = arguments.method, (arguments.threshold, arguments.measure)
-    for name in (_LSH_ONLY if method != "lsh" else ()) + (
-        ("frequencies",) if method != "prefix" else ()
-    ):
-        if getattr(arguments, name):
-            raise InputError(f"--{name} has no use with --method {method}")
-    limit: dict[str, Any] = {"max_task_tokens": max_task_tokens}
-    if method == "prefix":
-        return SimilarityJoin(*rule, **options.order_settings(arguments) | limit)._matches(sets)
-    if method == "lsh":
-        if arguments.measure != "jaccard":
-            raise InputError(f"--method lsh serves jaccard, not {arguments.measure}")
-        sets = sets | lsh_options.lsh_block(arguments, **limit)
-    return PairwiseJoin(*rule, **limit)._matches(sets)
 
 
 def reworded(arguments: Arguments, message: str) -> str:

@@ -1,59 +1,83 @@
-"""Putting the texts of both documents beside each pair."""
+"""AttachTexts: the texts of both documents beside each pair."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
 import apache_beam as beam
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.native.arrays import offsets_of, pieces
-from beam_ssj.rows import READY_TOKEN, SimilarPair
+from beam_ssj.rows import READY_TOKEN, PairWithText, SimilarPair
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.shuffle import (
-    flat_map,
-    for_each_group,
-    merged,
-    partition_count,
-    partition_rows,
-    whole_table,
-)
+from beam_ssj.wiring.fields import Field
+from beam_ssj.wiring.inputs import as_pair, with_documents
+from beam_ssj.wiring.own_rows import RowFields, shelved
+from beam_ssj.wiring.partitions import by_text, partitions_for
+from beam_ssj.wiring.shelves import Shelves
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, whole_table
+from beam_ssj.wiring.transform import Transform
 
 _TEXT_BYTES_AT_ONCE = 16 << 20
 
 
-class PairWithText(NamedTuple):
-    left: str
-    right: str
-    similarity: float
-    overlap: int
-    left_size: int
-    right_size: int
-    left_text: str
-    right_text: str
+class AttachTexts(Transform):
+    """Turns each `SimilarPair` into a `PairWithText`. Of files, only those texts are moved.
+
+        {"pairs": pairs, "left": documents} | AttachTexts()
+
+    Give "right" too for the pairs of two collections.
+
+    Args:
+        id, text: as for `Tokenize`.
+    """
+
+    def __init__(self, *, id: Field | None = None, text: Field | None = None) -> None:
+        super().__init__()
+        self._fields = RowFields(id, text)
+
+    def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection:
+        pairs, sides = with_documents(given, "pairs", "AttachTexts")
+        shelves = [shelved(side, name, self._fields) for name, side in sides.items()]
+        attached = attach_texts(
+            packed_batches(pairs, "Pairs", SimilarPair, adapt=as_pair), *shelves
+        )
+        return (
+            attached
+            | "Readable" >> flat_map(_readable)
+            | "Unpack" >> beam.ParDo(Unpack(PairWithText))
+        )
 
 
 def attach_texts(
-    pairs: beam.PCollection, left: beam.PCollection, right: beam.PCollection
+    pairs: beam.PCollection, left: Shelves, right: Shelves | None = None
 ) -> beam.PCollection:
-    """Add left_text and right_text to packed rows with left and right, from packed documents."""
-    partitions = partition_count(pairs.pipeline)
-    for side, documents in ("left", left), ("right", right):
-        name = side.title()
-        keyed = [
-            pairs | f"PairsBy{name}" >> flat_map(partition_rows, side, partitions, keyed=True),
-            documents | f"{name}ById" >> flat_map(partition_rows, "id", partitions, keyed=True),
-        ]
-        pairs = for_each_group(merged(keyed, f"PairsAnd{name}"), f"Attach{name}", _attach, side)
+    """Add left_text and right_text to packed rows with left and right."""
+
+    def fetch(shelves: Shelves, label: str, *columns: str) -> beam.PCollection:
+        return shelves.texts(pairs | f"{label}Ids" >> flat_map(_distinct_ids, columns), label)
+
+    if right is None:
+        texts = dict.fromkeys(("right", "left"), fetch(left, "Texts", "left", "right"))
+    else:
+        texts = {
+            "right": fetch(right, "RightTexts", "right"),
+            "left": fetch(left, "LeftTexts", "left"),
+        }
+    # The right side first: many pairs may share one survivor, and they meet while they are small.
+    for side, fetched in texts.items():
+        partitions = partitions_for(f"-{side}-texts", pairs, fetched)
+        meeting = cogrouped(
+            f"With-{side}",
+            pairs=pairs | f"PairsBy-{side}" >> by_text(side, partitions),
+            texts=fetched | f"TextsFor-{side}" >> by_text("id", partitions),
+        )
+        pairs = meeting | f"Attach-{side}" >> flat_map(_attach, side)
     return pairs
 
 
-def pairs_with_text(
-    pairs: beam.PCollection, left: beam.PCollection, right: beam.PCollection
-) -> beam.PCollection:
-    """From SimilarPair rows and packed documents to PairWithText rows."""
-    attached = attach_texts(packed_batches(pairs, "Pairs", SimilarPair), left, right)
-    readable = attached | "Readable" >> flat_map(_readable)
-    return readable | "UnpackWithText" >> beam.ParDo(Unpack(PairWithText))
+def _distinct_ids(pairs: Rows, columns: Sequence[str]) -> Iterator[Rows]:
+    chunks = [chunk for name in columns for chunk in pairs.table[name].chunks]
+    yield Rows(pa.table({"id": pc.unique(pa.chunked_array(chunks, pa.large_string()))}))
 
 
 def _readable(pairs: Rows) -> Iterator[Rows]:
@@ -67,13 +91,10 @@ def _readable(pairs: Rows) -> Iterator[Rows]:
     yield Rows(table)
 
 
-def _attach(group: Iterable[Rows], side: str) -> Iterator[Any]:
-    batches = list(group)
-    asking = [batch for batch in batches if side in batch.table.column_names]
-    if not asking:
+def _attach(group: dict[str, list[Rows]], side: str) -> Iterator[Rows]:
+    if not group["pairs"] or not len(pairs := whole_table(group["pairs"])):
         return
-    pairs = whole_table(asking)
-    documents = whole_table(batch for batch in batches if side not in batch.table.column_names)
+    documents = whole_table(group["texts"])
     rows = pc.index_in(pairs[side], documents["id"])
     # A text is repeated for each of its pairs, so the output can be far larger than the group.
     lengths = pc.binary_length(documents["text"]).take(rows).to_numpy()

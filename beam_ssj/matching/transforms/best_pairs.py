@@ -1,7 +1,6 @@
 """Keeping only the best pairs: some for each left document, or one for each document."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
@@ -10,36 +9,35 @@ from beam_ssj.join.components import Edges
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left, one_to_one
-from beam_ssj.join.transforms.components import ForEachCluster, by_id, edges_of
+from beam_ssj.join.transforms.components import edges_of, whole_clusters, with_nodes
 from beam_ssj.join.transforms.pairwise_join import Matched, expand_matches
-from beam_ssj.native.arrays import Array
-from beam_ssj.rows import SimilarPair
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
+from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, partition_count, whole_table
+from beam_ssj.wiring.partitions import by_text, partitions_for
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, whole_table
 
 
 def best_pairs(matched: Matched, top_k: int | None, exclusive: bool) -> beam.PCollection:
-    """SimilarPair rows. With `top_k`, n identical sets cost n, not n squared."""
+    """Packed SimilarPair rows. With `top_k`, n identical sets cost n, not n squared."""
     if top_k:
-        rule = top_k, matched.similarity, matched.two_sided
-        narrow = flat_map(_narrow, *rule, partition_count(matched.matches.pipeline), keyed=True)
-        batches = for_each_group(matched.matches | "Narrow" >> narrow, "TopK", _top, top_k)
+        best = matched.matches | "Narrow" >> flat_map(
+            _narrow, top_k, matched.similarity, matched.two_sided
+        )
+        by_left = best | "ByLeft" >> by_text("left", partitions_for("Best", best))
+        batches = for_each_group(by_left, "TopK", _top, top_k)
     else:
-        batches = packed_batches(expand_matches(matched), "AllPairs", SimilarPair)
+        batches = expand_matches(matched)
     if exclusive:  # a choice affects only its own component, so those run in parallel
-        given = {"edges": batches | "EdgesAcross" >> flat_map(_edges_across), "rows": batches}
-        batches = given | "OneToOne" >> ForEachCluster("left", _one_to_one)
-    selected = batches | "CountSelected" >> flat_map(_counted)
-    return selected | "UnpackSelected" >> beam.ParDo(Unpack(SimilarPair))
+        edges = batches | "EdgesAcross" >> flat_map(_edges_across)
+        pairs = batches | "LeftNodes" >> flat_map(lambda rows: [with_nodes(rows.table, "left")])
+        batches = whole_clusters(edges, pairs=pairs) | "OneToOne" >> flat_map(_one_to_one)
+    return batches | "CountSelected" >> flat_map(_counted)
 
 
-def _narrow(
-    found: Matches, top_k: int, similarity: Similarity, two_sided: bool, partitions: int
-) -> Iterator[Any]:
+def _narrow(found: Matches, top_k: int, similarity: Similarity, two_sided: bool) -> Iterator[Rows]:
     count("pairs", found.pair_counts().sum())
     for pairs in found.first_pairs(top_k, similarity, two_sided):
-        yield from by_id(Rows(best_for_each_left(pairs, top_k)), "left", partitions)
+        yield Rows(best_for_each_left(pairs, top_k))
 
 
 def _top(batches: Iterable[Rows], top_k: int) -> Iterator[Rows]:
@@ -51,8 +49,8 @@ def _edges_across(pairs: Rows) -> Iterator[Edges]:
     yield Edges(lefts, ~rights)  # the same id on the two sides is two documents
 
 
-def _one_to_one(pairs: pa.Table, _roots: Array) -> Iterator[Rows]:
-    yield Rows(one_to_one(pairs))
+def _one_to_one(clusters: dict[str, pa.Table]) -> Iterator[Rows]:
+    yield Rows(one_to_one(clusters["pairs"].drop_columns(["node", "root"])))
 
 
 def _counted(pairs: Rows) -> Iterator[Rows]:

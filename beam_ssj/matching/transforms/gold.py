@@ -1,23 +1,27 @@
-"""Scoring pairs against a file of the right ones."""
+"""ScorePairs: precision, recall and F1 against a file of the right pairs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from apache_beam.pvalue import AsIter
 
 from beam_ssj.ids import id_ranks
+from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.pair_files import read_gold
-from beam_ssj.io.storage.files import Location, find_files
-from beam_ssj.join.transforms.components import by_id
+from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
 from beam_ssj.native.arrays import Array, flags
-from beam_ssj.rows import SimilarPair
-from beam_ssj.wiring.batches import Rows, packed_batches
-from beam_ssj.wiring.counters import observe
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, partition_count, whole_table
+from beam_ssj.rows import GoldScore, SimilarPair
+from beam_ssj.wiring.arguments import Once
+from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
+from beam_ssj.wiring.fields import Field
+from beam_ssj.wiring.inputs import as_pair, with_documents
+from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.own_rows import packed_ids
+from beam_ssj.wiring.partitions import by_text, partitions_for
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, once, tables_of
 from beam_ssj.wiring.transform import Transform
 
 _MILLIONTHS = 10**6
@@ -31,34 +35,49 @@ class _Tally(NamedTuple):
     hits: Array
 
 
-class ScoreAgainstGold(Transform):
-    """Takes "pairs" and packed "left" and "right" documents; reports in distributions gold_*."""
+class ScorePairs(Transform):
+    """Gives one `GoldScore` for all the pairs, against the pairs that are known to be right.
 
-    def __init__(self, path: str, encoding: str, two_sided: bool) -> None:
+        {"pairs": pairs, "left": ours, "right": theirs} | ScorePairs("gold.csv")
+
+    The documents, or their ids, tell a header from a pair and show ids that are misspelled.
+
+    Args:
+        gold: a file with two ids in each row.
+        encoding: of that file.
+        id: a field's name or a function of the row, for documents of the user's own.
+    """
+
+    def __init__(self, gold: PathLike, *, encoding: str = "utf-8", id: Field | None = None) -> None:
         super().__init__()
-        self._location, self._encoding, self._two_sided = Location.of(path), encoding, two_sided
+        self._location, self._encoding = Location.of(gold), checked_encoding(encoding)
+        self._id = id
 
-    def expand(self, given: dict[str, beam.PCollection]) -> beam.PCollection:
-        pairs, pipeline = given["pairs"], given["pairs"].pipeline
-        partitions = partition_count(pipeline)
-        read = flat_map(_read, self._location, self._encoding, self._two_sided)
-        gold = pipeline | "Once" >> beam.Impulse() | "Read" >> read
+    def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection:
+        pairs, sides = with_documents(given, "pairs", "ScorePairs")
+        ids = [packed_ids(side, name, self._id) for name, side in sides.items()]
+        gold = once(pairs.pipeline, "Read", _read, self._location, self._encoding, len(sides) == 2)
+        found = packed_batches(pairs, "Pairs", SimilarPair, adapt=as_pair)
+        partitions = partitions_for("Gold", gold, found, *ids)
 
-        def grouped(side: str, function: Any, **tables: beam.PCollection) -> beam.PCollection:
-            ids = flat_map(lambda rows: [Rows(pa.table({side: rows.table["id"]}))])
-            tables |= {"gold": gold, "ids": given[side] | f"Ids-{side}" >> ids}
-            keyed = [
-                table | f"{name}-by-{side}" >> flat_map(by_id, side, partitions, keyed=True)
-                for name, table in tables.items()
-            ]
-            return for_each_group(merged(keyed, f"All-{side}"), f"Tally-{side}", function)
+        def meeting(
+            side: str, known: beam.PCollection, **tables: beam.PCollection
+        ) -> beam.PCollection:
+            keyed = {
+                name: each | f"{name}-by-{side}" >> by_text(side, partitions)
+                for name, each in tables.items()
+            }
+            return cogrouped(
+                f"By-{side}", ids=known | f"ids-of-{side}" >> by_text("id", partitions), **keyed
+            )
 
-        by_left = grouped("left", _tally, pairs=packed_batches(pairs, "Pairs", SimilarPair))
-        score = flat_map(_score, AsIter(by_left), AsIter(grouped("right", _unknown_rights)))
-        return pipeline | "AtLast" >> beam.Impulse() | "Score" >> score
+        tallies = meeting("left", ids[0], gold=gold, pairs=found) | "Tally" >> flat_map(_tally)
+        unknown = meeting("right", ids[-1], gold=gold) | "Unknown" >> flat_map(_unknown_rights)
+        score = once(pairs.pipeline, "Score", _score, Once(tallies), Once(unknown, sum))
+        return annotate(score | "Unpack" >> beam.ParDo(Unpack(GoldScore)), Source([self._location]))
 
 
-def _read(_: bytes, location: Location, encoding: str, two_sided: bool) -> Iterator[Rows]:
+def _read(location: Location, encoding: str, two_sided: bool) -> Iterator[Rows]:
     for file in find_files([location]):
         for left, right, is_first in read_gold(file, encoding):
             if not two_sided:
@@ -68,28 +87,23 @@ def _read(_: bytes, location: Location, encoding: str, two_sided: bool) -> Itera
             yield Rows(pa.table({"left": left, "right": right, "is_first": is_first}))
 
 
-def _table_with(batches: list[Rows], columns: int) -> pa.Table | None:
-    chosen = [batch for batch in batches if batch.table.num_columns == columns]
-    return whole_table(chosen) if chosen else None
+def _known(tables: dict[str, pa.Table], side: str) -> Array:
+    if "ids" not in tables:
+        return np.zeros(len(tables["gold"]), bool)
+    return flags(pc.is_in(tables["gold"][side], tables["ids"]["id"]))
 
 
-def _known(batches: list[Rows], gold: pa.Table, side: str) -> Array:
-    ids = _table_with(batches, 1)
-    return flags(pc.is_in(gold[side], ids[side])) if ids else np.zeros(len(gold), bool)
+def _unknown_rights(group: dict[str, list[Rows]]) -> Iterator[int]:
+    if "gold" in (tables := tables_of(group)):
+        yield int(np.count_nonzero(~_known(tables, "right") & ~flags(tables["gold"]["is_first"])))
 
 
-def _unknown_rights(group: Iterable[Rows]) -> Iterator[int]:
-    batches = list(group)
-    if gold := _table_with(batches, 3):
-        yield int(np.count_nonzero(~_known(batches, gold, "right") & ~flags(gold["is_first"])))
-
-
-def _tally(group: Iterable[Rows]) -> Iterator[_Tally]:
-    batches = list(group)
-    gold, pairs = _table_with(batches, 3), _table_with(batches, len(SimilarPair._fields))
+def _tally(group: dict[str, list[Rows]]) -> Iterator[_Tally]:
+    tables = tables_of(group)
+    gold, pairs = tables.get("gold"), tables.get("pairs")
     right_ones, unknown = set(), 0
     if gold is not None:
-        known = _known(batches, gold, "left")
+        known = _known(tables, "left")
         is_header = flags(gold["is_first"]) & ~known
         right_ones = set(_as_tuples(gold.filter(~is_header)))
         unknown = int(np.count_nonzero(~known & ~is_header))
@@ -105,38 +119,40 @@ def _as_tuples(table: pa.Table) -> Iterator[tuple[str, str]]:
     return zip(table["left"].to_pylist(), table["right"].to_pylist(), strict=True)
 
 
-def _score(_: bytes, parts: Iterable[_Tally], unknown_rights: Iterable[int]) -> list[Any]:
+def _score(parts: list[_Tally], unknown_rights: int) -> Iterator[Rows]:
     tallies = [_Tally(0, 0, *np.zeros((3, 0))), *parts]
-    gold = sum(tally.gold for tally in tallies)
+    gold, unknown = sum(each.gold for each in parts), sum(each.unknown for each in parts)
     thresholds, *counts = (np.concatenate([tally[at] for tally in tallies]) for at in (2, 3, 4))
     levels, level_of = np.unique(-thresholds, return_inverse=True)
     pairs, hits = (np.cumsum(np.bincount(level_of, column)) for column in counts)
-    unknown = sum(tally.unknown for tally in tallies) + sum(unknown_rights)
-    figures = {"rows": gold, "unknown_ids": unknown}
-    if len(levels):
-        best = np.argmax(hits / (pairs + gold))
-        figures |= {"pairs": pairs[-1], "hits": hits[-1], "best_threshold": -levels[best]}
-        figures |= {"best_pairs": pairs[best], "best_hits": hits[best]}
-    for name, value in figures.items():
-        observe(f"gold_{name}", value)
-    return []
 
-
-def describe_gold(figures: Mapping[str, int]) -> Iterator[str]:
-    gold = figures.get("gold_rows", 0)
-
-    def scores(kind: str) -> str:
-        pairs, hits = figures.get(f"gold_{kind}pairs", 0), figures.get(f"gold_{kind}hits", 0)
+    def scores(level: Any) -> tuple[int, int, float, float, float]:
+        found, right = (int(pairs[level]), int(hits[level])) if len(levels) else (0, 0)
         return (
-            f"precision {hits / max(1, pairs):.3f} ({hits:,}/{pairs:,}), "
-            f"recall {hits / max(1, gold):.3f} ({hits:,}/{gold:,}), "
-            f"F1 {2 * hits / max(1, pairs + gold):.3f}"
+            found,
+            right,
+            right / max(1, found),
+            right / max(1, gold),
+            2 * right / max(1, found + gold),
         )
 
-    yield f"against the gold pairs: {scores('')}"
-    if threshold := figures.get("gold_best_threshold"):
-        yield f"the best threshold is {threshold / _MILLIONTHS:.12g}: {scores('best_')}"
-    if gold and figures.get("gold_pairs") and not figures["gold_hits"]:
+    best = np.argmax(hits / (pairs + gold)) if len(levels) else None
+    threshold = 0.0 if best is None else -levels[best] / _MILLIONTHS
+    score = GoldScore(gold, unknown + unknown_rights, *scores(-1), threshold, *scores(best))
+    yield Rows.from_rows([score], GoldScore)
+
+
+def describe_gold(score: GoldScore) -> Iterator[str]:
+    def scores(pairs: int, hits: int, precision: float, recall: float, f1: float) -> str:
+        return (
+            f"precision {precision:.3f} ({hits:,}/{pairs:,}), "
+            f"recall {recall:.3f} ({hits:,}/{score.gold:,}), F1 {f1:.3f}"
+        )
+
+    yield f"against the gold pairs: {scores(*score[2:7])}"
+    if score.best_threshold:
+        yield f"the best threshold is {score.best_threshold:.12g}: {scores(*score[8:13])}"
+    if score.gold and score.pairs and not score.hits:
         yield "warning: no pair is in the gold file; check the spelling and order of its ids"
-    if unknown := figures.get("gold_unknown_ids"):
-        yield f"warning: {unknown:,} of the gold ids are not among the documents"
+    if score.unknown_ids:
+        yield f"warning: {score.unknown_ids:,} of the gold ids are not among the documents"

@@ -1,28 +1,49 @@
-"""SimilarityJoin: the exact join in one step."""
+"""SimilarityJoin: from token sets to similar pairs in one step."""
 
 import apache_beam as beam
 
-from beam_ssj.errors import require_positive
+from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.plan import MAX_TASK_TOKENS
-from beam_ssj.join.sieve import sample_share
-from beam_ssj.join.transforms.blocking import make_blocks
-from beam_ssj.join.transforms.frequency_order import Frequencies, FrequencyOrder
-from beam_ssj.join.transforms.pairwise_join import Matched, PairwiseJoin, expand_matches
-from beam_ssj.join.transforms.sieve import sieve
-from beam_ssj.text.transforms import Tokenized, packed_tokens
-from beam_ssj.wiring.inputs import Collections, sides_of
+from beam_ssj.join.transforms.blocking import Blocked, Tiling
+from beam_ssj.join.transforms.exact_join import are_mostly_lone, exact_matches
+from beam_ssj.join.transforms.frequency_order import Counting, Frequencies
+from beam_ssj.join.transforms.pairwise_join import (
+    Matched,
+    all_pairs,
+    expand_matches,
+    join_blocks,
+    unpack_pairs,
+)
+from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
+from beam_ssj.lsh.transforms.lsh_block import LshSettings, lsh_blocks
+from beam_ssj.matching.transforms.best_pairs import best_pairs
+from beam_ssj.matching.transforms.report_figures import gather_findings
+from beam_ssj.text.transforms import TokenizerSettings, packed_tokens
+from beam_ssj.wiring.inputs import Collections, Sides, sides_of
 from beam_ssj.wiring.lineage import nearest_notes
-from beam_ssj.wiring.shuffle import partition_count
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.wiring.transform import Outputs, Transform
+
+METHODS = ("prefix", "pairwise", "lsh")
 
 
 class SimilarityJoin(Transform):
-    """`FrequencyOrder() | PrefixIndex(threshold) | PairwiseJoin(threshold)`, with their arguments.
+    """Turns `TokenSet` rows into each `SimilarPair` that reaches the threshold.
 
-    sets | SimilarityJoin(0.8)
-    {"left": ours, "right": theirs} | SimilarityJoin(0.5, measure="cosine")
+        sets | SimilarityJoin(0.8)
+        {"left": ours, "right": theirs} | SimilarityJoin(0.5, measure="cosine", top_k=3)
+
+    Args:
+        threshold: inclusive, and taken as it is spelled.
+        measure: "jaccard", "cosine", "dice", "containment", "braun_blanquet" or "overlap".
+        frequencies, max_vocabulary: as for `FrequencyOrder`.
+        num_shards, max_task_tokens: as for `PrefixIndex`.
+        method: "prefix" and "pairwise" (brute force) are exact. "lsh" may miss pairs.
+        recall, num_hashes, rows_per_band, shifted, seed, max_block_size: as for `LshBlock`.
+        top_k: keep only the best pairs of each left document.
+        one_to_one: of two collections, use each document once, best pairs first.
+        with_findings: give `{"pairs": ..., "findings": ...}`, the latter for `WriteReport`.
     """
 
     def __init__(
@@ -34,34 +55,71 @@ class SimilarityJoin(Transform):
         num_shards: int | None = None,
         max_vocabulary: int = MAX_VOCABULARY,
         max_task_tokens: int = MAX_TASK_TOKENS,
+        method: str = "prefix",
+        recall: float = DEFAULT_RECALL,
+        num_hashes: int | None = None,
+        rows_per_band: int | None = None,
+        shifted: bool = False,
+        seed: int = 0,
+        max_block_size: int | None = None,
+        top_k: int | None = None,
+        one_to_one: bool = False,
+        with_findings: bool = False,
     ) -> None:
         super().__init__()
-        require_positive("max_task_tokens", max_task_tokens)
-        self._order = FrequencyOrder(
-            frequencies, max_vocabulary=max_vocabulary, num_shards=num_shards
-        )
-        self._similarity = Similarity.parse(measure, threshold)
-        self._num_shards, self._max_task_tokens = num_shards, max_task_tokens
-        self._join = PairwiseJoin(threshold, measure)
+        require_choice("method", method, METHODS)
+        require_positive("top_k", top_k)
+        self.similarity, self._method = Similarity.parse(measure, threshold), method
+        self._counting = Counting.checked(frequencies, max_vocabulary, num_shards)
+        self._tiling = Tiling(num_shards, max_task_tokens)
+        self._top_k, self._one_to_one, self._with_findings = top_k, one_to_one, with_findings
+        if frequencies is not None and method != "prefix":
+            raise InputError(f"frequencies have no use with the method {method}")
+        if method == "lsh":
+            if measure != "jaccard":
+                raise InputError(f"MinHash blocks serve jaccard, not {measure}")
+            banding = Banding.choose(num_hashes, rows_per_band, shifted, threshold, recall)
+            self._lsh = LshSettings(banding, seed, max_block_size)
+        elif num_hashes or rows_per_band or shifted or max_block_size:
+            raise InputError(f"the settings of LSH have no use with the method {method}")
 
-    def expand(self, sets: Collections) -> beam.PCollection:
-        return expand_matches(self._matches(sets))
-
-    def _matches(self, sets: Collections) -> Matched:
+    def expand(self, sets: Collections) -> beam.PCollection | Outputs:
         sides = sides_of(sets, "SimilarityJoin")
-        tokens = packed_tokens(sides)
-        origins = [note for side in sides.values() for note in nearest_notes(side, Tokenized)]
-        # Under supplied counts a prefix need not begin with the lone tokens.
-        share = sample_share(self._similarity) if self._order._frequencies is None else None
-        if share and origins and all(map(_are_mostly_lone, origins)):
-            partitions = partition_count(next(iter(sides.values())).pipeline, self._num_shards)
-            tokens = sieve(tokens, self._similarity, share, partitions)
-        # Words are needed only to break ties, and the text of shingles is too much to carry.
-        ordered = self._order._order(tokens, all(origin.ngram == 1 for origin in origins))
-        tiling = self._num_shards, self._max_task_tokens
-        return self._join._matches(make_blocks(ordered, self._similarity, *tiling))
+        if self._one_to_one and len(sides) == 1:
+            raise InputError("one_to_one matches two collections: {'left': ..., 'right': ...}")
+        matched = self._matches(sides, spanning=False)
+        if self._top_k or self._one_to_one:
+            pairs = unpack_pairs(best_pairs(matched, self._top_k, self._one_to_one))
+        else:
+            pairs = unpack_pairs(expand_matches(matched))
+        return Outputs(pairs=pairs, findings=matched.findings) if self._with_findings else pairs
 
+    def matches(self, sets: Collections, spanning: bool = False) -> Matched:
+        """The step before the pairs, for a transform that is given this one to apply."""
+        if self._top_k or self._one_to_one:
+            raise InputError("a join with top_k or one_to_one must be applied by itself")
+        return self._matches(sides_of(sets, "SimilarityJoin"), spanning and not self._with_findings)
 
-def _are_mostly_lone(tokens: Tokenized) -> bool:
-    """Whether a sieve pays: most runs of four words occur only once in a corpus."""
-    return tokens.tokenizer != "chars" and tokens.ngram >= 4
+    def described(self) -> list[tuple[str, str]]:
+        """For a report."""
+        method = f"lsh, {self._lsh.banding}" if self._method == "lsh" else f"{self._method}, exact"
+        return [("similarity", str(self.similarity)), ("method", method)]
+
+    def _matches(self, sets: Sides, spanning: bool) -> Matched:
+        tokens, similarity, tiling = packed_tokens(sets), self.similarity, self._tiling
+        if self._method == "prefix":
+            matched = exact_matches(
+                tokens, are_mostly_lone(sets), similarity, self._counting, tiling, spanning
+            )
+        elif self._method == "pairwise":
+            matched = all_pairs(tokens, similarity, tiling, spanning)
+        else:
+            blocked = Blocked("lsh", similarity, len(tokens) == 2)
+            matched = join_blocks(
+                lsh_blocks(tokens, self._lsh, tiling), blocked, similarity, spanning
+            )
+        if not self._with_findings:
+            return matched
+        made = nearest_notes(next(iter(sets.values())), TokenizerSettings)
+        caption = [*self.described(), *(made[0].described() if made else ())]
+        return matched._replace(findings=gather_findings(matched, tokens, caption))

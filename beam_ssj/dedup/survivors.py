@@ -1,0 +1,77 @@
+"""Choosing the documents that stay, within whole clusters."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.join.selection import SAME_SIMILARITY, leaders
+from beam_ssj.native.arrays import Array, flags, offsets_of, ranges
+from beam_ssj.native.numbering import Numbering
+
+
+class Graph(NamedTuple):
+    """The matches between groups of identical sets. One member's row names each group."""
+
+    groups: Array  # by member
+    ones: Array
+    others: Array
+    similarities: Array
+
+    @classmethod
+    def of(cls, nodes: Array, links: pa.Table) -> Self:
+        """From the members' distinct nodes, and `Matches.links`."""
+        numbering, is_copy = Numbering(nodes), flags(links["is_copy"])
+        ones, others = (
+            numbering.find(links[end].to_numpy()).astype(np.int64) for end in ("node", "other")
+        )
+        groups = np.arange(len(nodes))
+        groups[ones[is_copy]] = others[is_copy]
+        kept = ~is_copy | (ones == others)
+        return cls(groups, ones[kept], others[kept], links["similarity"].to_numpy()[kept])
+
+
+def by_chains(graph: Graph, roots: Array, ranks: Array) -> tuple[Array, Array]:
+    """The row of each member's survivor, and their similarity, or NaN where no link tells it."""
+    survivors = leaders(roots, ranks)
+    known, wanted = (
+        _edge_keys(graph.ones, graph.others),
+        _edge_keys(graph.groups, graph.groups[survivors]),
+    )
+    order = np.argsort(known)
+    found = order.take(np.searchsorted(known[order], wanted), mode="clip")
+    return survivors, np.where(known[found] == wanted, graph.similarities[found], np.nan)
+
+
+def _edge_keys(ones: Array, others: Array) -> Array:
+    return np.asarray(np.minimum(ones, others) << 32 | np.maximum(ones, others))
+
+
+def without_chains(graph: Graph, ranks: Array) -> tuple[Array, Array]:
+    """Likewise, if a member goes only for one that it matches and that was kept before its turn.
+
+    The graph must have every match. Of equally good ones, the earliest is named.
+    """
+    count = len(ranks)
+    starts, ends = np.append(graph.ones, graph.others), np.append(graph.others, graph.ones)
+    order = np.argsort(starts, kind="stable")
+    starts, ends, similarities = starts[order], ends[order], np.tile(graph.similarities, 2)[order]
+    offsets, firsts = offsets_of(np.bincount(starts, minlength=count)), leaders(graph.groups, ranks)
+    chiefs = np.unique(graph.groups)
+    is_taken, is_kept = np.zeros((2, count), bool)
+    for group in chiefs[np.argsort(ranks[firsts[chiefs]])].tolist():
+        if not is_taken[group]:
+            is_kept[group] = True
+            is_taken[ends[offsets[group] : offsets[group + 1]]] = True
+    useful = np.flatnonzero(is_kept[ends])
+    choices = np.bincount(starts[useful], minlength=count)
+    members = np.repeat(np.arange(count), choices[graph.groups])
+    edges = useful[ranges(offsets_of(choices)[graph.groups], choices[graph.groups])]
+    in_time = ranks[firsts[ends[edges]]] < ranks[members]
+    members, edges = members[in_time], edges[in_time]
+    best = edges[
+        leaders(members, -similarities[edges].round(SAME_SIMILARITY), ranks[firsts[ends[edges]]])
+    ]
+    survivors, scores = np.arange(count), np.full(count, np.nan)
+    survivors[members], scores[members] = firsts[ends[best]], similarities[best]
+    return survivors, scores

@@ -1,0 +1,86 @@
+"""The rows of a deduplication: taken in as documents, and given back without those that go."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+
+from beam_ssj.dedup.keep import Preference
+from beam_ssj.io.read.read_documents import Reading
+from beam_ssj.rows import Document, StoredDocument
+from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
+from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
+from beam_ssj.wiring.lineage import annotate, notes_on
+from beam_ssj.wiring.own_rows import RowFields, own_batches
+from beam_ssj.wiring.payloads import PAYLOAD, Payloads
+from beam_ssj.wiring.shelves import Shelves
+from beam_ssj.wiring.shuffle import flat_map
+
+
+class Corpus:
+    """A reader's documents wait as references. Any other row waits whole, as a payload.
+
+    Without a preference the rows are a reference, and are not given back.
+    """
+
+    def __init__(
+        self,
+        rows: beam.PCollection,
+        label: str,
+        fields: RowFields,
+        preference: Preference | None,
+        skip: bool,
+    ) -> None:
+        self._rows, self.errors = rows, []
+        self._payloads: Payloads | None = None
+        further, functions = (preference.fields, preference.functions) if preference else ((), [])
+        if fields.take_batches_of(rows, *further) and not functions:
+            self.documents = rows
+            self.shelves = Shelves(packed_batches(rows, label, Document, DocumentBatch), True)
+            return
+        if preference:
+            self._payloads = Payloads(rows, fields)
+            columns = {"file": pa.large_string(), PAYLOAD: pa.large_binary(), **preference.columns}
+            adapt = partial(_carried, fields, self._payloads, preference)
+            batches, bad = own_batches(rows, label, adapt, columns, skip)
+        else:
+            batches, bad = own_batches(rows, label, fields.document, skip=skip)
+        self.documents = batches | f"Documents{label}" >> beam.ParDo(
+            Unpack(Document, DocumentBatch)
+        )
+        self.shelves, self.errors = Shelves(batches, False), [bad]
+
+    def without(self, removals: beam.PCollection) -> beam.PCollection:
+        """Takes packed rows with the `addresses` of those that go."""
+        gone = removals | "CountRemoved" >> flat_map(_counted, "removed")
+        columns = self._payloads.columns if self._payloads else []
+        kept = self.shelves.without(gone, "Subtract", *columns) | "CountKept" >> flat_map(
+            _counted, "kept"
+        )
+        if self._payloads:
+            return self._payloads.restored(kept, "Restore")
+        documents = kept | "UnpackKept" >> beam.ParDo(Unpack(Document, DocumentBatch))
+        return annotate(
+            documents, *notes_on(self._rows, Reading), *notes_on(self._rows, FurtherFields)
+        )
+
+
+def _carried(
+    fields: RowFields, payloads: Payloads, preference: Preference, row: Any
+) -> tuple[Any, ...]:
+    written = fields.as_written(row)
+    file = row.file if isinstance(row, StoredDocument) else None
+    return (
+        *fields.with_own_tokens(written),
+        file,
+        payloads.of(row, written),
+        *preference.values(row, written.text),
+    )
+
+
+def _counted(rows: Rows, name: str) -> Iterator[Rows]:
+    count(name, len(rows))
+    yield rows

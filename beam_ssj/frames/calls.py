@@ -1,0 +1,135 @@
+"""A table in, a table out: one call for a notebook. It runs the same transforms as a pipeline."""
+
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.parquet as pq
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from beam_ssj.dedup.keep import Keep, Preference
+from beam_ssj.dedup.transforms.cluster import Cluster
+from beam_ssj.dedup.transforms.deduplicate import Deduplicate
+from beam_ssj.errors import InputError, input_error_message
+from beam_ssj.frames.staged import ReadStaged
+from beam_ssj.frames.tables import Columns, Table
+from beam_ssj.io.write.write_table import WriteTable
+from beam_ssj.join.measures import Threshold
+from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
+from beam_ssj.runners.launch import pipeline_options
+from beam_ssj.text.transforms import Tokenize
+from beam_ssj.wiring.batches import Unpack
+from beam_ssj.wiring.fields import Field
+from beam_ssj.wiring.own_rows import Id, packed_ids
+
+_OF_TOKENIZE = "tokenizer", "ngram", "stopwords", "fold_accents"
+
+
+def find_pairs(
+    data: Any,
+    threshold: Threshold = 0.8,
+    measure: str = "jaccard",
+    *,
+    text: Columns | None = None,
+    id: Field | None = None,
+    **settings: Any,
+) -> Any:
+    """All similar pairs, as a table of the kind that came in, with the columns of `SimilarPair`.
+
+        find_pairs(["one two three", "three two one"], 0.8)
+        find_pairs(frame, 0.5, text="body", id="url", ngram=3)
+
+    Args:
+        data: a list of strings, which gives an Arrow table, or a table of pandas, Polars, Arrow
+            or Hugging Face.
+        text: a column (by default "text"), several, or a function of the row as a dict.
+        id: a column or such a function. By default a row's id is its position from 0.
+        settings: those of `Tokenize` and `SimilarityJoin`, and `options` for the pipeline.
+    """
+    table = Table(data, text, id)
+    tokenize, join = _join(threshold, measure, settings)
+    pairs = _run(table, lambda documents: documents | tokenize | join, settings.get("options"))
+    return table.like(table.with_own_ids(pairs, "left", "right"))
+
+
+def find_clusters(
+    data: Any,
+    threshold: Threshold = 0.8,
+    measure: str = "jaccard",
+    *,
+    text: Columns | None = None,
+    id: Field | None = None,
+    **settings: Any,
+) -> Any:
+    """The columns id, cluster and size, for each row that resembles another. See `find_pairs`.
+
+    find_clusters(frame, 0.8, text="body", ngram=5)
+    """
+    table = Table(data, text, id)
+    tokenize, join = _join(threshold, measure, settings)
+    members = _run(
+        table, lambda documents: documents | tokenize | Cluster(join), settings.get("options")
+    )
+    return table.like(table.with_own_ids(members, "id", "cluster"))
+
+
+def drop_duplicates(
+    data: Any,
+    threshold: Threshold = 0.8,
+    measure: str = "jaccard",
+    *,
+    text: Columns | None = None,
+    id: Field | None = None,
+    keep: Keep = "first",
+    options: PipelineOptions | None = None,
+    **settings: Any,
+) -> Any:
+    """The table or list without its near-duplicates, whole and in order. See `find_pairs`.
+
+        drop_duplicates(frame, 0.8, text="body", ngram=5, keep="max:stars")
+
+    Args:
+        keep, settings: as for `Deduplicate`. A function gets the row as a dict, or the string.
+        options: for the pipeline.
+    """
+    table = Table(data, text, id)
+    rules = [table.ranked_by(rule) if callable(rule) else rule for rule in Preference(keep).rules]
+    table.carry(*Preference(rules).fields)
+    deduplicate = Deduplicate(threshold, measure, keep=rules, **settings)
+
+    def kept_ids(documents: beam.PCollection) -> beam.PCollection:
+        return packed_ids(documents | deduplicate, "Kept") | beam.ParDo(Unpack(Id))
+
+    return table.only(_run(table, kept_ids, options)["id"])
+
+
+def _join(
+    threshold: Threshold, measure: str, settings: dict[str, Any]
+) -> tuple[Tokenize, SimilarityJoin]:
+    tokens = {name: value for name, value in settings.items() if name in _OF_TOKENIZE}
+    others = {
+        name: value for name, value in settings.items() if name not in (*_OF_TOKENIZE, "options")
+    }
+    return Tokenize(**tokens), SimilarityJoin(threshold, measure, **others)
+
+
+def _run(
+    table: Table,
+    build: Callable[[beam.PCollection], beam.PCollection],
+    options: PipelineOptions | None,
+) -> pa.Table:
+    """The table crosses to the workers, and the result back, as files in a private folder."""
+    with tempfile.TemporaryDirectory(prefix="beam_ssj-") as folder:
+        result = f"{folder}/result.parquet"
+        try:
+            with beam.Pipeline(options=options or pipeline_options()) as pipeline:
+                build(pipeline | ReadStaged(f"{folder}/input.arrow", table.documents)) | WriteTable(
+                    result
+                )
+        except Exception as error:
+            if message := input_error_message(error):
+                raise InputError(message) from None
+            raise
+        return pq.read_table(result)

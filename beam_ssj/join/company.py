@@ -1,0 +1,184 @@
+"""Finding the sets that have company, by shuffling only some hashes of each.
+
+Each set asks who else has its hashes: its LSH bands, or a sample of its tokens. A hash that a
+possible partner has too is answered with a key. The key stands for all the sets that have the
+hash, so the many hashes that the same sets share become one key, and near-copies meet in few
+tasks. Keys ascend with the number of those sets. A set that is left without a key has no match.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from beam_ssj.join.hash_lists import HashLists
+from beam_ssj.join.hashed import Hashed
+from beam_ssj.join.sets import Sets
+from beam_ssj.native.arrays import Array, groups, narrowed, offsets_of, ranges
+from beam_ssj.native.hashing import hash_partitions
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.numbering import Numbering, free_table
+
+kernels = LazyModule("beam_ssj.join.kernels.company")
+
+
+class Asking(NamedTuple):
+    """What a method asks for a batch of sets."""
+
+    sets: Hashed
+    hashes: HashLists
+    size_classes: Array  # 0 to 63, in a circle; those of a match are at most four apart
+    surplus: Array  # how many of its commonest answered hashes each set can do without
+
+
+class Question(NamedTuple):
+    """The hashes of a batch, before the number of partitions is known."""
+
+    members: Array  # a hash of each set and its id
+    size_classes: Array
+    hashes: HashLists
+    side: int
+    shelf: int | None  # where all its sets wait, if they do so together
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.hashes.hashes.nbytes + 2 * self.members.nbytes)
+
+
+def shelves_of(members: Array, shelf: int | None, side: int, partitions: int) -> Array:
+    """Where each set waits for its answers. The last bit is its side."""
+    if shelf is None:
+        return hash_partitions(members, partitions) << 1 | side
+    return np.full(len(members), shelf & ~1 | side)
+
+
+class Asked(NamedTuple):
+    """Those hashes of some sets that fall into one partition."""
+
+    shelves: Array  # distinct
+    shelf_numbers: Array
+    members: Array
+    size_classes: Array
+    counts: Array
+    hashes: Array
+
+
+def partition_questions(questions: list[Question], partitions: int) -> Iterator[tuple[int, Asked]]:
+    totals = np.zeros(partitions, np.int64)
+    for each in questions:
+        kernels.count_by_partition(each.hashes.hashes, totals)
+    bounds, first_row = offsets_of(totals), 0
+    cursors = bounds[:-1].copy()
+    hashes, rows = np.empty(bounds[-1], np.uint64), np.empty(bounds[-1], np.int32)
+    for each in questions:
+        kernels.deal(*each.hashes, first_row, cursors, hashes, rows)
+        first_row += len(each.members)
+    members = np.concatenate([each.members for each in questions])
+    classes = np.concatenate([each.size_classes for each in questions])
+    by_set = [shelves_of(each.members, each.shelf, each.side, partitions) for each in questions]
+    shelves, numbers = np.unique(np.concatenate(by_set), return_inverse=True)
+    for partition in np.flatnonzero(totals).tolist():
+        own = slice(bounds[partition], bounds[partition + 1])
+        starts = np.flatnonzero(np.append(True, rows[own][1:] != rows[own][:-1]))
+        sets, counts = rows[own][starts], narrowed(np.diff(starts, append=totals[partition]))
+        columns = narrowed(numbers[sets]), members[sets], classes[sets], counts
+        yield partition, Asked(shelves, *columns, hashes[own])
+
+
+class Answer(NamedTuple):
+    """From one partition to one shelf."""
+
+    asked: int  # how many hashes this answers, with a key or without
+    members: Array
+    keys: HashLists
+
+
+class Company:
+    """The sets that have each hash of one partition. It holds a tally for each, and no list."""
+
+    def __init__(self, parts: Sequence[Asked], two_sided: bool) -> None:
+        self._members, self._classes, self._counts, hashes = (
+            np.concatenate(column) for column in zip(*(part[2:] for part in parts), strict=True)
+        )
+        self._shelves = np.unique(np.concatenate([part.shelves for part in parts]))
+        self._shelf_numbers = np.concatenate(
+            [
+                narrowed(np.searchsorted(self._shelves, part.shelves))[part.shelf_numbers]
+                for part in parts
+            ]
+        )
+        self._sides, self._two_sided = (
+            (self._shelves & 1).astype(np.uint8)[self._shelf_numbers],
+            two_sided,
+        )
+        self._groups = np.empty(len(hashes), np.int32)
+        repeated = kernels.number_repeated(hashes, free_table(len(hashes)), self._groups)
+        self._tallies = np.zeros((repeated, 4), np.uint64)
+        sets = self._members, self._classes, self._sides, two_sided
+        kernels.tally(offsets_of(self._counts), self._groups, *sets, self._tallies)
+
+    def sizes(self) -> Array:
+        """For each distinct hash, how many sets have it."""
+        lone = np.ones(np.count_nonzero(self._groups < 0), np.int64)
+        return np.concatenate([lone, self._tallies[:, 0].astype(np.int64)])
+
+    def answers(self, most_sets: int | None = None) -> Iterator[tuple[int, Answer]]:
+        """By shelf. A hash that more than `most_sets` have gets no key."""
+        offsets, keys = offsets_of(self._counts), np.empty(self._tallies[:, 0].sum(), np.uint64)
+        sets = self._classes, self._sides, self._two_sided
+        kernels.keep_accompanied(
+            offsets, self._groups, *sets, self._tallies, most_sets or 1 << 62, keys
+        )
+        lists, has_keys = HashLists(offsets, keys[: offsets[-1]]), np.diff(offsets) > 0
+        for number, rows in groups(self._shelf_numbers):
+            asked, rows = int(self._counts[rows].sum()), rows[has_keys[rows]]
+            yield int(self._shelves[number]), Answer(asked, self._members[rows], lists.take(rows))
+
+
+class Awaiting(NamedTuple):
+    """By set: what it takes to understand the answers, and to plan the tasks."""
+
+    members: Array
+    asked: Array
+    surplus: Array
+    sizes: Array
+    fingerprints: Array
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Awaiting"]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Array) -> Self:
+        return type(self)(*(column[rows] for column in self))
+
+    def keys(self, answers: Sequence[Answer]) -> HashLists:
+        """Each set's distinct keys, ascending."""
+        numbering = Numbering(self.members)
+        owners = numbering.find(np.concatenate([each.members for each in answers]))
+        if sum(each.asked for each in answers) != self.asked.sum() or (owners < 0).any():
+            raise RuntimeError(UNANSWERED)
+        lists, distinct = (
+            HashLists.concatenate([each.keys for each in answers]),
+            len(numbering.firsts),
+        )
+        answered = np.bincount(owners, lists.sizes, distinct).astype(np.int64)
+        # Rows that are the same, id and all, get each other's answers too.
+        wanted = answered - self.surplus[numbering.firsts] * np.bincount(numbering.codes)
+        wanted, answered = np.maximum(wanted, 0), answered * (wanted > 0)
+        useful = np.flatnonzero(wanted[owners])
+        gathered = lists.take(useful[np.argsort(narrowed(owners[useful]), kind="stable")]).hashes
+        offsets, ordered = HashLists(offsets_of(answered), gathered).sorted()
+        rarest = HashLists(offsets_of(wanted), ordered[ranges(offsets[:-1], wanted)])
+        return rarest.distinct().take(numbering.codes)
+
+
+UNANSWERED = "a step was computed again, and gave other sets than the first time"
+
+
+def keyed_sets(batch: Hashed, keys: HashLists) -> Sets:
+    """Sets for a join, which compares two of them under the first key that they share."""
+    numbering = Numbering(keys.hashes)
+    vocabulary = numbering.distinct, np.ones(len(numbering.distinct), bool)
+    return Sets(
+        batch.ids, keys.offsets, numbering.codes, *vocabulary, contents=batch.lists.distinct()
+    )

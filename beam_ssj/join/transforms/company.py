@@ -1,0 +1,156 @@
+"""The steps of join/company.py. Sets wait on shelves, and only those with company are fetched."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import numpy as np
+from apache_beam.pvalue import TaggedOutput
+
+from beam_ssj.join.company import (
+    UNANSWERED,
+    Asked,
+    Asking,
+    Awaiting,
+    Company,
+    Question,
+    keyed_sets,
+    partition_questions,
+    shelves_of,
+)
+from beam_ssj.join.hash_lists import HashLists
+from beam_ssj.join.hashed import Hashed
+from beam_ssj.join.measures import Similarity
+from beam_ssj.join.plan import Census, buckets_of
+from beam_ssj.join.routing import Entries, take_census
+from beam_ssj.join.sets import Sets
+from beam_ssj.join.transforms.blocking import Intake, Tiling, make_blocks
+from beam_ssj.native.arrays import groups, narrowed
+from beam_ssj.native.hashing import hash_strings
+from beam_ssj.text.tokens import Tokens
+from beam_ssj.text.transforms import Recipe
+from beam_ssj.wiring.counters import Count
+from beam_ssj.wiring.inputs import Sides
+from beam_ssj.wiring.packed import Packed, with_side_outputs
+from beam_ssj.wiring.partitions import partitions_for, pooled
+from beam_ssj.wiring.shelves import shelf_of
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, merged
+from beam_ssj.wiring.threaded import groups_in_threads, in_threads
+
+_BYTES_PER_ASKED, _BYTES_PER_HELD = 48, 16
+
+
+class Method(NamedTuple):
+    ask: Callable[[Tokens], Iterable[Asking]]  # for the sets that are not empty, in their order
+    most_sets: int | None = None  # a hash that more have brings none of them together
+    figures: Callable[[Company], Iterable[Any]] = lambda _: ()  # Counts of each partition
+    left_out: str | None = None  # the counter of the sets without company
+
+
+class _Shelved(NamedTuple):
+    sets: Recipe | Hashed
+    awaiting: Awaiting
+
+
+def blocks_of_company(tokens: Sides, method: Method, tiling: Tiling) -> beam.PCollection:
+    """From packed Tokens to (task, Block)."""
+    waiting, questions = {}, []
+    for side, (name, batches) in enumerate(tokens.items()):
+        ask = in_threads(_ask, method.ask, side)
+        waiting[name], own = with_side_outputs(
+            batches, f"Ask{name}", ask, sets=Packed, questions=Packed
+        )
+        questions.append(own)
+    partitions = partitions_for(
+        "Questions", *waiting.values(), weigh=_weight, num_shards=tiling.num_shards
+    )
+    cut = [
+        own | f"ByHash{name}" >> pooled(partition_questions, partitions)
+        for name, own in zip(tokens, questions, strict=True)
+    ]
+    answering = _answer, len(tokens) == 2, method.most_sets, method.figures
+    answers = groups_in_threads(merged(cut, "BothQuestions"), "Answer", *answering, keyed=True)
+    answered = {
+        name: cogrouped(
+            f"Shelves{name}",
+            sets=sets | f"Shelve{name}" >> in_threads(_shelve, partitions, side, keyed=True),
+            answers=answers | f"AnswersTo{name}" >> flat_map(_of_side, side, keyed=True),
+        )
+        for side, (name, sets) in enumerate(waiting.items())
+    }
+    return make_blocks(answered, None, tiling, _Accompanied(method.left_out))
+
+
+def _ask(tokens: Tokens, ask: Callable[[Tokens], Iterable[Asking]], side: int) -> Iterator[Any]:
+    rows, recipe = np.flatnonzero(np.diff(tokens.offsets)), tokens.recipe
+    for sets, hashes, size_classes, surplus in ask(tokens) if len(rows) else ():
+        own, rows = rows[: len(surplus)], rows[len(surplus) :]
+        fingerprints = sets.lists.sums()
+        members = hash_strings(sets.ids) + fingerprints
+        asked, surplus, sizes = map(narrowed, (hashes.sizes, surplus, sets.lists.sizes))
+        yield _Shelved(
+            recipe.take(own) if recipe else sets,
+            Awaiting(members, asked, surplus, sizes, fingerprints),
+        )
+        shelf = shelf_of(recipe.origin) if recipe else None
+        yield TaggedOutput("questions", Question(members, size_classes, hashes, side, shelf))
+
+
+def _weight(waiting: _Shelved) -> int:
+    held = waiting.awaiting.sizes.sum() if isinstance(waiting.sets, Hashed) else 0
+    return _BYTES_PER_ASKED * int(waiting.awaiting.asked.sum()) + _BYTES_PER_HELD * int(held)
+
+
+def _shelve(waiting: _Shelved, partitions: int, side: int) -> Iterator[tuple[int, _Shelved]]:
+    sets, awaiting = waiting
+    if isinstance(sets, Recipe):
+        yield (
+            int(shelves_of(awaiting.members[:1], shelf_of(sets.origin), side, partitions)[0]),
+            waiting,
+        )
+        return
+    for shelf, rows in groups(shelves_of(awaiting.members, None, side, partitions)):
+        yield shelf, _Shelved(sets.take(rows), awaiting.take(rows))
+
+
+def _answer(
+    parts: list[Asked], two_sided: bool, most_sets: int | None, figures: Callable[[Company], Any]
+) -> Iterator[Any]:
+    company = Company(parts, two_sided)
+    yield from figures(company)
+    yield from company.answers(most_sets)
+
+
+def _of_side(answer: tuple[int, Any], side: int) -> list[Any]:
+    return [answer] if answer[0] & 1 == side else []
+
+
+class _Accompanied(Intake):
+    """From a shelf's sets and their answers to the sets that a join needs."""
+
+    def __init__(self, left_out: str | None) -> None:
+        self._left_out = left_out
+
+    def survey(
+        self, shelf: dict[str, Any], side: int, _similarity: Similarity | None, census: Census
+    ) -> Iterator[Any]:
+        if not (shelf["sets"] and shelf["answers"]):
+            raise RuntimeError(UNANSWERED)
+        batches = [each.sets for each in shelf["sets"]]
+        awaiting = Awaiting.concatenate([each.awaiting for each in shelf["sets"]])
+        keys = awaiting.keys(shelf["answers"])
+        owners = np.repeat(np.arange(len(awaiting.members)), keys.sizes)
+        entries = Entries(owners, buckets_of(keys.hashes), np.ones(len(owners), bool))
+        rows = take_census(entries, awaiting.sizes, awaiting.fingerprints, side, census)
+        if self._left_out:
+            yield Count(self._left_out, len(awaiting.members) - len(rows))
+        if len(rows):
+            yield type(batches[0]).concatenate(batches).take(rows), keys.take(rows)
+
+    def sets(self, waiting: tuple[Recipe | Hashed, HashLists]) -> Iterator[Sets]:
+        sets, keys = waiting
+        if isinstance(sets, Hashed):
+            yield keyed_sets(sets, keys)
+            return
+        for tokens, rows in sets.tokens():
+            yield keyed_sets(Hashed.of(tokens), keys.take(rows))

@@ -1,0 +1,54 @@
+"""Two texts side by side, cut down to the places where they differ."""
+
+import difflib
+import operator
+import re
+from itertools import takewhile
+from typing import Any
+
+from beam_ssj.reports.page import Html, joined, tag
+from beam_ssj.rows import READY_TOKEN
+
+# Scripts without spaces are compared character by character.
+_PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{1,80}\s*|\W\s*")
+_MOST_CHARACTERS, _MOST_PIECES, _MOST_CHANGES = 4_000_000, 1500, 4
+_CONTEXT = 12
+_GAP = " … "
+
+
+def side_by_side(left: str, right: str) -> tuple[Html, Html]:
+    """The first few differences, marked. A shared opening, such as a licence, is passed over."""
+    texts = [text.replace(READY_TOKEN, " ").strip() for text in (left, right)]
+    whole = [_PIECE.findall(text[:_MOST_CHARACTERS]) for text in texts]
+    keys = [[piece.strip().casefold() for piece in side] for side in whole]
+    if keys[0] == keys[1]:
+        return _middle(whole[0]), tag("em", "the same text" if left == right else "the same words")
+    shared = sum(1 for _ in takewhile(bool, map(operator.eq, *keys)))
+    start = max(0, shared - _CONTEXT)
+    ours, theirs = (side[start : start + _MOST_PIECES] for side in keys)
+    steps = difflib.SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
+    steps = steps[: 2 * _MOST_CHANGES + 1]
+    one, other = (
+        _marked(
+            whole[side], start, [(step[0], *step[1 + 2 * side : 3 + 2 * side]) for step in steps]
+        )
+        for side in (0, 1)
+    )
+    return one, other
+
+
+def _middle(pieces: list[str]) -> Html:
+    start = max(0, len(pieces) // 2 - 2 * _CONTEXT)
+    stop = start + 4 * _CONTEXT
+    return joined([_GAP * (start > 0), *pieces[start:stop], _GAP * (stop < len(pieces))])
+
+
+def _marked(pieces: list[str], start: int, steps: list[Any]) -> Html:
+    shown: list[str] = [_GAP * (start > 0)]
+    for kind, low, high in steps:
+        run = pieces[start + low : start + high]
+        if len(run) > 3 * _CONTEXT:
+            run = [*run[:_CONTEXT], _GAP, *run[-_CONTEXT:]]
+        if run:
+            shown.append(joined(run) if kind == "equal" else tag("mark", *run))
+    return joined([*shown, _GAP * (start + steps[-1][2] < len(pieces))])

@@ -1,0 +1,32 @@
+"""Reading a field of any kind of row."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from beam_ssj.errors import InputError
+from beam_ssj.rows import StoredDocument
+
+Field: TypeAlias = str | Callable[[Any], Any]
+
+FIELD_PREFIX = "field "  # of the column of a further field in a batch
+
+
+def field_of(row: Any, name: str) -> Any:
+    return row[name] if isinstance(row, Mapping) else getattr(row, name)
+
+
+def value_of(row: Any, field: Field) -> Any:
+    if callable(field):
+        return field(row)
+    if isinstance(row, StoredDocument) and field in row.fields:
+        return row.fields[field]
+    try:
+        return field_of(row, field)
+    except (KeyError, AttributeError):
+        raise InputError(f"no field {field!r} in the row {row!r:.80}") from None
+
+
+def value_or_none(row: Any, name: str) -> Any:
+    if isinstance(row, StoredDocument) and name in row.fields:
+        return row.fields[name]
+    return row.get(name) if isinstance(row, Mapping) else getattr(row, name, None)

@@ -1,0 +1,184 @@
+"""Finding the id and the text in a user's own rows."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import pyarrow as pa
+from apache_beam.pvalue import TaggedOutput
+
+from beam_ssj.errors import InputError
+from beam_ssj.rows import READY_TOKEN, BadRecord, Document
+from beam_ssj.wiring.batches import Rows, comes_in_batches, packed_batches
+from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
+from beam_ssj.wiring.fields import Field, field_of, value_of
+from beam_ssj.wiring.inputs import as_text, id_and
+from beam_ssj.wiring.lineage import notes_on
+from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
+from beam_ssj.wiring.shelves import Shelves
+from beam_ssj.wiring.shuffle import flat_map, merged
+
+DOCUMENT_COLUMNS = {"id": pa.large_string(), "text": pa.large_string()}
+_BATCH_BYTES, _BYTES_PER_ROW = 4 << 20, 64
+
+
+@dataclass(frozen=True)
+class RowFields:
+    """Where a row has its id and its text. Given neither, it may also be a plain (id, text)."""
+
+    id: Field | None = None
+    text: Field | None = None
+    split: Callable[[str], Iterable[Any]] | None = None  # the user's own tokenizer
+
+    def __post_init__(self) -> None:
+        for name, field in ("id", self.id), ("text", self.text):
+            if not (field is None or isinstance(field, str) or callable(field)):
+                raise InputError(f"{name} must be a field's name or a function, not {field!r:.80}")
+
+    @property
+    def are_named(self) -> bool:
+        return self.id is not None or self.text is not None
+
+    def take_batches_of(self, rows: beam.PCollection, *further: str) -> bool:
+        """Whether these come from a reader, in batches that already are what `document` gives."""
+        if set(further) - {name for note in notes_on(rows, FurtherFields) for name in note.names}:
+            return False
+        is_plain = self.id in (None, "id") and self.text in (None, "text") and not self.split
+        return is_plain and comes_in_batches(rows, Document, DocumentBatch)
+
+    def document(self, row: Any) -> Document:
+        return self.with_own_tokens(self.as_written(row))
+
+    def as_written(self, row: Any) -> Document:
+        if self.are_named:
+            identifier = as_text(value_of(row, self.id or "id"), "an id")
+            text = value_of(row, self.text or "text")
+        else:
+            identifier, text = id_and(row, "text")
+        if isinstance(text, list | tuple):
+            text = _ready(text)
+        elif not isinstance(text, str | None):
+            raise InputError(
+                f"the text of {identifier!r} must be a string, not {type(text).__name__}"
+            )
+        return _encodable(Document(identifier, text or ""))
+
+    def with_own_tokens(self, document: Document) -> Document:
+        if self.split is None or not document.text or document.text.startswith(READY_TOKEN):
+            return document
+        tokens = self.split(document.text)
+        if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
+            raise InputError(f"the tokenizer must give a list, not {type(tokens).__name__}")
+        return _encodable(Document(document.id, _ready(tokens)))
+
+
+def _ready(tokens: Iterable[Any]) -> str:
+    return READY_TOKEN + READY_TOKEN.join([as_text(token, "a token") for token in tokens])
+
+
+def _encodable(document: Document) -> Document:
+    try:
+        for part in document:
+            _ = part.isascii() or part.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"the document {document.id!a} is not valid Unicode: {error}") from None
+    return document
+
+
+class _AdaptFn(PackedFn):
+    def __init__(self, adapt: Callable[[Any], Any], skip: bool) -> None:
+        self._adapt, self._skip = adapt, skip
+
+    def process(self, row: Any) -> Sequence[Any]:
+        try:
+            return self._take(self._adapt(row))
+        except Exception as error:  # the user's own functions may raise anything
+            if not self._skip:
+                raise
+            count("bad_records")
+            cause = str(error) if isinstance(error, InputError) else f"{error!r}"
+            return [TaggedOutput("errors", BadRecord(f"{row!r:.200}", None, cause))]
+
+    def _take(self, adapted: Any) -> Sequence[Any]:
+        return [adapted]
+
+
+def adapted(
+    rows: beam.PCollection, label: str, adapt: Callable[[Any], Any], row_type: Any, skip: bool
+) -> list[beam.PCollection]:
+    """What `adapt` makes of each row, and with `skip` a BadRecord for each that it fails on."""
+    step = beam.ParDo(_AdaptFn(adapt, skip))
+    return with_side_outputs(rows, f"Check{label}", step, rows=row_type, errors=BadRecord)
+
+
+class _BatchFn(_AdaptFn):
+    def __init__(self, adapt: Callable[[Any], Any], skip: bool, schema: pa.Schema) -> None:
+        super().__init__(adapt, skip)
+        self._schema = schema
+
+    def start_bundle(self) -> None:
+        self._held: list[Sequence[Any]] = []
+        self._bytes = 0
+
+    def _take(self, adapted: Any) -> Sequence[Any]:
+        self._held.append(adapted)
+        self._bytes += len(adapted[1]) + _BYTES_PER_ROW
+        return self._batches() if self._bytes >= _BATCH_BYTES else ()
+
+    def finish_bundle(self) -> Any:
+        return map(at_bundle_end, self._batches())
+
+    def _batches(self) -> list[DocumentBatch]:
+        columns = list(zip(*self._held, strict=True))
+        self.start_bundle()
+        return [DocumentBatch(pa.table(columns, schema=self._schema))] if columns else []
+
+
+def own_batches(
+    rows: beam.PCollection,
+    label: str,
+    adapt: Callable[[Any], Sequence[Any]],
+    columns: Mapping[str, pa.DataType] = {},
+    skip: bool = False,
+) -> list[beam.PCollection]:
+    """`adapted` as packed DocumentBatches. It gives an id, a text and the values of `columns`."""
+    step = beam.ParDo(_BatchFn(adapt, skip, pa.schema({**DOCUMENT_COLUMNS, **columns})))
+    return with_side_outputs(rows, f"Check{label}", step, rows=Packed, errors=BadRecord)
+
+
+def shelved(rows: beam.PCollection, label: str, fields: RowFields) -> Shelves:
+    """Documents of any kind, from which texts can be fetched by id."""
+    if fields.take_batches_of(rows):
+        return Shelves(packed_batches(rows, label, Document, DocumentBatch), True)
+    return Shelves(own_batches(rows, label, fields.document)[0], False)
+
+
+def all_errors(pipeline: beam.Pipeline, errors: Sequence[beam.PCollection]) -> beam.PCollection:
+    if errors:
+        return merged(errors, "Errors")
+    nothing = beam.FlatMap(lambda _: ()).with_output_types(BadRecord)
+    return pipeline | "NoRows" >> beam.Impulse() | "NoErrors" >> nothing
+
+
+class Id(NamedTuple):
+    id: str
+
+
+def packed_ids(rows: beam.PCollection, label: str, field: Field | None = None) -> beam.PCollection:
+    """Packed rows of the column "id", from ids or from rows that have or begin with one."""
+    if field is not None:
+        return packed_batches(rows, label, Id, adapt=lambda row: _as_id([value_of(row, field)]))
+    if comes_in_batches(rows, Document, DocumentBatch):
+        batches = packed_batches(rows, label, Document, DocumentBatch)
+        return batches | f"IdsOf{label}" >> flat_map(
+            lambda batch: [Rows(batch.table.select(["id"]))]
+        )
+    return packed_batches(rows, label, Id, adapt=_as_id)
+
+
+def _as_id(row: Any) -> Id:
+    if isinstance(row, Mapping) or hasattr(row, "id"):
+        row = field_of(row, "id")
+    return Id(as_text(row[0] if isinstance(row, tuple | list) else row, "an id"))

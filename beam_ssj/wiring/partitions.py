@@ -1,0 +1,140 @@
+"""Cutting data into as many partitions as its size asks for, in pieces that are not tiny."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beam_ssj.native.arrays import groups
+from beam_ssj.native.hashing import hash_partitions, hash_strings
+from beam_ssj.wiring.arguments import Call, Once, for_beam
+from beam_ssj.wiring.batches import Rows
+from beam_ssj.wiring.memory import memory_budget
+from beam_ssj.wiring.packed import Keyed, Packed, PackedFn, at_bundle_end
+from beam_ssj.wiring.shuffle import flat_map, merged, shard_count, whole_table
+from beam_ssj.wiring.transform import Transform
+
+PARTITION_BYTES = 256 << 20  # what a step may need for one partition
+_SHARE_OF_BUDGET = 8  # a few are in flight at once
+# Up to this many, partitions stay small: they then fit the processor's cache and fill its cores.
+_SMALL_PARTITIONS, _SMALL_BYTES = 32, 32 << 20
+_PIECE_BYTES, _LEAST_POOL_BYTES, _MOST_POOL_BYTES = 256 << 10, 16 << 20, 128 << 20
+_BYTES_PER_CELL, _COPIES = 16, 3
+
+
+def weight_of(rows: Rows) -> int:
+    """About the bytes that a step needs for these rows."""
+    texts = (
+        each for each in rows.table.columns if each.type in (pa.large_string(), pa.large_binary())
+    )
+    content = sum(pc.sum(pc.binary_length(each)).as_py() or 0 for each in texts)
+    return int(_COPIES * (content + _BYTES_PER_CELL * len(rows) * rows.table.num_columns))
+
+
+def partitions_for(
+    label: str,
+    *collections: beam.PCollection,
+    weigh: Callable[[Any], int] = weight_of,
+    num_shards: int | None = None,
+) -> Once:
+    """A step's argument that becomes the number of partitions, once the collections are whole.
+
+    `weigh` must add up to the same however the rows are batched, so that a retry agrees.
+    """
+    pipeline = collections[0].pipeline
+    weights = [
+        each | f"Weigh{label}{number}" >> beam.ParDo(_WeighFn(weigh)).with_output_types(Packed)
+        for number, each in enumerate(collections)
+    ]
+    budget = memory_budget(pipeline)
+    most_bytes = min(PARTITION_BYTES, budget // _SHARE_OF_BUDGET) if budget else PARTITION_BYTES
+    count = functools.partial(_count, shard_count(pipeline, num_shards), most_bytes)
+    return Once(merged(weights, f"Weights{label}"), count)
+
+
+def _count(least: int, most_bytes: int, weights: Iterable[int]) -> int:
+    total = sum(weights)
+    return max(least, min(_SMALL_PARTITIONS, total // _SMALL_BYTES), -(-total // most_bytes))
+
+
+class _WeighFn(PackedFn):
+    def __init__(self, weigh: Callable[[Any], int]) -> None:
+        self._weigh = weigh
+
+    def start_bundle(self) -> None:
+        self._total = 0
+
+    def process(self, element: Any) -> None:
+        self._total += int(self._weigh(element))
+
+    def finish_bundle(self) -> Any:
+        yield at_bundle_end(self._total)
+
+
+def pooled(cut: Callable[..., Iterable[Any]], partitions: Once, *arguments: Any) -> beam.PTransform:
+    """Yields from `cut(elements, partitions, *arguments)` for lists of elements with `nbytes`."""
+    arguments = partitions, *arguments
+    return _Apart(
+        beam.ParDo(_PoolFn(Call(cut, arguments)), *for_beam(arguments)).with_output_types(Keyed)
+    )
+
+
+class _Apart(Transform):
+    """Gives a step that waits for a side input a collection of its own to wait with.
+
+    If two such steps share one, and a Flatten lies between them, Beam's local runner stalls.
+    """
+
+    def __init__(self, step: beam.ParDo) -> None:
+        super().__init__()
+        self._step = step
+
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        return elements | "Own" >> flat_map(_same) | "Cut" >> self._step
+
+
+def _same(element: Any) -> tuple[Any]:
+    return (element,)
+
+
+class _PoolFn(PackedFn):
+    def __init__(self, call: Call) -> None:
+        self._call = call
+
+    def start_bundle(self) -> None:
+        self._held: list[Any] = []
+        self._bytes = 0
+
+    def process(self, element: Any, *arguments: Any) -> Any:
+        self._arguments = self._call.arguments(arguments)
+        self._held.append(element)
+        self._bytes += element.nbytes
+        wanted = max(_LEAST_POOL_BYTES, self._arguments[0] * _PIECE_BYTES)
+        if self._bytes >= min(wanted, _MOST_POOL_BYTES):
+            yield from self._release()
+
+    def finish_bundle(self) -> Any:
+        yield from map(at_bundle_end, self._release())
+
+    def _release(self) -> Iterator[Any]:
+        held = self._held
+        self.start_bundle()
+        if held:
+            yield from self._call.function(held, *self._arguments)
+
+
+def by_text(column: str, partitions: Once) -> beam.PTransform:
+    """From packed Rows to (partition, Rows). Equal texts in the column meet."""
+    return pooled(cut_by_text, partitions, column)
+
+
+def cut_by_text(batches: list[Rows], partitions: int, column: str) -> Iterator[tuple[int, Rows]]:
+    table = whole_table(batches)
+    if partitions == 1:
+        yield 0, Rows(table)
+        return
+    for partition, rows in groups(hash_partitions(hash_strings(table[column]), partitions)):
+        yield partition, Rows(table.take(rows))

@@ -1,0 +1,79 @@
+"""Users' own rows as a column of bytes, to be given back whole."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.typehints.schemas import named_fields_from_element_type
+
+from beam_ssj.rows import Document, StoredDocument
+from beam_ssj.wiring.batches import Rows, user_type_of
+from beam_ssj.wiring.own_rows import RowFields
+
+PAYLOAD = "payload"
+
+
+class Payloads:
+    """Rows come back as they went in, under their type hint.
+
+    One exception, where no field is named: a row of only an id and a text comes back as a
+    `Document`, which is also the hint unless the rows' own shows more fields.
+    """
+
+    def __init__(self, rows: beam.PCollection, fields: RowFields) -> None:
+        self._fields = fields
+        self._hint = rows.element_type or Any
+        if not fields.are_named and _field_count(self._hint) <= 2:
+            self._hint = Document
+        coder = beam.coders.registry.get_coder(self._hint)
+        # The coder of a bare schema would turn each `beam.Row` into a tuple.
+        is_bare_schema = isinstance(coder, beam.coders.RowCoder) and not isinstance(
+            user_type_of(rows), type
+        )
+        self._coder = (
+            beam.coders.FastPrimitivesCoder() if is_bare_schema or self._hint is Document else coder
+        )
+
+    @property
+    def columns(self) -> list[str]:
+        """What `restored` needs."""
+        return [PAYLOAD] if self._fields.are_named else [PAYLOAD, "text"]
+
+    def of(self, row: Any, document: Document) -> bytes | None:
+        """None where the columns id and text say it all."""
+        if not self._fields.are_named and _is_bare(row):
+            if self._fields.split is None:
+                return None
+            row = document
+        return bytes(self._coder.encode(row))
+
+    def restored(self, batches: beam.PCollection, label: str) -> beam.PCollection:
+        restore = beam.FlatMap(lambda batch: self._rows(batch)).with_input_types(Any)
+        return batches | label >> restore.with_output_types(self._hint)
+
+    def _rows(self, batch: Rows) -> Iterator[Any]:
+        decode, payloads = self._coder.decode, batch.table[PAYLOAD]
+        if not payloads.null_count:
+            return map(decode, payloads.to_pylist())
+        both = zip(payloads.to_pylist(), Rows(batch.table).rows(Document), strict=True)
+        return (document if payload is None else decode(payload) for payload, document in both)
+
+
+def _field_count(hint: Any) -> int:
+    if dataclasses.is_dataclass(hint):
+        return len(dataclasses.fields(hint))
+    try:
+        return len(named_fields_from_element_type(hint))
+    except (TypeError, ValueError):
+        return 0
+
+
+def _is_bare(row: Any) -> bool:
+    if isinstance(row, StoredDocument):
+        return False
+    if dataclasses.is_dataclass(row):
+        return len(dataclasses.fields(row)) == 2
+    return (
+        len(row if isinstance(row, Mapping | tuple | list) else getattr(row, "__dict__", ())) == 2
+    )
