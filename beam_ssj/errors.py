@@ -1,5 +1,6 @@
 """The error that a user can mend, and how to recognise it after it has crossed a runner."""
 
+import errno
 import importlib
 import re
 from collections.abc import Iterator
@@ -10,8 +11,10 @@ class InputError(ValueError):
 
 
 class StorageError(OSError):
-    """A disk is full. The message is one line that names the folder."""
+    """A file cannot be written. The message is one line that names the cause and place."""
 
+
+DISK_IS_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 # Runners hand back a worker's exception as text, inside a traceback of their own.
 _IN_TRACEBACK = re.compile(r"beam_ssj\.errors\.InputError: (.*?)(?: \[while running .*)?$", re.M)

@@ -1,6 +1,7 @@
 """The local runner's store: what waits costs one copy, spills, and is freed."""
 
 import os
+import time
 import weakref
 
 import apache_beam as beam
@@ -9,7 +10,7 @@ import psutil
 import pyarrow as pa
 import pytest
 
-from beam_ssj import InputError, pipeline_options
+from beam_ssj import Document, InputError, WriteTable, pipeline_options
 from beam_ssj.native.machine import budget_in_bytes, usable_memory
 from beam_ssj.native.packing import pack, pack_apart, unpack, unpack_apart
 from beam_ssj.runners.local import runner
@@ -145,3 +146,24 @@ def test_the_default_is_half_of_what_a_container_allows(tmp_path, line, file):
         (tmp_path / name).write_text(text)
     assert usable_memory(tmp_path) == 300_000_000
     assert budget_in_bytes(None) == usable_memory() // 2 <= psutil.virtual_memory().total // 2
+
+
+def test_parts_are_the_same_whichever_worker_is_quicker(folder):
+    def parts(slow):
+        flags = ["--direct_num_workers=2", "--direct_running_mode=multi_threading"]
+        with beam.Pipeline(options=pipeline_options(flags)) as pipeline:
+            keys = pipeline | beam.Impulse() | flat_map(lambda _: [(0, 0), (1, 1)], keyed=True)
+            delayed = flat_map(
+                lambda n: (
+                    time.sleep(0.2 * (n == slow)) or [(9 * n + k, 9 * n + k) for k in range(3)]
+                ),
+                keyed=True,
+            )
+            numbers = spread(spread(keys, "Spread") | "Delay" >> delayed, "Again")
+            rows = numbers | beam.Map(lambda n: Document(str(n), "")).with_output_types(Document)
+            rows | WriteTable(f"{slow}/")
+        return {path.name: path.read_text() for path in (folder / str(slow)).iterdir()}
+
+    first = parts(slow=0)
+    assert len(first) == 3
+    assert parts(slow=1) == first

@@ -5,14 +5,15 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from glob import escape, glob
 
 import pyarrow as pa
 from apache_beam.io.filesystems import FileSystems
 
-from beam_ssj.errors import InputError
+from beam_ssj.errors import DISK_IS_FULL, InputError, StorageError
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
 from beam_ssj.io.storage.files import (
     Location,
@@ -29,7 +30,7 @@ from beam_ssj.io.storage.files import (
 STANDARD_OUTPUT = "-"
 SUCCESS = "_SUCCESS"
 _STAGING = ".beam_ssj-"
-_PART = re.compile(r"part-\d{5,}-ssj[0-9a-f]{12}(\.\w+)*")
+_PART = re.compile(r"part-\d{5,}-ssj(?:[0-9a-f]{12})?(\.\w+)*")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Destination:
         return TABLE_FORMATS[name]
 
     @property
-    def _staging_prefix(self) -> str:
+    def staging_prefix(self) -> str:
         if self.is_stream:
             return os.path.join(tempfile.gettempdir(), _STAGING + self.run)
         if self.is_folder:
@@ -79,10 +80,20 @@ class Destination:
         return f"{folder}/.{name[:100]}{_STAGING}"
 
     def staged(self, name: str) -> str:
-        folder = self._staging_prefix + self.run
+        folder = self.staging_prefix + self.run
         if not is_remote(folder):  # Beam makes missing folders too, but races with itself
-            os.makedirs(folder, exist_ok=True)
+            os.makedirs(folder, 0o700, exist_ok=True)
         return f"{folder}/{name}"
+
+    @contextmanager
+    def naming_a_full_disk(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in DISK_IS_FULL:
+                raise
+            folder = os.path.dirname(self.staging_prefix) or "/"
+            raise StorageError(f"the folder {folder} is full ({error.strerror})") from None
 
     def check(self, inputs: set[str], outputs: Sequence[str] = ()) -> None:
         """Refuse what cannot be written, or would destroy an input or someone else's files.
@@ -141,7 +152,7 @@ class Destination:
     def write(self, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> str:
         """Stage a file in the output's format, and give its path."""
         path = self.staged(name + ("" if self.is_folder else compression_of(self.location.name)))
-        with create_file(path) as stream:
+        with self.naming_a_full_disk(), create_file(path) as stream:
             self.format.write(stream, schema, tables)
         return path
 
@@ -155,30 +166,39 @@ class Destination:
             if FileSystems.exists(self.path):
                 FileSystems.delete([self.path])
         elif self.is_folder:
-            self._commit_parts(sorted(staged))
+            self._commit_parts(staged)
         else:
+            _take_over_access(self.path, staged)
             FileSystems.rename(list(staged), [self.path])
 
-    def _commit_parts(self, staged: list[str]) -> None:
-        earlier, folder = set(self._entries()), self.path
-        # A part keeps its staged name's random ending, so it never replaces an earlier run's.
+    def _commit_parts(self, staged: Sequence[str]) -> None:
+        earlier, folder = self._entries(), self.path
+        earlier_parts = list(filter(_PART.fullmatch, earlier))
         parts = {
-            f"part-{number:05}-ssj{path.rpartition('/')[2]}{self.format.extension}": path
+            f"part-{number:05}-ssj{self.format.extension}": path
             for number, path in enumerate(staged)
         }
+        waiting = self.staged_files()
+        moving = {name: path for name, path in parts.items() if path in waiting}
+        if earlier_parts:
+            _take_over_access(f"{folder}/{earlier_parts[0]}", moving.values())
         if SUCCESS in earlier:
             FileSystems.delete([f"{folder}/{SUCCESS}"])
-        if moving := [name for name in parts if name not in earlier]:
-            FileSystems.rename(
-                [parts[name] for name in moving], [f"{folder}/{name}" for name in moving]
-            )
-        if stale := [name for name in earlier if _PART.fullmatch(name) and name not in parts]:
+        if moving:
+            FileSystems.rename(list(moving.values()), [f"{folder}/{name}" for name in moving])
+        if stale := [name for name in earlier_parts if name not in parts]:
             FileSystems.delete([f"{folder}/{name}" for name in stale])
         with create_file(f"{folder}/{SUCCESS}"):
             pass
 
+    def staged_files(self) -> set[str]:
+        pattern = f"{escape(self.staging_prefix + self.run)}/*"
+        if is_remote(pattern):
+            return {file.path for file in list_remote(pattern)}
+        return set(glob(pattern))
+
     def discard_staging(self, of_earlier_runs: bool) -> None:
-        prefix = self._staging_prefix + ("" if of_earlier_runs else self.run)
+        prefix = self.staging_prefix + ("" if of_earlier_runs else self.run)
         if not is_remote(prefix):
             for folder in glob(escape(prefix) + "*"):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -186,6 +206,18 @@ class Destination:
         require_storage(prefix)
         if leftovers := list_remote(f"{escape(prefix)}**"):
             FileSystems.delete([file.path for file in leftovers])
+
+
+def _take_over_access(replaced: str, staged: Iterable[str]) -> None:
+    """Whoever could read the earlier output, and nobody else, can read the new one."""
+    if is_remote(replaced) or not os.path.exists(replaced):
+        return
+    earlier = os.stat(replaced)
+    for path in staged:
+        with suppress(PermissionError):  # not our group, or a disk without owners
+            os.chown(path, -1, earlier.st_gid)
+        with suppress(PermissionError):
+            shutil.copymode(replaced, path)
 
 
 def _are_nested(one: str, other: str) -> bool:

@@ -1,7 +1,7 @@
 """An external sort: sorted runs on shared storage, merged in bounded memory."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +16,8 @@ from beam_ssj.native.arrays import Array
 from beam_ssj.native.packing import pack_table, unpack_table
 
 CHUNK_BYTES = 1 << 20
-MERGE_BYTES = 64 << 20
+MERGE_BYTES = 32 << 20
+MOST_RUNS = 64  # in one merge, which holds a chunk of each
 
 
 @dataclass(frozen=True)
@@ -75,15 +76,29 @@ def _in_order(table: pa.Table, indices: Array) -> pa.Table:
 
 
 def write_run(path: str, table: pa.Table, order: RowOrder) -> Run:
-    table = _in_order(table, order.indices(table))
-    rows = CHUNK_BYTES * len(table) // (table.nbytes + 1) + 1
+    return _write_sorted(path, [_in_order(table, order.indices(table))])
+
+
+def _write_sorted(path: str, tables: Iterable[pa.Table]) -> Run:
     offsets = [0]
     with create_file(path) as stream:
-        for start in range(0, len(table), rows):
-            packed = pack_table(table.slice(start, rows), compression=None)
-            stream.write(packed)
-            offsets.append(offsets[-1] + len(packed))
+        for table in tables:
+            rows = CHUNK_BYTES * len(table) // (table.nbytes + 1) + 1
+            for start in range(0, len(table), rows):
+                packed = pack_table(table.slice(start, rows), compression=None)
+                stream.write(packed)
+                offsets.append(offsets[-1] + len(packed))
     return Run(path, offsets)
+
+
+def few_runs(runs: Sequence[Run], order: RowOrder, new_path: Callable[[], str]) -> list[Run]:
+    """The same rows in few enough runs for one merge. The shortest runs are merged first."""
+    runs = list(runs)
+    while (surplus := len(runs) - MOST_RUNS) > 0:
+        runs.sort(key=lambda run: run.chunk_offsets[-1])
+        count = min(MOST_RUNS, surplus + 1)
+        runs[:count] = [_write_sorted(new_path(), merge_runs(runs[:count], order))]
+    return runs
 
 
 def merge_runs(runs: Sequence[Run], order: RowOrder) -> Iterator[pa.Table]:

@@ -13,7 +13,8 @@ from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
 from beam_ssj.io.read.bad_records import Check, Skipped
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path
 from beam_ssj.io.write.destination import Destination
-from beam_ssj.io.write.sorting import RowOrder, merge_runs, write_run
+from beam_ssj.io.write.rivals import Versions, naming_a_rival, versions, win
+from beam_ssj.io.write.sorting import RowOrder, Run, few_runs, merge_runs, write_run
 from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches
 from beam_ssj.wiring.lineage import all_notes
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end
@@ -102,8 +103,8 @@ def write_outputs(
     sources = [each for note in all_notes(collections, Source) for each in note.locations]
 
     once = pipeline | "BeforeWriting" >> beam.Impulse()
-    checks = [once | "CheckOutputs" >> flat_map(_check, destinations, sources, later)]
-    checks += [note.done for note in all_notes(collections, Check)]
+    at_start = once | "CheckOutputs" >> flat_map(_check, destinations, sources, later)
+    checks = [note.done for note in all_notes(collections, Check)]
     staged = [
         (
             output.rows
@@ -113,7 +114,7 @@ def write_outputs(
         | f"Stage{number}" >> beam.ParDo(_StageFn(target)).with_output_types(Packed)
         for number, (output, target) in enumerate(zip(outputs, targets, strict=True))
     ]
-    commit = flat_map(_commit, targets, *map(AsIter, staged + checks), keyed=True)
+    commit = flat_map(_commit, targets, *map(AsIter, [at_start, *staged, *checks]), keyed=True)
     committed = pipeline | "AfterStaging" >> beam.Impulse() | "Commit" >> commit
     # Behind a shuffle, so that a retried commit still finds its staged files.
     for_each_group(committed, "CleanUp", _clean_up, destinations)
@@ -152,7 +153,7 @@ def _check(
         if destination.path in paths[:number]:
             raise InputError(f"{destination.location.name}: named for two outputs")
         destination.check(taken, paths + [real_path(each.path) for each in later])
-    return []
+    return list(enumerate(map(versions, destinations)))
 
 
 class _StageFn(PackedFn):
@@ -184,24 +185,45 @@ class _StageFn(PackedFn):
         table, name = pa.concat_tables(self._tables), secrets.token_hex(6)
         self.start_bundle()
         if destination.is_folder:
-            return self._target.write(name, [table])
-        return write_run(destination.staged(name), table, order)
+            return _Part(order.last_key(table.slice(0, 1)), self._target.write(name, [table]))
+        with destination.naming_a_full_disk():
+            return write_run(destination.staged(name), table, order)
 
 
-def _commit(_: bytes, targets: list[_Target], *staged: Iterable[Any]) -> Iterator[Any]:
-    finished = []
-    for target, pieces in zip(targets, map(list, staged), strict=False):
-        destination = target.destination
-        if target.optional and not pieces:
-            pass
-        elif not destination.is_folder:
-            pieces = [target.write("sorted", merge_runs(pieces, target.order))]
-        elif not pieces:  # an empty result still has its header
-            pieces = [target.write(destination.run, [])]
-        finished.append((destination, pieces))
-    for destination, paths in reversed(finished):  # the main output appears last
+class _Part(NamedTuple):
+    first_row: list[Any]  # decides its number, whichever task ends first
+    path: str
+
+
+def _commit(
+    _: bytes, targets: list[_Target], at_start: Iterable[tuple[int, Versions]], *staged: Any
+) -> Iterator[Any]:
+    seen, finished = dict(at_start), []
+    for number, (target, pieces) in enumerate(zip(targets, map(list, staged), strict=False)):
+        with naming_a_rival(target.destination, seen[number]):
+            finished.append((target.destination, seen[number], _finished(target, pieces)))
+    for destination, before, paths in finished:
+        if paths:
+            win(destination, before, paths)
+    for destination, _before, paths in reversed(finished):  # the main output appears last
         destination.commit(paths)
     yield 0, None
+
+
+def _finished(target: _Target, pieces: list[Any]) -> list[str]:
+    """The staged files that make up the output."""
+    if target.optional and not pieces:
+        return []
+    if not target.destination.is_folder:
+        return [_merged(target, pieces)]
+    parts = [part.path for part in sorted(pieces, key=lambda part: part.first_row)]
+    return parts or [target.write("empty", [])]  # which still has its header
+
+
+def _merged(target: _Target, runs: list[Run]) -> str:
+    with target.destination.naming_a_full_disk():
+        runs = few_runs(runs, target.order, lambda: target.destination.staged(secrets.token_hex(6)))
+    return target.write("sorted", merge_runs(runs, target.order))
 
 
 def _clean_up(_: object, destinations: list[Destination]) -> list[Any]:

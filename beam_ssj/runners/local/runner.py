@@ -12,6 +12,7 @@ from apache_beam.runners.portability.fn_api_runner import fn_runner
 from apache_beam.runners.portability.portable_runner import JobServiceHandle
 
 from beam_ssj.native.machine import budget_in_bytes
+from beam_ssj.runners.local.bundles import OrderedBundles
 from beam_ssj.runners.local.coder import use_store
 from beam_ssj.runners.local.lifetimes import Lifetimes
 from beam_ssj.runners.local.running_stage import RunningStage
@@ -58,6 +59,12 @@ class FnApiRunner(fn_runner.FnApiRunner):
         workers = functools.partial(Workers, self._store, self._worker_flags)
         run = rebound(fn_runner.FnApiRunner.run_stages, WorkerHandlerManager=workers)
         return run(self, *arguments)
+
+    def _get_bundle_manager(self, stage: Any) -> Any:
+        manager = super()._get_bundle_manager(stage)
+        if isinstance(manager, fn_runner.ParallelBundleManager):
+            return OrderedBundles(stage, None, self.get_cache_token_generator(static=False))
+        return manager
 
     def _execute_bundle(self, run: Any, bundle: Any, inputs: Any) -> Any:
         """If Beam ever stops calling this, values are freed later, and no progress is shown."""

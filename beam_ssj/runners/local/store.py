@@ -1,6 +1,5 @@
 """Where packed values wait between the stages of a local run, while the runner holds handles."""
 
-import errno
 import fcntl
 import os
 import secrets
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from beam_ssj.errors import InputError, StorageError
+from beam_ssj.errors import DISK_IS_FULL, InputError, StorageError
 from beam_ssj.native.packing import copy_of
 
 _ALIGNMENT = 64
@@ -131,7 +130,7 @@ class Store:
         return start
 
     def _failure(self, error: OSError) -> Exception:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in DISK_IS_FULL:
             return StorageError(
                 f"the temporary folder {self.folder} is full ({error.strerror}): "
                 "make room there, or name another with --temp_location"

@@ -16,7 +16,7 @@ from beam_ssj.io.formats.table_formats import TABLE_FORMATS, unguarded
 from beam_ssj.io.storage.files import Location
 from beam_ssj.io.write import sorting
 from beam_ssj.io.write.destination import Destination
-from beam_ssj.io.write.sorting import RowOrder, merge_runs, write_run
+from beam_ssj.io.write.sorting import RowOrder, few_runs, merge_runs, write_run
 
 ROWS = [Document("9", 'say "hi",\tthen\r\ngo'), Document("010", "é"), Document("-a", "")]
 
@@ -129,6 +129,9 @@ def test_merged_runs_are_sorted_in_any_amount_of_memory(folder, monkeypatch, see
         write_run(str(folder / f"run{number}"), pa.Table.from_pylist(rows, schema), order)
         for number, rows in enumerate(runs)
     ]
+    monkeypatch.setattr(sorting, "MOST_RUNS", rng.choice([2, 3, 64]))
+    written = few_runs(written, order, lambda: str(folder / f"merged{rng.random()}"))
+    assert len(written) <= sorting.MOST_RUNS
     merged = [row for table in merge_runs(written, order) for row in table.to_pylist()]
     everything = [row for rows in runs for row in rows]
     assert merged == sorted(everything, key=lambda row: (-row["n"], reference.id_key(row["id"])))
