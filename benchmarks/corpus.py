@@ -1,0 +1,116 @@
+"""`passages` and `decontaminate` against their yardsticks and peers, and the chain on 64 shards.
+
+It needs linux.jsonl in --data. docs/benchmarks.md says how to install the peers.
+"""
+
+import itertools
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from harness import PEERS, measure, ours, parser_for, show
+from inputs import cached, vocabulary, zipf_draws
+from isal import igzip
+
+SHARDS, ITEMS, PLANTED = 64, 100_000, 335
+OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def shards_of(corpus: Path) -> Path:
+    folder = corpus.with_suffix("") / "documents"  # Dolma insists on this name
+    if not (readme := folder / "README.md").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        with corpus.open("rb") as lines:
+            for number in range(SHARDS):
+                end = corpus.stat().st_size * (number + 1) // SHARDS
+                with igzip.open(folder / f"shard-{number:02}.jsonl.gz", "wb") as shard:
+                    while lines.tell() < end:
+                        shard.write(lines.readline())
+        readme.write_text(f"# {corpus.stem} in {SHARDS} shards\n")
+    return folder
+
+
+def item_lines(corpus: Path) -> Iterator[str]:
+    """Items of 5 to 100 words: made up, but for some that are taken from the corpus."""
+    rng, words = np.random.default_rng(1), vocabulary(30_000)
+    with corpus.open() as lines:
+        texts = (json.loads(line)["text"] for line in itertools.islice(lines, 0, None, 25))
+        found = (each for text in texts if len(each := re.findall(r"[^\W_]+", text)) > 400)
+        sources = list(itertools.islice(found, PLANTED))
+    for number, size in enumerate(rng.integers(5, 101, ITEMS).tolist()):
+        if number < len(sources):
+            name, text = f"planted-{number}", sources[number][250 : 250 + size]
+        else:
+            name, text = f"made-up-{number}", zipf_draws(rng, words, size)
+        yield json.dumps({"id": name, "text": " ".join(text)})
+
+
+def planted_in(removed: Path) -> int:
+    return len(set(re.findall(r"\tplanted-\d+\t", removed.read_text())))
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--corpus", default="linux", help="the name of a .jsonl file in --data")
+    arguments = parser.parse_args()
+    corpus, python = arguments.data / f"{arguments.corpus}.jsonl", arguments.peer_python
+    tests = cached(arguments.data / f"{corpus.stem}-items.jsonl", lambda: item_lines(corpus))
+    shards, scratch = shards_of(corpus), Path(tempfile.mkdtemp())
+    files, kept, removed = sorted(shards.glob("*.gz")), scratch / "kept.jsonl", scratch / "hits.tsv"
+    lsh, against = ["--method", "lsh", "--ngram", 5], ["--against", tests]
+    assay = {"name": "t", "dataset": "json", "data_files": {"test": str(tests)}}
+    assay |= {"splits": ["test"], "fields": ["text"]}
+    (scratch / "assay.yaml").write_text(json.dumps({"benchmarks": [assay], "ngram": 13}))
+
+    def whole(job: str, *more: object, output: Path = kept) -> list[object]:
+        return ours(job, "--input", corpus, "--output", output, *more)
+
+    def mirrored(job: str, source: Path, target: str, *more: object) -> list[object]:
+        return ours(job, "--input", source, "--output", f"{scratch / target}/", "--mirror", *more)
+
+    runs = {
+        "dedup-lsh": whole("dedup", *lsh),
+        "passages": whole("passages"),
+        "join-lsh": whole("join", *lsh, output=scratch / "pairs.tsv"),
+        "decontaminate": whole("decontaminate", *against, "--removed", removed),
+        "shards-words": mirrored("passages", shards, "words"),
+        "dolma-words": [python, PEERS / "dolma_deduper.py", shards, 50],
+        "shards-lines": mirrored("passages", shards, "lines", "--unit", "line"),
+        "dolma-lines": [python, PEERS / "dolma_deduper.py", shards],
+        "shards-13": mirrored("decontaminate", shards, "13", *against, "--ngram", 13, "--any"),
+        "corpus-assay": [
+            *(Path(python).with_name("corpus-assay"), "run", "--config", scratch / "assay.yaml"),
+            *("--input", f"{shards}/*.gz", "--out-dir", scratch / "assay", "--workers", 2),
+            *("--index-cache-dir", scratch / "index", "--allow-unpinned"),
+        ],
+        "lm-eval": [python, PEERS / "lm_eval_ngrams.py", tests, *files],
+        "chain-1": mirrored("dedup", shards, "1", "--ngram", 5),
+        "chain-2": mirrored("passages", scratch / "1", "2"),
+        "chain-3": mirrored("decontaminate", scratch / "2", "3", *against),
+    }
+    show("Run", "Takes", "Checked")
+    show(*["---"] * 3)
+    try:
+        for name, command in runs.items():
+            if arguments.only and not name.startswith(tuple(arguments.only)):
+                continue
+            timing, checked = measure(command, HF_HOME=str(scratch / "hf"), **OFFLINE), ""
+            if name == "decontaminate":
+                checked = f"{planted_in(removed)} of {PLANTED} planted items found"
+            elif name.startswith("chain"):
+                names = {each.name for each in (scratch / name[-1]).iterdir()} - {"_SUCCESS"}
+                if names != {each.name for each in files}:
+                    raise SystemExit(f"{name} wrote {sorted(names)}")
+                checked = f"{len(names)} shards of the same names"
+            show(name, timing, checked)
+    finally:
+        shutil.rmtree(scratch)
+        shutil.rmtree(shards.with_name("attributes"), ignore_errors=True)  # Dolma's output
+
+
+if __name__ == "__main__":
+    main()
