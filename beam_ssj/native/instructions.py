@@ -93,3 +93,14 @@ def copy_with_spaces(
 
     place, mask = types.int64, types.uint64
     return types.void(content, place, out, place, mask, mask), generate
+
+
+@intrinsic
+def copy_stride(_context: Any, content: Any, _at: Any, out: Any, _to: Any) -> Any:
+    """Copy STRIDE bytes."""
+
+    def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        values = builder.load(_address(target, builder, content, arguments[:2], _BYTES), align=1)
+        builder.store(values, _address(target, builder, out, arguments[2:], _BYTES), align=1)
+
+    return types.void(content, types.int64, out, types.int64), generate

@@ -1,7 +1,7 @@
 """What every document format provides."""
 
 import codecs
-import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -11,7 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
+from beam_ssj.io.formats.columns import find_field
 from beam_ssj.io.formats.digests import digests_of
+from beam_ssj.io.formats.lines import read_opening
 from beam_ssj.io.formats.records import (
     Framing,
     Position,
@@ -21,7 +23,8 @@ from beam_ssj.io.formats.records import (
     read_records,
     survey,
 )
-from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.io.formats.small_files import SmallFiles
+from beam_ssj.io.storage.files import File
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
@@ -39,6 +42,8 @@ class ReadOptions:
     expected: str = ""  # what the file should be, if no flag can choose its columns
     keep_raw: bool = False  # fill in `Records.raw`, for a job that writes records back
     extra_field: str | None = None
+    number_rows: bool = False  # an id is path:number, whatever fields there are
+    counts_lines: bool = True  # if not, a range is read without counting the lines before it
 
     def __post_init__(self) -> None:
         if self.extra_field:
@@ -72,6 +77,7 @@ class Format:
     can_write_back = True
     has_fields = False
     splittable_codecs: tuple[str, ...] = ("",)
+    reads_together = False  # whether `together` is worth trying
     blank_counter = "blank_rows"  # for what a file holds besides documents
 
     def __init__(self, file: File, options: ReadOptions) -> None:
@@ -87,6 +93,22 @@ class Format:
     def preamble(self) -> bytes:
         """What a file of some of these records has to begin with."""
         return b""
+
+    def punctuation(self) -> tuple[bytes, bytes]:
+        """What such a file has between two records, besides line ends, and after the last."""
+        return b"", b""
+
+    def unit_of_positions(self) -> str:
+        """`unit`, unless the file's content decides."""
+        return self.unit
+
+    def remarks(self) -> list[tuple[str, str]]:
+        """What the summary should say about how the file is read: headings, and items."""
+        return []
+
+    def together(self, files: SmallFiles) -> Fields | None:
+        """The records of this file and the next ones as one block, if they can be read so."""
+        return None
 
     def survey(self, split: Split) -> dict[bool, Position]:
         """What a split adds to the position of the next, where it has to be read to tell."""
@@ -105,30 +127,34 @@ class Format:
         return digests_of([*fields.texts, *([] if fields.ids is None else [fields.ids])])
 
     def read(self, split: Split) -> Iterator[Chunk | SkippedRecord]:
+        name = None if split.is_only_file and not self.options.number_rows else self.file.name
         for fields in self.fields(split):
-            yield fields if isinstance(fields, SkippedRecord) else self._chunk(split, fields)
+            yield fields if isinstance(fields, SkippedRecord) else self.chunk(fields, name)
 
-    def _chunk(self, split: Split, fields: Fields) -> Chunk:
+    def chunk(self, fields: Fields, file_names: str | pa.Array | None) -> Chunk:
+        """`file_names` go before the numbers of records that have no ids."""
         records, ids, columns = fields
         digests, count = self.digests(fields), len(columns) - len(self.options.extra_fields)
         extra = dict(zip(self.options.extra_fields, columns[count:], strict=True))
         texts = joined_fields(columns[:count])
-        if ids is None:
+        is_numbered = ids is None or self.options.number_rows
+        if ids is None or is_numbered:
             ids = pa.array(records.rows).cast(pa.large_string())
-            if not split.is_only_file:
-                ids = pc.binary_join_element_wise(
-                    text_scalar(self.file.name), ids, text_scalar(":")
-                )
+            if file_names is not None:
+                paths = text_scalar(file_names) if isinstance(file_names, str) else file_names
+                ids = pc.binary_join_element_wise(paths, ids, text_scalar(":"))
         elif len(missing := np.flatnonzero(flags(pc.equal(ids.fill_null(""), "")))):
             kept = records.reject(missing, "the id is empty")
             ids, texts, digests = ids.filter(kept), texts.filter(kept), digests[kept]
             extra = {name: column.filter(kept) for name, column in extra.items()}
-        can_repeat = self.ids_can_repeat and fields.ids is not None
+        can_repeat = self.ids_can_repeat and not is_numbered
         return Chunk(ids, texts, records, can_repeat, extra, digests)
 
 
 class TextFormat(Format):
     """A format whose records are lines, or runs of lines."""
+
+    reads_together = True
 
     def framing(self) -> Framing:
         raise NotImplementedError
@@ -137,36 +163,60 @@ class TextFormat(Format):
         """The fields of the records that it does not reject."""
         raise NotImplementedError
 
+    @property
+    def has_lines(self) -> bool:
+        """Whether `framing` finds this file's records."""
+        return True
+
+    @property
+    def numbers_rows(self) -> bool:
+        """Whether parsing a record needs its number."""
+        return True
+
+    @functools.cached_property
+    def _marked_opening(self) -> bytes:
+        return read_opening(self.file, self.options.encoding)
+
+    @property
+    def opening(self) -> bytes:
+        return self._marked_opening.removeprefix(codecs.BOM_UTF8)
+
     def splits(self, whole: Split, split_size: int) -> list[Split]:
-        if self.options.encoding != "utf-8":
+        if self.options.encoding != "utf-8" or self.file.size <= split_size or not self.has_lines:
             return [whole]
-        starts = range(0, max(1, self.file.size), split_size)
+        title = self.opening.splitlines(keepends=True)[: self.framing().title_lines]
+        first = split_size + (sum(map(len, title)) + len(codecs.BOM_UTF8) if title else 0)
+        starts = [0, *range(first, self.file.size, split_size)]
+        is_counted = self.options.counts_lines or self.options.number_rows or self.numbers_rows
         return [
-            whole._replace(start=start, stop=stop)
+            whole._replace(start=start, stop=stop, by_offset=not is_counted)
             for start, stop in zip(starts, [*starts[1:], None], strict=True)
         ]
 
     def survey(self, split: Split) -> dict[bool, Position]:
-        return survey(split, self.framing())
+        return {} if split.by_offset else survey(split, self.framing())
+
+    def records(self, split: Split) -> Iterator[Records | SkippedRecord]:
+        return read_records(split, self.framing())
+
+    def together(self, files: SmallFiles) -> Fields | None:
+        records = files.records(self.framing()) if self.has_lines else None
+        return None if records is None else self.parse(records)
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
-        for records in read_ahead(read_records(split, self.framing())):
+        for records in read_ahead(self.records(split)):
             yield records if isinstance(records, SkippedRecord) else self.parse(records)
 
     def stored(self, split: Split) -> Iterator[tuple[Records, Array]]:
-        blocks = read_ahead(read_records(split, self.framing()))
+        blocks = read_ahead(self.records(split))
         return ((each, digests_of([each.raw])) for each in blocks if isinstance(each, Records))
 
     def digests(self, fields: Fields) -> Array:
         return digests_of([fields.records.raw])
 
     def preamble(self) -> bytes:
-        if self.options.encoding != "utf-8":
-            return b""
-        with contextlib.suppress(DamagedFile), open_file(self.file) as stream:
-            if stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
-                return codecs.BOM_UTF8
-        return b""
+        is_marked = self.options.encoding == "utf-8" and self.opening != self._marked_opening
+        return codecs.BOM_UTF8 if is_marked else b""
 
 
 def text_scalar(text: str) -> pa.Scalar:
@@ -186,13 +236,20 @@ def joined_fields(columns: Sequence[pa.Array]) -> pa.Array:
     return pc.if_else(ready, tokens, texts)
 
 
-def find_field(names: Sequence[str], wanted: str) -> int | None:
-    """The index of a name, whatever its letter case and the spaces around it."""
-    for spelling in str, lambda name: name.strip().casefold():
-        found = [index for index, name in enumerate(names) if spelling(name) == spelling(wanted)]
-        if found:
-            return found[0] if len(found) == 1 else -1
-    return None
+def no_such_column(
+    file: File, names: Sequence[str], wanted: str, options: ReadOptions, hint: str = ""
+) -> InputError:
+    problem = "no column" if find_field(names, wanted) is None else "more than one column"
+    flag = "--text_field" if wanted in options.text_fields else "--id_field"
+    flag = "--keep" if wanted in options.extra_fields else flag
+    advice = options.expected or hint or f"{flag} names another"
+    listed = f"{', '.join(map(repr, names)):.200}"
+    return InputError(f"{file.name}: {problem} {wanted!r} among {listed}; {advice}")
+
+
+def id_field_among(names: Sequence[str], options: ReadOptions) -> str | None:
+    has_ids = not options.number_rows and find_field(names, "id") is not None
+    return options.id_field or ("id" if has_ids else None)
 
 
 def choose_columns(
@@ -200,19 +257,11 @@ def choose_columns(
 ) -> tuple[int | None, list[int]]:
     """The id column, if any, and the text columns."""
 
-    def column(wanted: str, flag: str) -> int:
+    def column(wanted: str) -> int:
         index = find_field(names, wanted)
         if index is None or index < 0:
-            problem = "no column" if index is None else "more than one column"
-            listed = f"{', '.join(map(repr, names)):.200}"
-            advice = options.expected or hint or f"{flag} names another"
-            raise InputError(f"{file.name}: {problem} {wanted!r} among {listed}; {advice}")
+            raise no_such_column(file, names, wanted, options, hint)
         return index
 
-    texts = [
-        column(name, "--keep" if name in options.extra_fields else "--text_field")
-        for name in options.text_fields
-    ]
-    if options.id_field is None and find_field(names, "id") is None:
-        return None, texts
-    return column(options.id_field or "id", "--id_field"), texts
+    texts, id_field = list(map(column, options.text_fields)), id_field_among(names, options)
+    return None if id_field is None else column(id_field), texts

@@ -13,6 +13,7 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Fields, TextFormat, choose_columns, text_scalar
 from beam_ssj.io.formats.quoting import NO_QUOTING_ADVICE, Quoting
 from beam_ssj.io.formats.records import Framing, Records, Split, first_record
+from beam_ssj.io.formats.small_files import SmallFiles
 from beam_ssj.native.arrays import Array, flags, single_chunk, string_buffers
 
 _COMMON_DELIMITERS = ",;\t|"
@@ -53,6 +54,12 @@ class CsvFormat(TextFormat):
         elif len([name for name in names if name]) == 1:
             hint = "the header must be the first row, and --text_field names the column"
         return _Header(text, len(names), *choose_columns(self.file, names, self.options, hint))
+
+    def together(self, files: SmallFiles) -> Fields | None:
+        header = self._header.text.encode()
+        starts = header + b"\n", header + b"\r"
+        is_alike = all(content.startswith(starts) for content in files.contents)
+        return super().together(files) if is_alike else None
 
     def preamble(self) -> bytes:
         blocks = (each for each, _ in self.stored(Split(self.file, 0, True)) if len(each.raw))

@@ -1,109 +1,140 @@
-"""JSON Lines: an object a line."""
+"""JSON: an object a line or, in a file that begins so, an array of objects or indented ones."""
 
 import functools
 import itertools
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
-import msgspec
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from beam_ssj.errors import InputError
-from beam_ssj.io.formats.base import Fields, TextFormat, choose_columns, find_field
-from beam_ssj.io.formats.records import Framing, Records, Split, read_records
-from beam_ssj.io.formats.word_lists import BLANK_LINE
-from beam_ssj.native.arrays import string_array, string_buffers
-from beam_ssj.rows import READY_TOKEN
+from beam_ssj.io.formats import json_values
+from beam_ssj.io.formats.base import Fields, TextFormat, id_field_among, no_such_column
+from beam_ssj.io.formats.json_fields import (
+    ABSENT,
+    as_text,
+    decoded,
+    plain_fields,
+    reach,
+    text_column,
+)
+from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, SkippedRecord, Split
+from beam_ssj.native.arrays import Array, string_buffers
 
-# Fractions keep their spelling, so that the id 1.10 does not become 1.1.
-_decode = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
 _RECORDS_TRIED = 1000
-_PLAIN = (str, int)
 
 
 class JsonLinesFormat(TextFormat):
     has_fields = True
 
     def framing(self) -> Framing:
-        return Framing(self.options.encoding, BLANK_LINE)
+        return Framing(self.options.encoding, BLANK_LINE, keeps_line_ends=True)
+
+    @functools.cached_property
+    def _is_array(self) -> bool:
+        return bool(json_values.ARRAY_START.match(self.opening))
+
+    @property
+    def has_lines(self) -> bool:
+        return not (self._is_array or json_values.INDENTED_START.match(self.opening))
+
+    @property
+    def numbers_rows(self) -> bool:
+        return self._id_field is None
+
+    def unit_of_positions(self) -> str:
+        return self.unit if self.has_lines else json_values.UNIT
+
+    def records(self, split: Split) -> Iterator[Records | SkippedRecord]:
+        if self.has_lines:
+            return super().records(split)
+        return json_values.read_values(split, self.options.encoding)
+
+    def preamble(self) -> bytes:
+        return super().preamble() + (b"[\n" if self._is_array else b"")
+
+    def punctuation(self) -> tuple[bytes, bytes]:
+        return (b",\n", b"\n]\n") if self._is_array else super().punctuation()
 
     @functools.cached_property
     def _id_field(self) -> str | None:
         """The first usable record says whether the file has ids. If none is near, say why."""
-        blocks = read_records(Split(self.file, 0, True), self.framing())
+        blocks = self.records(Split(self.file, 0, True))
         readable = (block.content for block in blocks if isinstance(block, Records))
-        names, extra = self.options.text_fields, self.options.extra_fields
-        options = replace(self.options, text_fields=names[: len(names) - len(extra)])
-        refusal = None
-        for record in itertools.islice(itertools.chain.from_iterable(readable), _RECORDS_TRIED):
+        options, refusal = self.options, None
+        needed = [*self._text_fields, *filter(None, [options.id_field])]
+        for line in itertools.islice(itertools.chain.from_iterable(readable), _RECORDS_TRIED):
             try:
-                names = tuple(_decode(record.as_py()))
-                column, _ = choose_columns(self.file, names, options)
-                return None if column is None else names[column]
-            except (msgspec.DecodeError, RecursionError):
+                record = decoded(line.as_buffer())
+            except ValueError:
                 continue
-            except InputError as error:
-                refusal = refusal or error
+            absent = [name for name in needed if reach(record, name) is ABSENT]
+            if not absent:
+                return id_field_among(list(record), options)
+            refusal = refusal or no_such_column(self.file, _leaves(record), absent[0], options)
         if refusal:
             raise refusal
-        return None
+        return options.id_field
+
+    @property
+    def _text_fields(self) -> tuple[str, ...]:
+        return self.options.text_fields[: -len(self.options.extra_fields) or None]
 
     def parse(self, records: Records) -> Fields:
-        id_field, extra = self._id_field, self.options.extra_fields
-        causes: dict[int, str] = {}
-        objects = list(_objects(records.content, causes))
-        for index, record in enumerate(objects if id_field is None or extra else ()):
-            if id_field is None and "id" in record:
-                causes[index] = "has an id, although the file's first record has none"
-            for name in extra:
-                if find_field(list(record), name) is None:
-                    record[name] = None
+        id_field = self._id_field
         names = [*self.options.text_fields, *([] if id_field is None else [id_field])]
-        columns = [_column(objects, name, name != id_field, causes) for name in names]
-        if causes:
-            kept = records.reject(list(causes), list(causes.values()))
-            columns = [column.filter(kept) for column in columns]
+        distinct = list(dict.fromkeys([*names, "id"]))
+        plain, found = plain_fields(records.content, distinct)
+        columns = [plain[distinct.index(name)] for name in names]
+        is_unusual = np.asarray(~found[[distinct.index(name) for name in names]].all(axis=0))
+        if id_field is None and not self.options.number_rows:
+            is_unusual |= found[distinct.index("id")]
+        if is_unusual.any():
+            columns = self._with_unusual(records, is_unusual, names, columns)
         ids = None if id_field is None else columns.pop()
         return Fields(records, ids, columns)
 
+    def _with_unusual(
+        self, records: Records, is_unusual: Array, names: list[str], columns: list[pa.Array]
+    ) -> list[pa.Array]:
+        """The columns with the fields that need a whole parser, and without the bad records."""
+        content, offsets = string_buffers(records.content)
+        indices, view = np.flatnonzero(is_unusual), content.data
+        rows, causes = [], {}
+        starts, stops = offsets[indices].tolist(), offsets[indices + 1].tolist()
+        for index, start, stop in zip(indices.tolist(), starts, stops, strict=True):
+            try:
+                rows.append(self._row(decoded(view[start:stop]), names))
+            except (ValueError, RecursionError) as error:
+                causes[index] = str(error)
+                rows.append([""] * len(names))
+        kept = records.reject(list(causes), list(causes.values()))
+        mended = []
+        for name, column, texts in zip(names, columns, zip(*rows, strict=True), strict=True):
+            values = text_column(list(texts), name == self._id_field)
+            if len(values) < len(column):
+                values = pc.replace_with_mask(column, pa.array(is_unusual), values)
+            mended.append(values.filter(kept) if causes else values)
+        return mended
 
-def _objects(lines: pa.Array, causes: dict[int, str]) -> Iterator[dict[str, Any]]:
-    content, offsets = string_buffers(lines)
-    view = content.data
-    for index, (start, stop) in enumerate(itertools.pairwise(offsets.tolist())):
-        try:
-            yield _decode(view[start:stop])
-        except (msgspec.DecodeError, RecursionError) as error:
-            causes[index] = f"not a JSON object on one line ({error})"
-            yield {}
+    def _row(self, record: dict[str, Any], names: list[str]) -> list[str]:
+        id_field, options = self._id_field, self.options
+        if id_field is None and not options.number_rows and reach(record, "id") is not ABSENT:
+            raise ValueError("has an id, although the file's first record has none")
+        row = []
+        for name in names:
+            value = reach(record, name)
+            if value is ABSENT and name != id_field and name not in self._text_fields:
+                value = None
+            row.append(as_text(value, name, name != id_field))
+        return row
 
 
-def _column(
-    objects: list[dict[str, Any]], name: str, may_be_list: bool, causes: dict[int, str]
-) -> pa.Array:
-    values = [record.get(name) for record in objects]
-    for index in [index for index, value in enumerate(values) if type(value) not in _PLAIN]:
-        try:
-            values[index] = _field(objects[index], name, may_be_list)
-        except ValueError as error:
-            causes.setdefault(index, str(error))
-    return string_array(map(str, values))
-
-
-def _field(record: dict[str, Any], name: str, may_be_list: bool) -> str:
-    if name not in record:
-        index = find_field(list(record), name)
-        if index is None or index < 0:
-            raise ValueError(f"no field {name!r}")
-        name = list(record)[index]
-    value = record[name]
-    if may_be_list and isinstance(value, list):
-        return READY_TOKEN + READY_TOKEN.join([_scalar(token, name) for token in value])
-    return _scalar(value, name)
-
-
-def _scalar(value: Any, name: str) -> str:
-    if isinstance(value, dict | list):
-        raise ValueError(f"the field {name!r} holds {value!r:.40}, not text")
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+def _leaves(value: Any, name: str = "", levels: int = 4) -> list[str]:
+    """The names that a record offers."""
+    value = value[0] if isinstance(value, list) and value else value
+    if not (isinstance(value, dict) and value and levels):
+        return [name]
+    prefix = f"{name}." if name else ""
+    return [leaf for key in value for leaf in _leaves(value[key], prefix + key, levels - 1)]

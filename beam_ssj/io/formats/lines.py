@@ -1,6 +1,7 @@
 """A range of a text file as blocks of whole lines, in UTF-8. LF, CRLF and CR all end a line."""
 
 import codecs
+import contextlib
 import io
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
@@ -10,13 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.io.storage.files import DamagedFile, File, is_plain_and_local, open_file
 from beam_ssj.native.arrays import Array, binary_array
 
 MAX_DOCUMENT_BYTES = 64 << 20
 OVERSIZED = b"\xff<oversized>"  # stands in for a line over the limit; no valid text can
 BLOCK_BYTES = 8 << 20
 _SMALL_READ = 1 << 16
+_OPENING_BYTES = 1 << 16
 _LONG_LINE = 1 << 10
 _LF, _CR = 10, 13
 
@@ -69,8 +71,11 @@ def _long_line_starts(content: bytes) -> Iterator[int]:
 
 def read_blocks(
     file: File, encoding: str, start: int = 0, stop: int | None = None
-) -> Iterator[bytes]:
-    """The lines that begin from `start` to before `stop`, where both are moved to follow an LF."""
+) -> Iterator[tuple[int, bytes]]:
+    """The lines that begin from `start` to before `stop`, where both are moved to follow an LF.
+
+    Each block comes with its offset in the text, which holds up to the first oversized line.
+    """
     with open_file(file) as stream:
         if stop is not None:
             stop = _next_line_start(stream, stop, file.size)
@@ -78,11 +83,68 @@ def read_blocks(
             start = _next_line_start(stream, start, file.size if stop is None else stop)
         if start or stop is not None:
             stream.seek(start)
-        reads = utf8_reads(stream, encoding, None if stop is None else stop - start)
-        for number, block in enumerate(_whole_lines(reads, 1 if stop is None else BLOCK_BYTES)):
-            block = block.removeprefix(codecs.BOM_UTF8) if start == number == 0 else block
+        if (start or stop is not None) and is_plain_and_local(file):
+            blocks = _whole_lines(_reads_to_line_ends(stream, file.size if stop is None else stop))
+        else:
+            blocks = _whole_lines(
+                utf8_reads(stream, encoding, None if stop is None else stop - start)
+            )
+        for block in blocks:
+            if start == 0 and block.startswith(codecs.BOM_UTF8):
+                start, block = len(codecs.BOM_UTF8), block.removeprefix(codecs.BOM_UTF8)
             if block:
-                yield block
+                yield start, block
+            start += len(block)
+
+
+def _reads_to_line_ends(stream: IO[bytes], stop: int) -> Iterator[bytes]:
+    """Where seeking is free, a block can be read whole, and need not be put together."""
+    while (start := stream.tell()) < stop:
+        end = _next_line_start(stream, start + BLOCK_BYTES, min(stop, start + 2 * BLOCK_BYTES))
+        stream.seek(start)
+        if not (piece := stream.read(end - start)):
+            return
+        yield piece
+
+
+def read_lines_at(file: File, offsets: Array) -> Iterator[list[bytes]]:
+    """Blocks of the lines that begin at these offsets."""
+    lines, held = [], 0
+    with open_file(file) as stream:
+        for offset in offsets.tolist():
+            stream.seek(offset)
+            pieces = [stream.readline(_SMALL_READ)]
+            while len(pieces[-1]) == _SMALL_READ and not _has_line_end(pieces[-1]):
+                pieces.append(stream.readline(_SMALL_READ))
+            line = b"".join(pieces)
+            lines.append(line.splitlines(keepends=True)[0] if b"\r" in line else line)
+            held += len(lines[-1])
+            if held >= BLOCK_BYTES:
+                yield lines
+                lines, held = [], 0
+    yield lines
+
+
+def _has_line_end(piece: bytes) -> bool:
+    return piece.endswith(b"\n") or piece.find(b"\r", 0, -1) >= 0
+
+
+def line_at(file: File, offset: int) -> int:
+    """The number of the line that begins at this offset of a plain UTF-8 file."""
+    line = 1
+    for start, block in read_blocks(file, "utf-8", 0, offset + 1):
+        line += int(np.searchsorted(split_lines(block).offsets[:-1], offset - start))
+    return line
+
+
+def read_opening(file: File, encoding: str) -> bytes:
+    """The first bytes as UTF-8, with any byte-order mark. Damage is left for the real reading."""
+    opening = b""
+    with contextlib.suppress(DamagedFile), open_file(file) as stream:
+        for piece in utf8_reads(stream, encoding):
+            if len(opening := opening + piece) >= _OPENING_BYTES:
+                break
+    return opening
 
 
 def _next_line_start(stream: IO[bytes], position: int, limit: int) -> int:
@@ -111,11 +173,11 @@ def utf8_reads(stream: Any, encoding: str, length: int | None = None) -> Iterato
         length = None if length is None else length - len(piece)
 
 
-def _whole_lines(reads: Iterator[bytes], wanted: int) -> Iterator[bytes]:
-    """Blocks of BLOCK_BYTES. The first has `wanted`, since a caller may need only a header."""
+def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
+    """Blocks of BLOCK_BYTES. The first is short, since a caller may need only a header."""
     lines: list[bytes | memoryview] = []
     unfinished: list[bytes | memoryview] = []
-    held = unfinished_size = 0
+    held, unfinished_size, wanted = 0, 0, 1
     try:
         for piece in reads:
             # A final CR may be half of a CRLF, so it waits for the next piece.
@@ -123,11 +185,11 @@ def _whole_lines(reads: Iterator[bytes], wanted: int) -> Iterator[bytes]:
             if cut and unfinished_size > MAX_DOCUMENT_BYTES:
                 lines.append(memoryview(piece)[split_lines(piece).offsets[1] : cut])
             elif cut:
-                lines += [*unfinished, memoryview(piece)[:cut]]
+                lines += [*unfinished, piece if cut == len(piece) else memoryview(piece)[:cut]]
             if cut:
                 held += unfinished_size + cut
                 unfinished, unfinished_size = [], 0
-            if unfinished_size <= MAX_DOCUMENT_BYTES:
+            if unfinished_size <= MAX_DOCUMENT_BYTES and cut < len(piece):
                 unfinished.append(piece[cut:])
                 unfinished_size += len(piece) - cut
                 if unfinished_size > MAX_DOCUMENT_BYTES:

@@ -1,5 +1,6 @@
 """The document formats, by name and by extension."""
 
+import functools
 import pkgutil
 
 from beam_ssj.io.formats.base import Format, ReadOptions
@@ -36,6 +37,7 @@ def format_name(path: str, options: ReadOptions) -> str:
     return options.format or _BY_EXTENSION.get(extension_of(path), "lines")
 
 
+@functools.cache
 def format_named(name: str) -> type[Format]:
     found: type[Format] = pkgutil.resolve_name(f"beam_ssj.{FORMATS[name]}")
     return found

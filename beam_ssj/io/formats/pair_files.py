@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.io.formats.base import ReadOptions, find_field, text_scalar
+from beam_ssj.io.formats.base import ReadOptions, text_scalar
+from beam_ssj.io.formats.columns import find_field
 from beam_ssj.io.formats.delimited import read_fields
 from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.formats.quoting import Quoting
-from beam_ssj.io.formats.records import Framing, Records, first_record, read_all
+from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, first_record, read_all
 from beam_ssj.io.formats.table_formats import lines_format, unguarded
 from beam_ssj.io.formats.tables import read_table, whole_numbers
-from beam_ssj.io.formats.word_lists import BLANK_LINE
 from beam_ssj.io.storage.files import File
 from beam_ssj.native.arrays import Array, flags
 

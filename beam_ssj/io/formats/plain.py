@@ -1,7 +1,8 @@
 """Formats without fields: a document a line, with or without a key, or a document a file."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +10,18 @@ import pyarrow.compute as pc
 
 from beam_ssj.io.formats.base import Fields, Format, TextFormat
 from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES, utf8_reads
-from beam_ssj.io.formats.records import TOO_LARGE, Framing, Records, SkippedRecord, Split, as_text
-from beam_ssj.io.formats.word_lists import BLANK_LINE
-from beam_ssj.io.storage.files import DamagedFile, open_file
-from beam_ssj.native.arrays import span_strings, string_buffers
+from beam_ssj.io.formats.records import (
+    BLANK_LINE,
+    TOO_LARGE,
+    Framing,
+    Records,
+    SkippedRecord,
+    Split,
+    as_text,
+)
+from beam_ssj.io.formats.small_files import SmallFiles
+from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.native.arrays import Array, span_strings, string_buffers
 
 
 class LinesFormat(TextFormat):
@@ -24,6 +33,10 @@ class LinesFormat(TextFormat):
 
 
 class KeyedFormat(TextFormat):
+    @property
+    def numbers_rows(self) -> bool:
+        return False
+
     def framing(self) -> Framing:
         return Framing(self.options.encoding, BLANK_LINE)
 
@@ -45,6 +58,10 @@ class KeyedFormat(TextFormat):
 
 class FilesFormat(Format):
     ids_can_repeat = False
+    reads_together = True
+
+    def together(self, files: SmallFiles) -> Fields:
+        return self._whole(files.contents, [split.file for split in files.splits], files.firsts + 1)
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         content = bytearray()
@@ -57,9 +74,14 @@ class FilesFormat(Format):
         except DamagedFile as damage:
             yield SkippedRecord(self.file.name, self.unit, 1, str(damage))
             return
-        text = pa.array([content.removeprefix(codecs.BOM_UTF8)], pa.large_binary())
-        first = np.ones(1, np.int64)
-        records = as_text(Records(self.file, text, first, first), self.options.encoding)
-        ids = pa.array([self.file.name] * len(records.content), pa.large_string())
-        records.raw = pa.array([f"{self.file.name}\n".encode()] * len(ids), pa.large_binary())
-        yield Fields(records, ids, [records.content])
+        yield self._whole(
+            [content.removeprefix(codecs.BOM_UTF8)], [self.file], np.ones(1, np.int64)
+        )
+
+    def _whole(self, contents: Sequence[Any], files: list[File], positions: Array) -> Fields:
+        raw = pa.array([f"{file.name}\n".encode() for file in files], pa.large_binary())
+        texts = pa.array(contents, pa.large_binary())
+        records = Records(self.file, texts, positions, np.ones_like(positions), raw=raw)
+        as_text(records, self.options.encoding)
+        ids = pc.binary_slice(records.raw, 0, -1).cast(pa.large_string())
+        return Fields(records, ids, [records.content])

@@ -1,5 +1,6 @@
 """The numbered records of a text file, whichever range of it is read."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -14,13 +15,18 @@ from beam_ssj.io.formats.lines import (
     OVERSIZED,
     Lines,
     read_blocks,
+    read_lines_at,
     split_lines,
     without_line_ends,
 )
 from beam_ssj.io.formats.quoting import NO_QUOTING_ADVICE, Quoting
-from beam_ssj.io.storage.files import DamagedFile, File
-from beam_ssj.native.arrays import Array, are_among, flags
+from beam_ssj.io.storage.files import DamagedFile, File, is_plain_and_local
+from beam_ssj.native.arrays import Array, are_among, flags, offsets_of
 
+BLANK_LINE = r"^\s*$"
+POSITION_BITS = 40  # a place is a file's number, and then this many bits of position
+OFFSET = "offset"  # the unit of a line's position where the lines before it were not counted
+_WORTH_A_SEEK = 1 << 16  # the bytes that can be scanned in the time of fetching one line
 TOO_LARGE = f"larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for a document"
 _UNCLOSED = (
     f"a quote opens here and is never closed, so the rest cannot be read ({NO_QUOTING_ADVICE})"
@@ -53,6 +59,7 @@ class Split(NamedTuple):
     stop: int | None = None
     before: Position = Position()
     only: Array | None = None  # the wanted positions, ascending; a reader may pass over the rest
+    by_offset: bool = False  # positions are in the unit OFFSET, and `before` is not known
 
 
 class Framing(NamedTuple):
@@ -61,6 +68,8 @@ class Framing(NamedTuple):
     encoding: str
     blank: str | None = None  # a pattern for lines that are not records
     quoting: Quoting | None = None
+    title_lines: int = 0  # those at the top, all in the first split, that are passed over
+    keeps_line_ends: bool = False  # in `Records.content`, which spares a copy
 
 
 @dataclass
@@ -68,7 +77,7 @@ class Records:
     """A block of records, from which those that turn out bad are moved to `bad`."""
 
     file: File
-    content: pa.Array  # without line ends
+    content: pa.Array  # without line ends, unless the framing keeps them
     positions: Array  # where each begins, counted in `unit`
     rows: Array
     unit: str = "line"
@@ -101,7 +110,7 @@ class Records:
         return self
 
 
-def _frame(lines: Lines, framing: Framing, in_quotes: bool) -> tuple[Array, Array, bool]:
+def frame(lines: Lines, framing: Framing, in_quotes: bool) -> tuple[Array, Array, bool]:
     """Which lines begin a record, which of all lines are blank records, and the final state."""
     count = len(lines.offsets) - 1
     begins, blank = np.ones(count, bool), np.zeros(count, bool)
@@ -113,70 +122,113 @@ def _frame(lines: Lines, framing: Framing, in_quotes: bool) -> tuple[Array, Arra
     return begins, blank, in_quotes
 
 
+def _own_lines(split: Split, framing: Framing) -> Iterator[tuple[int, Lines]]:
+    """The split's blocks below the title, each with its offset."""
+    title = 0 if split.start else framing.title_lines
+    for offset, block in read_blocks(split.file, framing.encoding, split.start, split.stop):
+        if offset == 0 and b"\0" in block[:4]:
+            raise InputError(_looks_like_utf16(split.file))
+        lines = split_lines(block)
+        if title:
+            cut = lines.offsets[min(title, len(lines.offsets) - 1)]
+            title = max(0, title - len(lines.offsets) + 1)
+            offset, lines = offset + cut, split_lines(block[cut:])
+        if lines.content:
+            yield offset, lines
+
+
 def survey(split: Split, framing: Framing) -> dict[bool, Position]:
     """What the range adds to a position, by whether it begins inside quotes."""
     cases = (False, True) if framing.quoting and split.start else (False,)
-    added = {in_quotes: Position(in_quotes=in_quotes) for in_quotes in cases}
-    for block in read_blocks(split.file, framing.encoding, split.start, split.stop):
-        lines = split_lines(block)
+    title = 0 if split.start else framing.title_lines
+    added = {in_quotes: Position(title, 0, in_quotes) for in_quotes in cases}
+    for _, lines in _own_lines(split, framing):
         for case, so_far in added.items():
-            begins, blank, in_quotes = _frame(lines, framing, so_far.in_quotes)
+            begins, blank, in_quotes = frame(lines, framing, so_far.in_quotes)
             rows = int(np.count_nonzero(begins & ~blank))
             added[case] = Position(so_far.lines + len(begins), so_far.rows + rows, in_quotes)
     return added
 
 
-def _blocks_and_overrun(split: Split, encoding: str) -> Iterator[tuple[bytes, bool]]:
-    for block in read_blocks(split.file, encoding, split.start, split.stop):
-        yield block, False
-    yield b"", True
-    if split.stop is not None:
-        for block in read_blocks(split.file, encoding, split.stop):
-            yield block, True
+class _Spans(NamedTuple):
+    """Whole records, blank ones among them."""
+
+    text: Lines  # a record to each of its "lines"
+    lines: Array  # the number of lines before each record of the block, and before the next block
+    blank: Array
+    offset: int
+
+
+def _spans(split: Split, framing: Framing) -> Iterator[_Spans]:
+    """Each line is framed once, however many blocks an open quote runs through."""
+    line, _, in_quotes = split.before
+    line += 0 if split.start else framing.title_lines
+    held: list[bytes] = []  # a record whose quotes are still open, which began at `held_line`
+    held_line = 0
+
+    def overrun() -> Iterator[tuple[int, Lines]]:
+        if held and split.stop is not None:
+            yield from _own_lines(split._replace(start=split.stop, stop=None), framing)
+
+    own = zip(_own_lines(split, framing), itertools.repeat(False))
+    for (offset, lines), is_overrun in itertools.chain(own, zip(overrun(), itertools.repeat(True))):
+        begins, blank, in_quotes = frame(lines, framing, in_quotes)
+        bounds = np.flatnonzero(np.append(begins, not in_quotes))
+        bounds = bounds[:1] if is_overrun else bounds  # the later records are the next split's
+        starts, numbers, blank = lines.offsets[bounds], line + bounds, blank[bounds[:-1]]
+        line, content = line + len(begins), lines.content
+        if len(bounds) == 0:
+            held += [content] if held else []
+        else:
+            if held:
+                starts = np.append(0, starts + sum(map(len, held)))
+                numbers, blank = np.append(held_line, numbers), np.append(False, blank)
+                content = b"".join([*held, content])
+            yield _Spans(Lines(content, starts), numbers, blank, offset)
+            if is_overrun:
+                return
+            held, held_line = [content[starts[-1] :]] if in_quotes else [], numbers[-1]
+        if sum(map(len, held)) > MAX_DOCUMENT_BYTES:
+            raise DamagedFile(f"{_UNCLOSED}, or the record is {TOO_LARGE}")
+    if held:
+        raise DamagedFile(_UNCLOSED)
 
 
 def read_records(split: Split, framing: Framing) -> Iterator[Records | SkippedRecord]:
     """The records that begin in the split, as valid text. A SkippedRecord alone ends the file."""
-    line, row, in_quotes = split.before
-    unfinished = b""  # a record whose quotes are still open
+    if split.by_offset and split.only is not None and is_plain_and_local(split.file):
+        size = (split.stop or split.file.size) - split.start
+        if len(split.only) * _WORTH_A_SEEK < size:
+            yield from _records_at(split.file, split.only, framing)
+            return
+    line, row, _ = split.before
     try:
-        for block, is_overrun in _blocks_and_overrun(split, framing.encoding):
-            if is_overrun and not unfinished:
-                return
-            if not block:
-                continue
-            if line == 0 and b"\0" in block[:4]:
-                raise InputError(_looks_like_utf16(split.file))
-            lines = split_lines(unfinished + block)
-            begins, blank, is_open = _frame(lines, framing, in_quotes)
-            firsts = np.flatnonzero(begins)
-            if is_overrun and len(firsts) > 1:  # the later records are the next split's
-                bounds, is_open = firsts[:2], False
-            else:
-                bounds = firsts if is_open and len(firsts) else np.append(firsts, len(begins))
-            in_quotes = is_open and not len(firsts)
-            unfinished = lines.content[lines.offsets[bounds[-1]] :] if is_open else b""
-            is_row = ~blank[bounds[:-1]]
-            positions, rows = line + 1 + bounds[:-1], row + np.cumsum(is_row)
-            line, row = line + int(bounds[-1]), row + int(np.count_nonzero(is_row))
-            kept = is_row if split.only is None else are_among(positions, split.only)
-            raw = Lines(lines.content, lines.offsets[bounds]).whole()
-            raw = raw if kept.all() else raw.filter(kept)
-            records = Records(
-                split.file,
-                without_line_ends(raw),
-                positions[kept],
-                rows[kept],
-                blanks=int(np.count_nonzero(~is_row)),
-                raw=raw,
-            )
-            yield as_text(records, framing.encoding)
-            if len(unfinished) > MAX_DOCUMENT_BYTES:
-                raise DamagedFile(f"{_UNCLOSED}, or the record is {TOO_LARGE}")
-        if unfinished:
-            raise DamagedFile(_UNCLOSED)
+        for text, lines, blank, offset in _spans(split, framing):
+            positions = offset + text.offsets[:-1] if split.by_offset else lines[:-1] + 1
+            rows, blanks = row + np.cumsum(~blank), int(np.count_nonzero(blank))
+            line, row = int(lines[-1]), row + len(blank) - blanks
+            kept = ~blank if split.only is None else are_among(positions, split.only)
+            raw = text.whole() if kept.all() else text.whole().filter(kept)
+            unit = OFFSET if split.by_offset else "line"
+            found = Records(split.file, raw, positions[kept], rows[kept], unit, blanks=blanks)
+            yield as_lines(found, framing)
     except DamagedFile as damage:
         yield SkippedRecord(split.file.name, "line", line + 1, str(damage))
+
+
+def _records_at(file: File, offsets: Array, framing: Framing) -> Iterator[Records]:
+    for lines in read_lines_at(file, offsets):
+        raw = Lines(b"".join(lines), offsets_of(np.fromiter(map(len, lines), np.int64))).whole()
+        positions, offsets = offsets[: len(lines)], offsets[len(lines) :]
+        yield as_lines(Records(file, raw, positions, positions, OFFSET), framing)
+
+
+def as_lines(records: Records, framing: Framing) -> Records:
+    """`as_text`, for content that is as the file has it."""
+    records.raw = records.content
+    if not framing.keeps_line_ends:
+        records.content = without_line_ends(records.raw)
+    return as_text(records, framing.encoding)
 
 
 def _looks_like_utf16(file: File) -> str:

@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.io.formats.lines import checked_encoding
-from beam_ssj.io.formats.records import Framing, Records, read_all
+from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, read_all
 from beam_ssj.io.storage.files import Location, find_files
 from beam_ssj.native.arrays import Array, flags
 
-BLANK_LINE = r"^\s*$"
 _BLANK_ROW = r"^[\s,;]*$"
 _COMMENT = re.compile(r"\s*#\S*\s+[^#\s]")  # not a line of hashtags
 _HEADER = r"^\W*\w+\W+(count|freq)\w*\W*$"

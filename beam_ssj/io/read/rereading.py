@@ -1,22 +1,24 @@
 """Where documents came from, so that a few can be read again instead of all being shuffled."""
 
+import itertools
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Chunk, Format, ReadOptions
-from beam_ssj.io.formats.lines import BLOCK_BYTES
+from beam_ssj.io.formats.lines import BLOCK_BYTES, line_at
 from beam_ssj.io.formats.names import format_name, format_named, format_of
-from beam_ssj.io.formats.records import Records, SkippedRecord, Split
-from beam_ssj.io.storage.files import compression_of
+from beam_ssj.io.formats.records import OFFSET, POSITION_BITS, Records, SkippedRecord, Split
+from beam_ssj.io.formats.small_files import small_files
+from beam_ssj.io.storage.files import File, compression_of
 from beam_ssj.native.arrays import Array, are_among
 
-_POSITION_BITS = 40
+_POSITIONS = (1 << POSITION_BITS) - 1
 _QUICK_CODECS = ("", ".zst", ".gz")
 _COLUMNS = {
     "id": pa.large_string(),
@@ -25,12 +27,10 @@ _COLUMNS = {
     "digest": pa.uint32(),
 }
 
-T = TypeVar("T")
-
 
 def places_of(split: Split, positions: Array) -> Array:
     """One number for a file and a position in it. Places ascend in input order."""
-    return split.file_number << _POSITION_BITS | positions.astype(np.int64)
+    return (split.file_number << POSITION_BITS) + positions.astype(np.int64)
 
 
 class Documents(NamedTuple):
@@ -65,10 +65,10 @@ class Origin(NamedTuple):
         """The first reading. A table may have no rows."""
         held: list[Documents] = []
         held_bytes = 0
-        for split in self.splits:
-            reader = format_of(split.file, self.options)
-            for chunk in reader.read(split):
-                held.append(self._documents(reader, split, chunk))
+        for reader, splits, chunk in _runs(self.splits, self.options):
+            found = [chunk] if chunk else reader.read(splits[0])
+            for each in found:
+                held.append(self._documents(reader, splits[0], each))
                 held_bytes += held[-1].table.nbytes
                 if held_bytes >= BLOCK_BYTES // 2:
                     yield _merged(held)
@@ -85,25 +85,28 @@ class Origin(NamedTuple):
         columns = [chunk.ids, chunk.texts, places, chunk.digests, *chunk.extra.values()]
         counts = +Counter({reader.blank_counter: chunk.records.blanks})
         table = pa.Table.from_arrays(columns, schema=schema)
-        return Documents(table, sorted(chunk.records.bad), counts, chunk.ids_can_repeat)
+        bad = sorted(chunk.records.bad)
+        if split.by_offset:  # then the first ends the job
+            bad = [by_line(record, split.file) for record in bad[:1]]
+        return Documents(table, bad, counts, chunk.ids_can_repeat)
 
     def located(self, places: Array) -> dict[str, pa.Array]:
         """The columns file, unit and position, by which a message names each place."""
         numbers = [split.file_number for split in self.splits]
-        which = np.searchsorted(numbers, places >> _POSITION_BITS).astype(np.int32)
+        which = np.searchsorted(numbers, places >> POSITION_BITS).astype(np.int32)
         files = [split.file for split in self.splits]
         units = [format_named(format_name(file.path, self.options)).unit for file in files]
         return {
             "file": pa.DictionaryArray.from_arrays(which, [file.name for file in files]),
             "unit": pa.DictionaryArray.from_arrays(which, units),
-            "position": pa.array(places & (1 << _POSITION_BITS) - 1),
+            "position": pa.array(places & _POSITIONS),
         }
 
     def by_split(self, places: Array) -> Iterator[tuple[Split, Array]]:
         """Each split that holds some of the places, with their indices by ascending place."""
         order = np.argsort(places)
-        firsts = np.array([split.file_number for split in self.splits]) << _POSITION_BITS
-        bounds = np.searchsorted(places[order], [firsts, firsts + (1 << _POSITION_BITS)])
+        firsts = np.array([split.file_number for split in self.splits]) << POSITION_BITS
+        bounds = np.searchsorted(places[order], [firsts, firsts + (1 << POSITION_BITS)])
         for split, start, stop in zip(self.splits, *bounds.tolist(), strict=True):
             if start < stop:
                 yield split, order[start:stop]
@@ -112,52 +115,95 @@ class Origin(NamedTuple):
         self, places: Array, digests: Array | None = None
     ) -> Iterator[tuple[pa.Array, pa.Array]]:
         """Blocks of ids and texts, by ascending place. Any that has changed is an error."""
-
-        def read(reader: Format, split: Split) -> Iterator[tuple[Chunk, Array, Array]]:
-            chunks = (chunk for chunk in reader.read(split) if isinstance(chunk, Chunk))
-            return ((chunk, chunk.records.positions, chunk.digests) for chunk in chunks)
-
-        for chunk, rows in self._find(places, digests, self.options, read):
-            is_all = len(rows) == len(chunk.ids)
+        for block, rows in self._find(places, digests, self.options):
+            assert isinstance(block, Chunk)
+            is_all = len(rows) == len(block.ids)
             yield (
-                (chunk.ids, chunk.texts)
+                (block.ids, block.texts)
                 if is_all
-                else (chunk.ids.take(rows), chunk.texts.take(rows))
+                else (block.ids.take(rows), block.texts.take(rows))
             )
 
     def stored(
         self, places: Array, digests: Array | None = None
     ) -> Iterator[tuple[Records, Array]]:
-        """Blocks of records with their `raw` form, and which of their rows are at the places."""
+        """Blocks of records with their `raw` form, and which of their rows are at the places.
 
-        def read(reader: Format, split: Split) -> Iterator[tuple[Records, Array, Array]]:
-            return ((each, each.positions, found) for each, found in reader.stored(split))
-
-        return self._find(places, digests, replace(self.options, keep_raw=True), read)
+        A block may hold the records of several small files, and then names the first.
+        """
+        for block, rows in self._find(places, digests, replace(self.options, keep_raw=True)):
+            yield block.records if isinstance(block, Chunk) else block, rows
 
     def _find(
-        self,
-        places: Array,
-        digests: Array | None,
-        options: ReadOptions,
-        read: Callable[[Format, Split], Iterator[tuple[T, Array, Array]]],
-    ) -> Iterator[tuple[T, Array]]:
-        for split, indices in self.by_split(places):
-            wanted, done = places[indices] & (1 << _POSITION_BITS) - 1, 0
-            changed = InputError(f"{split.file.name}: changed while the job was reading it")
-            reader = format_of(split.file, options)
-            for block, positions, found in read(reader, split._replace(only=wanted)):
-                rows = np.flatnonzero(are_among(positions, wanted))
-                due = indices[done : done + len(rows)]
-                if digests is not None and not np.array_equal(found[rows], digests[due]):
-                    raise changed
+        self, places: Array, digests: Array | None, options: ReadOptions
+    ) -> Iterator[tuple[Chunk | Records, Array]]:
+        needed = [split for split, _ in self.by_split(places)]
+        order = np.argsort(places)
+        places, done = places[order], 0
+
+        def changed(place: int) -> InputError:
+            (name,) = self.located(np.array([place]))["file"].to_pylist()
+            return InputError(f"{name}: changed while the job was reading it")
+
+        for reader, splits, chunk in _runs(needed, options):
+            stop = np.searchsorted(places, splits[-1].file_number + 1 << POSITION_BITS)
+            wanted, split = places[done:stop], splits[0]
+            for block, positions, found in _blocks(reader, split, wanted & _POSITIONS, chunk):
+                here = places_of(split, positions)
+                rows = np.flatnonzero(are_among(here, wanted))
+                due = slice(done, done + len(rows))
+                differs = here[rows] != places[due]
+                if digests is not None:
+                    differs |= found[rows] != digests[order[due]]
+                if differs.any():
+                    raise changed(places[due][differs][0])
                 done += len(rows)
                 if len(rows):
                     yield block, rows
-                if done == len(wanted):
+                if done == stop:
                     break
             else:
-                raise changed
+                raise changed(places[done])
+
+
+def by_line(record: SkippedRecord, file: File) -> SkippedRecord:
+    """The record with a place that an editor can find, for which the file may have to be read."""
+    if record.unit != OFFSET:
+        return record
+    return record._replace(unit="line", position=line_at(file, record.position))
+
+
+def _runs(
+    splits: list[Split], options: ReadOptions
+) -> Iterator[tuple[Format, list[Split], Chunk | None]]:
+    """Small files with all their documents, which are sound, or one split that is yet to be read.
+
+    A block costs a millisecond however little it holds, which is much more than a small file does.
+    """
+    for name, alike in itertools.groupby(splits, lambda each: format_name(each.file.path, options)):
+        run = list(alike)
+        if len(run) == 1 or not format_named(name).reads_together:
+            yield from ((format_of(split.file, options), [split], None) for split in run)
+            continue
+        for some, files in small_files(run, options.encoding):
+            reader = format_of(some[0].file, options)
+            if files and (fields := reader.together(files)):
+                chunk = reader.chunk(fields, files.names_at(fields.records.positions))
+                if not chunk.records.bad:
+                    yield reader, some, chunk
+                    continue
+            yield from ((format_of(split.file, options), [split], None) for split in some)
+
+
+def _blocks(
+    reader: Format, split: Split, wanted: Array, read: Chunk | None
+) -> Iterator[tuple[Chunk | Records, Array, Array]]:
+    """Blocks that hold the wanted positions, each with its own positions and digests."""
+    split = split._replace(only=wanted)
+    if read is None and reader.options.keep_raw:
+        return ((each, each.positions, found) for each, found in reader.stored(split))
+    chunks = [read] if read else reader.read(split)
+    return ((each, each.records.positions, each.digests) for each in chunks if type(each) is Chunk)
 
 
 def _merged(parts: list[Documents]) -> Documents:

@@ -10,12 +10,14 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import Position, Split
-from beam_ssj.io.storage.files import Location, compression_of, find_files
+from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES
+from beam_ssj.io.storage.files import Location, compression_of, find_files, is_remote
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, spread, stable_key
 from beam_ssj.wiring.threaded import in_threads
 
 SPLIT_SIZE = 32 << 20
-_SMALL_FILES_TOGETHER = 1 << 20
+_SMALL_FILES_TOGETHER = 4 << 20
+_OPENING_COST = {False: 2 << 10, True: 128 << 10}  # in bytes, for a local and a remote file
 
 _Surveyed = tuple[list[Split], dict[bool, Position]]
 
@@ -52,19 +54,26 @@ def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int
             raise InputError(f"{file.name!a}: the file's name is not UTF-8")
         _refuse_unused_fields(file.name, options)
         whole = Split(file, number, len(files) == 1)
-        codecs = format_named(format_name(file.path, options)).splittable_codecs
-        can_split = compression_of(file.path) in codecs
-        splits = format_of(file, options).splits(whole, size) if can_split else [whole]
-        if len(splits) > 1 or file.size >= _SMALL_FILES_TOGETHER:
-            yield from (_keyed([split]) for split in splits)
-            continue
-        small += splits
-        small_bytes += file.size
-        if small_bytes >= _SMALL_FILES_TOGETHER:
+        splits = _splits(whole, options, size)
+        is_small = len(splits) == 1 and file.size < SMALL_FILE_BYTES
+        if is_small:
+            small += splits
+            small_bytes += file.size + _OPENING_COST[is_remote(file.path)]
+        # A task's files are neighbours, so that the order of tasks is that of the input.
+        if small and (not is_small or small_bytes >= _SMALL_FILES_TOGETHER):
             yield _keyed(small)
             small, small_bytes = [], 0
+        if not is_small:
+            yield from (_keyed([split]) for split in splits)
     if small:
         yield _keyed(small)
+
+
+def _splits(whole: Split, options: ReadOptions, size: int) -> list[Split]:
+    kind = format_named(format_name(whole.file.path, options))
+    if compression_of(whole.file.path) not in kind.splittable_codecs:
+        return [whole]
+    return kind(whole.file, options).splits(whole, size)
 
 
 def _refuse_unused_fields(name: str, options: ReadOptions) -> None:

@@ -5,10 +5,11 @@ import glob
 import lzma
 import os
 import re
+import stat
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache, partial
 from typing import IO, Any, NamedTuple, Self, TypeAlias
 
 import pyarrow as pa
@@ -130,7 +131,11 @@ def storage_failure(error: BaseException) -> str:
 
 
 def is_remote(path: str) -> bool:
-    return FileSystems.get_scheme(path) is not None
+    return "://" in path and FileSystems.get_scheme(path) is not None
+
+
+def is_plain_and_local(file: File) -> bool:
+    return not (is_remote(file.path) or compression_of(file.path))
 
 
 def compression_of(path: str) -> str:
@@ -158,13 +163,22 @@ def find_files(locations: Sequence[Location]) -> list[File]:
         files = _find_remote(location.name) if is_remote(location.name) else _find_local(location)
         if not files:
             raise InputError(f"{location.name}: no such file, and no file matches")
-        for file in sorted(files):
-            found.setdefault(real_path(file.path), file)
+        for file, path in zip(files := sorted(files), real_paths(files), strict=True):
+            found.setdefault(path, file)
     return list(found.values())
 
 
 def real_path(path: str) -> str:
     return path if is_remote(path) else os.path.realpath(path)
+
+
+def real_paths(files: Iterable[File]) -> Iterator[str]:
+    """`real_path` for many files, with each folder looked up once."""
+    real_folder = cache(os.path.realpath)
+    for file in files:
+        folder, _, name = file.path.rpartition(os.sep)
+        is_usual = folder and not is_remote(file.path) and not os.path.islink(file.path)
+        yield real_folder(folder) + os.sep + name if is_usual else real_path(file.path)
 
 
 def _is_hidden(relative_path: str) -> bool:
@@ -175,22 +189,34 @@ def _find_local(location: Location) -> list[File]:
     # Beam's local matching would walk the whole tree below the pattern's first wildcard.
     typed = os.path.expanduser(location.name)
     exists = bool(typed) and os.path.exists(location.path)
-    names = []
+    files: list[File] = []
     for name in [typed] if exists else glob.glob(typed, root_dir=location.base, recursive=True):
         path = os.path.join(location.base, name)
         if os.path.isdir(path):
-            for below in glob.glob("**", root_dir=path, recursive=True):
-                if not _is_hidden(below) and not os.path.isdir(os.path.join(path, below)):
-                    names.append(os.path.join(name, below))
+            files += _files_below(name, path)
         elif os.path.basename(name) != "_SUCCESS":
-            names.append(name)
-    paths = [os.path.join(location.base, name) for name in names]
-    for name, path in zip(names, paths, strict=True):
-        if not os.path.isfile(path):
-            raise InputError(f"{name}: not a regular file; save a pipe's content to a file first")
-    return [
-        File(name, path, os.path.getsize(path)) for name, path in zip(names, paths, strict=True)
-    ]
+            files.append(_local_file(name, path))
+    return files
+
+
+def _files_below(name: str, path: str) -> Iterator[File]:
+    prefix = os.path.join(name, "")
+    try:
+        entries = [entry for entry in os.scandir(path) if not entry.name.startswith((".", "_"))]
+    except OSError as error:
+        raise InputError(f"{name}: {error.strerror}") from None
+    for entry in entries:
+        if entry.is_dir():
+            yield from _files_below(prefix + entry.name, entry.path)
+        else:
+            yield _local_file(prefix + entry.name, entry.path)
+
+
+def _local_file(name: str, path: str) -> File:
+    with suppress(OSError):
+        if stat.S_ISREG((status := os.stat(path)).st_mode):
+            return File(name, path, status.st_size)
+    raise InputError(f"{name}: not a regular file; save a pipe's content to a file first")
 
 
 def list_remote(pattern: str) -> list[File]:
@@ -227,6 +253,8 @@ def _match_remote(pattern: str, fixed_length: int) -> list[File]:
 
 
 def _open_stream(path: str, mode: str) -> Any:
+    if mode == "rb" and not is_remote(path):  # Beam takes longer to find its filesystem
+        return open(path, mode)
     if path.startswith(s3.PREFIX):
         return s3.open_stream(path, mode)
     open_in_mode = FileSystems.open if mode == "rb" else FileSystems.create

@@ -13,36 +13,13 @@ import pyarrow.parquet as pq
 import pytest
 import zstandard
 from apache_beam.testing.util import assert_that, equal_to
+from io_reading import origins, read, rows_of
 
 from beam_ssj import Document, InputError, ReadDocuments, Tokenize
 from beam_ssj.io.formats import lines
-from beam_ssj.io.formats.base import Chunk, ReadOptions
-from beam_ssj.io.formats.names import format_of
 from beam_ssj.io.formats.quoting import Quoting
-from beam_ssj.io.read import splitting
-from beam_ssj.io.storage.files import Location
 
 CODECS = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zst": zstandard}
-
-
-def read(folder, name, content, split_size=1 << 20, **options):
-    """(id, text, position) rows and bad records, by the pipeline's steps but without a runner."""
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    options = ReadOptions(**options)
-    ranges = splitting._ranges(b"", [Location.of(name)], options, split_size)
-    surveyed = [found for _, splits in ranges for _, found in splitting._survey(splits, options)]
-    rows, bad = [], []
-    for _, (split,) in splitting._number(surveyed):
-        for chunk in format_of(split.file, options).read(split):
-            if isinstance(chunk, Chunk):
-                columns = (
-                    chunk.ids.to_pylist(),
-                    chunk.texts.to_pylist(),
-                    chunk.records.positions.tolist(),
-                )
-                rows += zip(*columns, strict=True)
-            bad += sorted(chunk.records.bad) if isinstance(chunk, Chunk) else [chunk]
-    return rows, list(map(str, bad))
 
 
 @pytest.fixture
@@ -153,6 +130,29 @@ def test_json_lines_are_read_as_the_json_module_wrote_them(folder, small_blocks,
     content, numbers = scattered(rng, records)
     expected = list(zip(map(str, keys), texts, numbers, strict=True))
     assert read(folder, "in.jsonl", content, rng.randint(9, 200)) == (expected, [])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_records_with_ids_are_read_and_found_again_with_no_count_of_lines(
+    folder, small_blocks, monkeypatch, seed
+):
+    rng = random.Random(seed)
+    monkeypatch.setattr("beam_ssj.io.formats.records._WORTH_A_SEEK", [0, 9999][seed % 2])
+    monkeypatch.setattr("beam_ssj.io.formats.base.survey", None)
+    records = [json.dumps({"id": n, "text": "é" * n}) for n in range(9)]
+    records[6] = "broken"
+    content, numbers = scattered(rng, records)
+    (folder / "a.jsonl").write_text(content, newline="")
+    tasks = origins("a.jsonl", rng.randint(9, 150), counts_lines=False)
+    rows, (bad,) = rows_of(tasks)
+    assert [row[:2] for row in rows] == [(str(n), "é" * n) for n in range(9) if n != 6]
+    assert bad.startswith(f"a.jsonl, line {numbers[6]}: not a JSON")
+    for origin in tasks:
+        for table, *_ in origin.read():
+            again = origin.documents(
+                table["place"].to_numpy()[::2], table["digest"].to_numpy()[::2]
+            )
+            assert [text for _, texts in again for text in texts] == list(table["text"])[::2]
 
 
 TWO = [("007", "a b"), ("x", "c")]

@@ -1,0 +1,96 @@
+"""The named fields of JSON records, as text."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.io.formats.columns import field_steps
+from beam_ssj.native.arrays import Array, binary_array, span_strings, string_array, string_buffers
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.rows import READY_TOKEN
+
+kernels = LazyModule("beam_ssj.io.formats.json_kernels")
+
+# Fractions keep their spelling, so that the id 1.10 does not become 1.1.
+_decode = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
+_decode_as_python = json.JSONDecoder(
+    parse_float=str, parse_int=str, parse_constant=lambda name: None if name == "NaN" else name
+).decode
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
+_PADDING = 64  # what the kernel may write past a text
+ABSENT: Any = object()
+
+
+def plain_fields(records: pa.Array, names: Sequence[str]) -> tuple[list[pa.Array], Array]:
+    """A column for each name, and found[name, record]. What is not found may yet be there."""
+    content, offsets = string_buffers(records)
+    lowered = pa.array([name.encode().lower() for name in names], pa.large_binary())
+    texts, others = (np.empty(offsets[-1] - offsets[0] + _PADDING, np.uint8) for _ in range(2))
+    bounds, spans = np.zeros_like(offsets), np.full((len(names), len(records), 2), -1)
+    kernels.copy_fields(content, offsets, *string_buffers(lowered), texts, bounds, others, spans)
+    found = spans[:, :, 0] >= 0
+    spans[~found] = 0
+    if bounds[-1] < len(texts) // 2:
+        texts = texts[: bounds[-1]].copy()
+    first = binary_array(texts[: bounds[-1]], bounds).view(pa.large_string())
+    return [first, *(span_strings(others, *each.T) for each in spans[1:])], found
+
+
+def decoded(record: Any) -> dict[str, Any]:
+    """Also what only Python's json module writes: NaN, Infinity and half a surrogate pair."""
+    try:
+        return _decode(record)
+    except (msgspec.DecodeError, RecursionError) as error:
+        try:
+            if isinstance(found := _decode_as_python(str(record, "utf-8")), dict):
+                return found
+        except (ValueError, RecursionError):
+            pass
+        raise ValueError(f"not a JSON object on one line ({error})") from None
+
+
+def reach(value: Any, name: str) -> Any:
+    """The field's value, or ABSENT. What is gathered from the items of a list is a tuple."""
+    if isinstance(value, list):
+        found = tuple(each for item in value if (each := reach(item, name)) is not ABSENT)
+        return found if found or not value else ABSENT
+    if not isinstance(value, dict):
+        return None if value is None else ABSENT
+    if name in value:
+        return value[name]
+    keys = list(value)
+    for index, rest in field_steps(keys, name):
+        inner = value[keys[index]] if rest is None else reach(value[keys[index]], rest)
+        if inner is not ABSENT:
+            return inner
+    return ABSENT
+
+
+def as_text(value: Any, name: str, may_be_tokens: bool) -> str:
+    if type(value) is str:
+        return value
+    if value is ABSENT:
+        raise ValueError(f"no field {name!r}")
+    if isinstance(value, tuple):
+        parts = (tuple(each) if isinstance(each, list) else each for each in value)
+        return " ".join(filter(None, (as_text(part, name, False) for part in parts)))
+    if may_be_tokens and isinstance(value, list):
+        return READY_TOKEN + READY_TOKEN.join([as_text(token, name, False) for token in value])
+    if isinstance(value, dict | list):
+        raise ValueError(f"the field {name!r} holds {value!r:.40}, not text")
+    return "" if value is None else str(value).lower()
+
+
+def text_column(texts: list[str], are_ids: bool) -> pa.Array:
+    """Half a surrogate pair has no UTF-8. An id spells it out, so as to stay distinct."""
+    try:
+        return string_array(texts)
+    except UnicodeEncodeError:
+        if are_ids:
+            return string_array(text.encode(errors="backslashreplace").decode() for text in texts)
+        return string_array(_HALF_CHARACTER.sub("\ufffd", text) for text in texts)

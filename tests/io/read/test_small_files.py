@@ -1,0 +1,56 @@
+import gzip
+import random
+
+import pytest
+from io_reading import origins, rows_of
+
+from beam_ssj import InputError
+from beam_ssj.io.read import rereading
+from beam_ssj.io.read.rereading import Origin
+
+KINDS = {
+    "txt": ({}, "", ["a b", "", "é"], ["\udcff"]),
+    "txt.gz": ({}, "", ["a b", ""], ["\udcff"]),
+    "keyed": ({"format": "keyed"}, "", ["k:a", " "], ["nothing"]),
+    "files": ({"format": "files"}, "", ["a b", ""], ["\udcff"]),
+    "jsonl": ({}, '{"text":"a"}\n', ['{"text":"b"}', ""], ['{"ID":1,"text":"c"}', "{"]),
+    "csv": ({}, "id,text\n", ["k,a", 'k,"a\nb"', ","], ['k,"open', "1,2,3", ",a"]),
+}
+
+
+def write_files(folder, ending, rng, faulty):
+    _, header, sound, bad = KINDS[ending]
+    for number in range(12):
+        records = rng.choices(sound + (bad if faulty and number % 5 == 4 else []), k=number % 5)
+        end = rng.choice(["\n", "\r\n", "\r"])
+        text = rng.choice(["", "\ufeff"]) + header + end.join(records) + rng.choice(["", end])
+        content = text.encode(errors="surrogateescape")
+        content = gzip.compress(content) if ending.endswith("gz") else content
+        (folder / f"{number:02}.{ending}").write_bytes(content)
+
+
+@pytest.mark.parametrize("ending", KINDS)
+@pytest.mark.parametrize("seed", range(4))
+def test_small_files_read_together_give_what_they_give_alone(folder, ending, seed):
+    write_files(folder, ending, random.Random(seed), faulty=seed > 1)
+    (origin,) = origins(".", **KINDS[ending][0])
+    alone = [Origin([split], origin.options) for split in origin.splits]
+    assert rows_of([origin]) == rows_of(alone)
+    if seed <= 1:
+        assert len(list(rereading._runs(*origin))) == 1
+    (documents,) = origin.read()
+    some = documents.table.take(list(range(1, len(documents.table), 3)))
+    asked = some["place"].to_numpy(), some["digest"].to_numpy()
+    assert [text for _, texts in origin.documents(*asked) for text in texts] == list(some["text"])
+    assert sum(len(rows) for _, rows in origin.stored(*asked)) == len(some)
+
+
+@pytest.mark.parametrize("later", ["other\n", ""])
+def test_the_small_file_that_changed_is_named(folder, later):
+    for name in "abc":
+        (folder / name).write_text(f"{name}\n")
+    (origin,) = origins(".")
+    ((table, *_),) = origin.read()
+    (folder / "b").write_text(later)
+    with pytest.raises(InputError, match="b: changed while"):
+        list(origin.documents(table["place"].to_numpy(), table["digest"].to_numpy()))
