@@ -3,6 +3,8 @@
 import gzip
 import json
 
+from beam_ssj.io.formats.warc import ArchiveRecord, header_value
+
 DATE = "2024-05-01T10:00:00Z"
 
 
@@ -31,6 +33,14 @@ def wat(url, *links, base=None, kind="response"):
         "Payload-Metadata": {"HTTP-Response-Metadata": {"HTML-Metadata": page}},
     }
     return record("metadata", json.dumps({"Envelope": envelope}).encode(), url, "application/json")
+
+
+def parsed(raw):
+    """One of the records above, as a reader gives it."""
+    head, _, block = raw[:-4].partition(b"\r\n\r\n")
+    return ArchiveRecord(
+        0, header_value(head, "WARC-Type"), head, memoryview(block), memoryview(raw)
+    )
 
 
 def zipped(*records):

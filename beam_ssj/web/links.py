@@ -1,109 +1,187 @@
-"""From pages to their external links."""
+"""From a batch of pages to their external links, as columns."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import can_ada
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.entities import decode_entities
+from beam_ssj.native.arrays import Array, span_strings, string_array
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.web.anchors import completed, normal_anchors
 from beam_ssj.web.domains import domain_finder
-from beam_ssj.web.pages import WEB_SCHEMES, Page
+from beam_ssj.web.pages import (
+    ABSOLUTE,
+    INVALID,
+    NOT_WEB,
+    REL,
+    TEXT,
+    UNSETTLED,
+    URL,
+    WEB_SCHEMES,
+    Page,
+    written_links,
+)
 from beam_ssj.web.rows import Link, PageLinks
 
+kernels = LazyModule("beam_ssj.web.kernels.urls")
 
-class LinkCollector:
-    """Gathers the external links of one page after another, as columns."""
+MAX_REPEATED_BYTES = 128 << 20  # of a page's URL, date and base, which each of its links repeats
+_ADDED_BYTES = len("https:/")
 
-    def __init__(self, private_domains: bool = False, skip_nofollow: bool = False) -> None:
-        self._domain_of = domain_finder(private_domains)
-        self._skip_nofollow = skip_nofollow
-        self.counts: Counter[str] = Counter()
-        self._pages: list[tuple[str, str, str]] = []
-        self._sizes: list[int] = []
-        self._urls: list[str] = []
-        self._hosts: list[str] = []
-        self._anchors: list[str] = []
-        self._nofollows: list[bool] = []
 
-    def __len__(self) -> int:
-        return len(self._pages) + len(self._urls)
+class ExternalLinks:
+    """The links of the pages that lead to other registered domains.
 
-    def add(self, page: Page) -> list[str]:
-        """Gives the URLs that are not valid."""
-        try:
-            source = can_ada.parse(page.url)
-        except ValueError:
-            raise UnreadableRecord(f"the page's URL is not valid: {page.url!r:.200}") from None
-        # This loop is most of a job's time, so it looks up no attribute that it need not.
-        domain_of, has_entities, base = self._domain_of, page.has_entities, _base_of(page, source)
-        urls, hosts, anchors, nofollows = self._urls, self._hosts, self._anchors, self._nofollows
-        source_host = source.hostname
-        source_domain = domain_of(source_host)
-        invalid, before, others, unfollowed = [], len(urls), 0, 0
-        for link in page.links:
-            written = link.url
-            if written is None:
-                others += 1
-                continue
-            if has_entities and ";" in written:
-                written = decode_entities(written)
-            try:
-                target = base + written
-            except ValueError:
-                invalid.append(written)
-                continue
-            if target.protocol not in WEB_SCHEMES:
-                others += 1
-                continue
-            host = target.hostname
-            if host == source_host or domain_of(host) == source_domain:
-                continue
-            nofollow = link.rel is not None and _is_nofollow(link.rel)
-            if nofollow and self._skip_nofollow:
-                unfollowed += 1
-                continue
-            text = link.text or ""
-            if has_entities and ";" in text:
-                text = decode_entities(text)
-            urls.append(target.href)
-            hosts.append(host)
-            anchors.append(" ".join(text.lower().split()))
-            nofollows.append(nofollow)
-        self._pages.append((page.url, source_host, page.date))
-        self._sizes.append(len(urls) - before)
-        counts = self.counts
-        counts["pages"] += 1
-        counts["links"] += len(page.links) - others - len(invalid)
-        counts["external_links"] += len(urls) - before + unfollowed
-        counts["other_links"] += others
-        counts["skipped_nofollow"] += unfollowed
-        return invalid
+    Attributes:
+        counts: of the pages and links of each kind.
+        problems: what had to be left out, after the number of its page.
+    """
+
+    def __init__(
+        self, pages: Sequence[Page], private_domains: bool = False, skip_nofollow: bool = False
+    ) -> None:
+        self._pages, self._domain_of = pages, domain_finder(private_domains)
+        self._written = written_links(pages)
+        self._read_pages()
+        self._classify()
+        self._choose_external()
+        external = len(self._chosen)
+        self._nofollow = _are_nofollow(self._written.strings(REL, self._chosen))
+        if skip_nofollow:
+            self._keep(~self._nofollow)
+        kinds = np.bincount(self._kinds, minlength=INVALID + 1).tolist()
+        self.counts = Counter(
+            pages=int(self._is_readable.sum()),
+            unreadable_records=int((~self._is_readable).sum()),
+            links=sum(kinds) - kinds[NOT_WEB] - kinds[INVALID],
+            external_links=external,
+            other_links=kinds[NOT_WEB],
+            bad_urls=kinds[INVALID],
+            skipped_nofollow=external - len(self._chosen),
+        )
 
     def links(self) -> pa.Table:
         """The columns of `Link`."""
-        owners = np.repeat(np.arange(len(self._sizes)), self._sizes)
+        owners = self._written.owners[self._chosen]
         url, host, date = (
-            _strings([page[part] for page in self._pages]).take(owners) for part in range(3)
+            string_array(values).take(owners)
+            for values in (
+                (page.url for page in self._pages),
+                self._source_hosts,
+                (page.date for page in self._pages),
+            )
         )
-        targets = map(_strings, (self._urls, self._hosts, self._anchors))
-        nofollow = pa.array(self._nofollows, pa.bool_())
-        return pa.table([url, host, *targets, nofollow, date], names=Link._fields)
+        has_entities = np.array([page.has_entities for page in self._pages], bool)[owners]
+        anchors = normal_anchors(self._written.strings(TEXT, self._chosen), has_entities)
+        columns = url, host, self._target_urls(), self._hosts, anchors, self._nofollow, date
+        return pa.table(list(columns), names=Link._fields)
 
     def pages(self) -> pa.Table:
         """The columns of `PageLinks`, with a row for each capture."""
-        urls = _strings([page[0] for page in self._pages])
-        return pa.table([urls, pa.array(self._sizes, pa.int64())], names=PageLinks._fields)
+        sizes = np.bincount(self._written.owners[self._chosen], minlength=len(self._pages))
+        urls = string_array(page.url for page in self._pages)
+        return pa.table([urls, sizes], names=PageLinks._fields).filter(self._is_readable)
+
+    def _read_pages(self) -> None:
+        """Finds each page's host and base, and drops the links of pages that cannot be used."""
+        written, unreadable = self._written, dict(self._written.unreadable)
+        sizes = np.bincount(written.owners, minlength=len(self._pages)).tolist()
+        self._source_hosts, self._bases = [], []
+        for number, page in enumerate(self._pages):
+            try:
+                source = can_ada.parse(page.url)
+            except ValueError:
+                unreadable[number] = f"the page's URL is not valid: {page.url!r:.200}"
+                source = can_ada.parse("http://invalid")
+            if sizes[number] * len(page.url + page.date + (page.base or "")) > MAX_REPEATED_BYTES:
+                limit = f"the limit of {MAX_REPEATED_BYTES >> 20} MiB"
+                unreadable[number] = f"the page's URL, repeated for each link, passes {limit}"
+            self._source_hosts.append(source.hostname)
+            self._bases.append(_base_of(page, source))
+        self.problems = list(unreadable.items())
+        self._is_readable = np.ones(len(self._pages), bool)
+        if unreadable:
+            self._is_readable[list(unreadable)] = False
+            kept = self._is_readable[written.owners]
+            spans = np.ascontiguousarray(written.spans[:, kept])
+            self._written = written._replace(spans=spans, owners=written.owners[kept])
+
+    def _classify(self) -> None:
+        content, spans, owners, _ = self._written
+        self._kinds = np.empty(len(owners), np.uint8)
+        self._host_spans = np.empty((2, len(owners)), np.int64)
+        kernels.classify(content, spans[URL], spans[URL + 1], self._kinds, self._host_spans)
+        # Only with such a base is a relative link internal.
+        has_own_base = [
+            base.protocol in WEB_SCHEMES
+            and (base.hostname == host or self._domain_of(base.hostname) == self._domain_of(host))
+            for base, host in zip(self._bases, self._source_hosts, strict=True)
+        ]
+        self._kinds[~np.array(has_own_base, bool)[owners] & (spans[URL] > 0)] = UNSETTLED
+
+    def _choose_external(self) -> None:
+        parsed, parsed_hosts = [], []
+        for link, written, base in self._as_written(np.flatnonzero(self._kinds == UNSETTLED)):
+            try:
+                target = base + written
+            except ValueError:
+                self._kinds[link] = INVALID
+                cause = f"a link's URL is not valid: {written!r:.200}"
+                self.problems.append((int(self._written.owners[link]), cause))
+                continue
+            if target.protocol in WEB_SCHEMES:
+                parsed.append(link)
+                parsed_hosts.append(target.hostname)
+            else:
+                self._kinds[link] = NOT_WEB
+        absolute = np.flatnonzero(self._kinds == ABSOLUTE)
+        chosen = np.concatenate([absolute, np.array(parsed, np.int64)])
+        plain_hosts = span_strings(self._written.content, *self._host_spans[:, absolute])
+        hosts = pa.concat_arrays([plain_hosts, string_array(parsed_hosts + self._source_hosts)])
+        domains = _domain_numbers(hosts, self._domain_of)
+        own = domains[len(chosen) :][self._written.owners[chosen]]
+        external = np.flatnonzero(domains[: len(chosen)] != own)
+        external = external[np.argsort(chosen[external], kind="stable")]
+        self._chosen, self._hosts = chosen[external], hosts.take(external)
+
+    def _keep(self, kept: Array) -> None:
+        self._chosen, self._nofollow = self._chosen[kept], self._nofollow[kept]
+        self._hosts = self._hosts.filter(kept)
+
+    def _as_written(self, links: Array) -> Iterator[tuple[int, str, can_ada.URL]]:
+        """Each link with its URL and its base, for the parser."""
+        urls, owners = self._written.strings(URL, links).to_pylist(), self._written.owners[links]
+        for link, url, page in zip(links.tolist(), urls, owners.tolist(), strict=True):
+            decoded = decode_entities(url) if self._pages[page].has_entities else url
+            yield link, decoded, self._bases[page]
+
+    def _target_urls(self) -> pa.Array:
+        content, spans, owners, _ = self._written
+        chosen = self._chosen
+        spans = np.stack([spans[URL, chosen], spans[URL + 1, chosen], self._host_spans[1, chosen]])
+        is_secure = np.array([base.protocol == "https:" for base in self._bases], bool)
+        out = np.empty((spans[1] - spans[0] + _ADDED_BYTES).sum(), np.uint8)
+        bounds, is_left = np.zeros(len(chosen) + 1, np.int64), self._kinds[chosen] != ABSOLUTE
+        kernels.spell(content, spans, is_secure[owners[chosen]], out, bounds, is_left)
+        rest = [(base + written).href for _, written, base in self._as_written(chosen[is_left])]
+        return completed(out, bounds, is_left, rest)
 
 
-def _strings(values: list[str]) -> pa.Array:
-    return pa.array(values, pa.large_string())
+def _domain_numbers(hosts: pa.Array, domain_of: Callable[[str], str]) -> Array:
+    """A number for each host, the same for those of one registered domain."""
+    encoded = hosts.dictionary_encode()
+    domains = string_array(map(domain_of, encoded.dictionary.to_pylist()))
+    return np.asarray(domains.dictionary_encode().indices)[np.asarray(encoded.indices)]
 
 
-def _is_nofollow(rel: str) -> bool:
-    return "nofollow" in rel.lower().replace(",", " ").split()
+def _are_nofollow(rels: pa.Array) -> Array:
+    encoded = rels.dictionary_encode()
+    words = (rel.lower().replace(",", " ").split() for rel in encoded.dictionary.to_pylist())
+    return np.array(["nofollow" in each for each in words], bool)[np.asarray(encoded.indices)]
 
 
 def _base_of(page: Page, source: can_ada.URL) -> can_ada.URL:

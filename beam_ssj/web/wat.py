@@ -1,12 +1,15 @@
 """Pages from the JSON of WAT records. Only the fields named here are ever built."""
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
+from warcio.timeutils import timestamp_to_iso_date
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
-from beam_ssj.web.pages import ANCHOR_PATH, Page, WrittenLink, is_web_url
+from beam_ssj.web.pages import JSON_ERRORS, NO_LINKS, Page, is_web_url
 
 _Header = str | list[str] | None  # a header that was repeated is a list
+# The first months in which Common Crawl's extractor did so.
+_DECODES_ENTITIES, _RECORDS_REL = "2019-07", "2017-08"
 
 
 class _Head(Struct):
@@ -15,7 +18,7 @@ class _Head(Struct):
 
 class _Html(Struct):
     head: _Head | None = field(name="Head", default=None)
-    links: list[WrittenLink] | None = field(name="Links", default=None)
+    links: Raw = field(name="Links", default=Raw(NO_LINKS))
 
 
 class _Response(Struct):
@@ -34,7 +37,13 @@ class _Capture(Struct):
     date: _Header = field(name="WARC-Date", default=None)
 
 
+class _ArcCapture(Struct):
+    url: _Header = field(name="Target-URI", default=None)
+    date: _Header = field(name="Date", default=None)
+
+
 class _Envelope(Struct):
+    arc_capture: _ArcCapture | None = field(name="ARC-Header-Metadata", default=None)
     capture: _Capture | None = field(name="WARC-Header-Metadata", default=None)
     payload: _Payload | None = field(name="Payload-Metadata", default=None)
 
@@ -46,24 +55,34 @@ class _Record(Struct):
 _decode = msgspec.json.Decoder(_Record).decode
 
 
-def wat_page(content: bytes) -> Page | None:
-    """The page that a WAT record describes, or None if it describes something else."""
+def wat_page(content: bytes | memoryview, extracted: str = "") -> Page | None:
+    """The page that a WAT record describes, if any. `extracted` is the record's own date."""
     try:
-        envelope = _decode(content).envelope
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        envelope = _decode(content).envelope or _Envelope()
+    except JSON_ERRORS as error:
         raise UnreadableRecord(f"not the JSON of a WAT record ({error})") from None
-    if envelope is None or envelope.capture is None or _first(envelope.capture.kind) != "response":
+    if envelope.capture and _first(envelope.capture.kind) == "response":
+        url, date = _first(envelope.capture.url), _first(envelope.capture.date)
+    elif envelope.arc_capture:
+        url, date = _first(envelope.arc_capture.url), _as_iso(_first(envelope.arc_capture.date))
+    else:
         return None
-    url = _first(envelope.capture.url).removeprefix("<").removesuffix(">")
-    if not url:
+    if not (url := url.removeprefix("<").removesuffix(">")):
         raise UnreadableRecord("the response has no WARC-Target-URI")
     if not is_web_url(url):
         return None
     response = envelope.payload.response if envelope.payload else None
     html = (response.html if response else None) or _Html()
-    links = [link for link in html.links or () if link.path == ANCHOR_PATH]
-    base = html.head.base if html.head else None
-    return Page(url, _first(envelope.capture.date), base, links, has_entities=True)
+    base, made = html.head.base if html.head else None, extracted or date
+    return Page(url, date, base, html.links, made < _DECODES_ENTITIES, made < _RECORDS_REL)
+
+
+def _as_iso(moment: str) -> str:
+    """As when the ARC file itself is read."""
+    try:
+        return timestamp_to_iso_date(moment) if moment.isdecimal() else moment
+    except ValueError:
+        return moment
 
 
 def _first(header: _Header) -> str:

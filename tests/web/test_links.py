@@ -1,37 +1,31 @@
 import gzip
 import html
-import io
 import json
 import random
 
 import pytest
-from crawls import response, wat
+from crawls import parsed, response, wat
 from publicsuffixlist import PublicSuffixList
-from warcio import ArchiveIterator
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.entities import decode_entities
 from beam_ssj.web.domains import domain_finder, suffix_rules
-from beam_ssj.web.links import LinkCollector
-from beam_ssj.web.pages import Page, WrittenLink
-from beam_ssj.web.responses import response_page, response_text
+from beam_ssj.web.formats.crawl import page_of
+from beam_ssj.web.links import ExternalLinks
+from beam_ssj.web.pages import Page
+from beam_ssj.web.responses import captured_text
 from beam_ssj.web.wat import wat_page
 
 PAGE = "http://www.site.co.uk/a/b"
 
 
 def links_of(page, **settings):
-    collector = LinkCollector(**settings)
-    collector.add(page)
-    return collector.links().to_pylist()
+    return ExternalLinks([page], **settings).links().to_pylist()
 
 
 def page_with(url, text=None, rel=None, base=None, source=PAGE):
-    return Page(source, "", base, [WrittenLink("A@/href", url, text, rel)], has_entities=True)
-
-
-def parsed(raw):
-    return next(ArchiveIterator(io.BytesIO(raw)))
+    links = [{"path": "A@/href", "url": url, "text": text, "rel": rel}]
+    return Page(source, "", base, json.dumps(links).encode(), has_entities=True)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +76,7 @@ def test_escaped_text_is_decoded_exactly_once():
 
 def test_a_damaged_wat_record_is_a_page_or_is_refused():
     rng, refused = random.Random(0), 0
-    content = parsed(wat(PAGE, ("//other.org", "text", "nofollow"), base="/")).raw_stream.read()
+    content = bytes(parsed(wat(PAGE, ("//other.org", "text", "nofollow"), base="/")).block)
     for _ in range(1000):
         at = rng.randrange(len(content))
         noise = rng.choice([b"", b'"', b"[", b"}", b"1", b"\xff", b"\\ud800", b"null"])
@@ -123,7 +117,8 @@ def test_any_level_of_a_wat_record_may_be_missing_and_headers_may_repeat():
     capture = {"WARC-Type": ["response"], "WARC-Target-URI": [f"<{PAGE}>", "x"], "WARC-Date": "d"}
     for payload in None, {}, {"HTTP-Response-Metadata": {"HTML-Metadata": {"Links": [{}]}}}:
         envelope = {"WARC-Header-Metadata": capture, "Payload-Metadata": payload}
-        assert wat_page(json.dumps({"Envelope": envelope}).encode())[:4] == (PAGE, "d", None, [])
+        page = wat_page(json.dumps({"Envelope": envelope}).encode())
+        assert (page[:3], links_of(page)) == ((PAGE, "d", None), [])
     assert wat_page(b"{}") is wat_page(b'{"Envelope": {}}') is None
     for broken in b"", b'{"Envelope": ', b"[]", b'{"Envelope": 3}':
         with pytest.raises(UnreadableRecord):
@@ -132,13 +127,46 @@ def test_any_level_of_a_wat_record_may_be_missing_and_headers_may_repeat():
 
 def test_html_is_parsed_in_its_charset_and_compression():
     markup = """<base href="//other.org/"><!-- <a href=no> --><script>"<a href=no>"</script>
-        <A HREF=x?a&copy=1 rel=nofollow>Мир<br><b>&amp;</b>lt;<a name=top>end"""
+        <A HREF=x?a&copy=1 rel=nofollow>Мир<br><b>&amp;</b>lt;<a name=top> end"""
     body = gzip.compress(markup.encode("cp1251"))
     raw = response(PAGE, body, "text/html; charset=windows-1251", "Content-Encoding: gzip\r\n")
-    (link,) = links_of(response_page(parsed(raw)))
+    (link,) = links_of(page_of(parsed(raw)))
     assert link["target_url"] == "http://other.org/x?a&copy=1"
     assert (link["anchor"], link["nofollow"]) == ("мир &lt;", True)
-    assert response_text(parsed(raw)) == "Мир & lt; end"
-    assert response_page(parsed(response(PAGE, b"<a href=x>", "image/png"))).links == []
-    with pytest.raises(UnreadableRecord, match="zstd"):
-        response_page(parsed(response(PAGE, b"?", headers="Content-Encoding: zstd\r\n")))
+    assert captured_text(parsed(raw)) == "Мир &lt; end"
+    assert links_of(page_of(parsed(response(PAGE, b"<a href=//x.org>", "image/png")))) == []
+
+
+@pytest.mark.parametrize(
+    ("extracted", "anchor", "lacks_rel"),
+    [
+        ("2017-07-29", "&lt;", True),
+        ("2019-06-27", "&lt;", False),
+        ("2019-07-24", "&amp;lt;", False),
+    ],
+)
+def test_a_wat_file_is_read_as_the_extractor_of_its_day_wrote_it(extracted, anchor, lacks_rel):
+    raw = wat(PAGE, ("//x.org/?&amp;lt;", "&amp;lt;")).replace(b"2024-05-01", extracted.encode())
+    page = page_of(parsed(raw))
+    (link,) = links_of(page)
+    assert (link["anchor"], link["target_url"]) == (anchor, f"http://x.org/?{anchor}")
+    assert page.lacks_rel == lacks_rel
+
+
+def test_a_wat_file_made_from_an_arc_file_has_pages():
+    def described(url):
+        envelope = json.loads(bytes(parsed(wat(url, ("//x.org", "x"))).block))["Envelope"]
+        del envelope["WARC-Header-Metadata"]
+        envelope["ARC-Header-Metadata"] = {"Target-URI": url, "Date": "20080430204825"}
+        return wat_page(json.dumps({"Envelope": envelope}).encode())
+
+    (link,) = links_of(described(PAGE))
+    assert (link["source_url"], link["date"]) == (PAGE, "2008-04-30T20:48:25Z")
+    assert described("filedesc://x.arc") is described("dns:x.org") is None
+
+
+def test_a_long_url_is_not_repeated_without_limit():
+    links = json.dumps([{"path": "A@/href", "url": "//x.org"}] * 2000).encode()
+    found = ExternalLinks([Page(PAGE + "x" * 100_000, "", None, links), page_with("//y.org")])
+    assert found.links()["target_host"].to_pylist() == ["y.org"]
+    assert [(page, "limit" in cause) for page, cause in found.problems] == [(0, True)]

@@ -29,6 +29,7 @@ _BY_EXTENSION = {
     ".wet": "wet",
     ".warc": "warc",
     ".arc": "warc",
+    ".wacz": "warc",
     ".xml": "wiki",
 }
 

@@ -1,103 +1,204 @@
 """The records of a WARC or ARC file. WAT and WET files are WARC files too.
 
-warcio parses each record, but its own iterator refuses a gzip file of one member and takes a
-truncated file for a whole one. So the file is decompressed and cut into records here.
+warcio's iterator refuses a gzip file of one member, takes a truncated file for a whole one, and
+is slower than decompression. So records are cut here, and a header is parsed when it is asked for.
 """
 
-import io
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from warcio.exceptions import ArchiveLoadFailed
-from warcio.recordloader import ArcWarcRecord, ArcWarcRecordLoader
+from warcio.timeutils import timestamp_to_iso_date
 
 from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES
 from beam_ssj.io.formats.records import TOO_LARGE, SkippedRecord
-from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.io.formats.warc_members import Piece, archive_pieces
+from beam_ssj.io.storage.files import DamagedFile, File
 
 ARC_SIGNATURE = b"filedesc://"
-_READ_BYTES = 1 << 17
 _HEADER_BYTES = 1 << 17  # the most that a record's header may take
+_MAX_LENGTH = 1 << 40  # a longer record is not looked for
 _BLANK_LINES = re.compile(rb"[\r\n]*")
-_LOADER = ArcWarcRecordLoader(verify_http=False, arc2warc=True)
+_WARC_LINE = rb"WARC/\d\.\d+\r?\n"
+_ARC_LINE = rb"(?m:^)(\w+:.*) (\S+) (\d{12,14}) (\S*) (\d+)\r?\n"
+_WARC_HEAD = re.compile(_WARC_LINE + rb"(?:[^\r\n].*\n)*\r?\n")
+_SEGMENTED = "a segmented record whose continuation does not follow it in this file"
+
+
+@functools.cache
+def _field_pattern(name: str) -> re.Pattern[bytes]:
+    return re.compile(rb"\n(?i:%b)[ \t]*:(.*(?:\n[ \t].*)*)" % re.escape(name).encode())
+
+
+def header_values(head: bytes, name: str) -> list[str]:
+    """Each value of a field in a WARC or HTTP header."""
+    return list(map(_text, _field_pattern(name).findall(head)))
+
+
+def header_value(head: bytes, name: str) -> str:
+    """The first, or nothing."""
+    found = _field_pattern(name).search(head)
+    return _text(found[1]) if found else ""
+
+
+def _text(value: bytes) -> str:
+    try:
+        text = value.decode()
+    except UnicodeDecodeError:
+        text = value.decode("latin-1")
+    return (re.sub(r"\r?\n", "", text) if "\n" in text else text).strip()
 
 
 class ArchiveRecord(NamedTuple):
-    """One whole record. An ARC record is given the headers that it would have in a WARC file."""
+    """One whole record. An ARC record is given the header that it would have in a WARC file."""
 
     offset: int  # in the decompressed file
-    record: ArcWarcRecord  # its streams read from memory
-    raw: bytes  # header, block and the blank lines after them
+    kind: str  # its WARC-Type
+    head: bytes
+    block: memoryview
+    stored: memoryview  # header, block and the blank lines after them
     problem: str = ""  # why its content cannot be used, though the file around it is sound
 
+    def header(self, name: str) -> str:
+        return self.url if name.lower() == "warc-target-uri" else header_value(self.head, name)
 
-class _Layout(NamedTuple):
-    name: str
-    first_line: re.Pattern[bytes]
-    closing_newlines: int
+    @property
+    def url(self) -> str:
+        url = header_value(self.head, "WARC-Target-URI")
+        return (url[1:-1] if url[:1] + url[-1:] == "<>" else url).replace(" ", "%20")
 
-
-_WARC = _Layout("warc", re.compile(rb"WARC/\d\.\d+\r?\n"), 2)
-_ARC = _Layout("arc", re.compile(rb"(?m)^\w+:.* \d{12,14} .* \d+\r?\n"), 1)
+    @property
+    def raw(self) -> bytes:
+        return bytes(self.stored)
 
 
 class _Misframed(Exception):
     """No whole record begins at this place."""
 
 
+class _Layout(NamedTuple):
+    first_line: re.Pattern[bytes]
+    closing_newlines: int
+    head: Callable[[bytes, int], tuple[bytes, int]]  # a record's header, and the bytes it takes
+
+
+def _warc_head(content: bytes, start: int) -> tuple[bytes, int]:
+    if not (found := _WARC_HEAD.match(content, start, start + _HEADER_BYTES)):
+        if _WARC.first_line.match(content, start):
+            raise _Misframed("truncated or corrupt: the record's header has no end or no length")
+        raise _Misframed("truncated or corrupt: no record begins here")
+    head = found[0]
+    if head.find(b"WARC/", 1) > 0 and (inner := _WARC.first_line.search(head, 1)):
+        # A value may end like a first line. Then that line has a name, and no field comes twice.
+        names = [line.partition(b":")[0].lower() for line in head[: inner.end()].splitlines()[1:]]
+        later = head[inner.end() - 1 :].lower()
+        if b"warc/" in names[-1] or any(b"\n%b:" % name in later for name in names):
+            raise _Misframed("truncated: the next record begins inside this one's header")
+    return head, len(head)
+
+
+def _arc_head(content: bytes, start: int) -> tuple[bytes, int]:
+    if not (found := _ARC.first_line.match(content, start, start + _HEADER_BYTES)):
+        raise _Misframed("truncated or corrupt: no record begins here")
+    url, address, moment, content_type, length = found.groups()
+    is_first = url.startswith(ARC_SIGNATURE)
+    try:
+        date = timestamp_to_iso_date(moment.decode()).encode()
+    except ValueError as error:
+        raise _Misframed(f"corrupt: {error!s:.100}") from None
+    fields = {
+        b"WARC-Type": b"warcinfo" if is_first else b"response",
+        b"WARC-Filename" if is_first else b"WARC-Target-URI": url.removeprefix(ARC_SIGNATURE),
+        b"WARC-IP-Address": address,
+        b"WARC-Date": date,
+        b"Content-Type": content_type if is_first else b"application/http;msgtype=response",
+        b"Content-Length": length,
+    }
+    return b"".join(b"\n%b: %b" % field for field in fields.items()), len(found[0])
+
+
+_WARC = _Layout(re.compile(_WARC_LINE), 2, _warc_head)
+_ARC = _Layout(re.compile(_ARC_LINE), 1, _arc_head)
+_RECORD_START = re.compile(_WARC_LINE + b"|" + _ARC_LINE)
+
+
 def read_archive(file: File) -> Iterator[ArchiveRecord | SkippedRecord]:
     """The file's records in order, and a SkippedRecord wherever it is truncated or corrupt.
 
-    After a wrong length, reading goes on at the next record. After damage to the compressed
-    data, nothing follows.
+    After that, reading goes on at the next intact record. Segments in a row come as one record.
     """
-    window = _Window(_decompressed(file))
+    segments: list[ArchiveRecord] = []
+    for found in _stored_records(file):
+        if segments and not _continues(segments, found):
+            yield segments[0]._replace(problem=_SEGMENTED)
+            segments = []
+        if isinstance(found, SkippedRecord) or not (segments or _is_first_segment(found)):
+            yield found
+            continue
+        segments.append(found)
+        if found.problem or found.offset - segments[0].offset > MAX_DOCUMENT_BYTES:
+            yield segments[0]._replace(problem=TOO_LARGE)
+            segments = []
+        elif found.header("WARC-Segment-Total-Length"):
+            block = memoryview(b"".join(each.block for each in segments))
+            stored = memoryview(b"".join(each.stored for each in segments))
+            yield segments[0]._replace(block=block, stored=stored)
+            segments = []
+    if segments:
+        yield segments[0]._replace(problem=_SEGMENTED)
+
+
+def _is_first_segment(record: ArchiveRecord) -> bool:
+    return record.kind != "continuation" and bool(header_value(record.head, "WARC-Segment-Number"))
+
+
+def _continues(segments: list[ArchiveRecord], found: ArchiveRecord | SkippedRecord) -> bool:
+    return (
+        isinstance(found, ArchiveRecord)
+        and found.header("WARC-Segment-Origin-ID") == segments[0].header("WARC-Record-ID")
+        and found.header("WARC-Segment-Number") == str(len(segments) + 1)
+    )
+
+
+def _stored_records(file: File) -> Iterator[ArchiveRecord | SkippedRecord]:
+    window = _Window(lambda: archive_pieces(file, _RECORD_START))
     window.hold(_HEADER_BYTES)
-    layout = _ARC if window.content.startswith(ARC_SIGNATURE) else _WARC
     window.start = _after_blank_lines(window.content, 0)
-    if not window.damage and not layout.first_line.match(window.content, window.start):
+    if not window.damage and not (
+        _WARC.first_line.match(window.content, window.start)
+        or window.content.startswith(ARC_SIGNATURE)
+    ):
         yield SkippedRecord(file.name, "byte", 0, _not_an_archive(window.content))
         return
+    layout = _ARC if window.content.startswith(ARC_SIGNATURE) else _WARC
     while window.hold(_HEADER_BYTES) or window.damage:
         offset = window.offset
         try:
             yield _next_record(window, layout)
         except _Misframed as error:
-            can_go_on = window.skip_to(layout.first_line)
-            cause = str(error) if can_go_on else window.damage or str(error)
+            window.move_to(offset)
+            cause = str(error)
+            if not window.skip_to(layout.first_line):
+                cause = window.pass_damage() or cause
+                if offset == 0 and window.hold(_HEADER_BYTES):  # it hid the kind of file
+                    layout = _ARC if _ARC.first_line.match(window.content, window.start) else _WARC
             yield SkippedRecord(file.name, "byte", offset, cause)
-            if not can_go_on:
-                return
-
-
-def _decompressed(file: File) -> Iterator[bytes]:
-    done = 0
-    try:
-        with open_file(file) as stream:
-            while piece := stream.read(_READ_BYTES):
-                done += len(piece)
-                yield piece
-    except DamagedFile:
-        # The read that met the damage dropped the sound records before it. Creep up on it again.
-        with open_file(file) as stream:
-            read1 = stream.read1  # type: ignore[attr-defined]
-            while done and (piece := read1(min(done, _READ_BYTES))):
-                done -= len(piece)
-            while piece := read1(1):
-                yield piece
-        raise
 
 
 class _Window:
     """The part of a file that is in memory. `start` is the first byte not yet used."""
 
-    def __init__(self, pieces: Iterator[bytes]) -> None:
-        self._pieces = pieces
-        self._dropped = 0
+    def __init__(self, read: Callable[[], Iterator[Piece]]) -> None:
+        self._read = read
+        self.file_size = _MAX_LENGTH  # until its end has been seen
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self._pieces = self._read()
+        self._dropped = self.start = 0
         self.content = b""
-        self.start = 0
-        self.damage = ""
+        self.damage = ""  # of what follows the content
 
     @property
     def offset(self) -> int:
@@ -106,89 +207,95 @@ class _Window:
     def hold(self, size: int) -> int:
         """Have `size` bytes after `start` in memory, or all that are left. Gives how many."""
         held = len(self.content) - self.start
-        if held >= size:
+        if held >= size or self.damage or self.offset + held == self.file_size:
             return held
         pieces = [self.content[self.start :]]
-        try:
-            while held < size + 2 * _READ_BYTES and (piece := next(self._pieces, b"")):
-                pieces.append(piece)
-                held += len(piece)
-        except DamagedFile as damage:
-            self.damage = str(damage)
+        for piece in self._pieces:
+            if isinstance(piece, DamagedFile):
+                self.damage = str(piece)
+                break
+            pieces.append(piece)
+            held += len(piece)
+            if held >= size + 2 * _HEADER_BYTES:
+                break
+        else:
+            self.file_size = self.offset + held
         self._dropped += self.start
         self.content, self.start = b"".join(pieces), 0
         return held
+
+    def pass_damage(self) -> str:
+        damage, self.damage, self.start = self.damage, "", len(self.content)
+        return damage
 
     def skip(self, size: int) -> None:
         while size and (held := self.hold(1)):
             self.start += min(size, held)
             size -= min(size, held)
 
+    def move_to(self, offset: int) -> None:
+        """Back to a place, by reading the file again if need be."""
+        if offset < self._dropped:
+            self._rewind()
+            self.skip(offset)
+            while self.offset < offset and self.pass_damage():
+                self.skip(offset - self.offset)
+        self.start = offset - self._dropped
+
     def skip_to(self, pattern: re.Pattern[bytes]) -> bool:
-        """Move on to the next match, if there is one."""
+        """Move on to the next match, if there is one before any damage."""
         while self.hold(2 * _HEADER_BYTES) > 1:
             if found := pattern.search(self.content, self.start + 1):
                 self.start = found.start()
                 return True
             self.start = max(self.start + _HEADER_BYTES, len(self.content) - _HEADER_BYTES)
+            self.start = min(self.start, len(self.content))
         return False
 
 
 def _next_record(window: _Window, layout: _Layout) -> ArchiveRecord:
     offset = window.offset
-    record, header_size = _parse_header(window, layout)
-    size = header_size + record.length
-    if record.length <= MAX_DOCUMENT_BYTES:
-        end = _end_of_record(window, size, layout)
-        raw, problem = window.content[window.start : end], ""
+    head, head_size = layout.head(window.content, window.start)
+    stated = header_value(head, "Content-Length")
+    if not stated.isdecimal():
+        raise _Misframed("truncated or corrupt: the record's header has no end or no length")
+    size = head_size + (int(stated) if len(stated) < 99 else _MAX_LENGTH)
+    if size - head_size <= MAX_DOCUMENT_BYTES:
+        end, problem = _end_of_record(window, size, layout, head), ""
+        stored = memoryview(window.content)[window.start : end]
+    elif offset + size > window.file_size:
+        raise _Misframed(
+            f"wrong Content-Length: {stated:.30} bytes are more than the file has left"
+        )
     else:  # its beginning is kept, to tell what it is
         window.hold(2 * _HEADER_BYTES)
-        raw, problem = window.content[window.start : window.start + 2 * _HEADER_BYTES], TOO_LARGE
+        stored = memoryview(window.content[window.start : window.start + 2 * _HEADER_BYTES])
         window.skip(size - 1)
-        end = _end_of_record(window, 1, layout)
+        end, problem = _end_of_record(window, 1, layout, head), TOO_LARGE
     window.start = end
-    record.raw_stream = block = io.BytesIO(raw[header_size:size])
-    if record.rec_type in _LOADER.HTTP_RECORDS:
-        if url := record.rec_headers.get_header("WARC-Target-URI"):
-            record.http_headers = _LOADER.load_http_headers(
-                record.rec_type, url, block, record.length
-            )
-        else:
-            problem = "the record has no WARC-Target-URI"
-    return ArchiveRecord(offset, record, raw, problem)
+    kind = header_value(head, "WARC-Type")
+    return ArchiveRecord(offset, kind, head, stored[head_size:size], stored, problem)
 
 
-def _parse_header(window: _Window, layout: _Layout) -> tuple[ArcWarcRecord, int]:
-    if not layout.first_line.match(window.content, window.start):
-        raise _Misframed("truncated or corrupt: no record begins here")
-    stream = io.BytesIO(window.content)
-    stream.seek(window.start)
-    try:
-        record = _LOADER.parse_record_stream(stream, None, layout.name, no_record_parse=True)
-    except (ArchiveLoadFailed, ValueError) as error:
-        raise _Misframed(f"corrupt: {error!s:.100}") from None
-    size = stream.tell() - window.start
-    is_closed = layout is _ARC or window.content.endswith((b"\n\n", b"\n\r\n"), 0, stream.tell())
-    if not is_closed or not record.rec_headers.get_header("Content-Length", "").isdecimal():
-        raise _Misframed("truncated or corrupt: the record's header has no end or no length")
-    return record, size
-
-
-def _end_of_record(window: _Window, size: int, layout: _Layout) -> int:
+def _end_of_record(window: _Window, size: int, layout: _Layout, head: bytes) -> int:
     """Where the next record begins, if this one ends after `size` bytes as it says."""
     is_cut = window.hold(size + _HEADER_BYTES) < size
     content, stop = window.content, window.start + size
     end = _after_blank_lines(content, stop)
-    if end >= len(content):
+    if is_cut or end >= len(content):
         # A gzip member's checksum follows its data, so the last record before damage is unproven.
         if not is_cut and not window.damage:
             return end
-    elif content.count(b"\n", stop, end) >= layout.closing_newlines or layout.first_line.match(
-        content, end
+    elif layout.first_line.match(content, end) or (
+        content.count(b"\n", stop, end) >= layout.closing_newlines
+        # A record that was cut short may seem to end at a blank line of the next.
+        and not layout.first_line.search(content, window.start + 1, stop)
     ):
         return end
-    cause = "truncated: the file ends inside this record" if is_cut else "wrong Content-Length"
-    if layout is _WARC and b"\r" not in content[window.start : stop]:
+    cause = "wrong Content-Length"
+    if is_cut:
+        cause = "truncated: the file ends inside this record, or its Content-Length is wrong"
+    if layout is _WARC and b"\r" not in head:
         cause += "; the file's carriage returns were stripped, which shortens its records"
     raise _Misframed(cause)
 

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from warcio.recordloader import ArcWarcRecord
-
-from beam_ssj.io.formats.bodies import UnreadableRecord, body_bytes, body_text, payload_header
+from beam_ssj.io.formats.bodies import Body, UnreadableRecord
+from beam_ssj.io.formats.warc import ArchiveRecord
 from beam_ssj.revisions.rows import EMPTY, MAX_TEXT_BYTES, PRESENT, STUB, Revision
 from beam_ssj.revisions.selection import timestamp_of
 
@@ -29,22 +28,22 @@ class Capture(NamedTuple):
     refers_to: str  # the record id of a revisit's original
 
 
-def capture_of(record: ArcWarcRecord, is_arc: bool) -> Capture:
-    header = record.rec_headers.get_header
-    url, date = header("WARC-Target-URI", ""), header("WARC-Date", "")
+def capture_of(record: ArchiveRecord) -> Capture:
+    header = record.header
+    url, date = record.url, header("WARC-Date")
     if not url:
         raise UnreadableRecord("the record has no WARC-Target-URI")
     # A server that says "not modified" sends no payload, so a digest would be of nothing.
-    has_digest = not header("WARC-Profile", "").endswith("server-not-modified")
-    is_revisit = record.rec_type == "revisit"
+    has_digest = not header("WARC-Profile").endswith("server-not-modified")
+    is_revisit = record.kind == "revisit"
     return Capture(
         url,
         _moment(date),
         is_revisit,
-        date if is_arc else header("WARC-Record-ID", date).strip("<>"),
-        header("WARC-Payload-Digest", "").upper() if has_digest else "",
+        header("WARC-Record-ID").strip("<>") or date,
+        header("WARC-Payload-Digest").upper() if has_digest else "",
         b"" if is_revisit else zlib.compress(_text_of(record).encode(), 1),
-        header("WARC-Refers-To", "").strip("<>"),
+        header("WARC-Refers-To").strip("<>"),
     )
 
 
@@ -57,10 +56,11 @@ def _moment(date: str) -> datetime:
         raise UnreadableRecord(f"the WARC-Date {date!r:.60} is not a date") from None
 
 
-def _text_of(record: ArcWarcRecord) -> str:
-    if _TEXT_TYPE.match(payload_header(record, "Content-Type")):
-        return body_text(record, MAX_TEXT_BYTES)
-    return body_bytes(record, MAX_TEXT_BYTES).decode("latin-1")  # a character a byte loses nothing
+def _text_of(record: ArchiveRecord) -> str:
+    body = Body(record)
+    if _TEXT_TYPE.match(body.content_type):
+        return body.text(MAX_TEXT_BYTES)
+    return body.content(MAX_TEXT_BYTES).decode("latin-1")  # a character a byte loses nothing
 
 
 def revisions_of(captures: Iterable[Capture]) -> Iterator[Revision]:

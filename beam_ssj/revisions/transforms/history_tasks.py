@@ -172,13 +172,13 @@ def _captures(file: File) -> Iterator[Capture | SkippedRecord]:
     for found in read_archive(file):
         if isinstance(found, SkippedRecord):
             yield found
-        elif found.record.rec_type not in CAPTURE_TYPES:
+        elif found.kind not in CAPTURE_TYPES:
             count("other_records")
         else:
             try:
                 if found.problem:
                     raise UnreadableRecord(found.problem)
-                yield capture_of(found.record, is_arc=not found.raw.startswith(b"WARC/"))
+                yield capture_of(found)
             except UnreadableRecord as error:
                 yield SkippedRecord(file.name, "byte", found.offset, str(error))
 

@@ -14,7 +14,7 @@ from beam_ssj.io.formats.records import Records, SkippedRecord, Split
 from beam_ssj.io.formats.warc import ARC_SIGNATURE, ArchiveRecord, read_archive
 from beam_ssj.io.storage.files import File
 from beam_ssj.web.formats.crawl import is_wat
-from beam_ssj.web.responses import has_text, is_web_response, response_text, url_of
+from beam_ssj.web.responses import captured_text, is_web_capture
 
 
 class _Document(NamedTuple):
@@ -38,7 +38,8 @@ class _ArchiveFormat(Format):
     def is_document(self, found: ArchiveRecord) -> bool:
         raise NotImplementedError
 
-    def text(self, found: ArchiveRecord) -> str:
+    def text(self, found: ArchiveRecord) -> str | None:
+        """None if its content shows that it is no document after all."""
         raise NotImplementedError
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
@@ -55,9 +56,12 @@ class _ArchiveFormat(Format):
                 likely_format = likely_format or _format_for(found)
             elif wanted is None or found.offset in wanted:
                 has_documents = True
-                held_bytes += len(found.raw)
                 try:
-                    documents.append(self._document(found, split))
+                    if (text := self.text(found)) is None:
+                        others += 1
+                    else:
+                        held_bytes += max(len(found.stored), len(text))
+                        documents.append(self._document(found, text, split))
                 except UnreadableRecord as error:
                     bad.append(SkippedRecord(self.file.name, self.unit, found.offset, str(error)))
             if held_bytes >= BLOCK_BYTES:
@@ -67,16 +71,14 @@ class _ArchiveFormat(Format):
             raise InputError(f"{self.file.name}: {_ADVICE[likely_format]}")
         yield self._block(documents, bad, others)
 
-    def _document(self, found: ArchiveRecord, split: Split) -> _Document:
-        if found.problem:
-            raise UnreadableRecord(found.problem)
+    def _document(self, found: ArchiveRecord, text: str, split: Split) -> _Document:
         if self.options.id_field is None:
             place = found.offset if split.is_only_file else f"{self.file.name}:{found.offset}"
-            name = f"{url_of(found.record)} {place}"
-        elif not (name := found.record.rec_headers.get_header(self.options.id_field)):
+            name = f"{found.url} {place}"
+        elif not (name := found.header(self.options.id_field)):
             raise UnreadableRecord(f"the record has no header {self.options.id_field}")
         raw = found.raw if self.options.keep_raw else b""
-        return _Document(found.offset, name, self.text(found), raw)
+        return _Document(found.offset, name, text, raw)
 
     def _block(self, documents: list[_Document], bad: list[SkippedRecord], others: int) -> Fields:
         offsets = np.array([each.offset for each in documents], np.int64)
@@ -92,20 +94,22 @@ class WetFormat(_ArchiveFormat):
     name = "wet"
 
     def is_document(self, found: ArchiveRecord) -> bool:
-        return bool(found.record.rec_type == "conversion")
+        return found.kind == "conversion"
 
     def text(self, found: ArchiveRecord) -> str:
-        return str(found.record.raw_stream.read(), "utf-8", "replace")
+        if found.problem:
+            raise UnreadableRecord(found.problem)
+        return str(found.block, "utf-8", "replace")
 
 
 class WarcFormat(_ArchiveFormat):
     name = "warc"
 
     def is_document(self, found: ArchiveRecord) -> bool:
-        return is_web_response(found.record) and has_text(found.record)
+        return is_web_capture(found)
 
-    def text(self, found: ArchiveRecord) -> str:
-        return response_text(found.record)
+    def text(self, found: ArchiveRecord) -> str | None:
+        return captured_text(found)
 
     def preamble(self) -> bytes:
         first = next(read_archive(self.file), None)
@@ -123,4 +127,4 @@ _ADVICE = {
 def _format_for(found: ArchiveRecord) -> str | None:
     if is_wat(found) and b'"Envelope"' in found.raw:
         return "wat"
-    return {"conversion": "wet", "response": "warc"}.get(found.record.rec_type)
+    return {"conversion": "wet", "response": "warc"}.get(found.kind)

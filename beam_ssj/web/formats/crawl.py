@@ -4,41 +4,51 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.bodies import UnreadableRecord
-from beam_ssj.io.formats.records import Framing, read_all
-from beam_ssj.io.formats.warc import ArchiveRecord
+from beam_ssj.io.formats.records import Framing, SkippedRecord, read_all
+from beam_ssj.io.formats.warc import ArchiveRecord, read_archive
 from beam_ssj.io.formats.word_lists import BLANK_LINE
 from beam_ssj.io.storage.files import File, Location
 from beam_ssj.web.pages import Page
-from beam_ssj.web.responses import has_html, is_web_response, response_page, url_of
+from beam_ssj.web.responses import captured_page, is_web_capture
 from beam_ssj.web.wat import wat_page
 
-
-def is_wat(found: ArchiveRecord) -> bool:
-    record = found.record
-    return record.rec_type == "metadata" and "application/json" in (record.content_type or "")
+BATCH_BYTES = 8 << 20
 
 
-def page_of(found: ArchiveRecord) -> Page | None:
+def is_wat(record: ArchiveRecord) -> bool:
+    return record.kind == "metadata" and "application/json" in record.header("Content-Type")
+
+
+def page_of(record: ArchiveRecord) -> Page | None:
     """None for a record that is no page, such as a request. Raises UnreadableRecord."""
-    record = found.record
-    if is_wat(found):
-        if found.problem:
-            raise UnreadableRecord(found.problem)
-        return wat_page(record.raw_stream.read())
-    if not is_web_response(record):
-        return None
-    if found.problem and (has_html(record) or not url_of(record)):
-        raise UnreadableRecord(found.problem)
-    return response_page(record)
+    if is_wat(record):
+        if record.problem:
+            raise UnreadableRecord(record.problem)
+        return wat_page(record.block, record.header("WARC-Date"))
+    return captured_page(record) if is_web_capture(record) else None
 
 
-def refuse_wet(file: File, found: ArchiveRecord) -> None:
-    """For a record that comes before any page: a WARC file may hold conversions after its own."""
-    if found.record.rec_type == "conversion":
-        raise InputError(
-            f"{file.name}: a WET file, which has the text of pages but not their links; "
-            "give the crawl's WAT or WARC files"
-        )
+def record_batches(file: File) -> Iterator[list[ArchiveRecord] | SkippedRecord]:
+    """The records of a file that may have links, a few MB at a time, and its damage."""
+    batch: list[ArchiveRecord] = []
+    has_pages = False
+    for found in read_archive(file):
+        if isinstance(found, SkippedRecord):
+            yield found
+            continue
+        # A WARC file may hold conversions after its own pages.
+        has_pages = has_pages or is_web_capture(found) or is_wat(found)
+        if found.kind == "conversion" and not has_pages:
+            raise InputError(
+                f"{file.name}: a WET file, which has the text of pages but not their links; "
+                "give the crawl's WAT or WARC files"
+            )
+        batch.append(found)
+        if found.offset + len(found.stored) - batch[0].offset >= BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def listed_files(

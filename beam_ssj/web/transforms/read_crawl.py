@@ -1,28 +1,40 @@
 """From the paths of crawl files, or of their listings, to links and pages."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 import pyarrow as pa
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import SkippedRecord
-from beam_ssj.io.formats.warc import ArchiveRecord, read_archive
+from beam_ssj.io.formats.warc import ArchiveRecord
 from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, Location, PathLike
-from beam_ssj.web.formats.crawl import listed_files, page_of, refuse_wet
-from beam_ssj.web.links import LinkCollector
+from beam_ssj.native.threads import Backlog
+from beam_ssj.web.formats.crawl import listed_files, page_of, record_batches
+from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.rows import Link, PageLinks
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Packed, PackedFn, with_side_outputs
+from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
 from beam_ssj.wiring.shuffle import flat_map, for_each_group
 from beam_ssj.wiring.transform import Outputs, Transform
 
-BATCH_ROWS = 1 << 14
+
+class _Settings(NamedTuple):
+    private_domains: bool
+    skip_nofollow: bool
+    table_of: Callable[[ExternalLinks], pa.Table]
+
+
+class _Found(NamedTuple):
+    table: pa.Table
+    counts: Counter[str]
+    skipped: list[SkippedRecord]
 
 
 class WatAnchors(Transform):
@@ -43,7 +55,7 @@ class WatAnchors(Transform):
 
     _output = "links"
     _row_type: type = Link
-    _table_of = staticmethod(LinkCollector.links)
+    _table_of = staticmethod(ExternalLinks.links)
 
     def __init__(
         self,
@@ -54,12 +66,12 @@ class WatAnchors(Transform):
         with_errors: bool = False,
     ) -> None:
         super().__init__()
-        self._settings = private_domains, skip_nofollow
+        self._settings = _Settings(private_domains, skip_nofollow, self._table_of)
         self._skip, self._with_errors = skip_bad_records or with_errors, with_errors
 
     def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
         require_paths(paths, type(self).__name__)
-        read = beam.ParDo(_ReadFn(self._settings, self._skip, self._table_of))
+        read = beam.ParDo(_ReadFn(self._settings, self._skip))
         batches, bad_records = with_side_outputs(
             spread_files(paths), "Read", read, batches=Packed, bad_records=SkippedRecord
         )
@@ -78,7 +90,7 @@ class WatPages(WatAnchors):
 
     _output = "pages"
     _row_type = PageLinks
-    _table_of = staticmethod(LinkCollector.pages)
+    _table_of = staticmethod(ExternalLinks.pages)
 
 
 class ReadManifest(Transform):
@@ -103,49 +115,53 @@ class ReadManifest(Transform):
 
 
 class _ReadFn(PackedFn):
-    def __init__(
-        self,
-        settings: tuple[bool, bool],
-        skip_damage: bool,
-        table_of: Callable[[LinkCollector], pa.Table],
-    ) -> None:
-        self._settings, self._skip_damage, self._table_of = settings, skip_damage, table_of
+    """Unpacks the files and cuts them into records, while other threads find the links."""
+
+    def __init__(self, settings: _Settings, skip_damage: bool) -> None:
+        self._settings, self._skip_damage = settings, skip_damage
+
+    def start_bundle(self) -> None:
+        self._backlog: Backlog[_Found] = Backlog()
 
     def process(self, file: File) -> Any:
-        collector, has_pages, is_damaged = LinkCollector(*self._settings), False, False
-        for found in read_archive(file):
-            if isinstance(found, SkippedRecord):
+        is_damaged = False
+        for batch in record_batches(file):
+            if isinstance(batch, SkippedRecord):
                 is_damaged = True
-                yield report(found, self._skip_damage)
-                continue
-            if not has_pages:
-                refuse_wet(file, found)
-            for cause in _collect(found, collector):
-                yield report(SkippedRecord(file.name, "byte", found.offset, cause), skip=True)
-            has_pages = has_pages or len(collector) > 0
-            if len(collector) >= BATCH_ROWS:
-                yield self._batch(collector)
-                collector = LinkCollector(*self._settings)
-        collector.counts.update(files=1, damaged_files=is_damaged)
-        yield self._batch(collector)
+                yield report(batch, self._skip_damage)
+            else:
+                yield from _outputs(self._backlog.submit(_read, file, batch, self._settings))
+        count("files")
+        count("damaged_files", is_damaged)
 
-    def _batch(self, collector: LinkCollector) -> Rows:
-        for name, amount in collector.counts.items():
+    def finish_bundle(self) -> Any:
+        yield from map(at_bundle_end, _outputs(self._backlog.drain()))
+
+
+def _outputs(results: Iterable[_Found]) -> Iterator[Any]:
+    for found in results:
+        for name, amount in found.counts.items():
             count(name, amount)
-        return Rows(self._table_of(collector))
+        yield from (report(record, skip=True) for record in found.skipped)
+        yield Rows(found.table)
 
 
-def _collect(found: ArchiveRecord, collector: LinkCollector) -> list[str]:
-    """Add the record's page, if it is one, and say what had to be left out."""
-    counts = collector.counts
-    counts["records"] += 1
-    try:
-        if (page := page_of(found)) is None:
-            counts["other_records"] += 1
-            return []
-        invalid = collector.add(page)
-    except UnreadableRecord as error:
-        counts["unreadable_records"] += 1
-        return [str(error)]
-    counts["bad_urls"] += len(invalid)
-    return [f"a link's URL is not valid: {url!r:.200}" for url in invalid]
+def _read(file: File, records: list[ArchiveRecord], settings: _Settings) -> _Found:
+    pages, offsets, problems = [], [], []
+    for record in records:
+        try:
+            if page := page_of(record):
+                pages.append(page)
+                offsets.append(record.offset)
+        except UnreadableRecord as error:
+            problems.append((record.offset, str(error)))
+    links = ExternalLinks(pages, settings.private_domains, settings.skip_nofollow)
+    others = len(records) - len(pages) - len(problems)
+    links.counts.update(
+        records=len(records), other_records=others, unreadable_records=len(problems)
+    )
+    if settings.skip_nofollow:
+        links.counts["pages_without_rel"] = sum(page.lacks_rel for page in pages)
+    problems += [(offsets[page], cause) for page, cause in links.problems]
+    skipped = [SkippedRecord(file.name, "byte", *problem) for problem in problems]
+    return _Found(settings.table_of(links), links.counts, skipped)

@@ -1,11 +1,14 @@
 import gzip
+import io
 import random
+import zipfile
 
 import pytest
+import zstandard
 from crawls import record, response, wat, zipped
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats import warc
+from beam_ssj.io.formats import warc, warc_members
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.names import format_of
 from beam_ssj.io.formats.records import SkippedRecord, Split
@@ -74,37 +77,110 @@ def test_a_cut_anywhere_in_a_record_is_found_and_earlier_ones_are_kept(tmp_path,
     assert len(good) == 2
 
 
-def test_a_record_that_fails_its_checksum_is_not_passed_on(tmp_path):
+def test_a_record_that_fails_its_checksum_is_not_passed_on_but_the_next_is(tmp_path):
     content = bytearray(zipped(*RECORDS))
     content[len(zipped(*RECORDS[:2])) - 6] ^= 1
     good, bad = read(tmp_path / "x.warc.gz", content)
-    assert ([each.raw for each in good], len(bad)) == (RECORDS[:1], 1)
+    assert ([each.raw for each in good], len(bad)) == (RECORDS[::2], 1)
 
 
-@pytest.mark.parametrize("length", [b"3", b"40", b"99999", b"x"])
+@pytest.mark.parametrize("length", [b"3", b"40", b"99999", b"9" * 11, b"9" * 5000, b"x"])
 def test_reading_goes_on_after_a_wrong_length(tmp_path, length):
     wrong = RECORDS[1].replace(b"Length: 14", b"Length: " + length)
     good, (bad,) = read(tmp_path / "x.warc", RECORDS[0] + wrong + RECORDS[2])
     assert [each.raw for each in good] == RECORDS[::2]
     assert bad.position == len(RECORDS[0])
+    assert "carriage" not in bad.cause
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_random_records_are_cut_apart_and_damage_stays_local(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(warc, "_READ_BYTES", rng.randint(1, 99))
+    monkeypatch.setattr(warc_members, "READ_BYTES", rng.randint(1, 99))
     monkeypatch.setattr(warc, "_HEADER_BYTES", 256)
     parts = [b"\r\n", b"\n", b"WARC/", b"Content-Length: 3", b"\xff", b"x" * 200]
     bodies = [b"".join(rng.choices(parts, k=rng.randrange(9))) for _ in range(9)]
     records = [record("resource", body) for body in bodies]
     good, bad = read(tmp_path / "x.warc", b"".join(records))
-    assert ([each.record.raw_stream.read() for each in good], bad) == (bodies, [])
+    assert ([each.block for each in good], bad) == (bodies, [])
     for _ in range(10):
         damaged = bytearray(records[4])
         damaged[rng.randrange(len(damaged))] = rng.randrange(256)
         good, bad = read(tmp_path / "x.warc", b"".join([*records[:4], damaged, *records[5:]]))
         assert [each.raw for each in good[:3] + good[-4:]] == records[:3] + records[5:]
         assert len(good) == 9 or bad
+
+
+def test_a_record_cut_anywhere_never_lends_its_url_to_the_next(tmp_path):
+    cut, after = (response(f"http://{name}.org/", name.encode()) for name in ("cut", "after"))
+    for size in range(1, len(cut) - 4):
+        good, bad = read(tmp_path / "x.warc", RECORDS[0] + cut[:size] + after + RECORDS[1])
+        assert good[-2].raw == after, size
+        assert all(each.url != "http://cut.org/" for each in good), size
+        assert len(bad) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [("x.warc.gz", zipped), ("x.warc.zst", zstandard.ZstdCompressor(write_checksum=True).compress)],
+)
+def test_damage_anywhere_in_a_member_costs_only_its_record(tmp_path, name, pack):
+    before, member, after = map(pack, RECORDS)
+    for at in range(10, len(member), 5):
+        for damaged in member[:at], member[:at] + b"\xa5\x5a" + member[at + 2 :]:
+            good, bad = read(tmp_path / name, before + damaged + after)
+            assert ([each.raw for each in good], len(bad)) == (RECORDS[::2], 1), at
+
+
+@pytest.mark.parametrize("pack", [bytes, zstandard.compress])
+def test_zstandard_frames_are_read_with_the_files_dictionary(tmp_path, pack):
+    dictionary = zstandard.train_dictionary(512, [record("x", b"%d" % n) for n in range(99)])
+    stored = pack(dictionary.as_bytes())
+    frames = map(zstandard.ZstdCompressor(dict_data=dictionary).compress, RECORDS)
+    content = b"\x5d\x2a\x4d\x18" + len(stored).to_bytes(4, "little") + stored + b"".join(frames)
+    good, bad = read(tmp_path / "x.warc.zst", content)
+    assert ([each.raw for each in good], bad) == (RECORDS, [])
+    for size in 20, -3:
+        assert "truncated" in read(tmp_path / "x.warc.zst", content[:size])[1][0].cause
+
+
+def test_a_wacz_file_is_the_archives_in_it(tmp_path):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as wacz:
+        wacz.writestr("indexes/index.cdx.gz", zipped(b"no record"))
+        wacz.writestr("archive/b.warc", RECORDS[2], zipfile.ZIP_DEFLATED)
+        wacz.writestr("archive/a.warc.gz", zipped(*RECORDS[:2]))
+    good, bad = read(tmp_path / "x.wacz", content.getvalue())
+    assert ([each.raw for each in good], bad) == (RECORDS, [])
+    good, (bad,) = read(tmp_path / "x.wacz", content.getvalue()[:-30])
+    assert not good
+    assert "WACZ" in bad.cause
+
+
+def test_segments_are_put_together_or_named(tmp_path):
+    def segment(kind, content, fields):
+        return record(kind, content).replace(b"\r\n", b"\r\n" + fields + b"\r\n", 1)
+
+    first = segment("resource", b"one ", b"WARC-Record-ID: <a>\r\nWARC-Segment-Number: 1")
+    fields = (
+        b"WARC-Segment-Origin-ID: <a>\r\nWARC-Segment-Number: 2\r\nWARC-Segment-Total-Length: 7"
+    )
+    last = segment("continuation", b"two", fields)
+    (whole, _), _ = read(tmp_path / "x.warc", first + last + RECORDS[0])
+    assert (whole.block, whole.raw, whole.problem) == (b"one two", first + last, "")
+    for rest in b"", RECORDS[0]:
+        assert "segmented" in read(tmp_path / "x.warc", first + rest)[0][0].problem
+
+
+def test_resources_are_documents_and_mislabelled_files_are_not(tmp_path):
+    records = [
+        record("resource", b"<p>stored", content_type="text/html"),
+        record("resource", b"a log", "metadata://crawler/log"),
+        response("http://a.org/", b"%PDF-1.4 obj"),
+        response("http://a.org/", b"PK\x03\x04", "text/plain"),
+    ]
+    _, chunk = documents(file_at(tmp_path / "x.warc", b"".join(records)))
+    assert (chunk.texts.to_pylist(), chunk.records.blanks) == (["stored"], 3)
 
 
 def test_an_oversized_record_is_marked_and_not_held(tmp_path, monkeypatch):

@@ -1,0 +1,168 @@
+"""An archive's decompressed bytes, past any damage.
+
+Crawlers compress each record as a gzip member or Zstandard frame of its own, so those after a
+damaged one can still be read.
+"""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+import zstandard
+from isal import isal_zlib
+
+from beam_ssj.io.storage.files import (
+    DamagedFile,
+    File,
+    compression_of,
+    extension_of,
+    open_file,
+    open_raw,
+)
+
+READ_BYTES = 4 << 20
+_STEP_BYTES = 1 << 10  # of compressed data: a call that fails gives none of its output
+_ERRORS = (EOFError, isal_zlib.error, zstandard.ZstdError)
+_ZIP_ERRORS = (EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
+_STARTS = {".gz": b"\x1f\x8b\x08", ".zst": zstandard.FRAME_HEADER}
+_DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
+_MAX_DICTIONARY_BYTES = 64 << 20
+_IN_WACZ = re.compile(r"archive/(.*/)?[^./][^/]*\.(warc|gz|zst)", re.IGNORECASE)
+_LOST = b"\0"  # stands for a member, so that the damage is placed after the record before it
+
+Piece = bytes | DamagedFile
+
+
+def archive_pieces(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    """The file's bytes, and a DamagedFile wherever some are missing."""
+    if extension_of(file.path) == ".wacz":
+        return _zipped_archives(file, record_start)
+    if compression_of(file.path) == ".zst":  # its frames may need a dictionary
+        return _members_of_file(file, record_start)
+    return _at_once(file, record_start)
+
+
+def _at_once(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    given = 0
+    try:
+        with open_file(file) as stream:
+            while piece := stream.read(READ_BYTES):
+                given += len(piece)
+                yield piece
+        return
+    except DamagedFile as damage:
+        first_damage = damage
+    # The read that met the damage dropped the sound records before it. Creep up on it again.
+    has_members = compression_of(file.path) in _STARTS
+    for again in _members_of_file(file, record_start) if has_members else _in_small_steps(file):
+        if isinstance(again, DamagedFile):
+            yield first_damage if given >= 0 else again
+            given = -1
+        elif len(again) > given:
+            yield again[max(given, 0) :]
+            given = min(given, 0)
+        else:
+            given -= len(again)
+    if given >= 0:
+        yield first_damage
+
+
+def _in_small_steps(file: File) -> Iterator[Piece]:
+    try:
+        with open_file(file) as stream:
+            while piece := getattr(stream, "read1", stream.read)(_STEP_BYTES):
+                yield piece
+    except DamagedFile as damage:
+        yield damage
+
+
+def _zipped_archives(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    """The WARC files in the folder `archive` of a WACZ file, one after another."""
+    try:
+        with open_raw(file) as raw, zipfile.ZipFile(raw) as zipped:
+            names = list(filter(_IN_WACZ.fullmatch, zipped.namelist()))
+            if not names:
+                raise zipfile.BadZipFile("it has no WARC file in a folder `archive`")
+            for name in sorted(names):
+                with zipped.open(name) as stream:
+                    if (codec := compression_of(name)) in _STARTS:
+                        yield from _members(stream, codec, record_start)
+                    else:
+                        yield from iter(lambda: stream.read(1 << 16), b"")
+    except _ZIP_ERRORS as error:
+        yield DamagedFile(f"truncated, damaged or not a WACZ file ({error})")
+
+
+def _members_of_file(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    with open_raw(file) as raw:
+        yield from _members(raw, compression_of(file.path), record_start)
+
+
+def _members(raw: IO[bytes], codec: str, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    try:
+        new_decompressor = _decompressors(codec, raw)
+    except _ERRORS as error:
+        yield DamagedFile(f"truncated or damaged {codec} dictionary ({error})")
+        return
+    unused, is_searching = b"", False
+    while unused := unused or raw.read(_STEP_BYTES):
+        start, held, is_long, damage = raw.tell() - len(unused), bytearray(), False, None
+        decompressor = new_decompressor()
+        try:
+            for piece in _member(unused, raw, decompressor):
+                held += piece
+                if len(held) > READ_BYTES:
+                    yield bytes(held)
+                    held, is_long = bytearray(), True
+        except _ERRORS as error:
+            damage = DamagedFile(f"truncated or damaged {codec} data ({error})")
+        # A member's first bytes also occur by chance, and in bodies that are stored as they came.
+        is_member = is_long or not is_searching or record_start.match(held)
+        if is_member and not damage:
+            yield bytes(held)
+            unused, is_searching = decompressor.unused_data, False
+            continue
+        if is_member and damage:
+            # Of several records in one member, those before the last are probably sound.
+            yield bytes(held) if is_long or record_start.search(held, 1) else _LOST
+            yield damage
+        raw.seek(start + 1)
+        unused, is_searching = _from_next(raw, _STARTS[codec]), True
+
+
+def _decompressors(codec: str, raw: IO[bytes]) -> Callable[[], Any]:
+    if codec == ".gz":
+        return lambda: isal_zlib.decompressobj(31)
+    return zstandard.ZstdDecompressor(_dictionary(raw), max_window_size=1 << 31).decompressobj
+
+
+def _dictionary(raw: IO[bytes]) -> zstandard.ZstdCompressionDict | None:
+    """A .warc.zst may begin with a skippable frame that holds one, compressed or not."""
+    if raw.read(4) != _DICTIONARY_FRAME:
+        raw.seek(0)
+        return None
+    size = int.from_bytes(raw.read(4), "little")
+    if len(content := raw.read(min(size, _MAX_DICTIONARY_BYTES))) < size:
+        raise EOFError(f"it ends early, or is larger than {_MAX_DICTIONARY_BYTES >> 20} MiB")
+    if content.startswith(zstandard.FRAME_HEADER):
+        content = zstandard.ZstdDecompressor().stream_reader(content).read(_MAX_DICTIONARY_BYTES)
+    return zstandard.ZstdCompressionDict(content)
+
+
+def _member(packed: bytes, raw: IO[bytes], decompressor: Any) -> Iterator[bytes]:
+    while packed:
+        yield decompressor.decompress(packed)
+        if decompressor.eof:
+            return
+        packed = raw.read(_STEP_BYTES)
+    raise EOFError("the file ends inside a member")
+
+
+def _from_next(raw: IO[bytes], wanted: bytes) -> bytes:
+    """Reads up to where the bytes next occur, and gives what it has read from there on."""
+    held = b""
+    while wanted not in held and (more := raw.read(_STEP_BYTES)):
+        held = held[-len(wanted) :] + more
+    return held[held.index(wanted) :] if wanted in held else b""

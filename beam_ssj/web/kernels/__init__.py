@@ -1,0 +1,1 @@
+"""The feature's compiled loops."""

@@ -1,0 +1,43 @@
+"""Lowering the case of texts and collapsing their white space."""
+
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+
+_SPACE = ord(" ")
+
+
+@step
+def _character(content: Array, at: int) -> tuple[int, int]:
+    """Its code point, and the number of its bytes."""
+    first = int(content[at])
+    if first < 0x80:
+        return first, 1
+    size = 2 + (first >= 0xE0) + (first >= 0xF0)
+    point = first & 0x7F >> size
+    for place in range(at + 1, at + size):
+        point = point << 6 | content[place] & 0x3F
+    return point, size
+
+
+@kernel
+def normalize(
+    content: Array, offsets: Array, spellings: Array, out: Array, bounds: Array, is_left: Array
+) -> None:
+    """`spellings` has each code point's UTF-8 as a little-endian number, or 0 to leave the text."""
+    to = 0
+    for text in range(len(is_left)):
+        at, first = offsets[text], to
+        while at < offsets[text + 1]:
+            point, size = _character(content, at)
+            spelling = int(spellings[point]) if point < len(spellings) else 0
+            at += size
+            if spelling == 0:
+                is_left[text], to = True, first
+                break
+            if spelling == _SPACE and (to == first or out[to - 1] == _SPACE):
+                continue
+            while spelling:
+                out[to] = spelling & 0xFF
+                to, spelling = to + 1, spelling >> 8
+        to -= to > first and out[to - 1] == _SPACE
+        bounds[text + 1] = to

@@ -1,0 +1,126 @@
+"""The kernels against the obvious Python: a JSON parser, the WHATWG parser and `str.lower`."""
+
+import json
+import random
+import sys
+from collections import Counter
+
+import can_ada
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from beam_ssj.io.formats.entities import decode_entities
+from beam_ssj.web import pages
+from beam_ssj.web.anchors import normal_anchors
+from beam_ssj.web.domains import domain_of
+from beam_ssj.web.links import ExternalLinks, kernels
+from beam_ssj.web.pages import Page, written_links
+
+STARTS = ["http://", "https://", "//", "/", "HTTP://", "http:/", "http:", "mailto:", "ftp://"]
+STARTS += ["file:", "ws:", "a1:", "1a:", "?", "#"]
+HOSTS = ["site.com", "w.site.com", "x.org", "a_b.co.uk", "-.x", "x", "1.2.3.4", "x.0x1", "x.9a"]
+HOSTS += ["xn--a.de", "xn--p1ai"]
+PARTS = [*"////..?#@:aZ1", "%2e", "%2E", "..", ":80", "&amp;", "&#47;", "&#58;", "&Tab;", "é", "。"]
+BASES = [None] * 5 + ["/d/", "//w.site.com", "https://x.org/d/", "ftp://site.com/", "about:blank"]
+
+
+def random_url(rng):
+    parts = [rng.choice([*STARTS, *STARTS[:3] * 4, ""]), rng.choice([*HOSTS, ""])]
+    parts += rng.choices(PARTS, k=rng.randrange(5))
+    for _ in range(rng.choice([0, 0, 1, 2])):
+        noise = rng.choice([chr(rng.randrange(128)), rng.choice([*"\t\n \\", *PARTS])])
+        parts.insert(rng.randrange(len(parts) + 1), noise)
+    return "".join(parts)
+
+
+def by_the_parser(page, counts):
+    source = can_ada.parse(page.url)
+    base = source + page.base if page.base else source
+    for link in json.loads(page.links):
+        try:
+            target = base + (decode_entities(link["url"]) if page.has_entities else link["url"])
+        except ValueError:
+            counts["bad_urls"] += 1
+            continue
+        is_web = target.protocol in ("http:", "https:")
+        counts["links" if is_web else "other_links"] += 1
+        if is_web and domain_of(target.hostname, False) != domain_of(source.hostname, False):
+            yield target.href, target.hostname
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_links_equal_the_whatwg_parsers(seed):
+    rng, batch, counts = random.Random(seed), [], Counter()
+    for _ in range(300):
+        links = [{"path": "A@/href", "url": random_url(rng)} for _ in range(rng.randrange(100))]
+        url, base = rng.choice(["http://site.com/a/b?c", "https://W.site.com:8"]), rng.choice(BASES)
+        batch.append(Page(url, "", base, json.dumps(links).encode(), rng.random() < 0.5))
+    found = ExternalLinks(batch)
+    rows = [(row["target_url"], row["target_host"]) for row in found.links().to_pylist()]
+    assert rows == [link for page in batch for link in by_the_parser(page, counts)]
+    assert counts.items() <= found.counts.items()
+    # Each fast path was taken often.
+    content, spans, owners, _ = written_links(batch)
+    kinds = np.empty(len(owners), np.uint8)
+    kernels.classify(content, spans[0], spans[1], kinds, np.empty((2, len(kinds)), np.int64))
+    assert np.bincount(kinds).min() > 300
+
+
+def fields_of(links):
+    every = np.arange(len(links.owners))
+    columns = (
+        links.strings(each, every).to_pylist() for each in (pages.URL, pages.TEXT, pages.REL)
+    )
+    return list(zip(links.owners.tolist(), *columns, strict=True))
+
+
+def test_the_links_strings_equal_a_json_parsers():
+    rng, batch, expected = random.Random(0), [], []
+    names, pieces = (
+        ["url", "text", "rel", "path", "url\0", "title", ""],
+        [*'"\\/\b\f\n\r\t\0é語😀{}],:'],
+    )
+
+    def value():
+        if rng.random() < 0.02:
+            return None
+        return "".join(rng.choices([*pieces, "x" * 63], k=rng.randrange(6)))
+
+    for number in range(500):
+        links = [
+            {"path": "A@/href", **{name: value() for name in rng.sample(names, rng.randrange(5))}}
+            for _ in range(rng.randrange(4))
+        ]
+        links += [{"other": [{"path": "A@/href"}]}] * (number % 50 == 0)
+        style = {"ensure_ascii": rng.random() < 0.5, "indent": rng.choice([None, 1])}
+        batch.append(Page("", "", None, json.dumps(links, **style).replace("/", "\\/").encode()))
+        expected += [
+            (number, *(link.get(name) or "" for name in names[:3]))
+            for link in links
+            if link.get("path") == "A@/href"
+        ]
+    assert fields_of(written_links(batch)) == expected
+
+
+@pytest.mark.parametrize(
+    "links", [b"3", b"{}", b"[[]]", b'[{"url": 1}]', b'[{"url": "\xff"}]', rb'[{"url": "\ud800"}]']
+)
+def test_what_is_no_list_of_links_costs_only_its_page(links):
+    sound = Page("", "", None, b'[{"path": "A@/href", "url": "x"}]')
+    found = written_links(
+        [sound, sound._replace(links=links), sound._replace(links=b"null"), sound]
+    )
+    assert list(found.unreadable) == [1]
+    assert fields_of(found) == [(0, "x", "", ""), (3, "x", "", "")]
+
+
+def test_anchors_equal_pythons_for_every_character():
+    rng = random.Random(0)
+    every = [chr(point) for point in range(sys.maxunicode + 1) if not 0xD800 <= point < 0xE000]
+    texts = [f"A{each}" for each in every[: 1 << 17] + every[1 << 17 :: 99]]
+    texts += [
+        "".join(rng.choices(" \t\xa0\u3000\x1f\0AΣİẞЖ語", k=rng.randrange(7))) for _ in range(3000)
+    ]
+    found = normal_anchors(pa.array(texts, pa.large_string()), np.zeros(len(texts), bool))
+    assert found.to_pylist() == [" ".join(text.lower().split()) for text in texts]
