@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import signal
@@ -10,20 +11,40 @@ import pytest
 # The cloud clients, which Beam imports if they are installed, would probe for a metadata server.
 os.environ |= {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true"}
 
+from apache_beam.runners.portability.prism_runner import PrismJobServer
 from apache_beam.testing.test_pipeline import TestPipeline
+from job_commands import Commands
 
 from beam_ssj.main import main
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(os.environ.get("BEAM_SSJ_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
+PRISM = os.environ.get("BEAM_SSJ_TEST_PRISM")
 
 # A shell's background job ignores Ctrl-C, and so would the processes that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def _prism_binary(_server):
+    if not PRISM:
+        raise FileNotFoundError("the tests download no Prism")
+    return PRISM
+
+
+# A plain `beam.Pipeline()` then runs on that binary, or falls back to the in-process runner.
+PrismJobServer._get_executable_path = _prism_binary
+# Beam logs Prism's end at exit, when pytest has closed the stream.
+logging.getLogger("apache_beam.utils.subprocess_server").setLevel(logging.ERROR)
+
+
 @pytest.fixture
 def pipeline():
-    return TestPipeline(runner="FnApiRunner", argv=[])
+    return TestPipeline(runner="PrismRunner" if PRISM else "FnApiRunner", argv=[])
+
+
+@pytest.fixture(scope="session")
+def commands(data, tmp_path_factory):
+    return Commands(data, tmp_path_factory.mktemp("commands"))
 
 
 @pytest.fixture(scope="session")

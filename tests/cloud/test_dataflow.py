@@ -8,34 +8,15 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
+from job_commands import COMMANDS, result_in
 
-from beam_ssj.cli.job_table import JOBS
+from beam_ssj.cli.command import split_job
 
-pytestmark = pytest.mark.usefixtures("cloud_extra", "texts")
+pytestmark = pytest.mark.usefixtures("cloud_extra")
 
 RUN_STAGED = Path(__file__).with_name("run_staged.py")
 COMMAND = "-m", "beam_ssj.main"
 IMAGE = "example-image:1"
-
-# Every job needs a line: the file that it writes, and its command without --output.
-COMMANDS = [
-    ("pairs.tsv", "join --input a.txt --right 'b 2.txt' --format keyed --with_text"),
-    ("pairs.csv", "join --input a.txt --format keyed --method lsh --threshold 0.7"),
-    ("members.tsv", "cluster --input a.txt --format keyed"),
-    ("kept.txt", "dedup --input a.txt --format keyed --keep longest"),
-    ("sets.txt", "preprocess --input a.txt 'b 2.txt' --format keyed --skip_bad_records"),
-    ("blocks.tsv", "lsh --input a.txt --format keyed --num_hashes 8 --rows_per_band 4"),
-    ("figures.tsv", "evaluate --input a.txt --format keyed --sample 0.8"),
-    ("settings.tsv", "sweep --input a.txt --format keyed --max_rows 3 --runs 2"),
-    ("anchors.jsonl", "anchors --input examples/crawl.wat.gz --track_hosts"),
-    ("links.parquet", "links --input examples/crawl.wat.gz --min_links 1"),
-    ("edges.tsv", "edges --input examples/crawl.wat.gz"),
-    ("merged.parquet", "aggregate --input examples/anchor_counts.tsv"),
-    ("diffs.jsonl", "revisions --input examples/history.xml"),
-    ("texts.jsonl", "reconstruct --input stored.jsonl"),
-    ("changes.jsonl", "wikilinks --input examples/history.xml"),
-    ("sentences.txt", "generate --words words.list --top_words 3 --count 50"),
-]
 
 
 @pytest.fixture
@@ -63,9 +44,9 @@ def staging(template):
     ]
 
 
-def as_parameters(command):
+def as_parameters(arguments):
     """A command line as the --name=value strings of a Flex launch."""
-    job, *words = shlex.split(command)
+    job, words = split_job(arguments)
     values = {"--job": [job]}
     for word in words:
         if word.startswith("--"):
@@ -79,31 +60,22 @@ def staged_options(template):
     return json.loads(template.read_text())["environment"]["sdkPipelineOptions"]["options"]
 
 
-def test_every_job_has_a_command():
-    assert {command.split()[0] for _, command in COMMANDS} == set(JOBS)
-
-
-@pytest.mark.parametrize(("output", "command"), COMMANDS)
+@pytest.mark.parametrize("case", COMMANDS)
 def test_the_flex_launcher_stages_the_local_run(
-    output, command, folder, checkout, run, python, templates, template, staging
+    case, commands, folder, python, templates, template, staging
 ):
-    if command.startswith("reconstruct"):
-        run("revisions", "--input", "examples/history.xml", "--output", "stored.jsonl")
-    parameters = as_parameters(f"{command} --output {output}")
+    parameters = as_parameters(commands.arguments(case))
     python(templates / "launcher.py", *staging, *parameters, BEAM_SSJ_IMAGE=IMAGE)
-    assert not (folder / output).exists()
+    assert not list(folder.iterdir())
     assert staged_options(template)["sdk_container_image"] == IMAGE
     assert not list(template.parent.glob("*.whl"))
     assert Path(staged_options(template)["pipelineUrl"]).stat().st_size < 10_000_000
 
     counters = json.loads(python(RUN_STAGED, template).stdout)["counters"]
-    local = run(*shlex.split(command), "--output", f"local-{output}", "--num_shards", 128)
-    assert (folder / output).read_bytes() == (folder / f"local-{output}").read_bytes()
-    assert len((folder / output).read_bytes()) > 200
-    assert counters == {name: value for name, value in local.counters.items() if value}
+    assert result_in(folder, counters) == commands.local_result(case)
 
 
-def test_one_classic_template_joins_two_inputs(folder, run, python, template, staging):
+def test_one_classic_template_joins_two_inputs(texts, folder, run, python, template, staging):
     flags = "--format", "keyed", "--threshold", "0.7", "--skip_bad_records"
     python(*COMMAND, "join", *flags, *staging)
     assert {"input", "output"} <= staged_options(template).keys()
@@ -124,7 +96,7 @@ def test_one_classic_template_joins_two_inputs(folder, run, python, template, st
 
 
 def test_an_installed_package_ships_itself(
-    folder, run, python, templates, template, staging, tmp_path
+    texts, folder, run, python, templates, template, staging, tmp_path
 ):
     source, launcher, worker = (tmp_path / name for name in ("source", "launcher", "worker"))
     # Only the files that the Dockerfile copies, so that this tries its install too.
@@ -164,6 +136,6 @@ def test_an_installed_package_ships_itself(
         ("", "--output must be given"),
     ],
 )
-def test_mistakes_are_refused_before_staging(flags, message, refused, template, staging):
+def test_mistakes_are_refused_before_staging(texts, flags, message, refused, template, staging):
     assert message in refused("--input", "a.txt", *staging, *flags.split())
     assert not list(template.parent.iterdir())

@@ -1,6 +1,6 @@
-"""Embedded Flink and Spark give what a local run gives."""
+"""Prism, and embedded Flink and Spark, give what a local run gives."""
 
-from pathlib import Path
+import os
 
 import apache_beam as beam
 import pytest
@@ -8,6 +8,7 @@ import reference
 from apache_beam.metrics import MetricsFilter
 from apache_beam.testing.test_pipeline import TestPipeline
 from apache_beam.testing.util import assert_that, equal_to
+from job_commands import COMMANDS, result_in
 
 from beam_ssj import (
     FrequencyOrder,
@@ -19,95 +20,23 @@ from beam_ssj import (
     TokenSet,
     pipeline_options,
 )
-from beam_ssj.cli.command import split_job
-from beam_ssj.cli.job_table import JOBS
-from beam_ssj.main import main
 
 pytestmark = pytest.mark.engines
 
-SAMPLE = "--input {data}/shakespeare/sample.txt --format keyed"
-RECORDS = "--input {data}/records/DBLP2.csv --right {data}/records/ACM.csv --text_field title"
-CRAWL = "--input {data}/web/cc2026.wat.gz"
-HISTORY = "--input {examples}/history.xml"
-EXAMPLES = Path(__file__).parents[3] / "examples"
-# Each line runs locally and on both engines. `{data}` is the public files, `{made}` those of MADE.
-COMMANDS = {
-    "prefix": "--input {data}/shakespeare/preprocessed.txt --format keyed --split_size 1M"
-    " --output pairs.tsv",
-    "pairwise": f"{SAMPLE} --method pairwise --output parts/",
-    "right": f"{RECORDS} --with_text --output pairs.csv",
-    "hot list": "--input {made}/hot.txt --threshold 0.3 --max_task_tokens 500 --output parts/",
-    "empty": "--input {made}/unlike.txt --output pairs.tsv",
-    "bad records": "--input {made}/broken.csv --skip_bad_records --output pairs.jsonl",
-    "lsh join": f"{SAMPLE} --method lsh --threshold 0.6 --output pairs.tsv",
-    "dedup": f"dedup {SAMPLE} --threshold 0.5 --output kept.txt --removed removed.tsv",
-    "sweep": f"sweep {SAMPLE} --threshold 0.7 --output sweep.tsv",
-    "blocks": f"lsh {SAMPLE} --num_hashes 8 --rows_per_band 2 --max_block_size 5 --output b.jsonl",
-    "evaluate": f"evaluate {SAMPLE} --threshold 0.5 --output figures.tsv --report report.html",
-    "generate": "generate --words {data}/sets/top_words.txt --count 500 --output sentences.txt",
-    "cluster": f"cluster {SAMPLE} --ngram 4 --threshold 0.5 --output members.tsv",
-    "anchors": f"anchors {CRAWL} --count hosts --output anchors.csv",
-    "links": f"links {CRAWL} --output links.tsv",
-    "edges": f"edges {CRAWL} --level domain --output edges.tsv",
-    "aggregate": "aggregate --input {examples}/anchor_counts.tsv --output anchors.tsv",
-    "revisions": f"revisions {HISTORY} --output diffs.jsonl",
-    "reconstruct": "reconstruct --input {made}/diffs.jsonl --output texts.jsonl",
-    "wikilinks": f"wikilinks {HISTORY} --output changes.tsv",
-    "preprocess": f"preprocess {SAMPLE} --output sets.txt --save_frequencies counts.txt",
-}
-MADE = {
-    "hot.txt": "".join(f"everywhere kind{number % 7} own{number}\n" for number in range(400)),
-    "unlike.txt": "one line\nanother sentence\n",
-    "broken.csv": "id,text\n1,a\n2,a,b\n1,a\n4,a\n",
-}
-
-
-@pytest.fixture(scope="module")
-def made(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("made")
-    for name, text in MADE.items():
-        (folder / name).write_text(text)
-    history, diffs = EXAMPLES / "history.xml", folder / "diffs.jsonl"
-    assert main(["revisions", "--input", str(history), "--output", str(diffs)]) == 0
-    return folder
-
-
-def test_every_job_has_a_command():
-    assert {split_job(command.split())[0] for command in COMMANDS.values()} == set(JOBS)
-
-
-def contents(folder):
-    """Each file's bytes. A folder of parts counts as its headers, its rows and its other files."""
-    found = {}
-    for path in folder.iterdir():
-        if path.is_dir():
-            parts = [part.read_bytes().splitlines() for part in path.glob("part-*")]
-            rows = sorted(row for part in parts for row in part[1:])
-            others = {each.name for each in path.iterdir() if not each.name.startswith("part-")}
-            found[path.name] = {part[0] for part in parts}, rows, others
-        else:
-            found[path.name] = path.read_bytes()
-    return found
-
 
 @pytest.mark.parametrize("case", COMMANDS)
-def test_the_command_gives_the_local_output_and_counters(
-    engine, case, run, data, made, folder, monkeypatch
-):
-    arguments = [
-        word.format(data=data, made=made, examples=EXAMPLES) for word in COMMANDS[case].split()
-    ]
-    outcomes = []
-    for runner in "Direct", engine:
-        (folder / runner).mkdir()
-        monkeypatch.chdir(folder / runner)
-        outcomes.append(run(*arguments, f"--runner={runner}Runner"))
-    local, on_engine = outcomes
-    assert contents(folder / engine) == contents(folder / "Direct") != {}
-    assert on_engine.counters == local.counters
-    assert on_engine.distributions.keys() == local.distributions.keys()
+def test_an_engine_gives_the_local_output_and_counters(engine, case, commands, run, folder):
+    outcome = run(*commands.arguments(case), f"--runner={engine}Runner")
+    assert result_in(folder, outcome.counters) == commands.local_result(case)
     if case == "hot list":  # all the pairs come from one token's list
-        assert on_engine.distributions["task_work"]["count"] > 7
+        assert outcome.distributions["task_work"]["count"] > 7
+
+
+@pytest.mark.skipif("BEAM_SSJ_TEST_PRISM" not in os.environ, reason="no Prism is named")
+@pytest.mark.parametrize("case", COMMANDS)
+def test_prism_gives_the_local_output_and_counters(case, commands, run, folder):
+    outcome = run(*commands.arguments(case), "--runner=PrismRunner")
+    assert result_in(folder, outcome.counters) == commands.local_result(case)
 
 
 def test_each_transform_in_a_pipeline_of_the_users(engine):
