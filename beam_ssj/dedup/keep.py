@@ -34,8 +34,8 @@ class Preference:
         for rule in self.rules:
             if not (callable(rule) or (isinstance(rule, str) and _RULE.fullmatch(rule))):
                 raise InputError(
-                    "keep must be first, longest, shortest, max:FIELD or min:FIELD, or several "
-                    f"with commas between, not {rule!r:.80}"
+                    "keep must be first, longest or max:FIELD, the opposites shortest or "
+                    f"min:FIELD, or several with commas between, not {rule!r:.80}"
                 )
         named = [rule for rule in self.rules if isinstance(rule, str)]
         self.fields = tuple(dict.fromkeys(rule[4:] for rule in named if ":" in rule))

@@ -24,7 +24,7 @@ def side_by_side(left: str, right: str) -> tuple[Html, Html]:
     if keys[0] == keys[1]:
         return _middle(whole[0]), tag("em", "the same text" if left == right else "the same words")
     shared = sum(1 for _ in takewhile(bool, map(operator.eq, *keys)))
-    start = max(0, shared - _CONTEXT)
+    start = shared - _CONTEXT if shared > 2 * _CONTEXT else 0
     ours, theirs = (side[start : start + _MOST_PIECES] for side in keys)
     steps = difflib.SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
     steps = steps[: 2 * _MOST_CHANGES + 1]
