@@ -5,12 +5,10 @@ from typing import Any
 
 import apache_beam as beam
 import mmh3
-import numpy as np
 import pyarrow as pa
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from beam_ssj.errors import InputError
-from beam_ssj.native.arrays import Array, groups
 from beam_ssj.wiring.arguments import Call, for_beam
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.packed import Keyed, Packed, PackedFn
@@ -121,17 +119,6 @@ def cogrouped(label: str, **keyed: beam.PCollection) -> beam.PCollection:
 
 def _tagged(element: tuple[int, Any], name: str) -> Iterator[tuple[int, Any]]:
     yield element[0], (name, element[1])
-
-
-def string_partitions(strings: pa.Array | pa.ChunkedArray, partitions: int) -> Array:
-    hashes = np.fromiter(map(mmh3.hash, strings.to_pylist()), np.int64, len(strings))
-    return hashes % partitions
-
-
-def partition_rows(rows: Rows, column: str, partitions: int) -> Iterator[tuple[int, Rows]]:
-    """The batch cut up so that rows with the same text in `column` get the same key."""
-    for partition, chosen in groups(string_partitions(rows.table[column], partitions)):
-        yield partition, Rows(rows.table.take(chosen))
 
 
 def tables_of(group: Mapping[str, list[Rows]]) -> dict[str, pa.Table]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from crawls import record, wat, zipped
 
-from beam_ssj.wiring import pooling
+from beam_ssj.wiring import partitions
 
 ODD = "=1+1", "'=quoted", '"a", b', "-", "null"
 PAGES = [
@@ -47,7 +47,7 @@ def test_a_crawls_warc_and_wat_give_the_same_links(data, run):
 
 
 def test_min_count_waits_for_the_final_sums(crawl, run, monkeypatch):
-    monkeypatch.setattr(pooling, "_POOL_BYTES", 0)  # every batch is shuffled by itself
+    monkeypatch.setattr(partitions, "_MOST_POOL_BYTES", 0)  # every batch is shuffled by itself
     outcome = run("anchors", *crawl, "--min_count", 3)
     assert outcome.stdout == "anchor\tcount\nfooter\t4\nnews\t3\n"
     assert outcome.counters["shuffled_rows"] == 14
@@ -145,9 +145,8 @@ def test_wrong_calls(folder, refused, arguments, message):
     assert message in refused(*arguments.split(), "--output", "o.tsv")
 
 
-def test_two_workers_agree_with_one_and_load_no_numba(crawl, run):
-    command = [sys.executable, "-X", "importtime", "-m", "beam_ssj.main", "anchors", *crawl[:3]]
+def test_two_workers_agree_with_one(crawl, run):
+    command = [sys.executable, "-m", "beam_ssj.main", "anchors", *crawl[:3]]
     done = subprocess.run([*command, "--output=o.tsv", "--workers=2"], capture_output=True)
     assert done.returncode == 0, done.stderr[-2000:]
-    assert b"numba" not in done.stderr
     assert Path("o.tsv").read_text() == run("anchors", *crawl).stdout

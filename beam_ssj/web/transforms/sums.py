@@ -10,14 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.errors import InputError
-from beam_ssj.native.arrays import groups
-from beam_ssj.native.hashing import hash_partitions, hash_strings
 from beam_ssj.native.stream_merge import fold
 from beam_ssj.web.rows import COUNTED_ROWS, Link
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
 from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.pooling import pooled
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, partition_count
+from beam_ssj.wiring.partitions import cut_by_text, partitions_for, pooled
+from beam_ssj.wiring.shuffle import flat_map, for_each_group
+from beam_ssj.wiring.threaded import in_threads
 
 _BATCH_ROWS = 1 << 18  # engines refuse large elements
 
@@ -86,8 +85,11 @@ def sums(
     function: str = "sum",
 ) -> beam.PCollection:
     """From packed batches to rows. `finish` sees all totals of a value of `together` at once."""
-    merge, partitions = partial(_merge, function), partition_count(batches.pipeline)
-    parts = batches | "Combine" >> pooled(_combine, merge, together, partitions)
+    merge = partial(_merge, function)
+    # Weighed before any adding up, whose result depends on how the rows are batched.
+    partitions = partitions_for("Counts", batches)
+    smaller = batches | "Reduce" >> in_threads(lambda batch: [merge([batch])])
+    parts = smaller | "Combine" >> pooled(_combine, partitions, merge, together)
     totals = for_each_group(parts, "Total", _total, merge, finish)
     return totals | "Unpack" >> beam.ParDo(Unpack(row_type))
 
@@ -97,12 +99,11 @@ def _merge(function: str, batches: list[Rows]) -> Rows:
 
 
 def _combine(
-    batches: list[Rows], merge: _Merge, together: str, partitions: int
+    batches: list[Rows], partitions: int, merge: _Merge, together: str
 ) -> Iterator[tuple[int, Rows]]:
-    table = merge(batches).table
-    count("shuffled_rows", len(table))
-    for partition, chosen in groups(hash_partitions(hash_strings(table[together]), partitions)):
-        yield partition, Rows(table.take(chosen))
+    combined = merge(batches)
+    count("shuffled_rows", len(combined))
+    return cut_by_text([combined], partitions, together)
 
 
 def _total(
