@@ -7,6 +7,7 @@ mkdir -p "$home"
 home=$(cd "$home" && pwd)
 run=$home/$engine-run
 python=$home/workers/bin/python
+launcher=${PYTHON:-$(command -v "$checkout/.venv/bin/python" || echo python3)}
 pool_port=${POOL_PORT:-50000}
 slots=${WORKER_SLOTS:-1}
 
@@ -17,7 +18,7 @@ fail() {
 
 # The workers get a wheel in an environment of their own, as they would on another machine.
 install_workers() {
-  [ -x "$python" ] || "${PYTHON:-python3}" -m venv "$home/workers"
+  [ -x "$python" ] || "$launcher" -m venv "$home/workers"
   # Built from a copy, since setuptools would reuse what is stale in the checkout's build folder.
   mkdir "$run/source"
   cp -R "$checkout"/{beam_ssj,setup.py,pyproject.toml,MANIFEST.in,requirements.txt,README.md} \
@@ -25,7 +26,12 @@ install_workers() {
   "$python" -m pip wheel --quiet --no-deps --wheel-dir "$run" "$run/source"
   rm -r "$run/source"
   "$python" -m pip install --quiet --no-deps --force-reinstall "$run"/*.whl
-  "$python" -m pip install --quiet "$(echo "$run"/*.whl)${WORKER_EXTRAS:+[$WORKER_EXTRAS]}"
+  # Beam refuses workers whose version is not the launcher's.
+  local beam
+  beam=$("$launcher" -c 'from importlib.metadata import version
+print("==" + version("apache-beam"))' 2>/dev/null) || true
+  "$python" -m pip install --quiet "apache-beam$beam" \
+    "$(echo "$run"/*.whl)${WORKER_EXTRAS:+[$WORKER_EXTRAS]}"
 }
 
 # install_engine PACKAGE==VERSION: the makers' build from PyPI. Prints its folder.

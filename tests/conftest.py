@@ -1,6 +1,7 @@
 import json
 import logging
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -15,11 +16,18 @@ from apache_beam.runners.portability.prism_runner import PrismJobServer
 from apache_beam.testing.test_pipeline import TestPipeline
 from job_commands import Commands
 
+from beam_ssj.cli import progress
+from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
+from beam_ssj.cli.parser import job_parser
 from beam_ssj.main import main
+from beam_ssj.runners.options import _beam_parser
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(os.environ.get("BEAM_SSJ_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
 PRISM = os.environ.get("BEAM_SSJ_TEST_PRISM")
+
+# Or a busy machine would add lines to what a test expects to be printed.
+progress._LOG_SECONDS = 3600
 
 # A shell's background job ignores Ctrl-C, and so would the processes that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -91,6 +99,15 @@ def run(folder, capfd):
     return run
 
 
+def _flags_that_the_job_lacks(message, arguments):
+    """Advice must name no flag that would be refused in its turn."""
+    typed = {word.partition("=")[0] for word in arguments}
+    job = next((word for word in arguments[:1] if word in JOBS), DEFAULT_JOB)
+    known = job_parser(job)._option_string_actions | _beam_parser()._option_string_actions
+    named = set(re.findall(r"(?<![\w-])--[a-z]\w*[a-z]\b", message)) - typed - set(known)
+    return {flag for flag in named if f"did you mean {flag}" not in message and flag != "--job"}
+
+
 @pytest.fixture
 def refused(folder, capfd):
     """Runs the command, which must end with status 2 and change no file, and gives its one line."""
@@ -104,6 +121,7 @@ def refused(folder, capfd):
         message = capfd.readouterr().err
         assert (status, message.count("\n")) == (2, 1), message
         assert contents() == before
+        assert _flags_that_the_job_lacks(message, list(map(str, arguments))) == set()
         return message
 
     return refused

@@ -1,26 +1,34 @@
-"""A line on the terminal that shows a long run to be alive."""
+"""How far a run has come: a line that is redrawn on a terminal, and now and then one in a log."""
 
 import shutil
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
-from beam_ssj.wiring.counters import running_totals
+from beam_ssj.runners.local.running_stage import RunningStage
 
 _QUIET_SECONDS = 1.5
-_REFRESH_SECONDS = 0.25
-CLEAR_LINE = "\r\033[K"
+_REFRESH_SECONDS = 0.5
+_LOG_SECONDS = 30.0
+_CLEAR_LINE = "\r\033[K"
 
 
 @contextmanager
-def show_progress(job: str) -> Iterator[None]:
-    if not sys.stderr.isatty():
-        yield
-        return
-    finished = threading.Event()
-    painter = threading.Thread(target=_paint, args=(job, finished), daemon=True)
+def show_progress(job: str, runner: object) -> Iterator[None]:
+    """Only our local runner tells its stage. A cluster shows that on its own web page."""
+    finished, started = threading.Event(), time.monotonic()
+
+    def line() -> str:
+        parts = [f"{job}: {_duration(time.monotonic() - started)}"]
+        if stage := getattr(runner, "running", None):
+            with suppress(RuntimeError, AssertionError):  # it has just ended, or is too busy to say
+                parts += _described(stage)
+        return ", ".join(parts)
+
+    show = _redraw if sys.stderr.isatty() else _log
+    painter = threading.Thread(target=show, args=(line, finished), daemon=True)
     painter.start()
     try:
         yield
@@ -29,14 +37,36 @@ def show_progress(job: str) -> Iterator[None]:
         painter.join()
 
 
-def _paint(job: str, finished: threading.Event) -> None:
-    started = time.monotonic()
+def _described(stage: RunningStage) -> list[str]:
+    """The share and the time are the stage's: how long later ones take depends on what it finds."""
+    (taken, total, counters), seconds = stage.ask(), time.monotonic() - stage.started
+    parts = [f"stage {stage.number} of {stage.stage_count}"]
+    if taken:
+        parts += f"{taken / total:.0%} done", f"{_duration(seconds * (total / taken - 1))} left"
+    for unit, amount in [*counters.items(), ("batches", taken)]:
+        if amount:
+            parts.append(f"{amount / seconds:,.{int(amount < 10 * seconds)}f} {unit}/s")
+            break
+    return [*parts, stage.name] if stage.name else parts
+
+
+def _duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def _log(line: Callable[[], str], finished: threading.Event) -> None:
+    while not finished.wait(_LOG_SECONDS):
+        print(line(), file=sys.stderr, flush=True)
+
+
+def _redraw(line: Callable[[], str], finished: threading.Event) -> None:
     if finished.wait(_QUIET_SECONDS):
         return
     while not finished.wait(_REFRESH_SECONDS):
-        counts = [f"{name} {value:,}" for name, value in running_totals.copy().items() if value]
-        line = "  ".join([f"{job}: {time.monotonic() - started:.0f} s", *counts])
         # The cursor goes back to the start, so that any other output overwrites the line.
-        sys.stderr.write(f"{CLEAR_LINE}{line[: shutil.get_terminal_size().columns - 1]}\r")
+        sys.stderr.write(f"{_CLEAR_LINE}{line()[: shutil.get_terminal_size().columns - 1]}\r")
         sys.stderr.flush()
-    sys.stderr.write(CLEAR_LINE)
+    sys.stderr.write(_CLEAR_LINE)

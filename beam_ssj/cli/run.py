@@ -60,10 +60,11 @@ def run_job(
     ):
         load_in_background()
     try:
-        with show_progress(name):
+        with show_progress(name, pipeline.runner):
             metrics = run_pipeline(pipeline, job.COUNTERS)
     except BaseException as error:
-        for destination in () if is_template else destinations:
+        staging_is_ours = not is_template and not isinstance(error, dataflow.StillRunningError)
+        for destination in destinations if staging_is_ours else ():
             with suppress(Exception):  # storage that is out of reach must not hide the first error
                 destination.discard_staging(of_earlier_runs=False)
         if hasattr(job, "reworded") and (message := input_error_message(error)):

@@ -18,8 +18,17 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
+_has_one_core = False
+
+
+def keep_to_one_core() -> None:
+    """For a process that has a sibling on each of the other cores."""
+    global _has_one_core
+    _has_one_core = True
+
+
 def thread_count() -> int:
-    return int(os.environ.get(THREADS_VARIABLE) or core_count())
+    return int(os.environ.get(THREADS_VARIABLE) or (1 if _has_one_core else core_count()))
 
 
 @functools.cache

@@ -1,6 +1,9 @@
 """The defaults for Dataflow, and the mistakes worth catching before a job is paid for."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import (
@@ -11,10 +14,17 @@ from apache_beam.options.pipeline_options import (
     WorkerOptions,
 )
 
-from beam_ssj.errors import InputError, require_extra
+from beam_ssj.errors import InputError, require_extra, root_cause
 
 # An autoscaling job adds workers only while there are tasks for them.
 SHARDS = 128
+
+_CONSOLE = "https://console.cloud.google.com/dataflow/jobs"
+_LOG = logging.getLogger(__name__)
+
+
+class StillRunningError(RuntimeError):
+    """We have stopped waiting for a job whose workers may still use its files."""
 
 
 def configure(options: PipelineOptions) -> int:
@@ -37,6 +47,29 @@ def configure(options: PipelineOptions) -> int:
 def stages_only(options: PipelineOptions) -> bool:
     """Whether running the pipeline writes a template and starts no job."""
     return _is_chosen(options) and bool(options.view_as(GoogleCloudOptions).template_location)
+
+
+@contextmanager
+def attended(result: Any, options: PipelineOptions) -> Iterator[None]:
+    """Around the wait for a job, which would outlive this process, and go on costing."""
+    if not _is_chosen(options):
+        yield
+        return
+    cloud, job = options.view_as(GoogleCloudOptions), result.job_id()
+    page = f"{_CONSOLE}/{cloud.region}/{job}?project={cloud.project}"
+    try:
+        try:
+            _LOG.info("Dataflow job %s has started: %s", job, page)
+            yield
+        except KeyboardInterrupt:
+            _LOG.info("cancelling Dataflow job %s", job)
+            result.cancel()
+            raise
+    except BaseException as error:
+        if result.is_in_terminal_state():
+            raise
+        _LOG.warning("the job has not ended yet, so its staging folder stays: %s", page)
+        raise StillRunningError(root_cause(error)) from error
 
 
 def refuse_local_files(options: PipelineOptions, paths: Iterable[object]) -> None:

@@ -9,9 +9,10 @@ import tempfile
 from importlib import resources
 from pathlib import Path
 
-from apache_beam.version import __version__ as beam_version
-
 from beam_ssj.errors import InputError
+
+# The Java runners that are tested. They serve any Python SDK in our range, by the portability API.
+BEAM_VERSION = "2.77.0"
 
 _JAR = "job-server.jar"
 # Maven would wait half an hour for a repository that has stopped answering.
@@ -21,7 +22,7 @@ _TIMEOUTS = "-Dmaven.wagon.rto=120000", "-Daether.connector.requestTimeout=12000
 def assembled_jar(engine: str, version: str, cache: str | None = None) -> Path | None:
     """The jar in the cache, built now if need be. None if that needs Maven and there is none."""
     pom = resources.files(__package__).joinpath("pom.xml").read_bytes()
-    name = f"{engine}-{version}-beam-{beam_version}-{hashlib.sha256(pom).hexdigest()[:8]}"
+    name = f"{engine}-{version}-beam-{BEAM_VERSION}-{hashlib.sha256(pom).hexdigest()[:8]}"
     folder = Path(cache or _user_cache(), name).absolute()
     if (folder / _JAR).exists():
         return folder / _JAR
@@ -30,7 +31,7 @@ def assembled_jar(engine: str, version: str, cache: str | None = None) -> Path |
     logging.getLogger(__name__).info(
         "building the job server with Maven in %s; later runs skip this", folder
     )
-    versions = f"-Dbeam.version={beam_version}", f"-Dengine.version={version}"
+    versions = f"-Dbeam.version={BEAM_VERSION}", f"-Dengine.version={version}"
     try:
         _build([maven, "-B", "package", "-P", engine, *versions, *_TIMEOUTS], pom, folder, engine)
     except OSError as error:

@@ -118,5 +118,6 @@ def run_pipeline(pipeline: beam.Pipeline, counters: Iterable[str]) -> dict[str, 
     result = pipeline.run()
     if dataflow.stages_only(pipeline.options):
         return None
-    result.wait_until_finish()
+    with dataflow.attended(result, pipeline.options):
+        result.wait_until_finish()
     return collect_metrics(result, counters)

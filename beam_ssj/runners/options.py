@@ -19,6 +19,8 @@ ENGINES = ("flink", "spark")
 
 _WITH_JOB_SERVER = (*ENGINES, "portable")
 _SURELY_A_SLIP = 0.8  # how like a flag a word must be, to be taken for nothing else
+_PERHAPS_A_SLIP = 0.7
+_OUR_WORD = {"exact": "prefix", "minhash": "lsh", "approximate": "lsh"}
 
 
 def runner_kind(name: str | None) -> str:
@@ -82,9 +84,11 @@ def _unknown(flag: str, ours: Mapping[str, argparse.Action], beams: list[str]) -
 def _guesses(flag: str, ours: Mapping[str, argparse.Action], beams: list[str]) -> Iterator[str]:
     """The likeliest first. Among Beam's hundreds of flags, one is a little like any word."""
     word = flag.lstrip("-").replace("-", "_")
+    choices = {each: f"{name} {each}" for name in ours for each in ours[name].choices or ()}
     yield from difflib.get_close_matches(flag, list(ours), 1, _SURELY_A_SLIP)
-    yield from (f"{name} {word}" for name, each in ours.items() if word in (each.choices or ()))
+    yield from (choices[each] for each in (word, _OUR_WORD.get(word)) if each in choices)
+    stems = {each.removesuffix("s") for each in word.split("_")} - {"num", "max", "min", "no"}
     yield from (name for name in ours if word in name[2:].split("_"))
+    yield from (name for name in ours if name[2:].removesuffix("s") in stems)
     yield from difflib.get_close_matches(flag, beams, 1, _SURELY_A_SLIP)
-    yield from difflib.get_close_matches(flag, list(ours), 1)
-    yield from (name for name, each in ours.items() if word in (each.help or "").split())
+    yield from difflib.get_close_matches(flag, list(ours), 1, _PERHAPS_A_SLIP)

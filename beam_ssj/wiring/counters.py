@@ -1,6 +1,6 @@
 """Counting with Beam metrics."""
 
-from collections import Counter, deque
+from collections import deque
 from typing import Any, NamedTuple, SupportsInt
 
 from apache_beam.metrics import Metrics
@@ -10,9 +10,6 @@ from apache_beam.metrics.metricbase import MetricName
 from beam_ssj.native.arrays import Array
 
 NAMESPACE = "beam_ssj"
-
-# What this process has counted so far. Runners report only at the end, too late for progress.
-running_totals: Counter[str] = Counter()
 
 
 class Count(NamedTuple):
@@ -34,7 +31,6 @@ class Observations(Count):
 
 def count(name: str, amount: SupportsInt = 1) -> None:
     Metrics.counter(NAMESPACE, name).inc(int(amount))
-    running_totals[name] += int(amount)
 
 
 def observe(name: str, value: int) -> None:

@@ -11,9 +11,12 @@ from apache_beam.typehints.decorators import IOTypeHints
 
 from beam_ssj.native.packing import pack, unpack
 from beam_ssj.native.threads import Backlog
+from beam_ssj.wiring.cores import share_cores_with_siblings
 from beam_ssj.wiring.counters import Count, observe
 from beam_ssj.wiring.remarks import Remark, remark
 from beam_ssj.wiring.transform import Step
+
+share_cores_with_siblings()
 
 
 class Packed(ABC):  # noqa: B024

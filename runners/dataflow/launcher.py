@@ -6,6 +6,8 @@ import shlex
 import sys
 from collections.abc import Sequence
 
+from apache_beam.options.pipeline_options import S3Options
+
 from beam_ssj.cli.command import split_job
 from beam_ssj.cli.parser import PROGRAM, job_parser
 from beam_ssj.errors import InputError
@@ -20,10 +22,17 @@ def takes_several(action: argparse.Action) -> bool:
     return action.nargs not in (None, 0, "?") or isinstance(action, argparse._AppendAction)
 
 
+def s3_actions() -> dict[str, argparse.Action]:
+    """The service takes no parameter that the template does not list, but for its own."""
+    parser = argparse.ArgumentParser(add_help=False)
+    S3Options._add_argparse_args(parser)
+    return parser._option_string_actions
+
+
 def command_line(parameters: Sequence[str]) -> list[str]:
     """The parameters as they would be typed. Beam's own pass through."""
     job, rest = split_job([each for each in parameters if not _is_blank(each)])
-    actions = job_parser(job)._option_string_actions
+    actions = job_parser(job)._option_string_actions | s3_actions()
     typed = [job]
     if image := os.environ.get("BEAM_SSJ_IMAGE"):
         typed.append(f"--sdk_container_image={image}")  # a later one replaces it

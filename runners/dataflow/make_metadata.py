@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from launcher import is_switch, takes_several
+from launcher import is_switch, s3_actions, takes_several
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 from beam_ssj.cli.parser import job_parser
@@ -29,7 +29,14 @@ def metadata() -> dict[str, Any]:
     return {
         "name": "beam_ssj",
         "description": "Finds similar sets and near-duplicate documents.",
-        "parameters": [job_parameter, *(_option(*each) for each in actions_by_flag.items())],
+        "parameters": [
+            job_parameter,
+            *(_option(*each) for each in actions_by_flag.items()),
+            *(
+                _parameter(flag[2:], _help(action).replace("..", "."), False, _choices(action))
+                for flag, action in s3_actions().items()
+            ),
+        ],
     }
 
 

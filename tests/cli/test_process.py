@@ -2,6 +2,7 @@
 
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -11,9 +12,28 @@ import sys, time
 from beam_ssj.main import main
 from beam_ssj.cli import progress
 from beam_ssj.join.task import JoinTask
-progress._QUIET_SECONDS, matches = 0, JoinTask.matches
+progress._QUIET_SECONDS, progress._LOG_SECONDS, matches = 0, 0.2, JoinTask.matches
 JoinTask.matches = lambda task: time.sleep(0.8) or matches(task)
 sys.exit(main())
+"""
+GUEST = """
+import gc, logging, os, signal, socket, sys, threading
+import apache_beam as beam, pyarrow
+
+def settings():
+    return (
+        gc.get_threshold(), sys.getswitchinterval(), dict(os.environ), threading.excepthook,
+        signal.getsignal(signal.SIGTERM), socket.getdefaulttimeout(), pyarrow.cpu_count(),
+        logging.getLogger().level, [name for name in sys.modules if sys.modules[name] is None],
+    )
+
+beam.Pipeline("FnApiRunner").run()
+before = settings()
+from beam_ssj import SimilarityJoin, Tokenize, pipeline_options
+import beam_ssj.runners.worker_pool
+with beam.Pipeline(options=pipeline_options()) as p:
+    p | beam.Create([("1", "a"), ("2", "a")]) | Tokenize() | SimilarityJoin()
+assert settings() == before
 """
 
 
@@ -26,13 +46,16 @@ def test_help_is_ours_alone_and_loads_no_numba():
     assert " numba" not in shown.stderr
 
 
-def test_progress_is_shown_on_a_terminal_and_a_pipe_gets_only_the_summary(folder):
+def test_progress_is_redrawn_on_a_terminal_and_logged_to_a_pipe(folder):
     (folder / "in.txt").write_text("a\na\n")
     command = [sys.executable, "-c", SLOW_JOIN, "--input", "in.txt", "--output", "o.tsv"]
     reader, terminal = pty.openpty()
     subprocess.run(command, stderr=terminal, check=True)
     assert b"\r\033[Kjoin: " in os.read(reader, 1 << 16)
-    piped = subprocess.run([*COMMAND, *command[3:]], capture_output=True, text=True, check=True)
-    headline, *counters = piped.stderr.splitlines()
-    assert headline.startswith("join: done in")
-    assert all(len(line.split()) == 2 for line in counters)
+    logged = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert re.search(r"^join: \d+ s, stage \d+ of \d+, .*SimilarityJoin$", logged, re.M)
+    assert "\033" not in logged
+
+
+def test_a_pipeline_of_the_users_leaves_their_process_as_it_was(folder):
+    subprocess.run([sys.executable, "-c", GUEST], check=True)

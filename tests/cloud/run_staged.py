@@ -1,6 +1,6 @@
 """Runs a staged Dataflow template in this process: run_staged.py TEMPLATE [NAME=VALUE ...]
 
-It prints the counters, and where beam_ssj was imported from.
+It prints the counters, where beam_ssj was imported from, and how many threads it took.
 """
 
 import json
@@ -22,6 +22,8 @@ RuntimeValueProvider.set_runtime_options(options | dict(each.split("=") for each
 result = FnApiRunner().run_via_runner_api(graph, PipelineOptions([]))
 
 # Imported last, since a worker loads only what the graph names.
+from beam_ssj.native.threads import thread_count  # noqa: E402
 from beam_ssj.runners import metrics  # noqa: E402
 
-print(json.dumps(metrics.collect_metrics(result, ()) | {"module": metrics.__file__}))
+worker = {"module": metrics.__file__, "threads": thread_count()}
+print(json.dumps(metrics.collect_metrics(result, ()) | worker))

@@ -71,8 +71,9 @@ def test_the_flex_launcher_stages_the_local_run(
     assert not list(template.parent.glob("*.whl"))
     assert Path(staged_options(template)["pipelineUrl"]).stat().st_size < 10_000_000
 
-    counters = json.loads(python(RUN_STAGED, template).stdout)["counters"]
-    assert result_in(folder, counters) == commands.local_result(case)
+    worker = json.loads(python(RUN_STAGED, template).stdout)
+    assert result_in(folder, worker["counters"]) == commands.local_result(case)
+    assert worker["threads"] == 1  # each core has a process
 
 
 def test_one_classic_template_joins_two_inputs(texts, folder, run, python, template, staging):

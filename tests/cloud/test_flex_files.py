@@ -3,14 +3,16 @@
 import argparse
 import importlib
 import json
+import os
 import platform
 import re
+import subprocess
 
 import pytest
-from apache_beam import __version__ as beam_version
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from beam_ssj import InputError
+from beam_ssj.runners.job_server_jar import BEAM_VERSION
 
 
 @pytest.fixture
@@ -37,8 +39,19 @@ def test_the_metadata_describes_choices_and_serves_every_job(parameters):
     assert parameters["words"]["isOptional"]  # required by one job, and unknown to the others
 
 
-def test_no_parameter_hides_an_option_of_beam(parameters):
-    assert not parameters.keys() & PipelineOptions([]).get_all_options().keys()
+def test_of_beams_options_only_those_for_s3_are_parameters(parameters):
+    beams = PipelineOptions([]).get_all_options().keys()
+    assert parameters.keys() & beams == {name for name in beams if name.startswith("s3_")}
+
+
+def test_run_hands_gcloud_any_value_whole(templates, folder):
+    (folder / "gcloud").write_text('#!/bin/sh\nfor last; do :; done\nprintf %s "$last"\n')
+    (folder / "gcloud").chmod(0o755)
+    given = ["delimiter=|", "text_field=a,b", "input=<0> <1>^.csv"]
+    command = [templates / "run", "gs://bucket/t.json", "join", *given, "--region=r"]
+    sent = subprocess.check_output(command, env={"PATH": f"{folder}:{os.defpath}"}, text=True)
+    _, separator, listed = sent.split("^", 2)  # as `gcloud topic escaping` has it
+    assert listed.split(separator) == ["job=join", *given]
 
 
 def test_the_metadata_fits_the_schema_of_the_service(templates, cloud_extra):
@@ -55,6 +68,7 @@ def test_the_metadata_fits_the_schema_of_the_service(templates, cloud_extra):
         (["--with_text=true", "--skip_bad_records=false"], ["join", "--with_text"]),
         (["--job=preprocess", "--input=a 'b c'"], ["preprocess", "--input", "a", "b c"]),
         (["--text_field=a b,c", "--stopwords=", "--job="], ["join", "--text_field=a b,c"]),
+        (["--s3_disable_ssl=true", "--s3_verify=x"], ["join", "--s3_disable_ssl", "--s3_verify=x"]),
         (["--labels=a=", "--no_use_public_ips"], ["join", "--labels=a=", "--no_use_public_ips"]),
     ],
 )
@@ -75,8 +89,8 @@ def test_an_unreadable_parameter_is_refused(launcher, parameter):
         launcher.command_line([parameter])
 
 
-def test_the_image_starts_from_our_beam(templates):
-    assert f"_sdk:{beam_version}\n" in (templates / "Dockerfile").read_text()
+def test_the_image_starts_from_the_tested_beam(templates):
+    assert f"_sdk:{BEAM_VERSION}\n" in (templates / "Dockerfile").read_text()
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the image's kernels are for x86-64")

@@ -1,4 +1,4 @@
-"""What Beam's S3 filesystem needs from us. This leans on the insides of the pinned Beam."""
+"""What Beam's S3 filesystem needs from us. This leans on the insides of Beam."""
 
 import copy
 import functools

@@ -66,7 +66,7 @@ class Destination:
         if name not in TABLE_FORMATS:
             raise InputError(
                 f"{self.location.name}: end the output's name in .tsv, .csv, .jsonl or .parquet, "
-                "or in / for a folder, or say --output_format"
+                "or in / for a folder"
             )
         return TABLE_FORMATS[name]
 

@@ -1,10 +1,11 @@
 """How far a stage of a local run has come, as its workers tell it."""
 
 import functools
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from apache_beam.metrics import monitoring_infos
 from apache_beam.portability import common_urns
@@ -14,6 +15,12 @@ from beam_ssj.runners.local.workers import Bundle
 from beam_ssj.wiring.counters import NAMESPACE
 
 
+class Report(NamedTuple):
+    taken: int  # of the stage's input elements
+    total: int
+    counters: Counter[str]
+
+
 @dataclass
 class RunningStage:
     number: int
@@ -21,6 +28,7 @@ class RunningStage:
     context: Any
     inputs: Mapping[str, Any]
     bundles: Sequence[Bundle]
+    started: float = field(default_factory=time.monotonic)
 
     @property
     def name(self) -> str:
@@ -32,8 +40,7 @@ class RunningStage:
         ]
         return ", ".join(dict.fromkeys(step.partition("/")[0] for step in steps))
 
-    def ask(self) -> tuple[int, int, Counter[str]]:
-        """The input elements that have been taken up, all of them, and the stage's counters."""
+    def ask(self) -> Report:
         taken, counters = 0, Counter[str]()
         for bundle in list(self.bundles):
             for info in self._report(bundle):
@@ -43,7 +50,7 @@ class RunningStage:
                     namespace, name = monitoring_infos.parse_namespace_and_name(info)
                     if namespace == NAMESPACE:
                         counters[name] += monitoring_infos.extract_counter_value(info)
-        return taken, self._element_count if self.bundles else 0, counters
+        return Report(taken, self._element_count if taken else 0, counters)
 
     def _report(self, bundle: Bundle) -> Any:
         if bundle.answer and bundle.answer.is_done():

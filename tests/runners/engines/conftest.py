@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -96,7 +97,8 @@ class Command:
         printed = self.process.communicate(timeout=300)[1]
         assert survivors(self._scratch, seconds=10) == []
         assert list(self._scratch.glob("beam_ssj*")) == []
-        lines = [line for line in printed.splitlines() if "later runs skip this" not in line]
+        by_the_way = re.compile(r"later runs skip this|^\w+: \d+ (s|min)")  # set-up and progress
+        lines = [line for line in printed.splitlines() if not by_the_way.search(line)]
         return self.process.returncode, lines
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import urllib.request
 from pathlib import Path
 from typing import NamedTuple
@@ -49,6 +50,7 @@ def cluster(engine, home, shared_probe):
     script = REPOSITORY / "runners" / engine.lower() / "cluster"
     ports = dict(zip(("WEB_PORT", "MASTER_PORT", "POOL_PORT"), pick_port(0, 0, 0), strict=True))
     settings = {name: str(value) for name, value in (ports | {"CLUSTER_HOME": home}).items()}
+    settings["PYTHON"] = sys.executable
     environment = os.environ | settings | shared_probe.environment
     flags = subprocess.check_output([script, "start"], env=environment, text=True).split()
     try:
