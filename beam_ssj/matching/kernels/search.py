@@ -1,0 +1,241 @@
+"""Kernels that find each query's best targets in a segment.
+
+A query walks the posting lists of its rare tokens only, as in MaxScore (Turtle and Flood, 1995).
+What its frequent tokens can add to a target is at most the product of the two norms of those
+parts, as in L2AP (Anastasiu and Karypis, 2014). Bounds use coarse weights, rounded up, and a
+target whose bound reaches the query's worst kept score is then scored exactly.
+"""
+
+import math
+from typing import Any
+
+from numpy import int32, int64, uint64
+
+from beam_ssj.matching.segments import (
+    LAST_RANK,
+    MILLION,
+    RANK_BITS,
+    STRIDE,
+    Queries,
+    Scratch,
+    Segment,
+)
+from beam_ssj.matching.weights import LEVELS, WEIGHT_BITS, Vectors
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.heaps import offer
+from beam_ssj.native.instructions import prefetch
+
+_DROPPED_BITS = 16
+_COARSE_ONE = 1 << 2 * (WEIGHT_BITS - _DROPPED_BITS)  # a score of 1 in coarse weights
+# These decide only the speed.
+_FEW_TARGETS = 16  # are scored without an index
+import os
+_UNWALKED_SHARE = float(os.environ.get("SH", 0.5))  # of the score to beat, that the bound may grant a usual target
+_RECORDS_PER_POSTING = 12  # beyond which the lists are walked again, and not all records tested
+
+
+@step
+def _coarse(weight: Any) -> Any:
+    return (int64(weight) >> _DROPPED_BITS) + 1
+
+
+@step
+def _root(squares: Any) -> Any:
+    return int64(math.sqrt(squares)) + 1 if squares else 0
+
+
+@kernel
+def fill_segment(
+    vectors: Vectors, levels: Array, cursors: Array, postings: Array, norms: Array
+) -> None:
+    for record in range(len(vectors.offsets) - 1):
+        entry, squares = vectors.offsets[record], 0
+        for level in range(LEVELS):
+            while entry < vectors.offsets[record + 1] and levels[vectors.codes[entry]] == level:
+                code, weight = vectors.codes[entry], _coarse(vectors.weights[entry])
+                postings[cursors[code], 0], postings[cursors[code], 1] = record, weight
+                cursors[code] += 1
+                squares += weight * weight
+                entry += 1
+            norms[level + 1, record] = _root(squares)
+
+
+@step
+def _load(codes: Array, weights: Array, levels: Array, segment: Segment, scratch: Scratch) -> None:
+    """Lay out a query's weights by code, and its entries and norms by level."""
+    entry = squares = 0
+    for level in range(LEVELS + 1):
+        scratch.level_starts[level], scratch.norms[level] = entry, _root(squares)
+        while entry < len(codes) and levels[codes[entry]] == level:
+            scratch.weights[codes[entry]] = weights[entry]
+            prefetch(segment.postings, 2 * int64(segment.list_starts[codes[entry]]))
+            squares += _coarse(weights[entry]) ** 2
+            entry += 1
+
+
+@step
+def _score(targets: Vectors, record: Any, weights: Array) -> Any:
+    """In millionths."""
+    total = uint64(0)
+    for entry in range(uint64(targets.offsets[record]), uint64(targets.offsets[record + 1])):
+        total += uint64(weights[targets.codes[entry]]) * uint64(targets.weights[entry])
+    return int64(total * (MILLION / 4.0**WEIGHT_BITS) + 0.5)
+
+
+@step
+def _needed(score: Any) -> Any:
+    """A coarse sum below this cannot be rounded to the score."""
+    return max(1, (score - 1) * _COARSE_ONE // MILLION)
+
+
+@step
+def _first_from(postings: Array, start: Any, stop: Any, record: int) -> Any:
+    while start < stop:
+        middle = (start + stop) >> uint64(1)
+        if postings[middle, 0] < record:
+            start = middle + uint64(1)
+        else:
+            stop = middle
+    return start
+
+
+@step
+def _list_of(segment: Segment, code: Any, first: int, stop: int) -> Any:
+    """Where the token's postings for these records start and end."""
+    start, end = uint64(segment.list_starts[code]), uint64(segment.list_starts[code + 1])
+    if stop - first < len(segment.vectors.offsets) - 1:
+        start = _first_from(segment.postings, start, end, first)
+        end = _first_from(segment.postings, start, end, stop)
+    return start, end
+
+
+@step
+def _walk(codes: Array, segment: Segment, first: int, stop: int, scratch: Scratch) -> int:
+    """Add these tokens' products to the sums. Returns how many there were."""
+    walked, postings, sums = 0, segment.postings, scratch.sums
+    for code in codes:
+        start, end = _list_of(segment, code, first, stop)
+        weight = _coarse(scratch.weights[code])
+        for at in range(start, end):
+            sums[postings[at, 0]] += weight * postings[at, 1]
+        walked += int64(end - start)
+    return walked
+
+
+@step
+def _largest_bound(sums: Array, norms: Array, norm: Any, start: int) -> Any:
+    largest = int32(0)
+    for lane in range(STRIDE):
+        at = uint64(start + lane)
+        largest = max(largest, int32(sums[at] + norm * norms[at]))
+    return largest
+
+
+@step
+def _seed(segment: Segment, first: int, stop: int, ranks: Array, own: int, scratch: Scratch) -> Any:
+    """A score that enough targets reach: the least of those with the best sums so far."""
+    seeds, sums = scratch.seeds, scratch.sums
+    seeds[:] = 0
+    for start in range(first - first % STRIDE, stop, STRIDE):
+        if _largest_bound(sums, segment.norms[0], 0, start) > seeds[0] >> RANK_BITS:
+            for record in range(start, min(start + STRIDE, stop)):
+                if sums[record] and ranks[record] >= 0 and ranks[record] != own:
+                    offer(seeds, int64(sums[record]) << RANK_BITS | record)
+    least = MILLION if seeds[0] else 0
+    for seed in seeds:
+        if least:
+            least = min(least, _score(segment.vectors, seed & LAST_RANK, scratch.weights))
+    return least
+
+
+@step
+def _among_all(norms: Array, norm: Any, needed: Any, first: int, stop: int, scratch: Scratch) -> int:
+    """List the records whose bounds are enough, and clear the sums."""
+    count, sums = 0, scratch.sums
+    for start in range(first - first % STRIDE, stop, STRIDE):
+        if _largest_bound(sums, norms, norm, start) >= needed:
+            for record in range(uint64(max(start, first)), uint64(min(start + STRIDE, stop))):
+                scratch.candidates[uint64(count)] = record
+                count += sums[record] + norm * norms[record] >= needed
+    sums[first:stop] = 0
+    return count
+
+
+@step
+def _among_walked(
+    codes: Array, segment: Segment, level: int, needed: Any, first: int, stop: int, scratch: Scratch
+) -> int:
+    """The same, where a record in none of the walked lists has no chance."""
+    count, sums, norms, norm = 0, scratch.sums, segment.norms[level], scratch.norms[level]
+    for code in codes:
+        start, end = _list_of(segment, code, first, stop)
+        for at in range(start, end):
+            record = segment.postings[at, 0]
+            scratch.candidates[uint64(count)] = record
+            count += sums[record] + norm * norms[record] >= needed
+            sums[record] = 0
+    return count
+
+
+@step
+def _candidates(
+    codes: Array,
+    segment: Segment,
+    first: int,
+    stop: int,
+    ranks: Array,
+    own: int,
+    least: Any,
+    wants_seed: bool,
+    scratch: Scratch,
+) -> int:
+    """List the records that may be among the best, given a score that those reach."""
+    if stop - first <= _FEW_TARGETS:
+        for record in range(first, stop):
+            scratch.candidates[record - first] = record
+        return stop - first
+    level, walked, starts, norms = LEVELS, 0, scratch.level_starts, scratch.norms
+    while norms[level] * segment.usual_norms[level] > _UNWALKED_SHARE * _needed(least):
+        level -= 1
+        walked += _walk(codes[starts[level] : starts[level + 1]], segment, first, stop, scratch)
+        if wants_seed and (walked > stop - first or starts[level] == 0):
+            least, wants_seed = max(least, _seed(segment, first, stop, ranks, own, scratch)), False
+    needed = _needed(least)
+    is_sparse = walked * _RECORDS_PER_POSTING < stop - first
+    if is_sparse and norms[level] * segment.largest_norms[level] < needed:
+        return _among_walked(codes[starts[level] :], segment, level, needed, first, stop, scratch)
+    return _among_all(segment.norms[level], norms[level], needed, first, stop, scratch)
+
+
+@kernel
+def search(
+    queries: Queries,
+    chosen: Array,
+    segment: Segment,
+    offset: int,
+    ranks: Array,
+    levels: Array,
+    scratch: Scratch,
+) -> int:
+    """Offer the targets from `offset` on, but those of rank -1. Returns how many were scored."""
+    scored, targets, vectors = 0, segment.vectors, queries.vectors
+    for query in chosen:
+        entries = slice(vectors.offsets[query], vectors.offsets[query + 1])
+        codes, best, own = vectors.codes[entries], queries.best[query], queries.own_ranks[query]
+        first = max(queries.firsts[query] - offset, 0)
+        stop = min(queries.stops[query] - offset, len(ranks))
+        _load(codes, vectors.weights[entries], levels, segment, scratch)
+        least, has_room = best[0] >> RANK_BITS, best[0] & LAST_RANK == 0
+        count = _candidates(codes, segment, first, stop, ranks, own, least, has_room, scratch)
+        for record in scratch.candidates[:count]:
+            prefetch(targets.codes, targets.offsets[record])
+            prefetch(targets.weights, targets.offsets[record])
+        for record in scratch.candidates[:count]:
+            if ranks[record] >= 0 and ranks[record] != own:
+                score = _score(targets, record, scratch.weights)
+                offer(best, score << RANK_BITS | LAST_RANK - ranks[record])
+        scored += count
+        for code in codes:
+            scratch.weights[code] = 0
+    return scored
