@@ -1,8 +1,10 @@
-"""Each query's best targets, exactly: by score, then by the target's id."""
+"""Each query's best targets, exactly: by score, then by the target's id.
 
-import threading
-from collections.abc import Iterable, Iterator
-from functools import partial
+Queries and targets are tables of records: id, text, block (a hash) and floor, the least score in
+millionths that a record's pairs must have.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -11,59 +13,74 @@ import pyarrow as pa
 from beam_ssj.matching import segments
 from beam_ssj.matching.segments import LAST_RANK, RANK_BITS, Queries, Segment
 from beam_ssj.matching.weights import Weighting
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, offsets_of, pieces, single_chunk, string_buffers
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.native.threads import threaded_map
+from beam_ssj.native.threads import thread_count, threaded_map
 
 kernels = LazyModule("beam_ssj.matching.kernels.search")
 
-_QUERIES_AT_ONCE = 1024
+# A thread's share: enough queries that a segment is worth fetching into the cache.
+_BYTES_AT_ONCE, _PAIRS_AT_ONCE = 512 << 10, 1 << 18
 
 
 class Found(NamedTuple):
     """Pairs by query, best first."""
 
-    queries: Array
+    queries: Array  # their rows
     ranks: Array  # of the targets
     scores: Array  # in millionths
+    is_last: Array  # the pair filled its query's list, so there may be more
 
 
-def empty_heaps(floors: Array, top_k: int) -> Array:
-    """Heaps that take only pairs with at least these scores."""
-    return np.repeat(floors.astype(np.int64)[:, None] << RANK_BITS, top_k, axis=1)
+class Index:
+    """Targets in segments. `ranks` orders their ids."""
+
+    def __init__(self, targets: pa.Table, ranks: Array, weighting: Weighting) -> None:
+        order = np.argsort(targets["block"].to_numpy(), kind="stable")
+        self._blocks, self._weighting = targets["block"].to_numpy()[order], weighting
+        self.comparisons = 0
+
+        def segment(offset: int) -> Segment:
+            rows = order[offset : offset + segments.SEGMENT_RECORDS]
+            vectors = weighting.vectors(single_chunk(targets["text"].take(rows)))
+            bars = targets["floor"].to_numpy()[rows]
+            return segments.build_segment(offset, vectors, ranks[rows], bars, weighting.levels)
+
+        self._segments = list(threaded_map(segment, range(0, len(order), segments.SEGMENT_RECORDS)))
+
+    def search(
+        self, queries: pa.Table, rows: Array, top_k: int, own_ranks: Array | None = None
+    ) -> Iterator[Found]:
+        """For these rows of the queries. None is given the target of its own rank."""
+        blocks, floors = queries["block"].to_numpy(), queries["floor"].to_numpy()
+        texts, levels = single_chunk(queries["text"]), self._weighting.levels
+        owns = np.full(len(queries), -1) if own_ranks is None else own_ranks
+        rows = rows[np.argsort(blocks[rows], kind="stable")]
+        top_k = min(top_k, len(self._blocks) + 1)
+
+        def run(piece: tuple[int, int]) -> tuple[Found, int]:
+            some = rows[slice(*piece)]
+            asked = Queries(
+                self._weighting.vectors(texts.take(some)),
+                self._blocks.searchsorted(blocks[some], "left"),
+                self._blocks.searchsorted(blocks[some], "right"),
+                owns[some],
+                np.repeat(floors[some].astype(np.int64)[:, None] << RANK_BITS, top_k, axis=1),
+            )
+            scratch = segments.scratch_for(levels, top_k)
+            scored = sum(kernels.search(asked, each, levels, scratch) for each in self._segments)
+            return _found_in(asked.best, some), scored
+
+        sizes = np.diff(string_buffers(texts)[1])[rows]
+        costs = offsets_of(sizes + top_k * _BYTES_AT_ONCE // _PAIRS_AT_ONCE)
+        share = min(_BYTES_AT_ONCE, int(costs[-1]) // thread_count() + 1)
+        for found, scored in threaded_map(run, pieces(costs, share)):
+            self.comparisons += scored
+            yield found
 
 
-def found_in(heaps: Array) -> Found:
+def _found_in(heaps: Array, rows: Array) -> Found:
     keys = np.sort(heaps, axis=1)[:, ::-1]
     queries, places = np.nonzero(keys & LAST_RANK)
-    keys = keys[queries, places]
-    return Found(queries, LAST_RANK - (keys & LAST_RANK), keys >> RANK_BITS)
-
-
-class Searcher:
-    def __init__(self, weighting: Weighting) -> None:
-        self.weighting, self.comparisons = weighting, 0
-
-    def index(self, texts: pa.Array) -> Iterator[Segment]:
-        """Each segment is made when it is asked for, so a single pass holds only one."""
-        for start in range(0, len(texts), segments.SEGMENT_RECORDS):
-            vectors = self.weighting.vectors(texts.slice(start, segments.SEGMENT_RECORDS))
-            yield segments.build_segment(vectors, self.weighting.levels)
-
-    def search(self, queries: Queries, index: Iterable[Segment], ranks: Array) -> Found:
-        """`ranks` orders the targets' ids, and is -1 for a target to leave out."""
-        threads, levels, offset = threading.local(), self.weighting.levels, 0
-
-        def run(segment: Segment, offset: int, stop: int, chosen: Array) -> int:
-            if not hasattr(threads, "scratch"):
-                threads.scratch = segments.scratch_for(levels, queries.best.shape[1])
-            given = queries, chosen, segment, offset, ranks[offset:stop], levels, threads.scratch
-            return int(kernels.search(*given))
-
-        for segment in index:
-            stop = offset + len(segment.vectors.offsets) - 1
-            chosen = np.flatnonzero(queries.firsts.clip(offset) < queries.stops.clip(0, stop))
-            parts = np.array_split(chosen, len(chosen) // _QUERIES_AT_ONCE + 1)
-            self.comparisons += sum(threaded_map(partial(run, segment, offset, stop), parts))
-            offset = stop
-        return found_in(queries.best)
+    keys, is_last = keys[queries, places], places == heaps.shape[1] - 1
+    return Found(rows[queries], LAST_RANK - (keys & LAST_RANK), keys >> RANK_BITS, is_last)

@@ -19,7 +19,10 @@ LAST_RANK = (1 << RANK_BITS) - 1
 
 
 class Segment(NamedTuple):
+    offset: int  # of its first record among all the targets
     vectors: Vectors
+    ranks: Array  # of the records' ids
+    bars: Array  # the least score that each record accepts
     list_starts: Array  # by code
     postings: Array  # rows of record and coarse weight
     norms: Array  # by level and record: the coarse norm of the entries below that level
@@ -42,15 +45,17 @@ class Scratch(NamedTuple):
     norms: Array  # of the query's entries below each level
     seeds: Array  # a heap
     candidates: Array
+    bounds: Array  # of the candidates
 
 
-def build_segment(vectors: Vectors, levels: Array) -> Segment:
+def build_segment(offset: int, vectors: Vectors, ranks: Array, bars: Array, levels: Array) -> Segment:
     count = len(vectors.offsets) - 1
     list_starts = offsets_of(np.bincount(vectors.codes, minlength=len(levels))).astype(np.uint32)
     postings = np.empty((len(vectors.codes), 2), np.uint16)
     norms = np.zeros((LEVELS + 1, count + -count % STRIDE), np.uint16)
     kernels.fill_segment(vectors, levels, list_starts.copy(), postings, norms)
-    return Segment(vectors, list_starts, postings, norms, norms[:, :count].mean(1), norms.max(1))
+    usual, largest = norms[:, :count].mean(1), norms.max(1)
+    return Segment(offset, vectors, ranks, bars, list_starts, postings, norms, usual, largest)
 
 
 def scratch_for(levels: Array, top_k: int) -> Scratch:
@@ -61,4 +66,5 @@ def scratch_for(levels: Array, top_k: int) -> Scratch:
         np.empty(LEVELS + 1, np.int64),
         np.empty(top_k, np.int64),
         np.empty(SEGMENT_RECORDS + 1, np.uint16),
+        np.empty(SEGMENT_RECORDS + 1, np.int32),
     )

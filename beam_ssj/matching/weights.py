@@ -9,7 +9,6 @@ import pyarrow as pa
 from beam_ssj.native.arrays import Array, offsets_of, pieces, string_buffers
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
-from beam_ssj.native.threads import threaded_map
 from beam_ssj.text.tokenizer import Tokenizer
 
 kernels = LazyModule("beam_ssj.matching.kernels.weights")
@@ -73,7 +72,7 @@ class Weighting:
         self.levels = np.minimum(self._idf[:-1] * _LEVELS_PER_IDF, LEVELS - 1).astype(np.uint8)
 
     def vectors(self, texts: pa.Array) -> Vectors:
-        parts = list(threaded_map(self._vectors, in_pieces(texts)))
+        parts = map(self._vectors, in_pieces(texts))
         sizes, codes, weights = map(np.concatenate, zip(*parts, strict=True))
         return Vectors(offsets_of(sizes), codes, weights)
 

@@ -143,7 +143,7 @@ def _split_ascii(
     past_capitals = _PAST_CAPITAL_Z if alphabet.lowers_ascii else _CAPITAL_A
     # Branch-free, since this is as good as random: a word ended just before these bytes.
     _end_word(out, written, words)
-    has_ended = in_word & int64(~letters & uint64(1))
+    has_ended: Any = in_word & int64(~letters & uint64(1))
     written, words = written + has_ended, words + has_ended
     firsts, pasts = letters & ~(letters << uint64(1)), ~letters & letters << uint64(1)
     while firsts:
@@ -153,7 +153,7 @@ def _split_ascii(
         written, words = _end_word(out, written + trailing_zeros(pasts) - first, words)
         firsts &= firsts - uint64(1)
         pasts &= pasts - uint64(1)
-    goes_on = int64(letters >> uint64(usable - 1))  # then the last word was ended too soon
+    goes_on: Any = int64(letters >> uint64(usable - 1))  # then the last word was ended too soon
     return at + usable, written - goes_on, words - goes_on, goes_on
 
 

@@ -30,6 +30,7 @@ _DROPPED_BITS = 16
 _COARSE_ONE = 1 << 2 * (WEIGHT_BITS - _DROPPED_BITS)  # a score of 1 in coarse weights
 # These decide only the speed.
 _FEW_TARGETS = 16  # are scored without an index
+_AHEAD = 4
 import os
 _UNWALKED_SHARE = float(os.environ.get("SH", 0.5))  # of the score to beat, that the bound may grant a usual target
 _RECORDS_PER_POSTING = 12  # beyond which the lists are walked again, and not all records tested
@@ -133,31 +134,40 @@ def _largest_bound(sums: Array, norms: Array, norm: Any, start: int) -> Any:
 
 
 @step
-def _seed(segment: Segment, first: int, stop: int, ranks: Array, own: int, scratch: Scratch) -> Any:
+def _seed(segment: Segment, first: int, stop: int, own: int, scratch: Scratch) -> Any:
     """A score that enough targets reach: the least of those with the best sums so far."""
     seeds, sums = scratch.seeds, scratch.sums
     seeds[:] = 0
     for start in range(first - first % STRIDE, stop, STRIDE):
         if _largest_bound(sums, segment.norms[0], 0, start) > seeds[0] >> RANK_BITS:
             for record in range(start, min(start + STRIDE, stop)):
-                if sums[record] and ranks[record] >= 0 and ranks[record] != own:
+                if sums[record] >= _needed(segment.bars[record]) and segment.ranks[record] != own:
                     offer(seeds, int64(sums[record]) << RANK_BITS | record)
     least = MILLION if seeds[0] else 0
     for seed in seeds:
         if least:
-            least = min(least, _score(segment.vectors, seed & LAST_RANK, scratch.weights))
+            score = _score(segment.vectors, seed & LAST_RANK, scratch.weights)
+            least = min(least, score if score >= segment.bars[seed & LAST_RANK] else 0)
     return least
 
 
 @step
-def _among_all(norms: Array, norm: Any, needed: Any, first: int, stop: int, scratch: Scratch) -> int:
+def _note(record: Any, bound: Any, needed: Any, count: int, scratch: Scratch) -> Any:
+    """Without a branch: the next one overwrites a record that has no chance."""
+    scratch.candidates[uint64(count)], scratch.bounds[uint64(count)] = record, bound
+    return count + (bound >= needed)
+
+
+@step
+def _among_all(
+    norms: Array, norm: Any, needed: Any, first: int, stop: int, scratch: Scratch
+) -> int:
     """List the records whose bounds are enough, and clear the sums."""
     count, sums = 0, scratch.sums
     for start in range(first - first % STRIDE, stop, STRIDE):
         if _largest_bound(sums, norms, norm, start) >= needed:
             for record in range(uint64(max(start, first)), uint64(min(start + STRIDE, stop))):
-                scratch.candidates[uint64(count)] = record
-                count += sums[record] + norm * norms[record] >= needed
+                count = _note(record, sums[record] + norm * norms[record], needed, count, scratch)
     sums[first:stop] = 0
     return count
 
@@ -172,8 +182,7 @@ def _among_walked(
         start, end = _list_of(segment, code, first, stop)
         for at in range(start, end):
             record = segment.postings[at, 0]
-            scratch.candidates[uint64(count)] = record
-            count += sums[record] + norm * norms[record] >= needed
+            count = _note(record, sums[record] + norm * norms[record], needed, count, scratch)
             sums[record] = 0
     return count
 
@@ -184,7 +193,6 @@ def _candidates(
     segment: Segment,
     first: int,
     stop: int,
-    ranks: Array,
     own: int,
     least: Any,
     wants_seed: bool,
@@ -193,14 +201,14 @@ def _candidates(
     """List the records that may be among the best, given a score that those reach."""
     if stop - first <= _FEW_TARGETS:
         for record in range(first, stop):
-            scratch.candidates[record - first] = record
+            _note(record, _COARSE_ONE, 0, record - first, scratch)
         return stop - first
     level, walked, starts, norms = LEVELS, 0, scratch.level_starts, scratch.norms
     while norms[level] * segment.usual_norms[level] > _UNWALKED_SHARE * _needed(least):
         level -= 1
         walked += _walk(codes[starts[level] : starts[level + 1]], segment, first, stop, scratch)
         if wants_seed and (walked > stop - first or starts[level] == 0):
-            least, wants_seed = max(least, _seed(segment, first, stop, ranks, own, scratch)), False
+            least, wants_seed = max(least, _seed(segment, first, stop, own, scratch)), False
     needed = _needed(least)
     is_sparse = walked * _RECORDS_PER_POSTING < stop - first
     if is_sparse and norms[level] * segment.largest_norms[level] < needed:
@@ -208,34 +216,38 @@ def _candidates(
     return _among_all(segment.norms[level], norms[level], needed, first, stop, scratch)
 
 
+@step
+def _offer_candidates(count: int, segment: Segment, own: int, best: Array, scratch: Scratch) -> int:
+    scored, targets = 0, segment.vectors
+    for at in range(count):
+        coming = targets.offsets[scratch.candidates[min(at + _AHEAD, count - 1)]]
+        prefetch(targets.codes, coming)
+        prefetch(targets.weights, coming)
+        record = scratch.candidates[at]
+        rank, bar = segment.ranks[record], segment.bars[record]
+        if rank != own and scratch.bounds[at] >= _needed(max(best[0] >> RANK_BITS, bar)):
+            score = _score(targets, record, scratch.weights)
+            if score >= bar:
+                offer(best, score << RANK_BITS | LAST_RANK - rank)
+            scored += 1
+    return scored
+
+
 @kernel
-def search(
-    queries: Queries,
-    chosen: Array,
-    segment: Segment,
-    offset: int,
-    ranks: Array,
-    levels: Array,
-    scratch: Scratch,
-) -> int:
-    """Offer the targets from `offset` on, but those of rank -1. Returns how many were scored."""
-    scored, targets, vectors = 0, segment.vectors, queries.vectors
-    for query in chosen:
+def search(queries: Queries, segment: Segment, levels: Array, scratch: Scratch) -> int:
+    """Offer the segment's targets to each query's heap. Returns how many were scored."""
+    scored, vectors = 0, queries.vectors
+    for query in range(len(queries.best)):
+        first = max(queries.firsts[query] - segment.offset, 0)
+        stop = min(queries.stops[query] - segment.offset, len(segment.ranks))
+        if first >= stop:
+            continue
         entries = slice(vectors.offsets[query], vectors.offsets[query + 1])
         codes, best, own = vectors.codes[entries], queries.best[query], queries.own_ranks[query]
-        first = max(queries.firsts[query] - offset, 0)
-        stop = min(queries.stops[query] - offset, len(ranks))
         _load(codes, vectors.weights[entries], levels, segment, scratch)
         least, has_room = best[0] >> RANK_BITS, best[0] & LAST_RANK == 0
-        count = _candidates(codes, segment, first, stop, ranks, own, least, has_room, scratch)
-        for record in scratch.candidates[:count]:
-            prefetch(targets.codes, targets.offsets[record])
-            prefetch(targets.weights, targets.offsets[record])
-        for record in scratch.candidates[:count]:
-            if ranks[record] >= 0 and ranks[record] != own:
-                score = _score(targets, record, scratch.weights)
-                offer(best, score << RANK_BITS | LAST_RANK - ranks[record])
-        scored += count
+        count = _candidates(codes, segment, first, stop, own, least, has_room, scratch)
+        scored += _offer_candidates(count, segment, own, best, scratch)
         for code in codes:
             scratch.weights[code] = 0
     return scored

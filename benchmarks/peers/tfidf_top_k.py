@@ -1,0 +1,45 @@
+"""The scores of `match --top_k 10`, by scikit-learn and sparse_dot_topn on two threads.
+
+Usage: tfidf_top_k.py LEFT.jsonl RIGHT.jsonl OUT.tsv both|words [QUERIES]
+
+With QUERIES it searches for only that many, evenly spread, and prints the seconds that the others
+would have taken.
+"""
+
+import json
+import re
+import sys
+import time
+
+import numpy as np
+from scipy.sparse import hstack
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
+from sparse_dot_topn import sp_matmul_topn
+
+left_path, right_path, output, views, *queries = sys.argv[1:]
+with open(left_path) as ours, open(right_path) as theirs:
+    left, right = list(map(json.loads, ours)), list(map(json.loads, theirs))
+texts = [" ".join(re.findall(r"[^\W_]+", row["text"].lower())) for row in left + right]
+
+
+def vectors(**tokens: object) -> object:
+    vectorizer = TfidfVectorizer(
+        lowercase=False, sublinear_tf=True, smooth_idf=False, norm=None, dtype=np.float32, **tokens
+    )
+    matrix = vectorizer.fit_transform(texts)
+    matrix.data *= (1 - 1 / vectorizer.idf_)[matrix.indices]  # scikit-learn adds 1 to ln(N / df)
+    return normalize(matrix)
+
+
+matrix = vectors(analyzer=str.split)
+if views == "both":
+    matrix = hstack([matrix, vectors(analyzer="char", ngram_range=(3, 3))], "csr") * 0.5**0.5
+rows = np.arange(0, len(left), len(left) // int(queries[0]) if queries else 1)
+asked, targets = matrix[rows], matrix[len(left) :].T.tocsr()
+started = time.perf_counter()
+best = sp_matmul_topn(asked, targets, top_n=10, sort=True, n_threads=2).tocoo()
+print((time.perf_counter() - started) * (len(left) / len(rows) - 1))
+with open(output, "w") as pairs:
+    for row, column, score in zip(rows[best.row], best.col, best.data, strict=True):
+        pairs.write(f"{left[row]['id']}\t{right[column]['id']}\t{score:.6f}\n")
