@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats.columns import find_field
+from beam_ssj.io.formats.columns import EVERY_FIELD, find_field
 from beam_ssj.io.formats.digests import digests_of
 from beam_ssj.io.formats.lines import read_opening
 from beam_ssj.io.formats.records import (
@@ -263,5 +263,14 @@ def choose_columns(
             raise no_such_column(file, names, wanted, options, hint)
         return index
 
-    texts, id_field = list(map(column, options.text_fields)), id_field_among(names, options)
-    return None if id_field is None else column(id_field), texts
+    wanted = list(options.text_fields)
+    takes_all = wanted[0] == EVERY_FIELD
+    texts, id_field = list(map(column, wanted[takes_all:])), id_field_among(names, options)
+    id_column = None if id_field is None else column(id_field)
+    if not takes_all:
+        return id_column, texts
+    # A first column without a name holds the row numbers that pandas and R add.
+    others = [at for at, name in enumerate(names) if at != id_column and (at or name)]
+    if not others:
+        raise InputError(f"{file.name}: has no column but its id")
+    return id_column, others + texts

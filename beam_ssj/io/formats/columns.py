@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+EVERY_FIELD = "*"  # as a text field: all but the id
+
 
 def find_field(names: Sequence[str], wanted: str) -> int | None:
     """The index of a name, whatever its letter case and the spaces around it; -1 if several."""

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.io.formats import json_values
 from beam_ssj.io.formats.base import Fields, TextFormat, id_field_among, no_such_column
+from beam_ssj.io.formats.columns import EVERY_FIELD, find_field
 from beam_ssj.io.formats.json_fields import (
     ABSENT,
     as_text,
@@ -69,7 +70,9 @@ class JsonLinesFormat(TextFormat):
                 record = decoded(line.as_buffer())
             except ValueError:
                 continue
-            absent = [name for name in needed if reach(record, name) is ABSENT]
+            absent = [
+                name for name in needed if name != EVERY_FIELD and reach(record, name) is ABSENT
+            ]
             if not absent:
                 return id_field_among(list(record), options)
             refusal = refusal or no_such_column(self.file, _leaves(record), absent[0], options)
@@ -124,11 +127,32 @@ class JsonLinesFormat(TextFormat):
             raise ValueError("has an id, although the file's first record has none")
         row = []
         for name in names:
-            value = reach(record, name)
+            value = _all_but(record, id_field) if name == EVERY_FIELD else reach(record, name)
             if value is ABSENT and name != id_field and name not in self._text_fields:
                 value = None
             row.append(as_text(value, name, name != id_field))
         return row
+
+
+def _all_but(record: dict[str, Any], id_field: str | None) -> str:
+    if id_field is not None and id_field not in record:
+        index = find_field(list(record), id_field)
+        id_field = id_field if index is None else list(record)[index]
+    return " ".join(_texts_in(record, id_field))
+
+
+def _texts_in(value: Any, left_out: str | None = None) -> list[str]:
+    """Every value, however deep, but that of one dotted name."""
+    if isinstance(value, list):
+        return [text for item in value for text in _texts_in(item)]
+    if not isinstance(value, dict):
+        return [as_text(value, "", False)]
+    texts = []
+    for key, inner in value.items():
+        if key != left_out:
+            is_above = left_out and left_out.startswith(f"{key}.")
+            texts += _texts_in(inner, left_out[len(key) + 1 :] if left_out and is_above else None)
+    return texts
 
 
 def _leaves(value: Any, name: str = "", levels: int = 4) -> list[str]:

@@ -55,6 +55,7 @@ class ReadDocuments(Transform):
         format: by default each file's extension decides.
         id_field: by default "id", or the row number where there is no such field.
         text_field: one name, a list, or names with commas between; joined by spaces.
+            "*" is every field but the id.
         delimiter: for "csv", "tsv" and "keyed".
         no_quoting: in "csv" and "tsv", a quote is a character like any other.
         encoding: of the text formats.

@@ -8,6 +8,7 @@ import apache_beam as beam
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions
+from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES
@@ -78,7 +79,10 @@ def _splits(whole: Split, options: ReadOptions, size: int) -> list[Split]:
 
 def _refuse_unused_fields(name: str, options: ReadOptions) -> None:
     """A table with an unknown extension would otherwise be read, silently, as plain lines."""
-    names_fields = options.id_field or options.text_fields != ReadOptions.text_fields
+    names_fields = options.id_field or options.text_fields not in (
+        ReadOptions.text_fields,
+        (EVERY_FIELD,),
+    )
     if format_name(name, options) == "lines" and (names_fields or options.delimiter):
         raise InputError(
             f"{name}: plain lines have no fields; say --format csv, tsv, jsonl or keyed"
