@@ -48,7 +48,9 @@ class Scratch(NamedTuple):
     bounds: Array  # of the candidates
 
 
-def build_segment(offset: int, vectors: Vectors, ranks: Array, bars: Array, levels: Array) -> Segment:
+def build_segment(
+    offset: int, vectors: Vectors, ranks: Array, bars: Array, levels: Array
+) -> Segment:
     count = len(vectors.offsets) - 1
     list_starts = offsets_of(np.bincount(vectors.codes, minlength=len(levels))).astype(np.uint32)
     postings = np.empty((len(vectors.codes), 2), np.uint16)

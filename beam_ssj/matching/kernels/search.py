@@ -32,7 +32,10 @@ _COARSE_ONE = 1 << 2 * (WEIGHT_BITS - _DROPPED_BITS)  # a score of 1 in coarse w
 _FEW_TARGETS = 16  # are scored without an index
 _AHEAD = 4
 import os
-_UNWALKED_SHARE = float(os.environ.get("SH", 0.5))  # of the score to beat, that the bound may grant a usual target
+
+_UNWALKED_SHARE = float(
+    os.environ.get("SH", 0.5)
+)  # of the score to beat, that the bound may grant a usual target
 _RECORDS_PER_POSTING = 12  # beyond which the lists are walked again, and not all records tested
 
 
