@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 from harness import PEERS, measure, ours, parser_for, show
+from publicsuffixlist import PublicSuffixList
 from warcio import ArchiveIterator
-
-from beam_ssj.web.domains import domain_finder
 
 FILES, FILE_BYTES = 8, 26_000_000
 MARK = b"\0"  # where a copy's number goes
+SUFFIXES = PublicSuffixList(only_icann=True)
 DECOMPRESS = """
 import sys
 from isal import igzip
@@ -29,7 +29,8 @@ def marked(content: bytes) -> bytes:
 
     def mark_host(found: re.Match[bytes]) -> bytes:
         host = found[0].lower()
-        name, _, suffix = domain_finder(False)(host.decode()).encode().partition(b".")
+        domain = SUFFIXES.privatesuffix(host.decode()) or host.decode().removesuffix(".")
+        name, _, suffix = domain.encode().partition(b".")
         # An address or a Punycode name with a mark in it would no longer be valid.
         if not suffix or not host.endswith(suffix) or suffix[-1:].isdigit() or b"xn--" in name:
             return host

@@ -22,9 +22,9 @@ class Numbering:
         self.codes = np.empty(len(keys), np.uint32)
         # A batch of words has few distinct keys, and a small table is several times faster.
         for capacity in min(len(keys), _FITS_IN_CACHE), len(keys):
-            self._table = free_table(capacity)
+            self.table = free_table(capacity)
             distinct, firsts = np.empty(capacity, np.uint64), np.empty(capacity, np.int64)
-            count = kernels.number_keys(keys, self._table, self.codes, distinct, firsts)
+            count = kernels.number_keys(keys, self.table, self.codes, distinct, firsts)
             if count >= 0:
                 break
         self.distinct: Array = distinct[:count]
@@ -33,5 +33,5 @@ class Numbering:
     def find(self, wanted: Array) -> Array:
         """The number of each wanted key, or -1."""
         found = np.empty(len(wanted), np.int32)
-        kernels.find_keys(wanted, self._table, self.distinct, found)
+        kernels.find_keys(wanted, self.table, self.distinct, found)
         return found

@@ -1,19 +1,32 @@
 """Registered domains, by the Public Suffix List that is installed with `publicsuffixlist`.
 
-Only its data is used: its own look-up took a fifth of a job's time. A test holds the two equal.
+Only its data is used, since its look-up takes one host at a time. A test holds the two equal.
 """
 
 import functools
-from collections.abc import Callable
+from collections import defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import can_ada
+import numpy as np
 import pyarrow as pa
 from publicsuffixlist import PSLFILE
 
-from beam_ssj.native.arrays import single_chunk, string_array
+from beam_ssj.native.arrays import Array, single_chunk, span_strings, string_array, string_buffers
+from beam_ssj.native.hashing import PADDING, hash_strings
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.numbering import Numbering
+
+kernels = LazyModule("beam_ssj.web.kernels.domains")
 
 _PRIVATE_PART = "// ===BEGIN PRIVATE DOMAINS==="
+
+
+class _Names(NamedTuple):
+    table: Array
+    hashes: Array
+    said: Array
 
 
 def suffix_rules(private_domains: bool) -> set[str]:
@@ -25,43 +38,22 @@ def suffix_rules(private_domains: bool) -> set[str]:
 
 
 @functools.cache
-def domain_finder(private_domains: bool) -> Callable[[str], str]:
-    """From a host, as a WHATWG URL spells it, to its registered domain.
-
-    An IP address is its own domain, and so is a host that is a public suffix.
-    """
-    rules = suffix_rules(private_domains)
-    rule_endings = {".".join(rule.lstrip("!").split(".")[-2:]) for rule in rules}
-    plain_endings = {rule for rule in rules if "." not in rule and f"*.{rule}" not in rules}
-
-    def domain_of(host: str) -> str:
-        labels = host.rsplit(".", 2)
-        if labels[-1] in plain_endings:
-            last_two = host[len(labels[0]) + 1 :] if len(labels) == 3 else host
-            if last_two not in rule_endings:  # as for most hosts, no longer rule can apply
-                return last_two
-        return by_longest_rule(host.removesuffix("."))
-
-    def by_longest_rule(host: str) -> str:
-        labels = host.split(".")
-        if labels[-1].isdigit():
-            return host
-        parent = host
-        for start in range(len(labels) - 1):
-            suffix, parent = parent, parent.partition(".")[2]
-            if f"!{suffix}" in rules:
-                return suffix
-            if suffix in rules or f"*.{parent}" in rules:
-                return ".".join(labels[max(start - 1, 0) :])
-        return ".".join(labels[-2:])
-
-    return domain_of
+def _names(private_domains: bool) -> _Names:
+    kinds = {"*": kernels.WILDCARD, "!": kernels.EXCEPTION}
+    said: dict[str, int] = defaultdict(int)
+    for rule in suffix_rules(private_domains):
+        name = rule.lstrip("*.!")
+        said[name] |= kinds.get(rule[0], kernels.RULE)
+        while name := name.partition(".")[2]:
+            said.setdefault(name, 0)
+    numbering = Numbering(hash_strings(string_array(said)))
+    return _Names(numbering.table, numbering.distinct, np.array(list(said.values()), np.uint8))
 
 
-def domain_of(host: str, private_domains: bool) -> str:
-    return domain_finder(private_domains)(host)
-
-
-def map_distinct(function: Callable[[str], str], hosts: pa.Array | pa.ChunkedArray) -> pa.Array:
-    encoded = single_chunk(hosts).dictionary_encode()
-    return string_array(map(function, encoded.dictionary.to_pylist())).take(encoded.indices)
+def registered_domains(hosts: pa.Array | pa.ChunkedArray, private_domains: bool) -> pa.Array:
+    """Of hosts as a WHATWG URL spells them. An IP address or a public suffix is its own."""
+    content, offsets = string_buffers(single_chunk(hosts))
+    padded = np.concatenate([content, np.zeros(PADDING, np.uint8)])
+    starts, ends = offsets[:-1].copy(), offsets[1:].copy()
+    kernels.narrow_to_domains(padded, starts, ends, _names(private_domains))
+    return span_strings(padded, starts, ends)

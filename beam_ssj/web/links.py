@@ -1,18 +1,19 @@
 """From a batch of pages to their external links, as columns."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import can_ada
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from beam_ssj.io.formats.entities import decode_entities
-from beam_ssj.native.arrays import Array, span_strings, string_array
+from beam_ssj.native.arrays import Array, flags, span_strings, string_array
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.web.anchors import completed, normal_anchors
-from beam_ssj.web.domains import domain_finder
+from beam_ssj.web.domains import registered_domains
 from beam_ssj.web.pages import (
     ABSOLUTE,
     INVALID,
@@ -44,7 +45,7 @@ class ExternalLinks:
     def __init__(
         self, pages: Sequence[Page], private_domains: bool = False, skip_nofollow: bool = False
     ) -> None:
-        self._pages, self._domain_of = pages, domain_finder(private_domains)
+        self._pages, self._private_domains = pages, private_domains
         self._written = written_links(pages)
         self._read_pages()
         self._classify()
@@ -102,6 +103,7 @@ class ExternalLinks:
                 unreadable[number] = f"the page's URL, repeated for each link, passes {limit}"
             self._source_hosts.append(source.hostname)
             self._bases.append(_base_of(page, source))
+        self._own_domains = self._domains(string_array(self._source_hosts))
         self.problems = list(unreadable.items())
         self._is_readable = np.ones(len(self._pages), bool)
         if unreadable:
@@ -116,12 +118,13 @@ class ExternalLinks:
         self._host_spans = np.empty((2, len(owners)), np.int64)
         kernels.classify(content, spans[URL], spans[URL + 1], self._kinds, self._host_spans)
         # Only with such a base is a relative link internal.
-        has_own_base = [
-            base.protocol in WEB_SCHEMES
-            and (base.hostname == host or self._domain_of(base.hostname) == self._domain_of(host))
-            for base, host in zip(self._bases, self._source_hosts, strict=True)
-        ]
-        self._kinds[~np.array(has_own_base, bool)[owners] & (spans[URL] > 0)] = UNSETTLED
+        is_web = np.array([base.protocol in WEB_SCHEMES for base in self._bases], bool)
+        domains = self._domains(string_array(base.hostname for base in self._bases))
+        has_own_base = is_web & flags(pc.equal(domains, self._own_domains))
+        self._kinds[~has_own_base[owners] & (spans[URL] > 0)] = UNSETTLED
+
+    def _domains(self, hosts: pa.Array) -> pa.Array:
+        return registered_domains(hosts, self._private_domains)
 
     def _choose_external(self) -> None:
         parsed, parsed_hosts = [], []
@@ -141,10 +144,9 @@ class ExternalLinks:
         absolute = np.flatnonzero(self._kinds == ABSOLUTE)
         chosen = np.concatenate([absolute, np.array(parsed, np.int64)])
         plain_hosts = span_strings(self._written.content, *self._host_spans[:, absolute])
-        hosts = pa.concat_arrays([plain_hosts, string_array(parsed_hosts + self._source_hosts)])
-        domains = _domain_numbers(hosts, self._domain_of)
-        own = domains[len(chosen) :][self._written.owners[chosen]]
-        external = np.flatnonzero(domains[: len(chosen)] != own)
+        hosts = pa.concat_arrays([plain_hosts, string_array(parsed_hosts)])
+        own = self._own_domains.take(self._written.owners[chosen])
+        external = np.flatnonzero(flags(pc.not_equal(self._domains(hosts), own)))
         external = external[np.argsort(chosen[external], kind="stable")]
         self._chosen, self._hosts = chosen[external], hosts.take(external)
 
@@ -169,13 +171,6 @@ class ExternalLinks:
         kernels.spell(content, spans, is_secure[owners[chosen]], out, bounds, is_left)
         rest = [(base + written).href for _, written, base in self._as_written(chosen[is_left])]
         return completed(out, bounds, is_left, rest)
-
-
-def _domain_numbers(hosts: pa.Array, domain_of: Callable[[str], str]) -> Array:
-    """A number for each host, the same for those of one registered domain."""
-    encoded = hosts.dictionary_encode()
-    domains = string_array(map(domain_of, encoded.dictionary.to_pylist()))
-    return np.asarray(domains.dictionary_encode().indices)[np.asarray(encoded.indices)]
 
 
 def _are_nofollow(rels: pa.Array) -> Array:

@@ -1,5 +1,6 @@
 """The kernels against the obvious Python: a JSON parser, the WHATWG parser and `str.lower`."""
 
+import functools
 import json
 import random
 import sys
@@ -11,9 +12,10 @@ import pyarrow as pa
 import pytest
 
 from beam_ssj.io.formats.entities import decode_entities
-from beam_ssj.web import pages
+from beam_ssj.web import grouping, pages
 from beam_ssj.web.anchors import normal_anchors
-from beam_ssj.web.domains import domain_of
+from beam_ssj.web.domains import registered_domains
+from beam_ssj.web.grouping import reduced
 from beam_ssj.web.links import ExternalLinks, kernels
 from beam_ssj.web.pages import Page, written_links
 
@@ -34,6 +36,11 @@ def random_url(rng):
     return "".join(parts)
 
 
+@functools.cache
+def domain_of(host):
+    return registered_domains(pa.array([host]), False)[0].as_py()
+
+
 def by_the_parser(page, counts):
     source = can_ada.parse(page.url)
     base = source + page.base if page.base else source
@@ -45,7 +52,7 @@ def by_the_parser(page, counts):
             continue
         is_web = target.protocol in ("http:", "https:")
         counts["links" if is_web else "other_links"] += 1
-        if is_web and domain_of(target.hostname, False) != domain_of(source.hostname, False):
+        if is_web and domain_of(target.hostname) != domain_of(source.hostname):
             yield target.href, target.hostname
 
 
@@ -124,3 +131,17 @@ def test_anchors_equal_pythons_for_every_character():
     ]
     found = normal_anchors(pa.array(texts, pa.large_string()), np.zeros(len(texts), bool))
     assert found.to_pylist() == [" ".join(text.lower().split()) for text in texts]
+
+
+@pytest.mark.parametrize("collides", [False, True])
+def test_totals_equal_a_counters_even_if_all_hashes_collide(collides, monkeypatch):
+    if collides:
+        monkeypatch.setattr(grouping, "hash_strings", lambda texts: np.zeros(len(texts), np.uint64))
+    rng, texts = random.Random(0), ["", "a", "b", "ab", "a\0", "é" * 40, "é" * 39 + "e"]
+    rows = [(*rng.choices(texts, k=3), rng.randrange(1 << 55)) for _ in range(700)]
+    expected = Counter()
+    for *key, number in rows[1:]:
+        expected[tuple(key)] += number
+    table = reduced(pa.table(list(zip(*rows, strict=True)), names=list("abcn"))[1:])
+    found = [tuple(row.values()) for row in table.to_pylist()]
+    assert found == [(*key, total) for key, total in expected.items()]

@@ -3,13 +3,14 @@ import html
 import json
 import random
 
+import pyarrow as pa
 import pytest
 from crawls import parsed, response, wat
 from publicsuffixlist import PublicSuffixList
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.entities import decode_entities
-from beam_ssj.web.domains import domain_finder, suffix_rules
+from beam_ssj.web.domains import registered_domains, suffix_rules
 from beam_ssj.web.formats.crawl import page_of
 from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.pages import Page
@@ -105,12 +106,13 @@ def test_private_domains_and_addresses():
 
 @pytest.mark.parametrize("private", [False, True])
 def test_domains_equal_the_librarys_under_every_rule(private):
-    library, domain_of = PublicSuffixList(only_icann=not private), domain_finder(private)
+    library = PublicSuffixList(only_icann=not private)
     rules = suffix_rules(True)
     assert len(rules) > 9000
-    for rule in [*rules, "unlisted"]:
-        host = "a.b." + rule.lstrip("!").replace("*", "any")
-        assert domain_of(host) == library.privatesuffix(host), host
+    names = [rule.lstrip("!").replace("*", "any") for rule in [*rules, "unlisted"]]
+    hosts = [start + name for name in names for start in ("", "b.", "a.b.")]
+    found = registered_domains(pa.array(hosts), private).to_pylist()
+    assert found == [library.privatesuffix(host) or host for host in hosts]
 
 
 def test_any_level_of_a_wat_record_may_be_missing_and_headers_may_repeat():

@@ -7,18 +7,20 @@ from typing import Any
 
 import apache_beam as beam
 import can_ada
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.web.domains import domain_of, map_distinct
+from beam_ssj.native.arrays import single_chunk, string_array
+from beam_ssj.web.domains import registered_domains
+from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import COUNTED_ROWS, Edge, Link, PageLinks
 from beam_ssj.web.transforms.sums import (
     counted_batches,
     field_of,
     has_type,
     number_of,
-    reduced,
     sums,
     text_of,
 )
@@ -89,7 +91,8 @@ def _with_text(rows: Rows) -> Iterator[Rows]:
 
 def _final_counts(counts_hosts: bool, min_count: int, totals: pa.Table) -> pa.Table:
     if counts_hosts:
-        totals = reduced(totals.drop_columns("host"), "count")
+        keys = totals.drop_columns(["host", "count"])
+        totals = reduced(keys.append_column("count", [np.ones(len(keys), np.int64)]))
     return totals.filter(pc.greater_equal(totals["count"], min_count))
 
 
@@ -129,7 +132,7 @@ class CountLinks(Transform):
             )
         # A URL's number is the largest of its captures', so pages can be dropped before merging.
         chosen = packed_batches(rows, "Pages", PageLinks) | flat_map(_chosen, *self._choice)
-        return sums(chosen, "url", PageLinks, function="max")
+        return sums(chosen, "url", PageLinks, function=np.maximum)
 
 
 def _keyed_by_capture(row: Any) -> tuple[tuple[str, str, int], int]:
@@ -182,9 +185,9 @@ class LinkGraph(Transform):
         fields = {"source": "source_host", "target": "target_host", "weight": ""}
         batches = counted_batches(links, fields, _edge)
         if not has_type(links, Link):
-            batches = batches | "Hosts" >> flat_map(_renamed, _host)
+            batches = batches | "Hosts" >> flat_map(_renamed, _hosts)
         if self._level == "domain":
-            domain = functools.partial(domain_of, private_domains=self._private_domains)
+            domain = functools.partial(registered_domains, private_domains=self._private_domains)
             batches = batches | "Domains" >> flat_map(_renamed, domain)
         return sums(batches, "source", Edge)
 
@@ -192,6 +195,11 @@ class LinkGraph(Transform):
 def _edge(row: Any) -> tuple[str, str, int]:
     source, target = (text_of(row, f"{end}_host", end) for end in ("source", "target"))
     return source, target, number_of(row, "weight")
+
+
+def _hosts(written: pa.ChunkedArray) -> pa.Array:
+    encoded = single_chunk(written).dictionary_encode()
+    return string_array(map(_host, encoded.dictionary.to_pylist())).take(encoded.indices)
 
 
 def _host(written: str) -> str:
@@ -202,6 +210,6 @@ def _host(written: str) -> str:
         raise InputError(f"{written!r:.200} is not a host") from None
 
 
-def _renamed(edges: Rows, rename: Callable[[str], str]) -> Iterator[Rows]:
+def _renamed(edges: Rows, rename: Callable[[pa.ChunkedArray], pa.Array]) -> Iterator[Rows]:
     *ends, weight = edges.table.columns
-    yield Rows(pa.table([*(map_distinct(rename, end) for end in ends), weight], names=Edge._fields))
+    yield Rows(pa.table([*map(rename, ends), weight], names=Edge._fields))

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from beam_ssj.errors import InputError
 from beam_ssj.native.stream_merge import fold
+from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import COUNTED_ROWS, Link
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
 from beam_ssj.wiring.counters import count
@@ -70,19 +71,12 @@ def _of_links(links: Rows, columns: Mapping[str, str]) -> Iterator[Rows]:
     yield Rows(pa.table([*(links.table[key] for key in keys), ones], names=list(columns)))
 
 
-def reduced(table: pa.Table, function: str = "sum") -> pa.Table:
-    """The last column, by all the others. `function` is one of Arrow's, such as "max"."""
-    *keys, value = table.column_names
-    totals = table.group_by(keys, use_threads=False).aggregate([(value, function)])
-    return totals.rename_columns({f"{value}_{function}": value}).select([*keys, value])
-
-
 def sums(
     batches: beam.PCollection,
     together: str,
     row_type: type,
     finish: Callable[[pa.Table], pa.Table] = lambda totals: totals,
-    function: str = "sum",
+    function: np.ufunc = np.add,
 ) -> beam.PCollection:
     """From packed batches to rows. `finish` sees all totals of a value of `together` at once."""
     merge = partial(_merge, function)
@@ -94,7 +88,7 @@ def sums(
     return totals | "Unpack" >> beam.ParDo(Unpack(row_type))
 
 
-def _merge(function: str, batches: list[Rows]) -> Rows:
+def _merge(function: np.ufunc, batches: list[Rows]) -> Rows:
     return Rows(reduced(pa.concat_tables(batch.table for batch in batches), function))
 
 
