@@ -5,6 +5,9 @@ from .errors import InputError as InputError
 from .frames.calls import drop_duplicates as drop_duplicates
 from .frames.calls import find_clusters as find_clusters
 from .frames.calls import find_pairs as find_pairs
+from .index.query import Index as Index
+from .index.transforms.match_index import MatchIndex as MatchIndex
+from .index.transforms.write_index import WriteIndex as WriteIndex
 from .io.read.read_documents import ReadDocuments as ReadDocuments
 from .io.write.write_records import WriteRecords as WriteRecords
 from .io.write.write_table import WriteTable as WriteTable
@@ -36,6 +39,7 @@ from .rows import BadRecord as BadRecord
 from .rows import ClusterMember as ClusterMember
 from .rows import Document as Document
 from .rows import GoldScore as GoldScore
+from .rows import IndexVersion as IndexVersion
 from .rows import LshBucket as LshBucket
 from .rows import OrderedSet as OrderedSet
 from .rows import PairWithText as PairWithText

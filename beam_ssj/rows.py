@@ -107,6 +107,15 @@ class Annotation(NamedTuple):
     cluster_size: int
 
 
+class IndexVersion(NamedTuple):
+    """A stored index, as an update has left it."""
+
+    version: int
+    documents: int
+    segments: int
+    size: int  # in bytes
+
+
 class GoldScore(NamedTuple):
     """Pairs against the right ones: all that were found, and those from the best threshold on."""
 

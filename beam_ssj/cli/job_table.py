@@ -4,7 +4,8 @@ and gives the flags of a typical call in `EXAMPLES`.
 It has `add_options(parser)`, `COUNTERS`, and `build(pipeline, arguments)`, which gives the outputs
 to write. An optional `remarks(arguments, figures)` gives lines for the summary, from the counters
 and each distribution's maximum. An optional `reworded(arguments, message)` adapts a worker's error
-to the call.
+to the call. An optional `answer(arguments)` may give a text to print in place of any pipeline.
+`arguments.given` has the names of the flags that the call spells out.
 """
 
 import importlib
@@ -12,7 +13,7 @@ from types import ModuleType
 
 DEFAULT_JOB = "join"
 
-_FEATURES = ("matching", "dedup", "join", "lsh", "web", "revisions")
+_FEATURES = ("matching", "dedup", "index", "join", "lsh", "web", "revisions")
 _PACKAGES = [importlib.import_module(f"beam_ssj.{feature}.jobs") for feature in _FEATURES]
 
 JOBS: dict[str, str] = {name: what for each in _PACKAGES for name, what in each.JOBS.items()}

@@ -56,8 +56,8 @@ def add_files(parser: Parser, what: str, required: bool = True) -> Callable[...,
     return add
 
 
-def add_input(parser: Parser) -> None:
-    add = add_files(parser, "plain or compressed")
+def add_input(parser: Parser, required: bool = True) -> None:
+    add = add_files(parser, "plain or compressed", required)
     add(
         "--split_size",
         type=byte_size,

@@ -35,6 +35,9 @@ def run_job(
     pipeline = create_pipeline(
         beam_flags, arguments.workers, arguments.num_shards, arguments.memory
     )
+    if hasattr(job, "answer") and (answer := job.answer(arguments)):
+        print(answer)
+        return
     if arguments.output == STANDARD_OUTPUT and not is_local(pipeline.options):
         raise InputError("--output - is for local runs: a cluster's workers print elsewhere")
     is_template = dataflow.stages_only(pipeline.options)
@@ -93,6 +96,10 @@ def _parse(
         action.required = False
     arguments, beam_flags = parser.parse_known_args(flags)
     check_beam_flags(beam_flags, parser._option_string_actions)
+    spelled, _ = parser.parse_known_args(
+        flags, argparse.Namespace(**dict.fromkeys(vars(arguments)))
+    )
+    arguments.given = {name for name, value in vars(spelled).items() if value is not None}
     if name == "join" and not arguments.input and not arguments.output:
         _leave_paths_to_launch(arguments, PipelineOptions(beam_flags))
     if missing := [

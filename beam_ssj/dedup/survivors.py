@@ -31,9 +31,9 @@ class Graph(NamedTuple):
         return cls(groups, ones[kept], others[kept], links["similarity"].to_numpy()[kept])
 
 
-def by_chains(graph: Graph, roots: Array, ranks: Array) -> tuple[Array, Array]:
+def by_chains(graph: Graph, roots: Array, ranks: Array, must_stay: Array) -> tuple[Array, Array]:
     """The row of each member's survivor, and their similarity, or NaN where no link tells it."""
-    survivors = leaders(roots, ranks)
+    survivors = np.where(must_stay, np.arange(len(roots)), leaders(roots, ~must_stay, ranks))
     known, wanted = (
         _edge_keys(graph.ones, graph.others),
         _edge_keys(graph.groups, graph.groups[survivors]),
@@ -47,31 +47,37 @@ def _edge_keys(ones: Array, others: Array) -> Array:
     return np.asarray(np.minimum(ones, others) << 32 | np.maximum(ones, others))
 
 
-def without_chains(graph: Graph, ranks: Array) -> tuple[Array, Array]:
+def without_chains(graph: Graph, ranks: Array, must_stay: Array) -> tuple[Array, Array]:
     """Likewise, if a member goes only for one that it matches and that was kept before its turn.
 
-    The graph must have every match. Of equally good ones, the earliest is named.
+    The graph must have every match. Of equally good ones, the earliest is named. One that must
+    stay removes all its matches, but is named for an earlier member only if no other can be.
     """
     count = len(ranks)
     starts, ends = np.append(graph.ones, graph.others), np.append(graph.others, graph.ones)
     order = np.argsort(starts, kind="stable")
     starts, ends, similarities = starts[order], ends[order], np.tile(graph.similarities, 2)[order]
-    offsets, firsts = offsets_of(np.bincount(starts, minlength=count)), leaders(graph.groups, ranks)
+    offsets, firsts = (
+        offsets_of(np.bincount(starts, minlength=count)),
+        leaders(graph.groups, ~must_stay, ranks),
+    )
     chiefs = np.unique(graph.groups)
     is_taken, is_kept = np.zeros((2, count), bool)
-    for group in chiefs[np.argsort(ranks[firsts[chiefs]])].tolist():
-        if not is_taken[group]:
+    stays = must_stay[firsts]
+    for group in chiefs[np.lexsort((ranks[firsts[chiefs]], ~stays[chiefs]))].tolist():
+        if stays[group] or not is_taken[group]:
             is_kept[group] = True
             is_taken[ends[offsets[group] : offsets[group + 1]]] = True
     useful = np.flatnonzero(is_kept[ends])
     choices = np.bincount(starts[useful], minlength=count)
     members = np.repeat(np.arange(count), choices[graph.groups])
     edges = useful[ranges(offsets_of(choices)[graph.groups], choices[graph.groups])]
-    in_time = ranks[firsts[ends[edges]]] < ranks[members]
-    members, edges = members[in_time], edges[in_time]
-    best = edges[
-        leaders(members, -similarities[edges].round(SAME_SIMILARITY), ranks[firsts[ends[edges]]])
+    counts = (stays[ends[edges]] | (ranks[firsts[ends[edges]]] < ranks[members])) & ~must_stay[
+        members
     ]
+    members, edges = members[counts], edges[counts]
+    turns, worst_last = ranks[firsts[ends[edges]]], -similarities[edges].round(SAME_SIMILARITY)
+    best = edges[leaders(members, turns > ranks[members], worst_last, turns)]
     survivors, scores = np.arange(count), np.full(count, np.nan)
     survivors[members], scores[members] = firsts[ends[best]], similarities[best]
     return survivors, scores

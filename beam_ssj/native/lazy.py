@@ -12,7 +12,9 @@ class LazyModule:
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("_"):  # pickle and inspect probe for these
             raise AttributeError(attribute)
-        return getattr(importlib.import_module(self._name), attribute)
+        found = getattr(importlib.import_module(self._name), attribute)
+        setattr(self, attribute, found)  # the import costs more than a small kernel's call
+        return found
 
 
 def load_in_background() -> None:

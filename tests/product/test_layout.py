@@ -9,7 +9,7 @@ from pathlib import Path
 import beam_ssj
 
 ROOT = Path(beam_ssj.__file__).parent
-FEATURES = ["dedup", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
+FEATURES = ["dedup", "index", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
 LAYERS = ["transforms", "", "main", "cli", "frames", *FEATURES]
 LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors", "version"]
 IO_LAYERS = ["", "write", "read", "formats", "storage"]

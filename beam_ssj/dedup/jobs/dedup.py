@@ -12,6 +12,7 @@ from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.transforms.deduplicate import METHODS, Deduplicate
 from beam_ssj.errors import InputError
+from beam_ssj.index.jobs import index_options
 from beam_ssj.io.read.read_documents import first_texts
 from beam_ssj.io.write.write_records import WriteRecords
 from beam_ssj.io.write.write_table import Output
@@ -48,11 +49,14 @@ def add_options(parser: Parser) -> None:
     )
     add("--removed", metavar="FILE", help="list what went: id, kept_id and similarity")
     join_options.add_options(parser, methods=METHODS)
+    index_options.add_index(parser, with_update=True)
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.right and arguments.keep != "first":
         raise InputError("--keep has no use with --right, which removes every match")
+    if arguments.index:
+        index_options.adopt_settings(arguments)
     read = options.read_documents(
         arguments.input, arguments, fields=Preference(arguments.keep).fields
     )
@@ -67,6 +71,8 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         tokenizer=options.tokenize(arguments),
         keep=arguments.keep,
         no_chains=arguments.no_chains,
+        index=arguments.index,
+        update=arguments.update,
         with_removed=True,
         with_findings=bool(arguments.report),
     )

@@ -53,6 +53,11 @@ class Corpus:
         )
         self.shelves, self.errors = Shelves(batches, False), [bad]
 
+    def rest(self, removals: beam.PCollection, label: str) -> beam.PCollection:
+        """As `without`, but `Document` rows for a further step, whatever the rows were."""
+        rest = self.shelves.without(removals, label, "text")
+        return rest | f"Unpack{label}" >> beam.ParDo(Unpack(Document, DocumentBatch))
+
     def without(self, removals: beam.PCollection) -> beam.PCollection:
         """Takes packed rows with the `addresses` of those that go."""
         gone = removals | "CountRemoved" >> flat_map(_counted, "removed")

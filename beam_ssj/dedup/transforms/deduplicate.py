@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -18,6 +19,8 @@ from beam_ssj.dedup.transforms.verdicts import (
     with_similarities,
 )
 from beam_ssj.errors import InputError, require_choice
+from beam_ssj.index.transforms.pinned import IndexPath, Pinned, given_settings
+from beam_ssj.index.transforms.screening import Screening, add_kept
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.measures import Threshold
 from beam_ssj.join.transforms.pairwise_join import Matched
@@ -32,9 +35,9 @@ from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field
 from beam_ssj.wiring.inputs import Collections, collections_of, sides_of
-from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.own_rows import all_errors
-from beam_ssj.wiring.shuffle import flat_map, once
+from beam_ssj.wiring.shuffle import flat_map, merged, once
 from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Outputs, Transform
 
@@ -60,6 +63,9 @@ class Deduplicate(Transform):
             largest value stays, or a list of these for ties. First is in input order for the rows
             of `ReadDocuments`, and otherwise by id.
         no_chains: remove a row only if it matches one that is kept.
+        index: the folder of a stored index. Rows that match a document in it go first. Its
+            settings then replace the defaults, which are Jaccard 0.8 on single words.
+        update: add the rows that stay to that index.
         with_removed: also give "removed", a `RemovedDocument` for each row that goes.
         with_annotations: also give "annotations", an `Annotation` for each row with a duplicate.
         with_errors: go on after a bad row, and give it in "errors".
@@ -68,33 +74,51 @@ class Deduplicate(Transform):
 
     def __init__(
         self,
-        threshold: Threshold = 0.8,
-        measure: str = "jaccard",
+        threshold: Threshold | None = None,
+        measure: str | None = None,
         *,
         method: str = "prefix",
         recall: float = DEFAULT_RECALL,
-        tokenizer: str | OwnTokenizer | Tokenize = "words",
-        ngram: int = 1,
+        tokenizer: str | OwnTokenizer | Tokenize | None = None,
+        ngram: int | None = None,
         stopwords: Stopwords = None,
         keep: Keep = "first",
         with_removed: bool = False,
         id: Field | None = None,
         text: Field | None = None,
-        fold_accents: bool = False,
+        fold_accents: bool | None = None,
         no_chains: bool = False,
         seed: int = 0,
         num_shards: int | None = None,
         join: SimilarityJoin | None = None,
+        index: IndexPath | None = None,
+        update: bool = False,
         with_annotations: bool = False,
         with_errors: bool = False,
         with_findings: bool = False,
     ) -> None:
         super().__init__()
         require_choice("method", method, METHODS)
-        if not isinstance(tokenizer, Tokenize):
-            tokenizer = Tokenize(
-                tokenizer, ngram=ngram, stopwords=stopwords, fold_accents=fold_accents
+        self._index, self._update = None if index is None else Pinned.latest(index), update
+        if self._index and (method != "prefix" or with_findings):
+            raise InputError(
+                "an index has no use with another method than prefix, or with findings"
             )
+        if update and not self._index:
+            raise InputError("--update (update=True) needs an index to add to")
+        settings = given_settings(
+            threshold=threshold,
+            measure=measure,
+            tokenizer=tokenizer,
+            ngram=ngram,
+            stopwords=stopwords,
+            fold_accents=fold_accents,
+        )
+        if self._index:
+            settings = self._index.completed(settings)
+        threshold, measure = settings.pop("threshold", 0.8), settings.pop("measure", "jaccard")
+        if not isinstance(tokenizer, Tokenize):
+            tokenizer = Tokenize(**settings)
         self._settings, own = tokenizer.settings, tokenizer.fields
         self._join = join
         if method == "identical":
@@ -122,13 +146,21 @@ class Deduplicate(Transform):
             for name, side in sides.items()
         }
         corpus = next(iter(corpora.values()))
-        matched = self._matches(corpora)
         facts = corpus.shelves.batches | "Facts" >> in_threads(facts_of, self._preference)
-        verdicts = find_verdicts(facts, matched, self._preference, self._no_chains)
+        if self._index:
+            matched, verdicts = self._against_index(corpora, facts, self._index)
+        else:
+            matched = self._matches(corpora)
+            verdicts = find_verdicts(facts, matched, self._preference, self._no_chains)
         removals = verdicts | "Removals" >> flat_map(removals_of)
         outputs = Outputs(kept=corpus.without(removals))
         if self._preference.fields:
             annotate(outputs.kept, Check(_require_fields(facts, self._preference.fields)))
+        if self._index and self._update:
+            checks = notes_on(outputs.kept, Check)
+            annotate(
+                outputs.kept, add_kept(corpus.rest(removals, "Additions"), self._index, checks)
+            )
         if self._asked & {"removed", "annotations"}:
             if self._join and not (matched.two_sided or self._no_chains):
                 verdicts = with_similarities(
@@ -163,6 +195,25 @@ class Deduplicate(Transform):
         }
         needs_all = len(sides) == 2 or self._no_chains or "findings" in self._asked
         return self._join.matches(collections_of(sets), spanning=not needs_all)
+
+    def _against_index(
+        self, sides: dict[str, Corpus], facts: beam.PCollection, index: Pinned
+    ) -> tuple[Matched, beam.PCollection]:
+        """The matches among those that match nothing in the index, and the verdicts on all."""
+        corpus, *reference = sides.values()
+        if reference or self._join is None:
+            raise InputError("with an index, Deduplicate takes one collection")
+        screening = Screening(corpus.shelves.batches, index, self._join.similarity, self._update)
+        settled = find_verdicts(facts, screening.matched, self._preference, False)
+        sets = split_documents(corpus.rest(settled, "Unmatched"), "", self._settings, counted=False)
+        matched = self._join.matches(sets, spanning=not self._no_chains)
+        verdicts = find_verdicts(
+            screening.marked(partial(facts_of, preference=self._preference)),
+            matched,
+            self._preference,
+            self._no_chains,
+        )
+        return matched, merged([settled, verdicts], "AllVerdicts")
 
     def _described(self) -> list[tuple[str, str]]:
         matching = (

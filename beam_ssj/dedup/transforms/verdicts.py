@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.survivors import Graph, by_chains, without_chains
 from beam_ssj.errors import InputError
+from beam_ssj.index.transforms.screening import are_indexed, prefer_indexed
 from beam_ssj.join.components import Edges
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left
@@ -94,12 +95,16 @@ def _judge(
         preference.ranks(members),
     )
     if no_chains:
-        survivors, similarities = without_chains(graph, ranks)
+        survivors, similarities = without_chains(graph, ranks, are_indexed(members))
     else:
-        survivors, similarities = by_chains(graph, members["root"].to_numpy(), ranks)
+        survivors, similarities = by_chains(
+            graph, members["root"].to_numpy(), ranks, are_indexed(members)
+        )
     count_clusters(survivors)
     stays, sizes = survivors == np.arange(len(survivors)), np.bincount(survivors)[survivors]
     kept_ids = members["id"].take(pa.array(survivors, mask=stays))
+    if not no_chains:
+        kept_ids, similarities = prefer_indexed(members, kept_ids, similarities)
     verdicts = _verdicts(members, kept_ids, np.where(stays, np.nan, similarities), sizes)
     yield Rows(verdicts.table.filter(sizes > 1))
 

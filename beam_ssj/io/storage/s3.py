@@ -43,6 +43,19 @@ def open_stream(path: str, mode: str) -> Any:
     return S3IO(client).open(path, mode, _READ_AHEAD)
 
 
+def put_if_absent(path: str, content: bytes) -> None:
+    """In one step, so that of several writers only the first has any effect."""
+    from botocore.exceptions import ClientError
+
+    bucket, _, key = path.removeprefix(PREFIX).partition("/")
+    client = _shared_client(**settings()).client
+    try:
+        client.put_object(Bucket=bucket, Key=key, Body=content, IfNoneMatch="*")
+    except ClientError as error:
+        if error.response["Error"]["Code"] != "PreconditionFailed":
+            raise
+
+
 def allow_empty(stream: Any) -> None:
     """Beam uploads an empty file in no parts, which S3 refuses. One empty part is accepted."""
     if not stream.closed and stream.tell() == 0:

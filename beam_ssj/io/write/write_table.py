@@ -26,7 +26,7 @@ RUN_BYTES = 64 << 20
 
 class Output(NamedTuple):
     rows: beam.PCollection
-    path: PathLike
+    path: PathLike | None  # None for rows that are written nowhere: only their notes count
     format: TableFormat | None = None  # by default the path decides
     sort_by: Sequence[str] | None = None  # by default every plain column in turn
     hidden: Sequence[str] = ()  # columns that only serve the sort
@@ -95,6 +95,7 @@ def write_outputs(
     """
     collections = [output.rows for output in outputs]
     pipeline, run = collections[0].pipeline, secrets.token_hex(6)
+    outputs = [output for output in outputs if output.path is not None]
     if errors is not None and (skipped := all_notes(collections, Skipped)):
         records = merged([note.records for note in skipped], "AllBadRecords")
         outputs = [*outputs, Output(records, errors, optional=errors_optional)]

@@ -6,6 +6,7 @@ from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
 from beam_ssj.errors import InputError
+from beam_ssj.index.jobs import index_options
 from beam_ssj.io.formats.pair_files import TRUTH_FORMAT
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS
 from beam_ssj.io.storage.files import Location, Source
@@ -29,19 +30,21 @@ def add_options(parser: Parser) -> None:
     add("--one_to_one", action="store_true", help="use each document once, best pairs first")
     add("--gold", metavar="FILE", help="the right pairs, to print precision, recall and F1")
     join_options.add_options(parser)
+    index_options.add_index(parser)
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
-    if arguments.one_to_one and not arguments.right:
+    if arguments.one_to_one and not (arguments.right or arguments.index):
         raise InputError("--one_to_one matches two collections, so it needs --right")
     documents = join_options.read_sides(pipeline, arguments)
-    join = join_options.similarity_join(
-        arguments,
-        top_k=arguments.top_k,
-        one_to_one=arguments.one_to_one,
-        with_findings=bool(arguments.report),
-    )
-    result = documents | options.tokenize(arguments) | join
+    choice = {"top_k": arguments.top_k, "one_to_one": arguments.one_to_one}
+    if arguments.index:
+        result = documents | index_options.match_index(arguments, **choice)
+    else:
+        join = join_options.similarity_join(
+            arguments, **choice, with_findings=bool(arguments.report)
+        )
+        result = documents | options.tokenize(arguments) | join
     pairs = result["pairs"] if arguments.report else result
     given = {"pairs": pairs, **(documents if arguments.right else {"left": documents})}
     if arguments.with_text:

@@ -27,6 +27,11 @@ def best_pairs(matched: Matched, top_k: int | None, exclusive: bool) -> beam.PCo
         batches = for_each_group(by_left, "TopK", _top, top_k)
     else:
         batches = expand_matches(matched)
+    return selected_pairs(batches, exclusive)
+
+
+def selected_pairs(batches: beam.PCollection, exclusive: bool) -> beam.PCollection:
+    """Counts packed SimilarPair rows. If `exclusive`, it first keeps one for each document."""
     if exclusive:  # a choice affects only its own component, so those run in parallel
         edges = batches | "EdgesAcross" >> flat_map(_edges_across)
         pairs = batches | "LeftNodes" >> flat_map(lambda rows: [with_nodes(rows.table, "left")])

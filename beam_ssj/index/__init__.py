@@ -1,0 +1,1 @@
+"""The stored index. docs/index-format.md describes what it writes."""

@@ -1,0 +1,115 @@
+"""The folder of an index: what any storage must do for it, and how a disk does."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.errors import InputError
+from beam_ssj.native.arrays import Array
+
+
+class Folder(Protocol):
+    """Names are relative, with "/". Reading a file that is not there raises FileNotFoundError."""
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+
+    def entries(self, below: str = "") -> list[str]:
+        """The names of the files and folders directly in a folder."""
+
+    def sizes(self, below: str) -> dict[str, int]:
+        """Of all the files at any depth."""
+
+    def read(self, name: str) -> bytes: ...
+
+    def mapped(self, name: str) -> Array | None:
+        """The file as memory, if the storage can do that. It then outlives its deletion."""
+
+    def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]], into: Array) -> None:
+        """Copy these parts of a file that cannot be mapped to the same places in `into`."""
+
+    def write(self, name: str, content: memoryview) -> None: ...
+
+    def publish(self, name: str, content: bytes) -> None:
+        """Make the only file of a folder appear whole, unless it is there already."""
+
+    def remove(self, names: Iterable[str]) -> None: ...
+
+
+@dataclass(frozen=True)
+class LocalFolder:
+    name: str
+    path: Path
+
+    def entries(self, below: str = "") -> list[str]:
+        try:
+            return os.listdir(self.path / below)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise InputError(f"{self.name}: cannot be an index: {error.strerror}") from None
+
+    def sizes(self, below: str) -> dict[str, int]:
+        found = {}
+        for folder, _, names in os.walk(self.path / below):
+            for path in (Path(folder, name) for name in names):
+                with suppress(FileNotFoundError):  # another update is clearing up
+                    found[path.relative_to(self.path).as_posix()] = path.stat().st_size
+        return found
+
+    def read(self, name: str) -> bytes:
+        return (self.path / name).read_bytes()
+
+    def mapped(self, name: str) -> Array:
+        # Arrow's map keeps no descriptor open, of which a process has fewer than an index files.
+        with pa.memory_map(str(self.path / name)) as file:
+            content = np.frombuffer(file.read_buffer(), np.uint8)
+        content.flags.writeable = False
+        return content
+
+    def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]], into: Array) -> None:
+        content = self.mapped(name)
+        for start, stop in ranges:
+            into[start:stop] = content[start:stop]
+
+    def write(self, name: str, content: memoryview) -> None:
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could keep the manifest and lose this
+
+    def publish(self, name: str, content: bytes) -> None:
+        """Renaming a folder is atomic, and unlike renaming a file it replaces nothing."""
+        target = self.path / name
+        staged = target.parent.with_name(f".{secrets.token_hex(6)}")
+        try:
+            self.write(str(staged / target.name), memoryview(content))
+            staged.rename(target.parent)
+        except OSError as error:
+            if error.errno not in (errno.EEXIST, errno.ENOTEMPTY):
+                raise
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)
+
+    def remove(self, names: Iterable[str]) -> None:
+        for path in (self.path / name for name in names):
+            path.unlink(missing_ok=True)
+            with suppress(OSError):  # it is not empty yet
+                path.parent.rmdir()
+
+
+def local_folder(path: str | os.PathLike[str]) -> LocalFolder:
+    name = os.fspath(path)
+    return LocalFolder(name.rstrip("/") or name, Path(name).expanduser().absolute())

@@ -1,0 +1,42 @@
+"""Documents as the index sees them: ascending, distinct token hashes."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.index.entries import TOKEN_BITS
+from beam_ssj.join.hash_lists import HashLists
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.hashing import hash_runs
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.text.tokens import Tokens
+
+kernels = LazyModule("beam_ssj.index.kernels.sets")
+
+
+class SortedSets(NamedTuple):
+    ids: pa.Array
+    lists: HashLists
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> Self:
+        # Not `tokens.hashes()`: the join may change its hash, and a stored index may not.
+        spans = tokens.unit_offsets, tokens.starts, tokens.ends
+        hashes = hash_runs(tokens.content, *spans, tokens.width, tokens.offsets[-1])
+        hashes &= (1 << TOKEN_BITS) - 1
+        offsets, hashes = HashLists(tokens.offsets.copy(), hashes).sorted()
+        kernels.drop_repeats(offsets, hashes)
+        return cls(tokens.ids, HashLists(offsets, hashes[: offsets[-1]]))
+
+    def take(self, rows: Array) -> Self:
+        if len(rows) == len(self.ids):
+            return self
+        lists = self.lists.take(rows)
+        return type(self)(self.ids.take(rows), lists._replace(hashes=lists.hashes.copy()))
+
+
+def overlaps(ours: HashLists, our_rows: Array, theirs: HashLists, their_rows: Array) -> Array:
+    counts = np.empty(len(our_rows), np.int64)
+    kernels.count_overlaps(*ours, our_rows, *theirs, their_rows, counts)
+    return counts

@@ -1,0 +1,193 @@
+"""Arrow files whose rows can be fetched and checked one by one."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import mmh3
+import numpy as np
+import pyarrow as pa
+from isal.isal_zlib import crc32
+
+from beam_ssj.errors import InputError
+from beam_ssj.index.entries import TOKEN_BITS
+from beam_ssj.index.folder import Folder
+from beam_ssj.index.manifest import StoredFile
+from beam_ssj.join.hash_lists import HashLists
+from beam_ssj.native.arrays import Array, binary_array, offsets_of, span_strings, string_buffers
+from beam_ssj.native.hashing import PADDING
+from beam_ssj.native.lazy import LazyModule
+
+kernels = LazyModule("beam_ssj.index.kernels.records")
+
+SMALL_FILE = 1 << 17  # up to this, a file is read and checked whole
+_GAP = 1 << 18  # costs less to read than another request does
+_BYTES_TO_LOCATE = 12
+
+
+def encode(lists: HashLists, bits: int = TOKEN_BITS) -> pa.Array:
+    """A record for each ascending list of values below 2**bits."""
+    bounds = np.empty_like(lists.offsets)
+    kernels.measure_lists(lists.offsets, bits, bounds)
+    words = np.zeros(bounds[-1] // 8 + 2, np.uint64)
+    kernels.encode_lists(*lists, bits, bounds, words)
+    return binary_array(words, bounds)
+
+
+def write_file(folder: Folder, stem: str, **columns: pa.Array) -> StoredFile:
+    """The name is new in every attempt, so that a retry never writes into a file in use."""
+    name = f"{stem}-{secrets.token_hex(6)}.arrow"
+    checks = {f"{column}_check": _checks(records, name) for column, records in columns.items()}
+    batch, sink = pa.record_batch(columns | checks), pa.BufferOutputStream()
+    with pa.ipc.new_file(sink, batch.schema) as writer:
+        writer.write_batch(batch)
+    content = sink.getvalue()
+    written = pa.ipc.open_file(content).get_batch(0)
+
+    def places(column: str) -> tuple[int, int, int]:
+        buffers = *written[column].buffers()[1:], written[f"{column}_check"].buffers()[1]
+        offsets, data, checks = (each.address - content.address if each else 0 for each in buffers)
+        return offsets, data, checks
+
+    folder.write(name, memoryview(content))
+    return StoredFile(
+        name, len(content), crc32(content), len(batch), {c: places(c) for c in columns}
+    )
+
+
+def _salt(name: str) -> int:
+    return mmh3.hash64(name, signed=False)[0] & 0xFFFFFFFF
+
+
+def _checks(records: pa.Array, name: str) -> Array:
+    content, offsets = string_buffers(records)
+    padded = np.concatenate([content[: offsets[-1]], np.zeros(PADDING, np.uint8)])
+    checks = np.empty(len(records), np.uint32)
+    kernels.compute_checks(padded, offsets, _salt(name), checks)
+    return checks
+
+
+def damaged(folder: Folder, file: StoredFile, fault: str) -> InputError:
+    return InputError(f"{folder.name}/{file.name}: {fault}; restore it from a copy of the index")
+
+
+def missing(folder: Folder, file: StoredFile) -> InputError:
+    return InputError(
+        f"{folder.name}/{file.name}: is missing; if the index has just been compacted or updated "
+        "by another job, run this one again, and if not, restore the file from a copy"
+    )
+
+
+def require_size(folder: Folder, file: StoredFile, size: int | None) -> None:
+    if size is None:
+        raise missing(folder, file)
+    if size != file.size:
+        raise damaged(folder, file, f"has {size:,} bytes in place of {file.size:,}")
+
+
+class _File:
+    def __init__(self, folder: Folder, stored: StoredFile) -> None:
+        self._folder, self._stored, self._salt = folder, stored, _salt(stored.name)
+        try:
+            self._whole = folder.mapped(stored.name)
+            if self._whole is None and stored.size <= SMALL_FILE:
+                self._whole = np.frombuffer(folder.read(stored.name), np.uint8)
+        except FileNotFoundError:
+            raise missing(folder, stored) from None
+        except PermissionError:
+            raise InputError(f"{folder.name}/{stored.name}: permission denied") from None
+        if self._whole is not None:
+            require_size(folder, stored, len(self._whole))
+            if stored.size <= SMALL_FILE and crc32(self._whole) != stored.crc32:
+                raise damaged(folder, stored, "has been altered")
+
+    def locate(
+        self, column: str, rows: Array, first_row: int, starts: Array, ends: Array
+    ) -> tuple[Array, int]:
+        """Content that holds these rows' records, checked, and the bytes that this took."""
+        places = self._stored.columns[column]
+        content = self._fetch(places, rows - first_row) if self._whole is None else self._whole
+        size = kernels.locate(content, places, self._salt, rows, first_row, starts, ends)
+        if size < 0:
+            raise damaged(self._folder, self._stored, "has been altered")
+        return content, size + _BYTES_TO_LOCATE * len(rows)
+
+    def _fetch(self, places: tuple[int, int, int], rows: Array) -> Array:
+        """The file with holes, which take no memory, in place of what is not needed."""
+        offsets_at, data_at, checks_at = places
+        content = np.zeros(self._stored.size, np.uint8)
+        try:
+            spans = _joined(offsets_at + 8 * rows, offsets_at + 8 * rows + 16)
+            self._folder.read_ranges(self._stored.name, spans, content)
+            offsets = np.frombuffer(content, np.int64, self._stored.rows + 1, offsets_at)
+            bounds = (data_at + offsets[[rows, rows + 1]]).clip(0, len(content))
+            spans = _joined(*bounds) + _joined(checks_at + 4 * rows, checks_at + 4 * rows + 4)
+            self._folder.read_ranges(self._stored.name, spans, content)
+        except FileNotFoundError:
+            raise missing(self._folder, self._stored) from None
+        content.flags.writeable = False
+        return content
+
+
+def _joined(starts: Array, ends: Array) -> list[tuple[int, int]]:
+    cuts = [0, *(np.flatnonzero(starts[1:] - ends[:-1] > _GAP) + 1).tolist(), len(starts)]
+    spans = ((int(starts[first]), int(ends[past - 1])) for first, past in pairwise(cuts))
+    return [(start, stop) for start, stop in spans if start < stop]
+
+
+class Meter:
+    """What one caller's questions have cost."""
+
+    bytes = comparisons = 0
+
+
+class Table:
+    """The rows of several files, numbered through. Rows are asked for in ascending order."""
+
+    def __init__(self, folder: Folder, files: Sequence[StoredFile]) -> None:
+        self._files = [_File(folder, file) for file in files]
+        self._firsts = offsets_of(np.array([file.rows for file in files], np.int64))
+
+    def __len__(self) -> int:
+        return int(self._firsts[-1])
+
+    def _located(
+        self, column: str, rows: Array, meter: Meter | None
+    ) -> Iterator[tuple[Array, Array, Array, slice]]:
+        starts, ends = np.empty((2, len(rows)), np.int64)
+        cuts, firsts = rows.searchsorted(self._firsts).tolist(), self._firsts.tolist()
+        for file, first_row, start, stop in zip(self._files, firsts, cuts, cuts[1:], strict=False):
+            if start < stop:
+                own = slice(start, stop)
+                spans = starts[own], ends[own]
+                content, size = file.locate(column, rows[own], first_row, *spans)
+                if meter:
+                    meter.bytes += size
+                yield content, *spans, own
+
+    def strings(self, column: str, rows: Array, meter: Meter | None = None) -> pa.Array:
+        parts = [span_strings(*found[:3]) for found in self._located(column, rows, meter)]
+        return pa.concat_arrays(parts) if parts else pa.array([], pa.large_string())
+
+    def lists(
+        self, column: str, rows: Array, bits: int = TOKEN_BITS, meter: Meter | None = None
+    ) -> HashLists:
+        located, sizes = list(self._located(column, rows, meter)), np.empty(len(rows), np.int64)
+        for content, starts, _, own in located:
+            kernels.count_values(content, starts, sizes[own])
+        offsets = offsets_of(sizes)
+        values = np.empty(offsets[-1], np.uint64)
+        for content, starts, _, own in located:
+            kernels.decode_lists(content, starts, bits, offsets[own.start :], values)
+        return HashLists(offsets, values)
+
+
+def write_list(folder: Folder, stem: str, ascending: Array) -> StoredFile:
+    lists = HashLists(np.array([0, len(ascending)]), ascending.astype(np.uint64))
+    return write_file(folder, stem, values=encode(lists))
+
+
+def read_list(folder: Folder, file: StoredFile | None) -> Array:
+    if file is None:
+        return np.zeros(0, np.uint64)
+    return Table(folder, [file]).lists("values", np.zeros(1, np.int64)).hashes

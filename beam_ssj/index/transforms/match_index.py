@@ -1,0 +1,117 @@
+"""MatchIndex: documents against a stored index."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+
+from beam_ssj.errors import require_positive
+from beam_ssj.index.sets import SortedSets
+from beam_ssj.index.snapshot import NONE, Snapshot, wanted_similarity
+from beam_ssj.index.tables import Meter
+from beam_ssj.index.transforms.pinned import IndexPath, Pinned, document_counts, require_documents
+from beam_ssj.join.measures import Similarity, Threshold
+from beam_ssj.join.selection import best_for_each_left
+from beam_ssj.join.transforms.pairwise_join import unpack_pairs
+from beam_ssj.matching.transforms.best_pairs import selected_pairs
+from beam_ssj.native.arrays import Array
+from beam_ssj.rows import Document, SimilarPair
+from beam_ssj.wiring.batches import Rows
+from beam_ssj.wiring.counters import Count
+from beam_ssj.wiring.documents import DocumentBatch
+from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.own_rows import Field, RowFields, shelved
+from beam_ssj.wiring.shuffle import require_global_window
+from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.wiring.transform import Transform
+
+
+class MatchIndex(Transform):
+    """Gives a `SimilarPair` for each document, on the left, and each indexed one that it matches.
+
+        documents | MatchIndex("corpus.index")
+        stream | MatchIndex("corpus.index", 0.9, top_k=1, id="url", text="body")
+
+    Nothing is shuffled, so the collection may be unbounded and in any window: each document is
+    answered as it comes. All are answered from the version that was the latest when the transform
+    was made. The tokenizer and the measure are the index's.
+
+    Args:
+        path: a folder that `WriteIndex` made, on any Beam filesystem.
+        threshold: the index's own, which is the default, or a higher one.
+        top_k: keep only the best pairs of each document.
+        one_to_one: use each document once, best pairs first. For a bounded collection only.
+        id, text: as for `Tokenize`.
+    """
+
+    def __init__(
+        self,
+        path: IndexPath,
+        threshold: Threshold | None = None,
+        *,
+        top_k: int | None = None,
+        one_to_one: bool = False,
+        id: Field | None = None,
+        text: Field | None = None,
+    ) -> None:
+        super().__init__()
+        require_positive("top_k", top_k)
+        self._index, self._fields = Pinned.latest(path), RowFields(id, text)
+        self._top_k, self._one_to_one = top_k, one_to_one
+        stored = self._index.manifest.settings.similarity
+        self._similarity = wanted_similarity(self._index.folder, stored, threshold)
+
+    def expand(self, documents: beam.PCollection) -> beam.PCollection:
+        if self._one_to_one or not isinstance(documents, beam.PCollection):
+            require_global_window(documents, "MatchIndex" + " with one_to_one" * self._one_to_one)
+        require_documents(documents)
+        arguments = self._index, self._similarity, self._top_k
+        if not (documents.is_bounded and documents.windowing.is_default()):
+            # Row by row: batches and threads would hold elements back, and forget their windows.
+            each = beam.FlatMap(_match_row, self._fields, *arguments)
+            return documents | "Search" >> each.with_output_types(SimilarPair)
+        batches = shelved(documents, "Documents", self._fields).batches
+        pairs = batches | "Search" >> in_threads(_match, *arguments)
+        if self._top_k or self._one_to_one:
+            pairs = selected_pairs(pairs, self._one_to_one)
+        return annotate(unpack_pairs(pairs), self._index.source)
+
+
+def _match_row(row: Any, fields: RowFields, *arguments: Any) -> Iterator[SimilarPair]:
+    for output in _match(DocumentBatch.from_rows([fields.document(row)], Document), *arguments):
+        if isinstance(output, Count):
+            output.record()
+        else:
+            yield from output.rows(SimilarPair)
+
+
+def _match(
+    documents: DocumentBatch, index: Pinned, similarity: Similarity, top_k: int | None
+) -> Iterator[Rows | Count]:
+    for sets in index.sets(documents):
+        yield from document_counts(sets)
+        yield from search(sets, index.snapshot, similarity, top_k)
+
+
+def search(
+    sets: SortedSets,
+    snapshot: Snapshot,
+    similarity: Similarity,
+    top_k: int | None,
+    hidden: Array = NONE,
+) -> Iterator[Rows | Count]:
+    """SimilarPair rows, and what they cost."""
+    meter, sizes, best = Meter(), sets.lists.sizes, []
+    for found in snapshot.matches(sets.lists, similarity, meter, hidden):
+        figures = found.overlaps, sizes[found.queries], found.sizes
+        ids = sets.ids.take(found.queries), snapshot.ids(found.numbers, meter)
+        pairs = pa.table([*ids, similarity.scores(*figures), *figures], names=SimilarPair._fields)
+        yield Count("pairs", len(pairs))
+        if top_k:
+            best = [best_for_each_left(pa.concat_tables([*best, pairs]), top_k)]
+        else:
+            yield Rows(pairs)
+    yield from map(Rows, best)
+    yield Count("comparisons", meter.comparisons)
+    yield Count("index_bytes_read", meter.bytes)

@@ -1,0 +1,155 @@
+"""The one version of an index that a transform works on, chosen when the transform is made."""
+
+import functools
+import logging
+import os
+import secrets
+import threading
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import apache_beam as beam
+import numpy as np
+
+from beam_ssj.errors import InputError
+from beam_ssj.index.folder import Folder, local_folder
+from beam_ssj.index.manifest import (
+    TOKEN_HASH,
+    Manifest,
+    Settings,
+    latest_version,
+    read_manifest,
+    unicode_warning,
+)
+from beam_ssj.index.sets import SortedSets
+from beam_ssj.index.snapshot import Snapshot, require_files, wanted_similarity
+from beam_ssj.index.transforms.remote_folder import RemoteFolder
+from beam_ssj.io.formats.word_lists import read_word_list
+from beam_ssj.io.storage.files import Location, Source, is_remote, require_storage
+from beam_ssj.join.measures import Similarity
+from beam_ssj.native.arrays import pieces, string_buffers
+from beam_ssj.rows import TokenSet
+from beam_ssj.text.transforms import BATCH_BYTES, Tokenize, TokenizerSettings
+from beam_ssj.wiring.batches import user_type_of
+from beam_ssj.wiring.counters import Count
+from beam_ssj.wiring.documents import DocumentBatch
+
+IndexPath = str | os.PathLike[str]
+
+_RECORDED = "measure", "tokenizer", "ngram", "stopwords", "fold_accents"
+_opening = threading.RLock()
+
+
+def folder_at(path: IndexPath) -> Folder:
+    location = Location.of(path)
+    if not is_remote(location.name):
+        return local_folder(path)
+    require_storage(location.name)
+    return RemoteFolder(location)
+
+
+@dataclass(frozen=True)
+class Pinned:
+    """Small enough for a job's graph. Each process opens it once."""
+
+    folder: Folder
+    version: int
+    # For version 0. Stopwords are read on a worker, and so stay out of the graph.
+    planned: tuple[Similarity, TokenizerSettings] | None = field(default=None, compare=False)
+    run: str = field(default_factory=lambda: secrets.token_hex(6))
+
+    @classmethod
+    def latest(cls, path: IndexPath) -> Self:
+        folder = folder_at(path)
+        pinned = cls(folder, latest_version(folder))
+        require_files(folder, pinned.manifest)
+        if warning := unicode_warning(folder, pinned.manifest.settings):
+            logging.getLogger(__name__).warning("warning: %s", warning)
+        return pinned
+
+    @property
+    def manifest(self) -> Manifest:
+        with _opening:
+            return _manifest(self)
+
+    @property
+    def snapshot(self) -> Snapshot:
+        with _opening:
+            return _snapshot(self)
+
+    @property
+    def source(self) -> Source:
+        return Source([Location.of(self.folder.name)])
+
+    def completed(self, given: Mapping[str, Any], encoding: str = "utf-8") -> dict[str, Any]:
+        """The threshold, the measure and the arguments of Tokenize, which `given` must fit."""
+        stored, given = self.manifest.settings, dict(given)
+        if isinstance(tokenize := given.get("tokenizer"), Tokenize):
+            given |= _cutting(tokenize.settings)
+        elif "stopwords" in given:
+            words = Tokenize(stopwords=given["stopwords"], encoding=encoding).settings
+            given["stopwords"] = _cutting(words)["stopwords"]
+        recorded = {name: getattr(stored, name) for name in _RECORDED}
+        for name, value in recorded.items():
+            if given.get(name, value) != value:
+                made = (
+                    "other stopwords"
+                    if name == "stopwords"
+                    else f"{name} {value}, not {given[name]}"
+                )
+                raise InputError(
+                    f"{self.folder.name} was made with {made}; "
+                    f"leave {name} out, and the index's is used"
+                )
+        wanted = wanted_similarity(self.folder, stored.similarity, given.get("threshold"))
+        return recorded | {"threshold": wanted.threshold}
+
+    def sets(self, documents: DocumentBatch) -> Iterator[SortedSets]:
+        for batch in documents.loaded():
+            ids, texts = batch.column("id"), batch.column("text")
+            for start, stop in pieces(string_buffers(texts)[1], BATCH_BYTES):
+                made = self.snapshot.tokenizer.tokenize(ids[start:stop], texts[start:stop])
+                yield from map(SortedSets.of, made)
+
+
+def given_settings(**settings: Any) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def _cutting(tokens: TokenizerSettings) -> dict[str, Any]:
+    words = tokens.stopwords
+    listed = read_word_list(words, tokens.encoding) if isinstance(words, Location) else words
+    return {
+        "tokenizer": tokens.name,
+        "ngram": tokens.ngram,
+        "stopwords": tuple(sorted(set(listed))),
+        "fold_accents": bool(tokens.fold_accents),
+    }
+
+
+@functools.lru_cache(maxsize=8)
+def _manifest(pinned: Pinned) -> Manifest:
+    if pinned.planned is None:
+        return read_manifest(pinned.folder, pinned.version)
+    similarity, tokens = pinned.planned
+    versions = {"unicode_version": unicodedata.unidata_version, "token_hash": TOKEN_HASH}
+    return Manifest(
+        Settings(similarity.measure, str(similarity.threshold), **_cutting(tokens), **versions)
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _snapshot(pinned: Pinned) -> Snapshot:
+    return Snapshot(pinned.folder, pinned.manifest)
+
+
+def document_counts(sets: SortedSets) -> Iterator[Count]:
+    yield Count("documents", len(sets.ids))
+    yield Count("empty_documents", int(np.count_nonzero(sets.lists.sizes == 0)))
+
+
+def require_documents(rows: beam.PCollection) -> None:
+    if user_type_of(rows) is TokenSet:
+        raise InputError("an index cuts documents by its own settings: leave Tokenize out")

@@ -1,0 +1,207 @@
+"""The steps of an update, wired into a pipeline."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import numpy as np
+import pyarrow.compute as pc
+
+from beam_ssj.index.manifest import Manifest, StoredFile
+from beam_ssj.index.order import Order
+from beam_ssj.index.postings import Posted
+from beam_ssj.index.snapshot import NONE
+from beam_ssj.index.tables import read_list
+from beam_ssj.index.transforms.pinned import Pinned, document_counts
+from beam_ssj.index.update import SETS_FILE_BYTES, Coded, Plan, Update, numbered
+from beam_ssj.io.formats.records import Framing, read_all
+from beam_ssj.io.read.bad_records import Check
+from beam_ssj.io.storage.files import Location, find_files
+from beam_ssj.native.arrays import Array, string_array
+from beam_ssj.native.threads import Backlog
+from beam_ssj.rows import IndexVersion
+from beam_ssj.wiring.arguments import Once, only
+from beam_ssj.wiring.batches import Rows, Unpack
+from beam_ssj.wiring.counters import Count, count
+from beam_ssj.wiring.documents import DocumentBatch
+from beam_ssj.wiring.lineage import all_notes, annotate
+from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end
+from beam_ssj.wiring.remarks import remark
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, once, spread
+from beam_ssj.wiring.threaded import groups_in_threads, in_threads
+
+Ids = list[str] | tuple[Location, str]  # or their file, with its encoding
+
+_IDS_TO_NAME = 20
+
+
+class _Change(NamedTuple):
+    index: Pinned
+    compacts: bool
+
+    @property
+    def update(self) -> Update:
+        return Update(self.index.folder, self.index.manifest, self.index.run, self.compacts)
+
+
+def update_index(
+    pipeline: beam.Pipeline,
+    index: Pinned,
+    documents: beam.PCollection | None,
+    delete: Ids | None = None,
+    compact: bool = False,
+    counted: bool = True,
+) -> beam.PCollection:
+    """One IndexVersion row, once these packed DocumentBatches are committed."""
+    change = _Change(index, compact)
+    gone = Once(once(pipeline, "FindDeleted", _numbers_of, index, delete or []), ascending)
+    coded = []
+    if documents is not None:
+        coded.append(documents | "Code" >> in_threads(_new_sets, change, gone, counted))
+    if compact or documents is None:
+        old = spread(once(pipeline, "ListOld", _old_files, change, keyed=True), "SpreadOld")
+        coded.append(old | "Recode" >> in_threads(_old_sets, change, gone))
+    write = beam.ParDo(_WriteSetsFn(change)).with_output_types(Packed)
+    written = merged(coded, "AllSets") | "WriteSets" >> write
+    # Behind a shuffle, since the files have other names each time that they are written.
+    plans = spread(once(pipeline, "Plan", _plan, Once(written), keyed=True), "KeepPlan")
+    plan = Once(plans, only)
+    files = spread(plans | "ListNew" >> flat_map(_new_files, keyed=True), "SpreadNew")
+    samples = files | "Sample" >> in_threads(_sample, change, plan)
+    orders = spread(once(pipeline, "Order", _order, change, Once(samples), keyed=True), "KeepOrder")
+    loaded = Once(orders, lambda stored: Order(read_list(index.folder, only(stored))))
+    dealt = files | "Post" >> in_threads(_post, change, plan, loaded, keyed=True)
+    posted = groups_in_threads(dealt, "WritePostings", _write_postings, change, plan)
+    checks = [Once(note.done) for note in all_notes([written], Check)]
+    waits_for = plan, Once(orders, only), Once(posted, dict), gone, *checks
+    committed = once(pipeline, "Commit", _commit, change, *waits_for, keyed=True)
+    # Behind a shuffle, so that a retried commit still finds the files that it reads.
+    done = for_each_group(committed, "ClearUp", _clear_up, change)
+    return annotate(done | "Unpack" >> beam.ParDo(Unpack(IndexVersion)), Check(done))
+
+
+def ascending(parts: Iterable[Array]) -> Array:
+    return np.unique(np.concatenate([NONE, *parts]))
+
+
+def _numbers_of(index: Pinned, ids: Ids) -> Iterator[Array]:
+    if isinstance(ids, list):
+        blocks: Iterable[Any] = [string_array(ids)] if ids else []
+    else:
+        records = (read_all(file, Framing(ids[1], r"^\s*$")) for file in find_files([ids[0]]))
+        blocks = (block.content for each in records for block in each)
+    named = 0
+    for block in blocks:
+        numbers = index.snapshot.numbers(block)
+        unknown = block.filter(numbers < 0)
+        numbers[numbers < 0] = index.snapshot.numbers(pc.utf8_trim_whitespace(unknown))
+        count("ids_not_found", np.count_nonzero(numbers < 0))
+        for each in block.filter(numbers < 0)[: _IDS_TO_NAME - named].to_pylist():
+            remark("warning: not in the index, and so not deleted", f"{each!r:.200}")
+            named += 1
+        yield numbers[numbers >= 0]
+
+
+def _new_sets(
+    documents: DocumentBatch, change: _Change, gone: Array, counted: bool
+) -> Iterator[Coded | Count]:
+    snapshot = change.index.snapshot
+    for sets in change.index.sets(documents):
+        numbers = snapshot.numbers(sets.ids, hidden=gone)
+        snapshot.refuse_changed(
+            sets.ids.filter((numbers >= 0) & ~snapshot.are_stored_as(sets, numbers))
+        )
+        new = np.flatnonzero(numbers < 0)
+        if counted:
+            yield from document_counts(sets)
+            yield Count("already_indexed", len(numbers) - len(new))
+        yield Count("added", len(new))
+        yield change.update.code(sets.take(new))
+
+
+def _old_files(change: _Change) -> Iterator[tuple[int, tuple[StoredFile, int]]]:
+    segments = change.index.manifest.segments if change.compacts else ()
+    return enumerate(numbered(file for segment in segments for file in segment.sets))
+
+
+def _old_sets(file: tuple[StoredFile, int], change: _Change, gone: Array) -> Iterator[Coded]:
+    yield change.update.survivors(*file, ascending([change.index.snapshot.deleted, gone]))
+
+
+class _WriteSetsFn(PackedFn):
+    """Only the files of a bundle that succeeds are passed on."""
+
+    def __init__(self, change: _Change) -> None:
+        self._change = change
+
+    def start_bundle(self) -> None:
+        self._held: list[Coded] = []
+        self._bytes = 0
+        self._writing: Backlog[Any] = Backlog()
+
+    def process(self, coded: Coded) -> Any:
+        if len(coded.ids):
+            self._held.append(coded)
+            self._bytes += coded.nbytes
+        if self._bytes >= SETS_FILE_BYTES:
+            yield from self._release()
+
+    def finish_bundle(self) -> Any:
+        yield from map(at_bundle_end, [*self._release(), *self._writing.drain()])
+
+    def _release(self) -> Iterator[Any]:
+        held, self._held, self._bytes = self._held, [], 0
+        if held:
+            yield from self._writing.submit(self._change.update.write_sets, held)
+
+
+def _plan(written: list[Any]) -> Iterator[tuple[int, Plan]]:
+    yield 0, Plan.of(written)
+
+
+def _new_files(plan: Plan) -> Iterator[tuple[int, tuple[StoredFile, int]]]:
+    return enumerate(numbered(plan.files))
+
+
+def _sample(file: tuple[StoredFile, int], change: _Change, plan: Plan) -> Iterator[Array]:
+    if change.update.renews_order:
+        yield change.update.sample(file[0], plan)
+
+
+def _order(change: _Change, samples: Iterable[Array]) -> Iterator[tuple[int, StoredFile | None]]:
+    update = change.update
+    yield 0, update.write_order(samples) if update.renews_order else update.base.order
+
+
+def _post(
+    file: tuple[StoredFile, int], change: _Change, plan: Plan, order: Order
+) -> Iterator[tuple[int, tuple[int, Posted]]]:
+    return ((number, (number, part)) for number, part in change.update.post(*file, plan, order))
+
+
+def _write_postings(
+    parts: list[tuple[int, Posted]], change: _Change, plan: Plan
+) -> Iterator[tuple[int, StoredFile]]:
+    number = parts[0][0]
+    yield number, change.update.write_postings(number, [part for _, part in parts], plan)
+
+
+def _commit(
+    change: _Change,
+    plan: Plan,
+    order: StoredFile | None,
+    posted: dict[int, StoredFile],
+    gone: Array,
+    *_checks: object,
+) -> Iterator[tuple[int, Manifest]]:
+    count("deleted", len(gone))
+    yield 0, change.update.commit(plan, order, posted, gone)
+
+
+def _clear_up(committed: Iterable[Manifest], change: _Change) -> Iterator[Rows]:
+    for manifest in committed:
+        deleted = len(read_list(change.index.folder, manifest.deleted))
+        change.update.clear_up(manifest)
+        documents = sum(segment.documents for segment in manifest.segments) - deleted
+        row = IndexVersion(manifest.version, documents, len(manifest.segments), manifest.size)
+        yield Rows.from_rows([row], IndexVersion)

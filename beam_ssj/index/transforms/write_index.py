@@ -1,0 +1,127 @@
+"""WriteIndex: making an index, adding to it, deleting from it and compacting it."""
+
+import os
+from collections.abc import Iterable
+
+import apache_beam as beam
+
+from beam_ssj.errors import InputError, require_choice
+from beam_ssj.index.folder import Folder
+from beam_ssj.index.manifest import MEASURES, SEGMENTS, VERSIONS, latest_version
+from beam_ssj.index.transforms.pinned import (
+    IndexPath,
+    Pinned,
+    folder_at,
+    given_settings,
+    require_documents,
+)
+from beam_ssj.index.transforms.updating import Ids, update_index
+from beam_ssj.io.formats.lines import checked_encoding
+from beam_ssj.io.storage.files import Location
+from beam_ssj.join.measures import Similarity, Threshold
+from beam_ssj.text.transforms import Stopwords, Tokenize
+from beam_ssj.wiring.inputs import as_text
+from beam_ssj.wiring.own_rows import Field, RowFields, shelved
+from beam_ssj.wiring.shuffle import require_global_window
+from beam_ssj.wiring.transform import Transform
+
+
+class WriteIndex(Transform):
+    """Makes or changes a stored index, all or nothing, and gives one `IndexVersion` row.
+
+        documents | WriteIndex("corpus.index", 0.8, ngram=5)
+        more | WriteIndex("corpus.index", update=True)
+        pipeline | WriteIndex("corpus.index", delete=["17", "40"], compact=True)
+
+    An index that exists keeps its settings, and an argument that contradicts them is an error.
+
+    Args:
+        path: a folder on any Beam filesystem.
+        threshold: the lowest that queries can ask for. The default is 0.8.
+        measure: "jaccard" (the default), "cosine" or "dice".
+        tokenizer, ngram, stopwords, fold_accents, encoding, id, text: as for `Tokenize`. For tokens
+            of your own, give `text` a function that returns their list.
+        update: add the documents to an index that exists. One that is there already, with the
+            same id and tokens, is passed over. The same id with other tokens is an error.
+        delete: ids to take out before any are added, or the path of a file with one on each line.
+        compact: merge the segments, erase what was deleted, and renew the order of tokens.
+    """
+
+    def __init__(
+        self,
+        path: IndexPath,
+        threshold: Threshold | None = None,
+        measure: str | None = None,
+        *,
+        tokenizer: str | None = None,
+        ngram: int | None = None,
+        stopwords: Stopwords = None,
+        fold_accents: bool | None = None,
+        encoding: str = "utf-8",
+        id: Field | None = None,
+        text: Field | None = None,
+        update: bool = False,
+        delete: Iterable[str | int] | str | os.PathLike[str] | None = None,
+        compact: bool = False,
+    ) -> None:
+        super().__init__()
+        require_choice("measure", measure, MEASURES)
+        if callable(tokenizer):
+            raise InputError("an index cannot record a function: give it as text, returning a list")
+        cutting = given_settings(
+            tokenizer=tokenizer, ngram=ngram, stopwords=stopwords, fold_accents=fold_accents
+        )
+        if update or compact or delete is not None:
+            self._index = Pinned.latest(path)
+            self._index.completed(cutting | given_settings(measure=measure), encoding)
+            _require_own_threshold(self._index, threshold)
+        else:
+            similarity = Similarity.parse(
+                measure or "jaccard", 0.8 if threshold is None else threshold
+            )
+            tokenize = Tokenize(**cutting, encoding=encoding)
+            self._index = Pinned(_free_folder(path), 0, (similarity, tokenize.settings))
+        self._fields, self._compact = RowFields(id, text), compact
+        self._takes_documents = update or not self._index.version
+        self._delete = None if delete is None else _ids(delete, encoding)
+
+    def expand(self, documents: beam.PCollection | beam.pvalue.PBegin) -> beam.PCollection:
+        batches = None
+        if self._takes_documents:
+            require_global_window(documents, "WriteIndex")
+            require_documents(documents)
+            batches = shelved(documents, "Documents", self._fields).batches
+        elif isinstance(documents, beam.PCollection):
+            raise InputError(
+                "say update=True to add these documents, or apply this to the pipeline"
+            )
+        return update_index(documents.pipeline, self._index, batches, self._delete, self._compact)
+
+
+def _ids(given: Iterable[str | int] | str | os.PathLike[str], encoding: str) -> Ids:
+    if isinstance(given, str | os.PathLike):
+        return Location.of(given), checked_encoding(encoding)
+    return [as_text(each, "an id") for each in given]
+
+
+def _require_own_threshold(index: Pinned, threshold: Threshold | None) -> None:
+    stored = index.manifest.settings.similarity
+    if threshold is not None and Similarity.parse(stored.measure, threshold) != stored:
+        raise InputError(
+            f"{index.folder.name} was made for {stored}, not {threshold}; leave threshold out, "
+            "and the index's is used"
+        )
+
+
+def _free_folder(path: IndexPath) -> Folder:
+    """An index is never replaced: its documents may be nowhere else."""
+    folder = folder_at(path)
+    if latest_version(folder):
+        raise InputError(
+            f"{folder.name}: is an index already; add to it with --update (update=True), "
+            "or remove the folder to begin anew"
+        )
+    for name in sorted(set(folder.entries()) - {SEGMENTS, VERSIONS}):
+        if not name.startswith("."):
+            raise InputError(f"{folder.name}: holds {name!r}; an index needs a folder of its own")
+    return folder
