@@ -15,11 +15,14 @@ from wiki_dumps import dump, page, revision
 
 import beam_ssj
 from beam_ssj import (
+    AttachTexts,
     Cluster,
     CountAnchors,
     CountLinks,
+    CountTokens,
     Deduplicate,
     Document,
+    EvaluateLsh,
     FrequencyOrder,
     InputError,
     LinkGraph,
@@ -32,10 +35,14 @@ from beam_ssj import (
     ReadManifest,
     Reconstruct,
     RevisionDiff,
+    ScorePairs,
     SimilarityJoin,
+    SweepLsh,
     Tokenize,
     WatAnchors,
     WatPages,
+    WriteRecords,
+    WriteReport,
     WriteTable,
 )
 
@@ -107,6 +114,7 @@ class Case(NamedTuple):
 
 
 CASES = {
+    CountTokens: Case(one_set, attrgetter("word")),
     Tokenize: Case(one_document, lambda row: row.tokens[0]),
     FrequencyOrder: Case(one_set, lambda row: row.tokens[0]),
     PrefixIndex: Case(ordered, attrgetter("left"), gives_blocks=True),
@@ -126,6 +134,7 @@ CASES = {
     Reconstruct: Case(diffs, attrgetter("text")),
 }
 FILE_TRANSFORMS = ReadDocuments, ReadDiffs, WriteTable
+WITH_DOCUMENTS = AttachTexts, ScorePairs, EvaluateLsh, SweepLsh, WriteRecords, WriteReport
 
 
 def source(pipeline, make, word):
@@ -137,7 +146,7 @@ def test_no_public_transform_is_left_out():
     transforms = {
         each for each in public if isinstance(each, type) and issubclass(each, beam.PTransform)
     }
-    assert transforms == {*CASES, *FILE_TRANSFORMS}
+    assert transforms == {*CASES, *WITH_DOCUMENTS, *FILE_TRANSFORMS}
 
 
 @pytest.mark.parametrize("kind", CASES)
@@ -163,6 +172,38 @@ def test_a_map_or_a_reshuffle_before_a_transform_changes_nothing(pipeline, folde
                 rows |= f"Join {name}" >> PairwiseJoin()
             words = rows | f"Words {name}" >> beam.Map(lambda row: case.word_in(row))
             assert_that(words, equal_to(["word"] * case.rows), label=f"Check {name}")
+
+
+def test_steps_after_a_reader_change_nothing_in_the_transforms_that_use_its_documents(checkout):
+    """A reader's own documents take a faster way than any others."""
+    (checkout / "gold.csv").write_text("1,3\n2,4\n")
+    steps = {"plain": None, "map": beam.Map(lambda row: row), "reshuffle": beam.Reshuffle()}
+    for name, step in steps.items():
+        with beam.Pipeline("FnApiRunner") as pipeline:
+
+            def after(rows, label, step=step):
+                return rows | label >> step if step else rows
+
+            read = ReadDocuments("examples/headlines.csv")
+            texts = after(pipeline | read, "Read")
+            found = after(texts | Tokenize() | SimilarityJoin(0.6), "Found")
+            result = texts | Deduplicate(0.6, with_findings=True)
+            tables = {
+                "texts": {"pairs": found, "left": texts} | AttachTexts(),
+                "score": {"pairs": found, "left": texts} | ScorePairs("gold.csv"),
+                "one": texts | EvaluateLsh(20, 2, threshold=0.6),
+                "grid": texts | SweepLsh(2, 2, 1, threshold=0.6),
+            }
+            for table, rows in tables.items():
+                rows | table >> WriteTable(f"{name}/{table}.tsv")
+            after(result.kept, "Kept") | WriteRecords(f"{name}/kept.csv", read)
+            report = {"findings": after(result.findings, "Findings"), "left": texts}
+            report | WriteReport(f"{name}/report.html")
+    plain, *others = (
+        {path.name: path.read_text() for path in (checkout / name).iterdir()} for name in steps
+    )
+    assert len(plain) == 6
+    assert others == [plain, plain]
 
 
 def test_two_writers_and_two_readers_of_each_kind(pipeline, folder):

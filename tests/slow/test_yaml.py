@@ -1,9 +1,12 @@
 """The catalogue for Beam YAML, which needs Beam's extra `yaml`."""
 
 import json
+import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
+import reference
 import yaml
 from apache_beam.yaml.main import run as run_yaml
 
@@ -11,8 +14,15 @@ import beam_ssj
 
 CATALOGUE = Path(__file__).parents[2] / "transforms"
 PAIRS = [("1", "3"), ("1", "5"), ("2", "7"), ("3", "5"), ("4", "12"), ("6", "9")]
+WORDS = [
+    word
+    for line in (CATALOGUE.parent / "examples/headlines.csv").read_text().splitlines()[1:]
+    for word in reference.words(line.partition(",")[2])
+]
 # A pipeline's name, the columns to look at, and their rows.
 EXPECTED = {
+    "count_tokens": ("word occurrences", sorted(Counter(WORDS).items())),
+    "score_pairs": ("gold hits", [(3, 3)]),
     "tokenize": ("id", [(str(n),) for n in range(1, 13)]),
     "frequency_order": ("id", [(str(n),) for n in range(1, 13)]),
     "prefix_index": ("left right", PAIRS),
@@ -21,7 +31,16 @@ EXPECTED = {
     "similarity_join": ("left right", PAIRS),
     "deduplicate": ("id", [(key,) for key in ["2", "3", "4", "6", "8", "10", "11"]]),
 }
+HEADLINES = "--input examples/headlines.csv --threshold 0.6"
+# Pipelines that write another kind of file, and the flags that make the job write the same.
+SAME_FILE = {
+    "write_records.csv": f"dedup {HEADLINES} --output",
+    "write_report.html": f"dedup {HEADLINES} --output kept.csv --report",
+}
 LIKE_A_JOB = {
+    "evaluate_lsh": f"evaluate {HEADLINES} --num_hashes 20 --rows_per_band 2",
+    "sweep_lsh": f"sweep {HEADLINES} --min_rows 2 --max_rows 3 --runs 2",
+    "attach_texts": f"join {HEADLINES} --with_text",
     "wat_anchors": "edges --input examples/crawl.wat.gz",
     "count_anchors": "anchors --input examples/crawl.wat.gz --count hosts",
     "count_links": "links --input examples/crawl.wat.gz --min_links 1",
@@ -47,11 +66,24 @@ def test_a_pipeline_that_a_job_can_check(checkout, run, name):
     written, expected = (
         (checkout / f"{each}.jsonl").read_text().splitlines() for each in (name, "job")
     )
+    written = [re.sub(r'"place":\d+,', "", line) for line in written]  # a job only sorts by it
     assert sorted(written) == sorted(expected) != []
 
 
+@pytest.mark.parametrize("name", SAME_FILE)
+def test_a_pipeline_that_writes_a_jobs_file(checkout, run, name):
+    run_yaml([f"--yaml_pipeline_file=transforms/{Path(name).stem}.yaml"])
+    run(*SAME_FILE[name].split(), f"job-{name}")
+    assert (checkout / name).read_text() == (checkout / f"job-{name}").read_text()
+
+
 def test_each_pipeline_is_checked():
-    assert {path.stem for path in CATALOGUE.glob("*.yaml")} == {"providers", *EXPECTED, *LIKE_A_JOB}
+    assert {path.stem for path in CATALOGUE.glob("*.yaml")} == {
+        "providers",
+        *(Path(name).stem for name in SAME_FILE),
+        *EXPECTED,
+        *LIKE_A_JOB,
+    }
 
 
 def test_every_public_transform_is_listed():

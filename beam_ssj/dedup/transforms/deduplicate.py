@@ -237,7 +237,7 @@ def _as_removed(verdicts: Rows) -> Iterator[Rows]:
 
 def _require_fields(facts: beam.PCollection, fields: tuple[str, ...]) -> beam.PCollection:
     def present(rows: Rows) -> Iterator[set[str]]:
-        yield {name for name in fields if rows.table[FIELD_PREFIX + name].null_count < len(rows)}
+        yield {name for name in fields if pc.max(rows.table[FIELD_PREFIX + name]).as_py()}
 
     def check(found: list[set[str]]) -> list[Any]:
         for name in sorted(set(fields).difference(*found)) if found else ():

@@ -1,0 +1,82 @@
+"""Inputs that every crawl has, and that cost the square unless something is done about them."""
+
+import json
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from harness import measure, ours, parser_for, read_pairs, show
+from inputs import cached, vocabulary, zipf_draws
+
+NGRAM = "--ngram", 5
+
+
+def _records(texts: Iterator[list[str]]) -> Iterator[str]:
+    return (json.dumps({"id": n, "text": " ".join(words)}) for n, words in enumerate(texts))
+
+
+def templated(pages: int) -> Iterator[list[str]]:
+    """One template of 300 words, with one word changed."""
+    rng = np.random.default_rng(1)
+    template = zipf_draws(rng, vocabulary(30_000), 300)
+    for page, place in enumerate(rng.integers(len(template), size=pages).tolist()):
+        yield [*template[:place], f"page{page}", *template[place + 1 :]]
+
+
+def with_header(pages: int) -> Iterator[list[str]]:
+    """200 shared words and 100 of its own. One in a hundred nearly repeats the page before."""
+    rng, words = np.random.default_rng(1), vocabulary(30_000)
+    header, body = zipf_draws(rng, words, 200), []
+    for page in range(pages):
+        body = [*body[:-1], "again"] if page % 100 == 1 else zipf_draws(rng, words, 100)
+        yield header + body
+
+
+def small_files(folder: Path, files: int) -> Path:
+    if not folder.exists():
+        rng, words = np.random.default_rng(1), vocabulary(30_000)
+        folder.mkdir(parents=True)
+        for number in range(files):
+            (folder / f"{number}.txt").write_text(" ".join(zipf_draws(rng, words, 20)) + "\n")
+    return folder
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
+    arguments = parser.parse_args()
+    chosen, data = arguments.only or ["template", "header", "files"], arguments.data
+    show("Input", "Run", "Takes")
+    show(*["---"] * 3)
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "out.tsv")
+
+        def pages(make: object, count: int) -> Path:
+            return cached(data / f"{make.__name__}-{count}.jsonl", lambda: _records(make(count)))
+
+        for scale in arguments.scales:
+            if "template" in chosen:
+                source = pages(templated, 20_000 * scale)
+                for job, target in ("dedup", out.with_suffix(".jsonl")), ("cluster", out):
+                    for method in "prefix", "lsh":
+                        flags = *NGRAM, "--method", method, "--output", target
+                        timing = measure(ours(job, "--input", source, *flags))
+                        show(source.stem, f"{job}, {method}", timing)
+            if "header" in chosen:
+                source, found = pages(with_header, 50_000 * scale), []
+                for method in "prefix", "lsh":
+                    flags = *NGRAM, "--method", method, "--output", out
+                    timing = measure(ours("--input", source, *flags))
+                    found.append(read_pairs(out))
+                    show(source.stem, f"join, {method}, {len(found[-1]):,} pairs", timing)
+                if found[1] - found[0]:
+                    sys.exit("LSH found pairs that the exact join did not")
+            if "files" in chosen:
+                source = small_files(data / f"files-{20_000 * scale}", 20_000 * scale)
+                show(source.name, "join", measure(ours("--input", source, "--output", out)))
+
+
+if __name__ == "__main__":
+    main()
