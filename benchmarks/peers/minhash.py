@@ -1,6 +1,6 @@
-"""A MinHash library, from JSON Lines to candidate pairs: LIBRARY INPUT BANDS ROWS NGRAM PAIRS.
+"""From JSON Lines to MinHash candidates: LIBRARY INPUT BANDS ROWS NGRAM PAIRS [THRESHOLD].
 
-Each uses its own bulk calls. The corpus is lower-case words and spaces, so `split` tokenizes it.
+Each uses its own bulk calls, and cuts words at spaces with no folding of case, which is cheapest.
 """
 
 import json
@@ -8,7 +8,7 @@ import sys
 
 library, source, target = sys.argv[1], sys.argv[2], sys.argv[6]
 BANDS, ROWS, NGRAM = map(int, sys.argv[3:6])
-THRESHOLD, BATCH = 0.8, 500
+THRESHOLD, BATCH = float(sys.argv[7]) if sys.argv[7:] else 0.8, 500
 
 
 def shingles(text):

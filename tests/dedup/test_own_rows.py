@@ -36,7 +36,7 @@ def test_rows_come_back_whole_and_under_their_hint(pipeline, kind):
         return len((row["body"] if kind is dict else row.body) or "")
 
     rows = [kind(**page) for page in PAGES]
-    hint = instance_to_type(rows[0]) if kind is beam.Row else kind
+    hint = instance_to_type(beam.Row(url="", body=object(), lang="")) if kind is beam.Row else kind
     with pipeline:
         given = (
             pipeline

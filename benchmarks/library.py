@@ -1,0 +1,63 @@
+"""Deduplication through the library against the command, on linux.jsonl and dictionary.jsonl."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import measure, ours, parser_for, show
+
+SETTINGS = {"linux": (5, 0.8), "dictionary": (3, 0.7)}
+
+
+def through_library(way: str, source: str, target: str) -> None:
+    """What a user's program does, in a process of its own."""
+    ngram, threshold = SETTINGS[Path(source).stem]
+    if way == "table":
+        import pyarrow.json
+
+        from beam_ssj import drop_duplicates
+
+        table = pyarrow.json.read_json(source, pyarrow.json.ReadOptions(block_size=64 << 20))
+        print(len(drop_duplicates(table, threshold, ngram=ngram)))
+        return
+
+    import apache_beam as beam
+
+    from beam_ssj import Deduplicate, ReadDocuments, WriteRecords, pipeline_options
+
+    def records(path: str) -> object:
+        with open(path, "rb") as lines:
+            yield from map(json.loads, lines)
+
+    with beam.Pipeline(options=pipeline_options()) as pipeline:
+        if way == "files":
+            read = ReadDocuments(source)
+            pipeline | read | Deduplicate(threshold, ngram=ngram) | WriteRecords(target, read)
+        else:
+            rows = pipeline | beam.Create([source]) | beam.FlatMap(records)
+            kept = rows | Deduplicate(threshold, ngram=ngram, id="id", text="text")
+            kept | beam.combiners.Count.Globally() | beam.Map(print)
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--runs", type=int, default=3, help="to take the median of")
+    arguments = parser.parse_args()
+    show("Corpus", "Way", "Takes", "Times the command's")
+    show(*["---"] * 4)
+    with tempfile.TemporaryDirectory() as folder:
+        kept = Path(folder, "kept.jsonl")
+        for name in arguments.only or SETTINGS:
+            source, (ngram, threshold) = arguments.data / f"{name}.jsonl", SETTINGS[name]
+            flags = "--ngram", ngram, "--threshold", threshold, "--output", kept
+            command = measure(ours("dedup", "--input", source, *flags), arguments.runs)
+            show(name, "the command", command, "")
+            for way in "files", "table", "dicts":
+                program = sys.executable, __file__, "--through", way, source, kept
+                timing = measure(program, arguments.runs)
+                show(name, way, timing, f"{timing.seconds / command.seconds:.2f}")
+
+
+if __name__ == "__main__":
+    through_library(*sys.argv[2:]) if sys.argv[1:2] == ["--through"] else main()
