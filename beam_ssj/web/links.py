@@ -1,7 +1,7 @@
 """From a batch of pages to their external links, as columns."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import can_ada
@@ -51,9 +51,9 @@ class ExternalLinks:
         self._classify()
         self._choose_external()
         external = len(self._chosen)
-        self._nofollow = _are_nofollow(self._written.strings(REL, self._chosen))
         if skip_nofollow:
-            self._keep(~self._nofollow)
+            kept = ~self._nofollow()
+            self._chosen, self._hosts = self._chosen[kept], self._hosts.filter(kept)
         kinds = np.bincount(self._kinds, minlength=INVALID + 1).tolist()
         self.counts = Counter(
             pages=int(self._is_readable.sum()),
@@ -65,21 +65,25 @@ class ExternalLinks:
             skipped_nofollow=external - len(self._chosen),
         )
 
-    def links(self) -> pa.Table:
-        """The columns of `Link`."""
-        owners = self._written.owners[self._chosen]
-        url, host, date = (
-            string_array(values).take(owners)
-            for values in (
-                (page.url for page in self._pages),
-                self._source_hosts,
-                (page.date for page in self._pages),
-            )
-        )
-        has_entities = np.array([page.has_entities for page in self._pages], bool)[owners]
-        anchors = normal_anchors(self._written.strings(TEXT, self._chosen), has_entities)
-        columns = url, host, self._target_urls(), self._hosts, anchors, self._nofollow, date
-        return pa.table(list(columns), names=Link._fields)
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def links(self, columns: Sequence[str] = Link._fields) -> pa.Table:
+        """Those of `Link`, or some of them."""
+        pages, owners = self._pages, self._written.owners[self._chosen]
+        makers: dict[str, Callable[[], pa.Array]] = {
+            "source_url": lambda: string_array(page.url for page in pages).take(owners),
+            "source_host": lambda: self._source_hosts.take(owners),
+            "target_url": self._target_urls,
+            "target_host": lambda: self._hosts,
+            "anchor": lambda: normal_anchors(
+                self._written.strings(TEXT, self._chosen),
+                np.array([page.has_entities for page in pages], bool)[owners],
+            ),
+            "nofollow": lambda: pa.array(self._nofollow()),
+            "date": lambda: string_array(page.date for page in pages).take(owners),
+        }
+        return pa.table({name: makers[name]() for name in columns})
 
     def pages(self) -> pa.Table:
         """The columns of `PageLinks`, with a row for each capture."""
@@ -91,7 +95,7 @@ class ExternalLinks:
         """Finds each page's host and base, and drops the links of pages that cannot be used."""
         written, unreadable = self._written, dict(self._written.unreadable)
         sizes = np.bincount(written.owners, minlength=len(self._pages)).tolist()
-        self._source_hosts, self._bases = [], []
+        hosts, self._bases = [], []
         for number, page in enumerate(self._pages):
             try:
                 source = can_ada.parse(page.url)
@@ -101,9 +105,10 @@ class ExternalLinks:
             if sizes[number] * len(page.url + page.date + (page.base or "")) > MAX_REPEATED_BYTES:
                 limit = f"the limit of {MAX_REPEATED_BYTES >> 20} MiB"
                 unreadable[number] = f"the page's URL, repeated for each link, passes {limit}"
-            self._source_hosts.append(source.hostname)
+            hosts.append(source.hostname)
             self._bases.append(_base_of(page, source))
-        self._own_domains = self._domains(string_array(self._source_hosts))
+        self._source_hosts = string_array(hosts)
+        self._own_domains = self._domains(self._source_hosts)
         self.problems = list(unreadable.items())
         self._is_readable = np.ones(len(self._pages), bool)
         if unreadable:
@@ -150,9 +155,10 @@ class ExternalLinks:
         external = external[np.argsort(chosen[external], kind="stable")]
         self._chosen, self._hosts = chosen[external], hosts.take(external)
 
-    def _keep(self, kept: Array) -> None:
-        self._chosen, self._nofollow = self._chosen[kept], self._nofollow[kept]
-        self._hosts = self._hosts.filter(kept)
+    def _nofollow(self) -> Array:
+        rels = self._written.strings(REL, self._chosen).dictionary_encode()
+        words = (rel.lower().replace(",", " ").split() for rel in rels.dictionary.to_pylist())
+        return np.array(["nofollow" in each for each in words], bool)[np.asarray(rels.indices)]
 
     def _as_written(self, links: Array) -> Iterator[tuple[int, str, can_ada.URL]]:
         """Each link with its URL and its base, for the parser."""
@@ -171,12 +177,6 @@ class ExternalLinks:
         kernels.spell(content, spans, is_secure[owners[chosen]], out, bounds, is_left)
         rest = [(base + written).href for _, written, base in self._as_written(chosen[is_left])]
         return completed(out, bounds, is_left, rest)
-
-
-def _are_nofollow(rels: pa.Array) -> Array:
-    encoded = rels.dictionary_encode()
-    words = (rel.lower().replace(",", " ").split() for rel in encoded.dictionary.to_pylist())
-    return np.array(["nofollow" in each for each in words], bool)[np.asarray(encoded.indices)]
 
 
 def _base_of(page: Page, source: can_ada.URL) -> can_ada.URL:

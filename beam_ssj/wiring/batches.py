@@ -63,6 +63,10 @@ class Rows:
     def rows(self, row_type: Any) -> Iterator[Any]:
         return map(row_type, *(self.table[name].to_pylist() for name in row_type._fields))
 
+    def select(self, names: Sequence[str]) -> pa.Table:
+        """Some of the columns, for which a subclass need not make the others."""
+        return self.table.select(names)
+
     def loaded(self) -> Iterator[Self]:
         """The batch with all its columns, which a subclass may have left in their files."""
         yield self

@@ -1,5 +1,6 @@
 """From the paths of crawl files, or of their listings, to links and pages."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -24,17 +25,44 @@ from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_ou
 from beam_ssj.wiring.shuffle import flat_map, for_each_group
 from beam_ssj.wiring.transform import Outputs, Transform
 
+_USUAL_LINK_BYTES = 300
+
 
 class _Settings(NamedTuple):
     private_domains: bool
     skip_nofollow: bool
-    table_of: Callable[[ExternalLinks], pa.Table]
+    rows_of: Callable[[ExternalLinks], Rows]
 
 
 class _Found(NamedTuple):
-    table: pa.Table
+    rows: Rows
     counts: Counter[str]
     skipped: list[SkippedRecord]
+
+
+class _LinkRows(Rows):
+    """Makes only the columns that are asked for: a count needs one to three of the seven."""
+
+    def __init__(self, links: ExternalLinks) -> None:
+        self._links = links
+
+    @functools.cached_property
+    def table(self) -> pa.Table:
+        return self._links.links()
+
+    def select(self, names: Sequence[str]) -> pa.Table:
+        return self._links.links(names)
+
+    def __len__(self) -> int:
+        return len(self._links)
+
+    @property
+    def nbytes(self) -> int:
+        return len(self) * _USUAL_LINK_BYTES
+
+
+def _page_rows(links: ExternalLinks) -> Rows:
+    return Rows(links.pages())
 
 
 class WatAnchors(Transform):
@@ -55,7 +83,7 @@ class WatAnchors(Transform):
 
     _output = "links"
     _row_type: type = Link
-    _table_of = staticmethod(ExternalLinks.links)
+    _rows_of = staticmethod(_LinkRows)
 
     def __init__(
         self,
@@ -66,7 +94,7 @@ class WatAnchors(Transform):
         with_errors: bool = False,
     ) -> None:
         super().__init__()
-        self._settings = _Settings(private_domains, skip_nofollow, self._table_of)
+        self._settings = _Settings(private_domains, skip_nofollow, self._rows_of)
         self._skip, self._with_errors = skip_bad_records or with_errors, with_errors
 
     def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
@@ -90,7 +118,7 @@ class WatPages(WatAnchors):
 
     _output = "pages"
     _row_type = PageLinks
-    _table_of = staticmethod(ExternalLinks.pages)
+    _rows_of = staticmethod(_page_rows)
 
 
 class ReadManifest(Transform):
@@ -143,7 +171,7 @@ def _outputs(results: Iterable[_Found]) -> Iterator[Any]:
         for name, amount in found.counts.items():
             count(name, amount)
         yield from (report(record, skip=True) for record in found.skipped)
-        yield Rows(found.table)
+        yield found.rows
 
 
 def _read(file: File, records: list[ArchiveRecord], settings: _Settings) -> _Found:
@@ -164,4 +192,4 @@ def _read(file: File, records: list[ArchiveRecord], settings: _Settings) -> _Fou
         links.counts["pages_without_rel"] = sum(page.lacks_rel for page in pages)
     problems += [(offsets[page], cause) for page, cause in links.problems]
     skipped = [SkippedRecord(file.name, "byte", *problem) for problem in problems]
-    return _Found(settings.table_of(links), links.counts, skipped)
+    return _Found(settings.rows_of(links), links.counts, skipped)

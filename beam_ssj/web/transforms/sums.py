@@ -16,7 +16,7 @@ from beam_ssj.web.rows import COUNTED_ROWS, Link
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.partitions import cut_by_text, partitions_for, pooled
-from beam_ssj.wiring.shuffle import flat_map, for_each_group
+from beam_ssj.wiring.shuffle import for_each_group
 from beam_ssj.wiring.threaded import in_threads
 
 _BATCH_ROWS = 1 << 18  # engines refuse large elements
@@ -61,14 +61,14 @@ def counted_batches(
     """
     row_type = COUNTED_ROWS[tuple(columns)]
     if has_type(rows, Link):
-        return packed_batches(rows, "Links", Link) | "Choose" >> flat_map(_of_links, columns)
+        return packed_batches(rows, "Links", Link) | "Choose" >> in_threads(_of_links, columns)
     return packed_batches(rows, "Rows", row_type, adapt=lambda row: row_type(*adapt(row)))
 
 
 def _of_links(links: Rows, columns: Mapping[str, str]) -> Iterator[Rows]:
     *keys, _ = columns.values()
     ones = np.ones(len(links), np.int64)
-    yield Rows(pa.table([*(links.table[key] for key in keys), ones], names=list(columns)))
+    yield Rows(pa.table([*links.select(keys).columns, ones], names=list(columns)))
 
 
 def sums(
@@ -85,7 +85,7 @@ def sums(
     smaller = batches | "Reduce" >> in_threads(lambda batch: [merge([batch])])
     parts = smaller | "Combine" >> pooled(_combine, partitions, merge, together)
     totals = for_each_group(parts, "Total", _total, merge, finish)
-    return totals | "Unpack" >> beam.ParDo(Unpack(row_type))
+    return totals | "Order" >> in_threads(_largest_first) | "Unpack" >> beam.ParDo(Unpack(row_type))
 
 
 def _merge(function: np.ufunc, batches: list[Rows]) -> Rows:
@@ -107,3 +107,11 @@ def _total(
     count("rows", len(totals))
     for start in range(0, len(totals), _BATCH_ROWS):
         yield Rows(totals.slice(start, _BATCH_ROWS))
+
+
+def _largest_first(totals: Rows) -> Iterator[Rows]:
+    """Only for speed: the one sort of a whole output takes a tenth as long on sorted stretches."""
+    *keys, number = totals.table.column_names
+    yield Rows(
+        totals.table.sort_by([(number, "descending"), *((key, "ascending") for key in keys)])
+    )
