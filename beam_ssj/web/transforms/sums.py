@@ -112,6 +112,5 @@ def _total(
 def _largest_first(totals: Rows) -> Iterator[Rows]:
     """Only for speed: the one sort of a whole output takes a tenth as long on sorted stretches."""
     *keys, number = totals.table.column_names
-    yield Rows(
-        totals.table.sort_by([(number, "descending"), *((key, "ascending") for key in keys)])
-    )
+    order = [(number, "descending"), *((key, "ascending") for key in keys)]
+    yield Rows(totals.table.sort_by(order))
