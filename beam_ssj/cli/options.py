@@ -31,6 +31,7 @@ DOCUMENT_COUNTERS = ("documents", "empty_documents", "bad_records")
 _READ_SETTINGS = (
     "format",
     "id_field",
+    "number_rows",
     "text_field",
     "delimiter",
     "no_quoting",
@@ -90,6 +91,7 @@ def add_documents(parser: Parser) -> None:
     add = parser.add_argument_group("documents").add_argument
     add("--format", choices=FORMATS, help="default: by the extension, or lines")
     add("--id_field", metavar="NAME", help="default: id, or the row number")
+    add("--number_rows", action="store_true", help="take path:number as the id, if ids repeat")
     add("--text_field", default="text", metavar="NAMES", help="with commas between (default: text)")
     add("--delimiter", type=delimiter, help=r"for csv, tsv and keyed; \t is a tab")
     add("--no_quoting", action="store_true", help="for csv and tsv: quotes are just text")

@@ -4,6 +4,7 @@ import gzip
 import random
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from cloud.test_s3 import bucket, server  # noqa: F401
@@ -46,6 +47,8 @@ class Handler(BaseHTTPRequestHandler):
 def site(monkeypatch):
     """Serves `files`. Each request takes the next of `mishaps`."""
     monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0.0001)
+    monkeypatch.setattr(download, "MOST_GAP_SECONDS", 0)
+    download._pace_of.cache_clear()
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as site:
         site.files = CRAWL | {"x.gz": gzip.compress(CONTENT)}
         site.mishaps, site.ranges, site.url = [], [], f"http://127.0.0.1:{site.server_port}"
@@ -80,14 +83,32 @@ def test_waits_grow_and_a_failing_server_is_not_a_damaged_file(site, monkeypatch
 def test_a_changed_missing_or_forbidden_file_is_an_error(site):
     with pytest.raises(OSError, match="changed while"):
         fetch(site, "drop", "changed")
-    with pytest.raises(InputError, match="HTTP 403"):
-        fetch(site, 403)
+    with pytest.raises(InputError, match="HTTP 401"):
+        fetch(site, 401)
     with pytest.raises(InputError, match="no such file"):
         find_files([Location.of(f"{site.url}/absent.gz")])
 
 
+def test_a_403_is_tried_again_but_not_for_long_if_the_server_never_admitted_us(site):
+    site.mishaps = [403] * (download.ATTEMPTS - 1)
+    with pytest.raises(InputError, match="HTTP 403"):
+        fetch(site)
+    assert site.mishaps
+    assert fetch(site, *[403] * (download.ATTEMPTS - 1)) == CONTENT
+
+
+def test_requests_are_spaced_and_more_widely_after_a_refusal(site, monkeypatch):
+    waits = []
+    monkeypatch.setattr(download, "MOST_GAP_SECONDS", 1)
+    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=waits.append, monotonic=lambda: 9))
+    site.mishaps = [None, None, 403, 503]
+    find_files([Location.of(f"{site.url}/{name}") for name in CRAWL])
+    gaps = [wait / download.LEAST_GAP_SECONDS for wait in waits if wait > 0.01]
+    assert gaps == pytest.approx([1, 1, 2, 4, 3.92])
+
+
 def test_a_listing_on_a_flaky_web_server(site, run):
-    site.mishaps = [503, "drop"] * 12
+    site.mishaps = [503, "drop", 403] * 8
     listing = "--manifest", f"{site.url}/wat.paths.gz", "--base", f"{site.url}/"
     assert run("anchors", *listing, "--output", "-").rows == [["from 1.1", "2"], ["from 1.10", "1"]]
 

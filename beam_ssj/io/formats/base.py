@@ -28,6 +28,7 @@ from beam_ssj.io.storage.files import File
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
+from beam_ssj.wiring.remarks import Remark
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,8 @@ class ReadOptions:
     extra_fields: tuple[str, ...] = ()  # more to read, which are not part of the text
     expected: str = ""  # what the file should be, if no flag can choose its columns
     keep_raw: bool = False  # fill in `Records.raw`, for a job that writes records back
-    extra_field: str | None = None
     number_rows: bool = False  # an id is path:number, whatever fields there are
     counts_lines: bool = True  # if not, a range is read without counting the lines before it
-
-    def __post_init__(self) -> None:
-        if self.extra_field:
-            object.__setattr__(self, "extra_fields", (self.extra_field,))
 
 
 class Fields(NamedTuple):
@@ -98,13 +94,14 @@ class Format:
         """What such a file has between two records, besides line ends, and after the last."""
         return b"", b""
 
-    def unit_of_positions(self) -> str:
-        """`unit`, unless the file's content decides."""
-        return self.unit
-
-    def remarks(self) -> list[tuple[str, str]]:
-        """What the summary should say about how the file is read: headings, and items."""
+    def remarks(self) -> list[Remark]:
+        """What the summary should say about how the file is read."""
         return []
+
+    @property
+    def text_fields(self) -> tuple[str, ...]:
+        """Without the extra fields, which `options.text_fields` has at its end."""
+        return self.options.text_fields[: -len(self.options.extra_fields) or None]
 
     def together(self, files: SmallFiles) -> Fields | None:
         """The records of this file and the next ones as one block, if they can be read so."""
@@ -241,8 +238,8 @@ def no_such_column(
 ) -> InputError:
     problem = "no column" if find_field(names, wanted) is None else "more than one column"
     flag = "--text_field" if wanted in options.text_fields else "--id_field"
-    flag = "--keep" if wanted in options.extra_fields else flag
-    advice = options.expected or hint or f"{flag} names another"
+    usual = "check its spelling" if wanted in options.extra_fields else f"{flag} names another"
+    advice = options.expected or hint or usual
     listed = f"{', '.join(map(repr, names)):.200}"
     return InputError(f"{file.name}: {problem} {wanted!r} among {listed}; {advice}")
 

@@ -11,12 +11,15 @@ import pyarrow.csv
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Fields, TextFormat, choose_columns, text_scalar
-from beam_ssj.io.formats.quoting import NO_QUOTING_ADVICE, Quoting
+from beam_ssj.io.formats.columns import EVERY_FIELD
+from beam_ssj.io.formats.headers import COMMON_DELIMITERS, Layout, find_layout, names_in
+from beam_ssj.io.formats.quoting import NO_QUOTING_ADVICE, Quoting, is_table_delimiter
 from beam_ssj.io.formats.records import Framing, Records, Split, first_record
 from beam_ssj.io.formats.small_files import SmallFiles
 from beam_ssj.native.arrays import Array, flags, single_chunk, string_buffers
+from beam_ssj.wiring.remarks import Remark
 
-_COMMON_DELIMITERS = ",;\t|"
+_MOST_TITLES = 3  # that the summary quotes
 _MOST_REPEATS = 200  # in a pattern
 
 
@@ -32,27 +35,41 @@ class CsvFormat(TextFormat):
     has_fields = True
 
     @functools.cached_property
+    def _layout(self) -> Layout:
+        given = self.options.delimiter
+        if given and not is_table_delimiter(given):
+            raise InputError(f"the delimiter of a table is one ASCII character, not {given!r}")
+        names = *self.text_fields, self.options.id_field
+        needed = [name for name in names if name and name != EVERY_FIELD]
+        return find_layout(self.opening, needed, given, self.default_delimiter)
+
+    @functools.cached_property
     def quoting(self) -> Quoting:
-        delimiter = self.options.delimiter or self.default_delimiter
-        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
-            raise InputError(f"the delimiter of a table is one ASCII character, not {delimiter!r}")
-        return Quoting(delimiter)
+        return Quoting(self._layout.delimiter)
 
     def framing(self) -> Framing:
         quoting = self.quoting if self.options.quoted else None
-        return Framing(self.options.encoding, self.quoting.blank, quoting)
+        return Framing(self.options.encoding, self.quoting.blank, quoting, len(self._layout.above))
+
+    def remarks(self) -> list[Remark]:
+        titles, mark = self._layout.titles, self._layout.delimiter
+        heading = f"passed over {len(titles)} line(s) above a table's header"
+        found = [Remark(heading, f"{title!r:.80}") for title in titles[:_MOST_TITLES]]
+        if mark != (self.options.delimiter or self.default_delimiter):
+            found.append(Remark("took a table's separator from its header", repr(mark)))
+        return found
 
     @functools.cached_property
     def _header(self) -> _Header:
         text = first_record(self.file, self.framing())
         delimiter = self.quoting.delimiter
-        names = next(csv.reader([text[: csv.field_size_limit()]], delimiter=delimiter))
-        likeliest = max(delimiter + _COMMON_DELIMITERS, key=text.count)
+        names = names_in([text[: csv.field_size_limit()]], delimiter)
+        likeliest = max(delimiter + COMMON_DELIMITERS, key=text.count)
         hint = ""
         if likeliest != delimiter:
             hint = f"if its separator is {likeliest!r}, say --delimiter {likeliest!r}"
         elif len([name for name in names if name]) == 1:
-            hint = "the header must be the first row, and --text_field names the column"
+            hint = "no row near the top has it either, and --text_field names another"
         return _Header(text, len(names), *choose_columns(self.file, names, self.options, hint))
 
     def together(self, files: SmallFiles) -> Fields | None:
@@ -63,7 +80,8 @@ class CsvFormat(TextFormat):
 
     def preamble(self) -> bytes:
         blocks = (each for each, _ in self.stored(Split(self.file, 0, True)) if len(each.raw))
-        return super().preamble() + next((bytes(each.raw[0].as_py()) for each in blocks), b"")
+        header = next((bytes(each.raw[0].as_py()) for each in blocks), b"")
+        return super().preamble() + self._layout.separator_line.encode() + header
 
     def parse(self, records: Records) -> Fields:
         if len(records.content) == 0 and not records.bad:
@@ -111,6 +129,10 @@ def read_fields(
 ) -> list[pa.Array]:
     """The wanted columns as text. Records that do not have `width` fields are rejected."""
     broken = quoting.badly_quoted(records.content)
+    if broken.any() and quoting.allows_padding:
+        mended = quoting.unpadded(records.content.filter(broken))
+        records.content = pc.replace_with_mask(records.content, pa.array(broken), mended)
+        broken[broken] = quoting.badly_quoted(mended, is_unpadded=True)
     if broken.any() and quoting.delimiter == "\t":
         # Many programs write TSV with no quoting at all, so on one line a quote may be just text.
         literal = broken & ~flags(pc.match_substring_regex(records.content, "[\r\n]"))

@@ -44,9 +44,6 @@ class JsonLinesFormat(TextFormat):
     def numbers_rows(self) -> bool:
         return self._id_field is None
 
-    def unit_of_positions(self) -> str:
-        return self.unit if self.has_lines else json_values.UNIT
-
     def records(self, split: Split) -> Iterator[Records | SkippedRecord]:
         if self.has_lines:
             return super().records(split)
@@ -64,7 +61,7 @@ class JsonLinesFormat(TextFormat):
         blocks = self.records(Split(self.file, 0, True))
         readable = (block.content for block in blocks if isinstance(block, Records))
         options, refusal = self.options, None
-        needed = [*self._text_fields, *filter(None, [options.id_field])]
+        needed = [*self.text_fields, *filter(None, [options.id_field])]
         for line in itertools.islice(itertools.chain.from_iterable(readable), _RECORDS_TRIED):
             try:
                 record = decoded(line.as_buffer())
@@ -79,10 +76,6 @@ class JsonLinesFormat(TextFormat):
         if refusal:
             raise refusal
         return options.id_field
-
-    @property
-    def _text_fields(self) -> tuple[str, ...]:
-        return self.options.text_fields[: -len(self.options.extra_fields) or None]
 
     def parse(self, records: Records) -> Fields:
         id_field = self._id_field
@@ -128,7 +121,7 @@ class JsonLinesFormat(TextFormat):
         row = []
         for name in names:
             value = _all_but(record, id_field) if name == EVERY_FIELD else reach(record, name)
-            if value is ABSENT and name != id_field and name not in self._text_fields:
+            if value is ABSENT and name != id_field and name not in self.text_fields:
                 value = None
             row.append(as_text(value, name, name != id_field))
         return row

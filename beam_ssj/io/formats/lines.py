@@ -18,7 +18,7 @@ MAX_DOCUMENT_BYTES = 64 << 20
 OVERSIZED = b"\xff<oversized>"  # stands in for a line over the limit; no valid text can
 BLOCK_BYTES = 8 << 20
 _SMALL_READ = 1 << 16
-_OPENING_BYTES = 1 << 16
+OPENING_BYTES = 1 << 16
 _LONG_LINE = 1 << 10
 _LF, _CR = 10, 13
 
@@ -142,7 +142,7 @@ def read_opening(file: File, encoding: str) -> bytes:
     opening = b""
     with contextlib.suppress(DamagedFile), open_file(file) as stream:
         for piece in utf8_reads(stream, encoding):
-            if len(opening := opening + piece) >= _OPENING_BYTES:
+            if len(opening := opening + piece) >= OPENING_BYTES:
                 break
     return opening
 

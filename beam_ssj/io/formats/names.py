@@ -21,6 +21,7 @@ FORMATS = {
 }
 _BY_EXTENSION = {
     ".csv": "csv",
+    ".psv": "csv",
     ".tsv": "tsv",
     ".json": "jsonl",
     ".jsonl": "jsonl",
@@ -29,6 +30,7 @@ _BY_EXTENSION = {
     ".wet": "wet",
     ".warc": "warc",
     ".arc": "warc",
+    ".wat": "warc",  # whose reader explains that these hold no text
     ".wacz": "warc",
     ".xml": "wiki",
 }

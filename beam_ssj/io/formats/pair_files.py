@@ -11,7 +11,7 @@ from beam_ssj.io.formats.base import ReadOptions, text_scalar
 from beam_ssj.io.formats.columns import find_field
 from beam_ssj.io.formats.delimited import read_fields
 from beam_ssj.io.formats.names import format_name
-from beam_ssj.io.formats.quoting import Quoting
+from beam_ssj.io.formats.quoting import Quoting, is_table_delimiter
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, first_record, read_all
 from beam_ssj.io.formats.table_formats import lines_format, unguarded
 from beam_ssj.io.formats.tables import read_table, whole_numbers
@@ -21,7 +21,6 @@ from beam_ssj.native.arrays import Array, flags
 _TRUTH_LINE = (
     r"^(?P<left>[^\t]+)\t(?P<right>[^\t]+)\t[\d.,]+\t(?P<common>\d{1,9})/(?P<union>\d{1,9})\s*$"
 )
-_QUOTED_ID = r'(^|[\t,; ])"(?:[^"]|"")*"'
 _OUR_COLUMNS = "left", "right", "overlap", "left_size", "right_size"
 
 
@@ -89,12 +88,19 @@ def _from_our_columns(block: tuple[Records, list[pa.Array]]) -> tuple[Records, p
     return records, pa.table(columns)
 
 
-def read_gold(file: File, encoding: str) -> Iterator[tuple[pa.Array, pa.Array, Array]]:
-    """Two ids a row, and which row is the file's first, since that one may be a header."""
-    first = re.sub(_QUOTED_ID, r"\1", first_record(file, Framing(encoding, BLANK_LINE)))
-    quoting = Quoting(next((mark for mark in "\t,;" if mark in first), " "))
+def read_gold(
+    file: File, encoding: str, delimiter: str | None = None
+) -> Iterator[tuple[pa.Array, pa.Array, Array]]:
+    """Two ids a row, and which row is the file's first, since that one may be a header.
+
+    The separator is `delimiter` if the first row has it, and else one of the usual ones.
+    """
+    marks = (delimiter if delimiter and is_table_delimiter(delimiter) else "") + "\t,;"
+    quoted_id = rf'(^|[{re.escape(marks)} ])"(?:[^"]|"")*"'
+    first = re.sub(quoted_id, r"\1", first_record(file, Framing(encoding, BLANK_LINE)))
+    quoting = Quoting(next((mark for mark in marks if mark in first), " "))
     for records in read_all(file, Framing(encoding, quoting.blank, quoting)):
-        records.content = _without_padding(records.content, quoting.delimiter)
+        records.content = _without_padding(records.content, quoting)
         left, right = (pc.utf8_trim(ids, " ") for ids in read_fields(records, quoting, 2, [0, 1]))
         is_empty = flags(pc.or_(pc.equal(left, ""), pc.equal(right, "")))
         records.reject(np.flatnonzero(is_empty), "expected two ids")
@@ -103,9 +109,9 @@ def read_gold(file: File, encoding: str) -> Iterator[tuple[pa.Array, pa.Array, A
         yield left, right, records.checked().rows == 1
 
 
-def _without_padding(rows: pa.Array, delimiter: str) -> pa.Array:
+def _without_padding(rows: pa.Array, quoting: Quoting) -> pa.Array:
     """Without spaces around the first separator, and without empty columns at the end."""
-    first_id = rf'^ *("(?:[^"]|"")*"|[^{delimiter}]*) *{delimiter} *'
+    first_id = rf'^ *("(?:[^"]|"")*"|[^{quoting.pattern}]*) *({quoting.pattern}) *'
     return pc.replace_substring_regex(
-        pc.utf8_rtrim(rows, f" {delimiter}"), first_id, rf"\1{delimiter}", max_replacements=1
+        pc.utf8_rtrim(rows, f" {quoting.delimiter}"), first_id, r"\1\2", max_replacements=1
     )

@@ -2,46 +2,44 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats.base import Fields, Format, choose_columns, text_scalar
-from beam_ssj.io.formats.lines import BLOCK_BYTES
+from beam_ssj.io.formats.base import Fields, Format, id_field_among, no_such_column
+from beam_ssj.io.formats.columns import EVERY_FIELD
+from beam_ssj.io.formats.parquet_batches import (
+    group_blocks,
+    open_source,
+    parquet_file,
+)
+from beam_ssj.io.formats.parquet_fields import offered_names, path_to, readable_paths, text_at
+from beam_ssj.io.formats.partitions import partition_values, with_partitions
 from beam_ssj.io.formats.records import Records, SkippedRecord, Split, as_text
-from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file
-from beam_ssj.native.arrays import offsets_of, pieces
-from beam_ssj.rows import READY_TOKEN
+from beam_ssj.io.storage.files import DamagedFile, File
+from beam_ssj.native.arrays import Array, are_among, offsets_of, pieces, single_chunk
+
+# Arrow cannot yet pick rows of these. Parquet stores both forms alike.
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
 @contextlib.contextmanager
 def open_parquet(file: File) -> Iterator[pq.ParquetFile]:
-    try:
-        with open_file(file) as stream:
-            # Parquet is read from its end, which a compressed stream cannot seek.
-            yield pq.ParquetFile(
-                pa.py_buffer(stream.read()) if compression_of(file.path) else stream
-            )
-    except (pa.ArrowInvalid, OSError) as error:
-        if getattr(error, "errno", None):
-            raise
-        raise DamagedFile(f"truncated, damaged or not Parquet ({error})") from None
+    with open_source(file) as source:
+        yield parquet_file(source)
 
 
-def row_batches(
-    parquet: pq.ParquetFile, split: Split, columns: list[str] | None = None
-) -> Iterator[tuple[int, pa.RecordBatch]]:
-    """Batches of about a block each, with the number of rows before them."""
-    groups = [parquet.metadata.row_group(group) for group in range(parquet.num_row_groups)]
-    before = sum(group.num_rows for group in groups[: split.start])
-    for number in range(len(groups))[split.start : split.stop]:
-        rows = BLOCK_BYTES * groups[number].num_rows // (groups[number].total_byte_size + 1)
-        for batch in parquet.iter_batches(min(rows + 1, 1 << 16), [number], columns):
-            yield before, batch
-            before += batch.num_rows
+def without_views(schema: pa.Schema) -> pa.Schema:
+    fields = [each.with_type(_WITHOUT_VIEWS.get(each.type, each.type)) for each in schema]
+    return pa.schema(fields, schema.metadata)
+
+
+class _Paths(NamedTuple):
+    all: list[list[str]]  # to the text fields, and then to any id
+    has_id: bool
 
 
 class ParquetFormat(Format):
@@ -64,44 +62,76 @@ class ParquetFormat(Format):
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         done = 0
         try:
-            with open_parquet(self.file) as parquet:
-                names = parquet.schema_arrow.names
-                id_column, text_columns = choose_columns(self.file, names, self.options)
-                chosen = [
-                    names[column] for column in (*text_columns, id_column) if column is not None
-                ]
-                wanted = None if self.options.keep_raw else list(set(chosen))
-                for before, batch in row_batches(parquet, split, wanted):
-                    done = before + batch.num_rows
-                    records, columns = self._checked(batch, chosen, before)
-                    yield Fields(records, None if id_column is None else columns.pop(), columns)
+            with open_source(self.file) as source:
+                parquet = parquet_file(source)
+                paths = self._paths(parquet.schema_arrow)
+                leaves = self._leaves(parquet, paths.all)
+                groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+                bounds = offsets_of(np.array([group.num_rows for group in groups], np.int64))
+                for group in range(parquet.num_row_groups)[split.start : split.stop]:
+                    done = int(bounds[group])
+                    if _holds_none(split, done, bounds[group + 1]):
+                        continue
+                    for block in group_blocks(source, parquet, group, leaves):
+                        rows, done = done + 1 + np.arange(len(block)), done + len(block)
+                        if not _holds_none(split, rows[0] - 1, done):
+                            yield self._fields(block, rows, paths, split.only)
         except DamagedFile as damage:
             yield SkippedRecord(self.file.name, self.unit, done + 1, str(damage))
 
-    def _checked(
-        self, batch: pa.RecordBatch, names: list[str], before: int
-    ) -> tuple[Records, list[pa.Array]]:
-        rows = np.arange(batch.num_rows) + before + 1
-        columns = [self._text(batch, name) for name in names]
-        records = Records(self.file, columns[0], rows, rows, self.unit, raw=batch)
+    def _paths(self, schema: pa.Schema) -> _Paths:
+        in_folders = [name for name in partition_values(self.file) if name not in schema.names]
+        fields = [*schema, *(pa.field(name, pa.string()) for name in in_folders)]
+
+        def path(name: str) -> list[str]:
+            if (found := path_to(fields, name)) is None:
+                raise no_such_column(self.file, offered_names(fields), name, self.options)
+            return found
+
+        takes_all = self.options.text_fields[0] == EVERY_FIELD
+        texts = list(map(path, self.options.text_fields[takes_all:]))
+        ids = list(map(path, filter(None, [id_field_among(schema.names, self.options)])))
+        others = [each for each in readable_paths(fields) if takes_all and each not in ids]
+        if takes_all and not others:
+            raise InputError(f"{self.file.name}: has no column of text but its id")
+        return _Paths([*others, *texts, *ids], bool(ids))
+
+    def _leaves(self, parquet: pq.ParquetFile, paths: list[list[str]]) -> list[int]:
+        """The stored columns to read: at least one, which gives the number of rows."""
+        tops, stored = {path[0] for path in paths}, parquet.reader.column_paths
+        is_all = self.options.keep_raw
+        return [leaf for leaf, path in enumerate(stored) if is_all or path[0] in tops] or [0]
+
+    def _fields(
+        self, block: pa.Table, rows: Array, paths: _Paths, only: Array | None
+    ) -> Fields:
+        block = block.cast(without_views(block.schema))
+        if only is not None and not (wanted := are_among(rows, only)).all():
+            block, rows = block.filter(wanted), rows[wanted]
+        whole = with_partitions(block, self.file, [path[0] for path in paths.all])
+        columns = [self._text(whole, path) for path in paths.all]
+        raw = block if self.options.keep_raw else None
+        records = Records(self.file, columns[0], rows, rows, self.unit, raw=raw)
         for column in columns:
             records.content = column.view(pa.large_binary()).fill_null(b"")
             if records.bad:
-                records.content = records.content.take(records.rows - before - 1)
+                records.content = records.content.take(np.searchsorted(rows, records.rows))
             as_text(records, "utf-8")
-        kept = records.rows - before - 1
-        return records, [column.take(kept) for column in columns] if records.bad else columns
+        if records.bad:
+            columns = [column.take(np.searchsorted(rows, records.rows)) for column in columns]
+        return Fields(records, columns.pop() if paths.has_id else None, columns)
 
-    def _text(self, batch: pa.RecordBatch, name: str) -> pa.Array:
-        column = batch[name]
+    def _text(self, block: pa.Table, path: list[str]) -> pa.Array:
         try:
-            if column.type in (pa.binary(), pa.large_binary()):  # checked later, row by row
-                return column.cast(pa.large_binary()).view(pa.large_string())
-            if not pa.types.is_nested(column.type):
-                return column.cast(pa.large_string())
-            lists = column.cast(pa.large_list(pa.large_string()))
+            return text_at(single_chunk(block[path[0]]), path[1:], EVERY_FIELD not in self.text_fields)
         except pa.ArrowNotImplementedError:
-            raise InputError(f"{self.file.name}: the column {name!r} holds {column.type}") from None
-        lists = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null(""))
-        mark = text_scalar(READY_TOKEN)
-        return pc.binary_join_element_wise(text_scalar(""), pc.binary_join(lists, mark), mark)
+            inner = ", ".join(offered_names([block.field(path[0])]))
+            held = f"{block[path[0]].type!s:.200}, not text; it has {inner:.200}"
+            raise InputError(f"{self.file.name}: the column {path[0]!r} holds {held}") from None
+
+
+def _holds_none(split: Split, before: int, last: int) -> bool:
+    if split.only is None:
+        return False
+    start, stop = np.searchsorted(split.only, [before, last], "right")
+    return bool(start == stop)

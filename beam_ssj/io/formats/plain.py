@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.io.formats.base import Fields, Format, TextFormat
-from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES, utf8_reads
+from beam_ssj.io.formats.disguises import refuse_disguised
+from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES, OPENING_BYTES, utf8_reads
 from beam_ssj.io.formats.records import (
     BLANK_LINE,
     TOO_LARGE,
@@ -27,6 +28,26 @@ from beam_ssj.native.arrays import Array, span_strings, string_buffers
 class LinesFormat(TextFormat):
     def framing(self) -> Framing:
         return Framing(self.options.encoding)
+
+    def splits(self, whole: Split, split_size: int) -> list[Split]:
+        if self.file.size > split_size:  # before a range of it fails for another reason
+            self._refuse_disguised()
+        return super().splits(whole, split_size)
+
+    def records(self, split: Split) -> Iterator[Records | SkippedRecord]:
+        if split.stop is None and not split.start and split.only is None:
+            self._refuse_disguised()
+        return super().records(split)
+
+    def together(self, files: SmallFiles) -> Fields | None:
+        if self.options.format is None:
+            for split, content in zip(*files, strict=True):
+                refuse_disguised(split.file.name, content, True)
+        return super().together(files)
+
+    def _refuse_disguised(self) -> None:
+        if self.options.format is None:
+            refuse_disguised(self.file.name, self.opening, len(self.opening) < OPENING_BYTES - 3)
 
     def parse(self, records: Records) -> Fields:
         return Fields(records, None, [records.content])

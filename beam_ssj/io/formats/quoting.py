@@ -13,18 +13,31 @@ _INSIDE = r'(?:[^"]|"")*'
 NO_QUOTING_ADVICE = "if quotes in this file are just text, say --no_quoting"
 
 
+def is_table_delimiter(mark: str) -> bool:
+    return len(mark) == 1 and mark.isascii() and mark not in '"\r\n'
+
+
 class Quoting:
-    """RFC 4180, where a quote in the middle of an unquoted field is an ordinary character."""
+    """RFC 4180, where a quote in the middle of an unquoted field is an ordinary character.
+
+    Spaces may stand around a quoted field, but not in TSV, which is often written without quoting.
+    """
 
     def __init__(self, delimiter: str) -> None:
-        self.delimiter = delimiter
-        mark = rf"\x{ord(delimiter):02x}"
-        plain = rf'(?:[^"{mark}][^{mark}]*)?'
-        fields = rf'(?:(?:"{_INSIDE}")?{plain}{mark})*'
-        self._opens = rf'^{fields}"{_INSIDE}$'
-        self._stays_open = rf'^(?:{_INSIDE}"{plain}{mark}{fields}")?{_INSIDE}$'
+        self.delimiter, self.allows_padding = delimiter, delimiter not in "\t "
+        self.pattern = mark = rf"\x{ord(delimiter):02x}"
+        space = " " if self.allows_padding else ""
+        pad = space and " *"
+        after_quotes = rf'(?:[^"{mark}][^{mark}]*)?'
+        plain = rf'{pad}(?:[^"{space}{mark}][^{mark}]*)?'
+        fields = rf'(?:(?:{pad}"{_INSIDE}"{after_quotes}|{plain}){mark})*'
+        self._opens = rf'^{fields}{pad}"{_INSIDE}$'
+        self._stays_open = rf'^(?:{_INSIDE}"{after_quotes}{mark}{fields}{pad}")?{_INSIDE}$'
         field = rf'(?:"{_INSIDE}"|{plain})'
         self._well_quoted = rf"^{field}(?:{mark}{field})*$"
+        field = rf'(?:"{_INSIDE}"|(?:[^"{mark}\r\n][^{mark}\r\n]*)?)'
+        self._well_unpadded = rf"^{field}(?:{mark}{field})*$"
+        self._padded_field = rf'(?: *("{_INSIDE}") *|([^{mark}]*))({mark}|$)'
         self.blank = rf'^(?:[\s{mark}]|"")*$'
         self._quoted_field = re.compile(rf'"{_INSIDE}"')
 
@@ -43,8 +56,13 @@ class Quoting:
         flips = np.append(0, np.cumsum(opens & ~stays))
         return np.asarray(settled[last_set] ^ ((flips[1:] - flips[last_set]) % 2 == 1))
 
-    def badly_quoted(self, records: pa.Array) -> Array:
-        return ~flags(pc.match_substring_regex(records, self._well_quoted))
+    def badly_quoted(self, records: pa.Array, is_unpadded: bool = False) -> Array:
+        """Once padding is gone, a field such as ` "Hi" he said` is plain text."""
+        pattern = self._well_unpadded if is_unpadded else self._well_quoted
+        return ~flags(pc.match_substring_regex(records, pattern))
+
+    def unpadded(self, records: pa.Array) -> pa.Array:
+        return pc.replace_substring_regex(records, self._padded_field, r"\1\2\3")
 
     def as_literal(self, records: pa.Array) -> pa.Array:
         """The records with every field in quotes, so that their own quotes are text."""

@@ -7,6 +7,7 @@ from typing import Any
 import apache_beam as beam
 
 from beam_ssj.errors import InputError
+from beam_ssj.io.read.folders import remark_on_left_out, without_notes
 from beam_ssj.io.storage.files import File, Location, Source, find_files, real_path
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.shuffle import (
@@ -43,7 +44,8 @@ def _locate(path: Any, folder: str) -> Iterator[tuple[int, Location]]:
 
 
 def _find(location: Location) -> Iterator[tuple[int, File]]:
-    return ((stable_key(real_path(file.path)), file) for file in find_files([location]))
+    files = find_files([location], without_notes, remark_on_left_out)
+    return ((stable_key(real_path(file.path)), file) for file in files)
 
 
 def _distinct(files: Iterable[File]) -> Iterable[File]:

@@ -13,11 +13,12 @@ from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.names import FORMATS
-from beam_ssj.io.formats.records import SkippedRecord, Split
+from beam_ssj.io.formats.records import POSITION_BITS, SkippedRecord, Split
 from beam_ssj.io.read.bad_records import Check, Skipped, dead_letters, report
-from beam_ssj.io.read.rereading import Documents, Origin
+from beam_ssj.io.read.folders import find_documents
+from beam_ssj.io.read.rereading import Documents, Origin, by_line
 from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
-from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, locations_of
+from beam_ssj.io.storage.files import Location, PathLike, Source, locations_of
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import Document
 from beam_ssj.wiring.batches import Rows, Unpack
@@ -26,6 +27,7 @@ from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
 from beam_ssj.wiring.partitions import by_text, partitions_for
+from beam_ssj.wiring.remarks import remark
 from beam_ssj.wiring.shuffle import (
     flat_map,
     for_each_group,
@@ -54,9 +56,10 @@ class ReadDocuments(Transform):
         paths: files, folders or globs on any Beam filesystem, plain or compressed.
         format: by default each file's extension decides.
         id_field: by default "id", or the row number where there is no such field.
-        text_field: one name, a list, or names with commas between; joined by spaces.
-            "*" is every field but the id.
-        delimiter: for "csv", "tsv" and "keyed".
+        number_rows: take "path:number" as the id, even where there is such a field.
+        text_field: one name, a list, or names with commas between; joined by spaces. "*" is every
+            field but the id. In JSON and Parquet, "meta.title" reaches inside a field.
+        delimiter: for "csv", "tsv" and "keyed". By default a table's header shows it.
         no_quoting: in "csv" and "tsv", a quote is a character like any other.
         encoding: of the text formats.
         skip_bad_records: count broken records and later uses of an id, and go on.
@@ -72,6 +75,7 @@ class ReadDocuments(Transform):
         format: str | None = None,
         *,
         id_field: str | None = None,
+        number_rows: bool = False,
         text_field: str | Sequence[str] = "text",
         delimiter: str | None = None,
         no_quoting: bool = False,
@@ -87,11 +91,13 @@ class ReadDocuments(Transform):
         locations, texts = locations_of(paths), _names(text_field)
         if not locations or not texts:
             raise InputError("ReadDocuments needs at least one path and one text field")
+        skip = skip_bad_records or with_errors
+        # A message needs a line's number. For one message, it is cheaper to count when it is due.
         options = ReadOptions(
             format, id_field, texts, delimiter, checked_encoding(encoding), not no_quoting,
-            extra_fields=_names(fields),
+            extra_fields=_names(fields), number_rows=number_rows, counts_lines=skip,
         )  # fmt: skip
-        self.reading = Reading(locations, options, skip_bad_records or with_errors, split_size)
+        self.reading = Reading(locations, options, skip, split_size)
         self._with_errors = with_errors
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection | Outputs:
@@ -124,22 +130,30 @@ def read_documents(
         ids=Packed,
         bad_records=SkippedRecord,
     )
-    note = Skipped(bad_records) if skip else Check(_for_each_partition(ids, _refuse_repeats))
+    note = (
+        Skipped(bad_records) if skip else Check(_for_each_partition(ids, _refuse_repeats, reading))
+    )
     documents = batches | "Unpack" >> beam.ParDo(Unpack(Document, DocumentBatch))
     return annotate(
         documents, Source(locations), reading, FurtherFields(options.extra_fields), note
     ), bad_records
 
 
-def _for_each_partition(ids: beam.PCollection, function: Callable[..., Any]) -> beam.PCollection:
+def _for_each_partition(
+    ids: beam.PCollection, function: Callable[..., Any], *arguments: Any
+) -> beam.PCollection:
     parts = ids | "ById" >> by_text("id", partitions_for("Ids", ids))
-    return for_each_group(parts, "FindRepeats", function)
+    return for_each_group(parts, "FindRepeats", function, *arguments)
 
 
 def _placed_ids(origin: Origin, documents: Documents) -> Iterator[Rows]:
     if documents.ids_can_repeat and len(table := documents.table):
         places = table["place"].to_numpy()
-        yield Rows(pa.table({"id": table["id"], "place": places, **origin.located(places)}))
+        yield Rows(
+            pa.table(
+                {"id": table["id"], "place": places, **origin.located(places, documents.units)}
+            )
+        )
 
 
 def _read_ids(splits: list[Split], options: ReadOptions) -> Iterator[Rows]:
@@ -148,22 +162,38 @@ def _read_ids(splits: list[Split], options: ReadOptions) -> Iterator[Rows]:
         yield from _placed_ids(origin, documents)
 
 
-def _repeated_ids(parts: Iterable[Rows]) -> Iterator[tuple[int, SkippedRecord]]:
-    """The place of every use of an id after its first in input order."""
+def _repeats(parts: Iterable[Rows]) -> Iterator[list[dict[str, Any]]]:
+    """Every use of an id after its first in input order, behind that first one."""
     places = whole_table(parts)
     if pc.count_distinct(places["id"]).as_py() == len(places):
         return
     places = places.sort_by("place")
     firsts = np.asarray(pc.index_in(places["id"], places["id"]))
     for row in np.flatnonzero(firsts != np.arange(len(places))):
-        first, again = places.take([firsts[row], row]).to_pylist()
-        where = f"{first['file']}, {first['unit']} {first['position']}"
-        cause = f"the id {again['id']!r:.200} is already used in {where}"
-        yield again["place"], SkippedRecord(again["file"], again["unit"], again["position"], cause)
+        yield places.take([firsts[row], row]).to_pylist()
 
 
-def _refuse_repeats(parts: Iterable[Rows]) -> list[Any]:
-    return [report(record, skip=False) for _, record in _repeated_ids(parts)]
+def _record_of(use: dict[str, Any]) -> SkippedRecord:
+    return SkippedRecord(use["file"], use["unit"], use["position"], "")
+
+
+def _as_repeat(identifier: str, first: SkippedRecord, again: SkippedRecord) -> SkippedRecord:
+    where = f"{first.file}, {first.unit} {first.position}"
+    advice = "--number_rows gives every record an id of its own"
+    return again._replace(cause=f"the id {identifier!r:.200} is already used in {where}; {advice}")
+
+
+def _repeated_ids(parts: Iterable[Rows]) -> Iterator[tuple[int, SkippedRecord]]:
+    for first, again in _repeats(parts):
+        yield again["place"], _as_repeat(again["id"], _record_of(first), _record_of(again))
+
+
+def _refuse_repeats(parts: Iterable[Rows], reading: Reading) -> list[Any]:
+    for uses in _repeats(parts):
+        files = find_documents(reading.locations, reading.options)
+        records = (by_line(_record_of(use), files[use["place"] >> POSITION_BITS]) for use in uses)
+        raise InputError(str(_as_repeat(uses[0]["id"], *records)))
+    return []
 
 
 class _ReadFn(PackedFn):
@@ -197,6 +227,8 @@ class _ReadFn(PackedFn):
             yield from (report(record, self._skip) for record in bad)
             for name, amount in documents.counts.items():
                 count(name, amount)
+            for each in documents.remarks:
+                remark(*each)
             if not self._skip:
                 yield from (TaggedOutput("ids", part) for part in _placed_ids(origin, documents))
             if len(table):
@@ -205,7 +237,7 @@ class _ReadFn(PackedFn):
 
 def first_texts(reading: Reading) -> pa.ChunkedArray:
     """Some megabytes from the start of the first files, for advice before a run."""
-    files = find_files(reading.locations)[:_FILES_TO_PEEK_AT]
+    files = find_documents(reading.locations, reading.options)[:_FILES_TO_PEEK_AT]
     origin = Origin(
         [Split(file, number, False) for number, file in enumerate(files)], reading.options
     )

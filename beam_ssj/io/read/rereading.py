@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from beam_ssj.io.formats.records import OFFSET, POSITION_BITS, Records, SkippedR
 from beam_ssj.io.formats.small_files import small_files
 from beam_ssj.io.storage.files import File, compression_of
 from beam_ssj.native.arrays import Array, are_among
+from beam_ssj.wiring.remarks import Remark
 
 _POSITIONS = (1 << POSITION_BITS) - 1
-_QUICK_CODECS = ("", ".zst", ".gz")
+_QUICK_CODECS = ("", ".zst", ".gz", ".lz4")
 _COLUMNS = {
     "id": pa.large_string(),
     "text": pa.large_string(),
@@ -40,6 +41,8 @@ class Documents(NamedTuple):
     bad: list[SkippedRecord]
     counts: Counter[str]  # what the files hold besides documents, by the counter's name
     ids_can_repeat: bool
+    units: dict[int, str]  # what positions count, by the file's number; lines where there is none
+    remarks: list[Remark]
 
 
 def extra_column(field: str) -> str:
@@ -80,7 +83,7 @@ class Origin(NamedTuple):
         extra = dict.fromkeys(map(extra_column, self.options.extra_fields), pa.large_string())
         schema = pa.schema(_COLUMNS | extra)
         if isinstance(chunk, SkippedRecord):
-            return Documents(schema.empty_table(), [chunk], Counter(), False)
+            return Documents(schema.empty_table(), [chunk], Counter(), False, {}, [])
         places = places_of(split, chunk.records.positions)
         columns = [chunk.ids, chunk.texts, places, chunk.digests, *chunk.extra.values()]
         counts = +Counter({reader.blank_counter: chunk.records.blanks})
@@ -88,17 +91,18 @@ class Origin(NamedTuple):
         bad = sorted(chunk.records.bad)
         if split.by_offset:  # then the first ends the job
             bad = [by_line(record, split.file) for record in bad[:1]]
-        return Documents(table, bad, counts, chunk.ids_can_repeat)
+        units = {split.file_number: chunk.records.unit}
+        remarks = [] if split.start else reader.remarks()
+        return Documents(table, bad, counts, chunk.ids_can_repeat, units, remarks)
 
-    def located(self, places: Array) -> dict[str, pa.Array]:
+    def located(self, places: Array, units: Mapping[int, str] = {}) -> dict[str, pa.Array]:
         """The columns file, unit and position, by which a message names each place."""
         numbers = [split.file_number for split in self.splits]
         which = np.searchsorted(numbers, places >> POSITION_BITS).astype(np.int32)
-        files = [split.file for split in self.splits]
-        units = [format_named(format_name(file.path, self.options)).unit for file in files]
+        names = [split.file.name for split in self.splits]
         return {
-            "file": pa.DictionaryArray.from_arrays(which, [file.name for file in files]),
-            "unit": pa.DictionaryArray.from_arrays(which, units),
+            "file": pa.DictionaryArray.from_arrays(which, names),
+            "unit": pa.DictionaryArray.from_arrays(which, [units.get(n, "line") for n in numbers]),
             "position": pa.array(places & _POSITIONS),
         }
 
@@ -111,9 +115,7 @@ class Origin(NamedTuple):
             if start < stop:
                 yield split, order[start:stop]
 
-    def documents(
-        self, places: Array, digests: Array | None = None
-    ) -> Iterator[tuple[pa.Array, pa.Array]]:
+    def documents(self, places: Array, digests: Array) -> Iterator[tuple[pa.Array, pa.Array]]:
         """Blocks of ids and texts, by ascending place. Any that has changed is an error."""
         for block, rows in self._find(places, digests, self.options):
             assert isinstance(block, Chunk)
@@ -124,9 +126,7 @@ class Origin(NamedTuple):
                 else (block.ids.take(rows), block.texts.take(rows))
             )
 
-    def stored(
-        self, places: Array, digests: Array | None = None
-    ) -> Iterator[tuple[Records, Array]]:
+    def stored(self, places: Array, digests: Array) -> Iterator[tuple[Records, Array]]:
         """Blocks of records with their `raw` form, and which of their rows are at the places.
 
         A block may hold the records of several small files, and then names the first.
@@ -135,7 +135,7 @@ class Origin(NamedTuple):
             yield block.records if isinstance(block, Chunk) else block, rows
 
     def _find(
-        self, places: Array, digests: Array | None, options: ReadOptions
+        self, places: Array, digests: Array, options: ReadOptions
     ) -> Iterator[tuple[Chunk | Records, Array]]:
         needed = [split for split, _ in self.by_split(places)]
         order = np.argsort(places)
@@ -152,9 +152,7 @@ class Origin(NamedTuple):
                 here = places_of(split, positions)
                 rows = np.flatnonzero(are_among(here, wanted))
                 due = slice(done, done + len(rows))
-                differs = here[rows] != places[due]
-                if digests is not None:
-                    differs |= found[rows] != digests[order[due]]
+                differs = (here[rows] != places[due]) | (found[rows] != digests[order[due]])
                 if differs.any():
                     raise changed(places[due][differs][0])
                 done += len(rows)
@@ -212,4 +210,6 @@ def _merged(parts: list[Documents]) -> Documents:
         [record for part in parts for record in part.bad],
         sum((part.counts for part in parts), Counter()),
         any(part.ids_can_repeat for part in parts),
+        {number: unit for part in parts for number, unit in part.units.items()},
+        list(dict.fromkeys(each for part in parts for each in part.remarks)),
     )

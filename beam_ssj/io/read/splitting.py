@@ -12,7 +12,8 @@ from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES
-from beam_ssj.io.storage.files import Location, compression_of, find_files, is_remote
+from beam_ssj.io.read.folders import find_documents, remark_on_left_out
+from beam_ssj.io.storage.files import Location, compression_of, is_remote
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, spread, stable_key
 from beam_ssj.wiring.threaded import in_threads
 
@@ -47,7 +48,7 @@ def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
 
 
 def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int) -> Iterator[Any]:
-    files = find_files(locations)
+    files = find_documents(locations, options, remark_on_left_out)
     small: list[Split] = []
     small_bytes = 0
     for number, file in enumerate(files):

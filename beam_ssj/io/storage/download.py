@@ -1,11 +1,14 @@
 """A file on a web server as a seekable stream."""
 
 import errno
+import functools
 import io
 import logging
 import random
+import threading
 import time
 from typing import Any
+from urllib.parse import urlsplit
 
 import requests
 import urllib3
@@ -15,13 +18,18 @@ FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 120
 _TIMEOUT_SECONDS = 60
 BUFFER_BYTES = 1 << 18
-_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_THROTTLES = (403, 429, 503)  # Common Crawl's servers turn a fast client away with 403 too
+_PASSING_STATUSES = (*_THROTTLES, 408, 500, 502, 504)
+_ATTEMPTS_IF_NEVER_ADMITTED = 6  # about 15 seconds: such a 403 probably means what it says
+LEAST_GAP_SECONDS, MOST_GAP_SECONDS = 0.02, 2.0
+_RECOVERY = 0.98
 _LOG = logging.getLogger(__name__)
 
 
 class _Busy(Exception):
     def __init__(self, response: requests.Response) -> None:
         super().__init__(f"HTTP {response.status_code}")
+        self.is_forbidden = response.status_code == 403
         asked = response.headers.get("Retry-After", "")
         self.seconds = int(asked) if asked.isdecimal() else 0
 
@@ -34,14 +42,36 @@ _PASSING = (
 )
 
 
-class Download(io.RawIOBase):
-    """Takes up where it left off when the connection drops.
+class _Pace:
+    """Spaces this process's requests to one server, more widely after each that is turned away."""
 
-    Every error has an errno, which tells `open_file` that the file itself is not to blame.
-    """
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._gap = self._last = 0.0
+        self.was_admitted = False
+
+    def wait(self) -> None:
+        with self._lock:
+            if (early := self._last + self._gap - time.monotonic()) > 0:
+                time.sleep(early)
+            self._last = time.monotonic()
+
+    def note(self, status: int) -> None:
+        self.was_admitted |= status < 400
+        factor = 2 if status in _THROTTLES else _RECOVERY
+        self._gap = min(max(self._gap * factor, LEAST_GAP_SECONDS), MOST_GAP_SECONDS)
+
+
+@functools.cache
+def _pace_of(_server: str) -> _Pace:
+    return _Pace()
+
+
+class Download(io.RawIOBase):
+    """Takes up where it left off when the connection drops."""
 
     def __init__(self, url: str) -> None:
-        self._url = url
+        self._url, self._pace = url, _pace_of(urlsplit(url).netloc)
         self._response: requests.Response | None = None
         self._position = self._unwanted = 0
         self._version: tuple[str | None, ...] | None = None
@@ -84,6 +114,9 @@ class Download(io.RawIOBase):
             except _PASSING as error:
                 self._hang_up()
                 failures += 1
+                is_barred = getattr(error, "is_forbidden", False) and not self._pace.was_admitted
+                if is_barred and failures >= _ATTEMPTS_IF_NEVER_ADMITTED:
+                    raise OSError(errno.EACCES, "HTTP 403 Forbidden", self._url) from None
                 if failures == ATTEMPTS:
                     cause = f"{self._url}: gave up after {ATTEMPTS} attempts ({error})"
                     raise OSError(errno.EIO, cause) from None
@@ -112,12 +145,14 @@ class Download(io.RawIOBase):
         headers = {"Accept-Encoding": "identity", "User-Agent": "beam_ssj"}
         if self._position:
             headers["Range"] = f"bytes={self._position}-"
+        self._pace.wait()
         response = requests.get(self._url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
         self._response, status = response, response.status_code
+        self._pace.note(status)
         if status in _PASSING_STATUSES:
             raise _Busy(response)
         if status not in (200, 206):
-            number = {401: errno.EACCES, 403: errno.EACCES, 404: errno.ENOENT}.get(status)
+            number = {401: errno.EACCES, 404: errno.ENOENT}.get(status)
             raise OSError(number or errno.EIO, f"HTTP {status} {response.reason}", self._url)
         version = response.headers.get("ETag"), response.headers.get("Last-Modified")
         if self._version is None:

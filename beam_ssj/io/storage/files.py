@@ -6,6 +6,7 @@ import lzma
 import os
 import re
 import stat
+import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -24,16 +25,27 @@ from beam_ssj.io.storage import (
     s3,
     seven_zip,
 )
+from beam_ssj.io.storage.endings import compression_of as compression_of
+from beam_ssj.io.storage.endings import extension_of as extension_of
+from beam_ssj.io.storage.remote import GcsStream, WatchedStream
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 PathLike: TypeAlias = str | os.PathLike[str] | ValueProvider
 
+_ANY_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # zstd --long=31
 # Beam's own decompression takes a truncated file for a whole one, so the codecs' readers are used.
 _READERS: dict[str, Callable[[Any], Any]] = {
     ".gz": igzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".lzma": lzma.open,
-    ".zst": lambda raw: pa.CompressedInputStream(raw, "zstd"),
+    ".zst": partial(zstd.open, options=_ANY_WINDOW),
+    ".lz4": lambda raw: pa.CompressedInputStream(raw, "lz4"),
+    ".br": lambda raw: pa.CompressedInputStream(raw, "brotli"),
     ".7z": seven_zip.open_only_member,
 }
 _WRITERS: dict[str, Callable[[Any], Any]] = {
@@ -42,8 +54,10 @@ _WRITERS: dict[str, Callable[[Any], Any]] = {
     ".xz": partial(lzma.open, mode="wb"),
     ".lzma": partial(lzma.open, mode="wb", format=lzma.FORMAT_ALONE),
     ".zst": lambda raw: pa.CompressedOutputStream(raw, "zstd"),
+    ".lz4": lambda raw: pa.CompressedOutputStream(raw, "lz4"),
+    ".br": lambda raw: pa.CompressedOutputStream(raw, "brotli"),
 }
-_DAMAGE: tuple[Any, ...] = (EOFError, lzma.LZMAError, zlib.error, isal_zlib.error, OSError)
+_DAMAGE = (EOFError, lzma.LZMAError, zlib.error, isal_zlib.error, zstd.ZstdError, OSError)
 _WILDCARD = re.compile(r"[*?[]")
 _EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws"}
 
@@ -138,33 +152,32 @@ def is_plain_and_local(file: File) -> bool:
     return not (is_remote(file.path) or compression_of(file.path))
 
 
-def compression_of(path: str) -> str:
-    suffix = os.path.splitext(path)[1].lower()
-    return suffix if suffix in _READERS else ""
-
-
-def extension_of(path: str) -> str:
-    """The extension before any compression's: ".csv" for "x.CSV.gz"."""
-    return os.path.splitext(path.lower().removesuffix(compression_of(path)))[1]
-
-
 def locations_of(paths: PathLike | Sequence[PathLike]) -> list[Location]:
     many = paths if isinstance(paths, Sequence) and not isinstance(paths, str) else [paths]
     return [Location.of(path) for path in many]
 
 
-def find_files(locations: Sequence[Location]) -> list[File]:
+def find_files(
+    locations: Sequence[Location],
+    choose: Callable[[list[File]], list[File]] = list,
+    left_out: Callable[[list[File]], None] = lambda _: None,
+) -> list[File]:
     """The files of each file name, folder or glob in turn, each once.
 
     Within a folder, names that start with "." or "_" are markers and staging, not data.
+    `choose` may leave out more of a location's files, and `left_out` then gets those.
     """
     found: dict[str, File] = {}
+    others: set[File] = set()
     for location in locations:
         files = _find_remote(location.name) if is_remote(location.name) else _find_local(location)
         if not files:
             raise InputError(f"{location.name}: no such file, and no file matches")
-        for file, path in zip(files := sorted(files), real_paths(files), strict=True):
+        chosen = choose(sorted(files))
+        others |= set(files).difference(chosen)
+        for file, path in zip(chosen, real_paths(chosen), strict=True):
             found.setdefault(path, file)
+    left_out(sorted(file for file in others if real_path(file.path) not in found))
     return list(found.values())
 
 
@@ -263,13 +276,23 @@ def _open_stream(path: str, mode: str) -> Any:
 
 @contextmanager
 def open_raw(file: File) -> Iterator[IO[bytes]]:
-    """The file's bytes as they are stored, seekable."""
+    """The file's bytes as they are stored, seekable. An outage is raised as it came."""
     try:
         stream = _open_stream(file.path, "rb")
     except (PermissionError, FileNotFoundError) as error:
         raise InputError(f"{file.name}: {error.strerror or error}") from None
     with stream:
-        yield stream
+        if not is_remote(file.path):
+            yield stream
+            return
+        watched = (GcsStream if file.path.startswith("gs://") else WatchedStream)(stream)
+        try:
+            yield watched  # type: ignore[misc]
+        except Exception:
+            if watched.failure is None:
+                raise
+        if watched.failure:
+            raise watched.failure
 
 
 @contextmanager
@@ -286,7 +309,7 @@ def open_file(file: File) -> Iterator[IO[bytes]]:
             with _READERS[compression](raw) as stream:
                 yield stream
         except _DAMAGE as error:
-            if getattr(error, "errno", None):  # the storage failed, not the file
+            if getattr(error, "errno", None):  # the disk failed, not the file
                 raise
             raise DamagedFile(f"truncated or damaged {compression} data ({error})") from None
 

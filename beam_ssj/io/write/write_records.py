@@ -7,8 +7,8 @@ import apache_beam as beam
 import pyarrow as pa
 
 from beam_ssj.errors import InputError
+from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.read_documents import ReadDocuments, Reading, read_documents
-from beam_ssj.io.storage.files import find_files
 from beam_ssj.io.write.write_back import WriteBack
 from beam_ssj.io.write.write_table import Output, write_outputs
 from beam_ssj.rows import Document
@@ -38,7 +38,9 @@ class WriteRecords(Transform):
             raise InputError(f"source must be a ReadDocuments or its arguments, not {source!r:.80}")
         reader = source if isinstance(source, ReadDocuments) else ReadDocuments(**source)
         self._path, self._reading = path, reader.reading
-        self._write_back = WriteBack(find_files(self._reading.locations), self._reading.options)
+        self._write_back = WriteBack(
+            find_documents(self._reading.locations, self._reading.options), self._reading.options
+        )
         self._write_back.check_output_name(str(path))
 
     def expand(self, rows: beam.PCollection) -> beam.pvalue.PDone:

@@ -50,7 +50,9 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.with_text:
         pairs = given | AttachTexts()
     if arguments.gold:
-        score = given | ScorePairs(arguments.gold, encoding=arguments.encoding)
+        score = given | ScorePairs(
+            arguments.gold, encoding=arguments.encoding, delimiter=arguments.delimiter
+        )
         said = options.say(score, lambda rows: describe_gold(*rows))
         annotate(pairs, said, Source([Location.of(arguments.gold)]))
     output = options.table_output(pairs, arguments)

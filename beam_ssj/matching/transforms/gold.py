@@ -45,18 +45,34 @@ class ScorePairs(Transform):
     Args:
         gold: a file with two ids in each row.
         encoding: of that file.
+        delimiter: between its ids, if not a tab, comma, semicolon or space.
         id: a field's name or a function of the row, for documents of the user's own.
     """
 
-    def __init__(self, gold: PathLike, *, encoding: str = "utf-8", id: Field | None = None) -> None:
+    def __init__(
+        self,
+        gold: PathLike,
+        *,
+        encoding: str = "utf-8",
+        delimiter: str | None = None,
+        id: Field | None = None,
+    ) -> None:
         super().__init__()
         self._location, self._encoding = Location.of(gold), checked_encoding(encoding)
-        self._id = id
+        self._delimiter, self._id = delimiter, id
 
     def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection:
         pairs, sides = with_documents(given, "pairs", "ScorePairs")
         ids = [packed_ids(side, name, self._id) for name, side in sides.items()]
-        gold = once(pairs.pipeline, "Read", _read, self._location, self._encoding, len(sides) == 2)
+        gold = once(
+            pairs.pipeline,
+            "Read",
+            _read,
+            self._location,
+            self._encoding,
+            self._delimiter,
+            len(sides) == 2,
+        )
         found = packed_batches(pairs, "Pairs", SimilarPair, adapt=as_pair)
         partitions = partitions_for("Gold", gold, found, *ids)
 
@@ -77,9 +93,11 @@ class ScorePairs(Transform):
         return annotate(score | "Unpack" >> beam.ParDo(Unpack(GoldScore)), Source([self._location]))
 
 
-def _read(location: Location, encoding: str, two_sided: bool) -> Iterator[Rows]:
+def _read(
+    location: Location, encoding: str, delimiter: str | None, two_sided: bool
+) -> Iterator[Rows]:
     for file in find_files([location]):
-        for left, right, is_first in read_gold(file, encoding):
+        for left, right, is_first in read_gold(file, encoding, delimiter):
             if not two_sided:
                 ranks = id_ranks(pa.concat_arrays([left, right])).reshape(2, -1)
                 swap = ranks[0] > ranks[1]

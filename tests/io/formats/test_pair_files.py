@@ -24,8 +24,8 @@ def saved(tmp_path):
     return saved
 
 
-def gold(file):
-    blocks = read_gold(file, "utf-8")
+def gold(file, delimiter=None):
+    blocks = read_gold(file, "utf-8", delimiter)
     return [p for a, b, _ in blocks for p in zip(a.to_pylist(), b.to_pylist(), strict=True)]
 
 
@@ -53,6 +53,12 @@ def written(layout, pairs):
 )
 def test_gold_as_people_save_it(saved, content):
     assert gold(saved(content)) == [("007", "é"), ("a, b", '5"')]
+
+
+@pytest.mark.parametrize("mark", "|#^\\]")
+def test_gold_takes_the_tables_separator_or_else_a_usual_one(saved, mark):
+    assert gold(saved(f'a,b {mark} "c{mark}"\n1{mark}2'), mark) == [("a,b", f"c{mark}"), ("1", "2")]
+    assert gold(saved("1,2"), mark) == [("1", "2")]
 
 
 @pytest.mark.parametrize(

@@ -60,10 +60,10 @@ def ends_inside_quotes(line, is_open):
     state = "quoted" if is_open else "start"
     for character in line:
         if state == "quoted":
-            state = "start" if character == '"' else "quoted"  # a second quote reopens the field
-        elif character == '"' and state == "start":
+            state = "closed" if character == '"' else "quoted"  # a second quote reopens the field
+        elif character == '"' and state != "plain":
             state = "quoted"
-        else:
+        elif character != " " or state != "start":
             state = "start" if character == "," else "plain"
     return state == "quoted"
 
@@ -161,6 +161,12 @@ SAME_DOCUMENTS = [
     ("a.CSV", "id;text\r007;a b\rx;c\r", {"delimiter": ";"}),
     ("a.csv", "id,text\n007,a b\nx,c\n".encode("utf-16"), {"encoding": "utf-16"}),
     ("a.tsv", "k\tp\tq\n007\ta\tb\nx\tc\t\n", {"id_field": "k", "text_fields": ("p", "q")}),
+    ("a.csv", "id;text\n007;a b\nx;c\n", {}),
+    ("a.tsv", "id|text\n007|a b\nx|c\n", {}),
+    ("a.csv", "\ufeffsep=^\r\nid^text\r\n007^a b\r\nx^c", {}),
+    ("a.csv", 'Sales, "all\n# id;n\n;;\n\nid\ttext\n007\ta b\nx\tc', {}),
+    ("a.csv", "Report;\nid;text\n007;a b\nx;c".encode("utf-16"), {"encoding": "utf-16"}),
+    ("a.csv", 'id, "o, p", "text"\n "007" , "q,\n""r", "a b"\nx, "Hi" he said, c', {}),
     ("a.ndjson", '\ufeff{"Id":"007","text":"a b"}\r\n\n{"TEXT":"c","id":"x","o":[{}]}', {}),
     ("a.json.gz", gzip.compress(b'{"id":"007","text":"a b"}\n{"id":"x","text":"c"}'), {}),
     ("a.txt", "007:a b\n\nx\tc\n", {"format": "keyed"}),
@@ -181,15 +187,46 @@ def test_files_as_people_save_them(folder, name, content, options):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        ("Report,\n\nid,text\n1,a", "the header must be the first row"),
-        ("sep=,\nid,text\n1,a", "the header must be the first row"),
-        ("id\ttext\n1\ta", r"say --delimiter '\t'"),
+        ("Report,\n\nid,body\n1,a", "no row near the top has it"),
+        ("id\tbody\n1\ta", r"say --delimiter '\t'"),
+        ("a;text;b|text|c\n1;2;3", "say --delimiter ';'"),
+        ("id,kind\n1,text\n2,image", "no column 'text' among 'id', 'kind'"),
         ("id,Text,text \n1,a,b", "more than one column 'text'"),
     ],
 )
 def test_a_header_that_does_not_fit_is_explained(folder, content, advice):
     with pytest.raises(InputError, match=re.escape(advice)):
         read(folder, "a.csv", content)
+
+
+@pytest.mark.parametrize("split_size", [1, 9, 999])
+def test_lines_above_the_header_are_named_and_keep_their_numbers(folder, split_size):
+    content = 'sep=;\n"Sales;;\n\ntext;n\na;1\nb\nc;3\n'
+    rows, (bad,) = read(folder, "a.csv", content, split_size)
+    assert rows == [("1", "a", 5), ("3", "c", 7)]
+    assert bad.startswith("a.csv, line 6: 1 fields")
+    said = {each.item for task in origins("a.csv") for part in task.read() for each in part.remarks}
+    assert said == {"'\"Sales'", "';'"}
+
+
+def test_an_unclosed_quote_is_given_up_on_at_the_limit(folder, monkeypatch):
+    monkeypatch.setattr("beam_ssj.io.formats.records.MAX_DOCUMENT_BYTES", 1 << 20)
+    content = gzip.compress(b'id,text\n1,"a\n' + (b"2," + b"b" * 999 + b"\n") * 30_000, 1)
+    rows, (bad,) = read(folder, "a.csv.gz", content[:-99])  # the cut end is never reached
+    assert not rows
+    assert bad.startswith("a.csv.gz, line 2: a quote opens here")
+
+
+def test_a_repeated_id_is_refused_by_line_with_advice_that_works(folder, run, refused):
+    (folder / "b.jsonl").write_text('\n{"id":1,"text":"a"}\n\n{"id":2,"text":"a"}\n')
+    (folder / "a.json").write_text('[{"id":3,"text":"b"},\n\n{"id":2,"text":"a"}]')
+    job = "join", "--input", "b.jsonl", "a.json", "--split_size", "9", "--output", "-"
+    message = "a.json, record 2: the id '2' is already used in b.jsonl, line 4; --number_rows"
+    assert message in refused(*job)
+    found = run(*job, "--number_rows").rows
+    assert [row[:2] for row in found] == [
+        ["a.json:2", "b.jsonl:1"], ["a.json:2", "b.jsonl:2"], ["b.jsonl:1", "b.jsonl:2"],
+    ]  # fmt: skip
 
 
 def test_stray_quotes_are_text(folder):

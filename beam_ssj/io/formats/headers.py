@@ -1,0 +1,76 @@
+"""Finding a table's header and separator among its opening rows."""
+
+import csv
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from beam_ssj.io.formats.columns import find_field
+
+COMMON_DELIMITERS = ",;\t|"
+_MOST_LINES = 200
+_EXCEL_SEPARATOR = re.compile(r'"?sep=([^"\w\r\n])"?[,;\t]*\s*', re.IGNORECASE | re.ASCII)
+
+_Ways = dict[str, list[str]]  # a row's cells under each separator
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    above: Sequence[str] = ()  # the lines before the header, with their line ends
+
+    @property
+    def titles(self) -> list[str]:
+        lines = (line for line in self.above if not _EXCEL_SEPARATOR.fullmatch(line))
+        return [title for line in lines if (title := line.strip(f"{self.delimiter} \t\r\n"))]
+
+    @property
+    def separator_line(self) -> str:
+        return next(filter(_EXCEL_SEPARATOR.fullmatch, self.above), "")
+
+
+def names_in(lines: Sequence[str], delimiter: str) -> list[str]:
+    """The cells of the row that these lines begin with."""
+    try:
+        return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), [])
+    except csv.Error:
+        return []
+
+
+def find_layout(opening: bytes, needed: Sequence[str], given: str | None, usual: str) -> Layout:
+    """The first row that holds the needed columns. Where that settles nothing, the first row."""
+    lines = [line.decode(errors="replace") for line in opening.splitlines(True)[:_MOST_LINES]]
+    plain = Layout(given or usual)
+    if lines and (stated := _EXCEL_SEPARATOR.fullmatch(lines[0])) and stated[1].isascii():
+        given = given or stated[1]
+        plain = Layout(given, lines[:1])
+    marks = given or usual + COMMON_DELIMITERS.replace(usual, "")
+    above: list[_Ways] = []  # those that are not blank
+    for number in range(len(plain.above), len(lines)):
+        row = {mark: names_in(lines[number:], mark) for mark in marks}
+        if fits := [mark for mark in marks if _holds(row[mark], needed or ["id"])]:
+            mark = fits[0]
+            if mark == plain.delimiter and not above:
+                return plain
+            is_ambiguous = any(row[other] != row[mark] for other in fits)
+            if is_ambiguous or any(_is_header(each[mark], row[mark], needed) for each in above):
+                break
+            return Layout(mark, lines[:number])
+        if _filled(row[plain.delimiter]):
+            above.append(row)
+    splitting = [mark for mark in marks if above and not needed and len(above[0][mark]) > 1]
+    return plain._replace(delimiter=splitting[0]) if len(splitting) == 1 else plain
+
+
+def _is_header(earlier: list[str], row: list[str], needed: Sequence[str]) -> bool:
+    """Under a header that lacks a column, a cell may happen to spell its name."""
+    if not needed:
+        return _filled(earlier) >= _filled(row)
+    return len(earlier) == len(row) and _holds(earlier, ["id"]) and not _holds(row, ["id"])
+
+
+def _filled(row: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _holds(row: list[str], names: Sequence[str]) -> bool:
+    return all(find_field(row, name) is not None for name in names)

@@ -1,0 +1,97 @@
+"""A Parquet file's rows in blocks of bounded size, however well they were compressed."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from beam_ssj.errors import InputError
+from beam_ssj.io.formats.lines import BLOCK_BYTES
+from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
+
+_BUFFER_BYTES = 1 << 20
+_WORST_BATCH_BYTES = 128 << 20
+_MOST_ROWS = 1 << 16
+_FEW_ROWS = 1 << 12  # which are sooner read in small batches than their dictionary is read twice
+_GROWTH = 8
+
+
+@contextlib.contextmanager
+def open_source(file: File) -> Iterator[Any]:
+    """What Arrow can read Parquet from. Its complaints become DamagedFile."""
+    if codec := compression_of(file.path):
+        with open_raw(file) as raw:
+            if raw.read(4) == b"PAR1":
+                raise InputError(f"{file.name}: plain Parquet; take {codec} off its name")
+    with open_file(file) as stream:
+        try:
+            # Parquet is read from its end, which a compressed stream cannot seek.
+            yield pa.py_buffer(stream.read()) if codec else stream
+        except (pa.ArrowInvalid, OSError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise DamagedFile(f"truncated, damaged or not Parquet ({error})") from None
+
+
+def parquet_file(source: Any, **settings: Any) -> pq.ParquetFile:
+    """By default Arrow would load a row group's column whole."""
+    return pq.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False, **settings)
+
+
+def group_blocks(
+    source: Any, parquet: pq.ParquetFile, group: int, leaves: Sequence[int]
+) -> Iterator[pa.Table]:
+    """These leaf columns of a row group. Each batch's size follows from the one before."""
+    most = _safe_rows(source, parquet, group, leaves)
+    stated = parquet.metadata.row_group(group)
+    rows = min(most, _FEW_ROWS, BLOCK_BYTES * stated.num_rows // (stated.total_byte_size + 1) + 1)
+    held, held_bytes = [], 0
+    for batch in parquet.reader.iter_batches(rows, [group], leaves, use_threads=False):
+        weight = sum(map(_decoded_bytes, batch.columns)) + 1
+        held.append(batch)
+        if (held_bytes := held_bytes + weight) >= BLOCK_BYTES // 2:
+            yield pa.Table.from_batches(held).combine_chunks()
+            held, held_bytes = [], 0
+        rows = min(most, _GROWTH * rows, BLOCK_BYTES * len(batch) // weight + 1)
+        parquet.reader.set_batch_size(rows)
+    if held:
+        yield pa.Table.from_batches(held).combine_chunks()
+
+
+def _safe_rows(source: Any, parquet: pq.ParquetFile, group: int, leaves: Sequence[int]) -> int:
+    """How many rows are not too much at once, even if each repeats a dictionary's longest text."""
+    stated, worst = parquet.metadata.row_group(group), 1
+    for leaf in leaves:
+        column = stated.column(leaf)
+        if column.physical_type == "BYTE_ARRAY" and column.has_dictionary_page:
+            longest = column.total_uncompressed_size
+            if column.num_values > _FEW_ROWS:
+                longest = _longest_entry(source, parquet, group, leaf)
+            worst += longest * -(-column.num_values // max(1, stated.num_rows))
+    return max(1, min(_WORST_BATCH_BYTES // worst, _MOST_ROWS))
+
+
+def _longest_entry(source: Any, parquet: pq.ParquetFile, group: int, leaf: int) -> int:
+    """The first row, if it is not decoded, comes with the whole dictionary."""
+    coded = parquet_file(source, metadata=parquet.metadata, read_dictionary=[leaf])
+    values = next(coded.reader.iter_batches(1, [group], [leaf], use_threads=False)).column(0)
+    while inner := _inner_arrays(values):
+        values = inner[0]
+    if not pa.types.is_dictionary(values.type) or len(values.dictionary) == 0:
+        return _BUFFER_BYTES  # the row has no value there, so go by a dictionary's usual limit
+    return int(pc.max(pc.binary_length(values.dictionary)).as_py())
+
+
+def _inner_arrays(values: pa.Array) -> list[pa.Array]:
+    if pa.types.is_struct(values.type):
+        return list(values.flatten())
+    return [values.values] if pa.types.is_nested(values.type) else []
+
+
+def _decoded_bytes(values: pa.Array) -> int:
+    if pa.types.is_dictionary(values.type) and not pa.types.is_primitive(values.type.value_type):
+        return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0)
+    return sum(map(_decoded_bytes, _inner_arrays(values))) or int(values.get_total_buffer_size())

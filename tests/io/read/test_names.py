@@ -1,0 +1,146 @@
+import gzip
+import io
+import re
+import tarfile
+import zipfile
+
+import pyarrow as pa
+import pytest
+import zstandard
+from io_reading import read
+
+from beam_ssj import InputError
+from beam_ssj.io.formats.base import ReadOptions
+from beam_ssj.io.formats.names import format_name
+from beam_ssj.io.read.folders import find_documents
+from beam_ssj.io.storage.files import compression_of, locations_of
+
+RECORDS = b'{"id":"a","text":"b"}\n{"id":"c","text":"d"}\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "codec"),
+    [
+        ("enwiki-20260101-pages-meta-history1.xml-p1p41242.bz2", "wiki", ".bz2"),
+        ("history1.xml-p1p857.7z", "wiki", ".7z"),
+        ("history1.xml-p1p9", "wiki", ""),
+        ("x.jsonl?download=true", "jsonl", ""),
+        ("x.json.gz@download=true", "jsonl", ".gz"),
+        ("https://host/x.parquet?key=a/b.csv", "parquet", ""),
+        ("x.JSONL.GZIP", "jsonl", ".gz"),
+        ("x.jl.zstd", "jsonl", ".zst"),
+        ("x.csv (1).bzip2", "csv", ".bz2"),
+        ("x.tab.gz.1", "tsv", ".gz"),
+        ("x.jsonl-00001-of-00003", "jsonl", ""),
+        ("x.pq", "parquet", ""),
+        ("x.parquet.gzip", "parquet", ""),
+        ("x.parquet.snappy", "parquet", ""),
+        ("x.parquet.gz", "parquet", ".gz"),
+        ("crawl.wacz", "warc", ""),
+        ("x.csv/part-00000", "lines", ""),
+        ("why?.txt.gz", "lines", ".gz"),
+        ("x.csv.txt", "lines", ""),
+    ],
+)
+def test_usual_spellings(name, format, codec):
+    assert (format_name(name, ReadOptions()), compression_of(name)) == (format, codec)
+
+
+def long_window(content):
+    settings = zstandard.ZstdCompressionParameters(window_log=31, hash_log=10, chain_log=10)
+    packer = zstandard.ZstdCompressor(compression_params=settings).compressobj()
+    return packer.compress(content) + packer.flush()
+
+
+@pytest.mark.parametrize(
+    ("ending", "compress"),
+    [
+        ("zst", long_window),
+        ("lz4", lambda content: pa.compress(content, "lz4", asbytes=True)),
+        ("br", lambda content: pa.compress(content, "brotli", asbytes=True)),
+    ],
+)
+def test_further_codecs_whole_and_cut(folder, ending, compress):
+    packed = compress(RECORDS)
+    assert read(folder, f"x.jsonl.{ending}", packed) == ([("a", "b", 1), ("c", "d", 2)], [])
+    assert "truncated" in read(folder, f"x.jsonl.{ending}", packed[:-3])[1][-1]
+
+
+def archive(kind):
+    out = io.BytesIO()
+    if kind == "tar":
+        with tarfile.open(fileobj=out, mode="w:gz") as bundle:
+            bundle.addfile(tarfile.TarInfo("a.txt"))
+    else:
+        with zipfile.ZipFile(out, "w") as bundle:
+            bundle.writestr("a.txt", "a")
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("split_size", [9, 9999])
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("part-00000", RECORDS, "--format jsonl"),
+        ("x.gz", gzip.compress(b'[\n {"text": "a"}]'), "--format jsonl"),
+        ("x", b'{"text":"' + b"a" * 500_000 + b'"}', "--format jsonl"),
+        ("x.txt", b'\xef\xbb\xbf<?xml version="1.0"?>', "--format wiki"),
+        ("x.dat", b"WARC/1.0\r\n", "--format warc"),
+        ("x.tar.gz", archive("tar"), "a tar archive"),
+        ("x.csv.zip", archive("zip"), "a zip archive"),
+        ("x.tgz", archive("tar"), "a tar archive"),
+        ("x.txt", gzip.compress(b"a"), "add .gz to its name"),
+    ],
+    ids=lambda _: "",
+)
+def test_what_plainly_is_not_lines_is_refused(folder, name, content, advice, split_size):
+    with pytest.raises(InputError, match=f"{name}: .*{re.escape(advice)}"):
+        read(folder, name, content, split_size)
+
+
+@pytest.mark.parametrize("text", ['{"a": 1} is JSON', '{"a":1}\nprose', "<b>a</b>", "[1] a", "PK"])
+def test_text_that_only_begins_like_something_else_is_lines(folder, text):
+    assert [row[1] for row in read(folder, "x", text)[0]] == text.splitlines()
+
+
+def test_json_is_lines_when_that_is_said(folder):
+    assert len(read(folder, "x", RECORDS, format="lines")[0]) == 2
+
+
+@pytest.mark.parametrize(
+    ("data", "others", "format"),
+    [
+        ("a.jsonl b.jsonl.gz", "README.md notes.txt run.py x.json LICENSE", None),
+        ("a.parquet", "dataset_info.json notes.txt", None),
+        ("a.json b.json", "state.json", None),
+        ("a.txt b.txt c", "README.txt info.json", None),
+        ("a.csv b.csv c.jsonl", "", None),
+        ("part-0 part-1.txt", "README.md md5sums.txt", "jsonl"),
+        ("README.md a.py b.json", "", "files"),
+        ("README.md", "", None),
+    ],
+)
+def test_a_folder_s_data(folder, data, others, format):
+    for name in f"{data} {others}".split():
+        (folder / name).write_text("x")
+    left_out = []
+    found = find_documents(locations_of("*"), ReadOptions(format), left_out.extend)
+    assert [file.name for file in found] == data.split()
+    assert {file.name for file in left_out} == set(others.split())
+
+
+def test_files_follow_the_order_of_the_inputs_and_a_named_one_is_read(folder):
+    for name in "a.jsonl", "b.jsonl", "README":
+        (folder / name).write_text("x")
+    left_out = []
+    found = find_documents(locations_of(["b.jsonl", "*", "README"]), ReadOptions(), left_out.extend)
+    assert ([file.name for file in found], left_out) == (["b.jsonl", "a.jsonl", "README"], [])
+
+
+def test_the_summary_names_what_was_left_out(folder, run):
+    (folder / "in").mkdir()
+    (folder / "in" / "README.md").write_text("b\n")
+    (folder / "in" / "a.jsonl").write_bytes(RECORDS)
+    outcome = run("dedup", "--input", "in", "--output", "kept.jsonl")
+    assert "left out 1 file(s) that lie among the data: in/README.md" in outcome.stderr
+    assert (folder / "kept.jsonl").read_bytes() == RECORDS
