@@ -102,9 +102,7 @@ class ParquetFormat(Format):
         is_all = self.options.keep_raw
         return [leaf for leaf, path in enumerate(stored) if is_all or path[0] in tops] or [0]
 
-    def _fields(
-        self, block: pa.Table, rows: Array, paths: _Paths, only: Array | None
-    ) -> Fields:
+    def _fields(self, block: pa.Table, rows: Array, paths: _Paths, only: Array | None) -> Fields:
         block = block.cast(without_views(block.schema))
         if only is not None and not (wanted := are_among(rows, only)).all():
             block, rows = block.filter(wanted), rows[wanted]
@@ -123,7 +121,9 @@ class ParquetFormat(Format):
 
     def _text(self, block: pa.Table, path: list[str]) -> pa.Array:
         try:
-            return text_at(single_chunk(block[path[0]]), path[1:], EVERY_FIELD not in self.text_fields)
+            return text_at(
+                single_chunk(block[path[0]]), path[1:], EVERY_FIELD not in self.text_fields
+            )
         except pa.ArrowNotImplementedError:
             inner = ", ".join(offered_names([block.field(path[0])]))
             held = f"{block[path[0]].type!s:.200}, not text; it has {inner:.200}"

@@ -6,7 +6,12 @@ from io_reading import read
 FILES = {
     "a.csv": ",title,ID,year\n0,red fox,x,1999\n1,red,y,\n",
     "b.csv": "Books;;\nid;title;year\nx;red fox;1999\ny;red;\n",
-    "b.parquet": pa.Table.from_pylist([{"id": "x", "a": {"b": ["red fox"], "c": 1999}, "d": b"e"}, {"id": "y", "a": {"b": ["red"]}}]),
+    "b.parquet": pa.Table.from_pylist(
+        [
+            {"id": "x", "a": {"b": ["red fox"], "c": 1999}, "d": b"e"},
+            {"id": "y", "a": {"b": ["red"]}},
+        ]
+    ),
     "a.jsonl": '{"title": "red fox", "ID": "x", "meta": {"years": [1999]}}\n'
     '{"ID": "y", "other": "red", "year": null}',
     "a.parquet": pa.table({"title": ["red fox", "red"], "id": ["x", "y"], "year": [1999, None]}),
