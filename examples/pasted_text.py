@@ -18,7 +18,7 @@ def new_paragraphs(previous: Revision | None, current: Revision) -> Iterator[Doc
 
 
 def main(history: str = "examples/history.xml", output: str = "-") -> None:
-    with beam.Pipeline("FnApiRunner") as pipeline:
+    with beam.Pipeline() as pipeline:
         added = pipeline | beam.Create([history]) | RevisionDiff(extract=new_paragraphs)
         pairs = added | Tokenize(ngram=3) | SimilarityJoin(0.8, measure="containment")
         across = beam.Filter(lambda pair: pair.left.split("|")[1] != pair.right.split("|")[1])

@@ -8,7 +8,7 @@ from beam_ssj import SimilarityJoin, Tokenize, WatAnchors, WriteTable
 
 
 def main(crawl: str = "examples/sites.wat", output: str = "-") -> None:
-    with beam.Pipeline("FnApiRunner") as pipeline:
+    with beam.Pipeline() as pipeline:
         links = pipeline | beam.Create([crawl]) | WatAnchors()
         anchors = links | beam.Map(lambda link: (link.target_host, link.anchor)) | beam.Distinct()
         texts = anchors | beam.GroupByKey() | beam.MapTuple(lambda to, by: (to, " ".join(by)))

@@ -14,6 +14,6 @@ def SameProduct(titles):
 
 def test_sales_words_do_not_hide_a_match():
     titles = [(1, "NEW: steel kettle, 2 l"), (2, "Steel kettle 2 l (sale)"), (3, "Glass teapot")]
-    with TestPipeline(runner="FnApiRunner") as pipeline:
+    with TestPipeline() as pipeline:
         pairs = pipeline | beam.Create(titles) | SameProduct()
         assert_that(pairs, equal_to([SimilarPair("1", "2", 1.0, 4, 4, 4)]))

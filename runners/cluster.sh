@@ -93,6 +93,7 @@ start() {
   echo "Installing and starting in $home" >&2
   install_workers
   trap stop EXIT
+  export NUMBA_CACHE_DIR=$home/kernels # which outlasts each new install
   launch pool "$python" -m beam_ssj.runners.worker_pool "localhost:$pool_port"
   start_engine
   local deadline=$((SECONDS + 180))

@@ -88,7 +88,9 @@ class Commands:
 
 
 def result_in(folder, counters):
-    return Result(_contents(folder), {name: value for name, value in counters.items() if value})
+    raised = {name: value for name, value in counters.items() if value}
+    raised.pop("comparisons", None)  # tasks that know less of a cluster compare more
+    return Result(_contents(folder), raised)
 
 
 def _contents(folder):

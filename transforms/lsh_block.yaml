@@ -14,6 +14,3 @@ pipeline:
 
 providers:
   - include: providers.yaml
-
-options:
-  runner: FnApiRunner

@@ -21,6 +21,3 @@ pipeline:
 
 providers:
   - include: providers.yaml
-
-options:
-  runner: FnApiRunner

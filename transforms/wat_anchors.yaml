@@ -10,6 +10,3 @@ pipeline:
 
 providers:
   - include: providers.yaml
-
-options:
-  runner: FnApiRunner

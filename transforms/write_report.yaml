@@ -12,6 +12,3 @@ pipeline:
 
 providers:
   - include: providers.yaml
-
-options:
-  runner: FnApiRunner

@@ -18,7 +18,8 @@ ARG CPU=x86-64-v2
 ENV NUMBA_CPU_NAME=$CPU
 ENV NUMBA_CPU_FEATURES=+popcnt
 ENV NUMBA_CACHE_DIR=/var/cache/beam_ssj
-RUN python warm_up.py
+COPY examples examples
+RUN python warm_up.py examples
 
 # The image's own name, which the launcher gives to the workers.
 ARG IMAGE

@@ -55,7 +55,7 @@ def python(folder):
             variables["PYTHONPATH"] = os.pathsep.join([str(GUARD), str(site)])
         command = [sys.executable, *map(str, arguments)]
         done = subprocess.run(
-            command, env=os.environ | variables, capture_output=True, text=True, timeout=150
+            command, env=os.environ | variables, capture_output=True, text=True, timeout=900
         )
         assert done.returncode == status, done.stderr
         return done

@@ -103,7 +103,8 @@ def test_after_the_warm_up_a_job_compiles_nothing(templates, texts, python, tmp_
         "NUMBA_CPU_FEATURES": settings["NUMBA_CPU_FEATURES"],
         "NUMBA_CACHE_DIR": str(tmp_path / "kernels"),
     }
-    assert "compiling" in python(templates / "warm_up.py", **variables).stderr
+    examples = templates.parents[1] / "examples"
+    assert "compiling" in python(templates / "warm_up.py", examples, **variables).stderr
     join = [
         "-m",
         "beam_ssj.main",

@@ -1,15 +1,19 @@
 """Standalone clusters from runners/*/cluster, whose workers have only the installed wheel."""
 
+import contextlib
 import json
 import os
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import urllib.request
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import NamedTuple
 
+import psutil
 import pytest
 from apache_beam.utils.subprocess_server import pick_port
 
@@ -34,9 +38,19 @@ class Cluster(NamedTuple):
         jobs.sort(key=lambda job: job.get("start-time") or job["starttime"])
         return [job["state"] for job in jobs]
 
-    def kill_worker(self):
-        group = (self.home / f"{self.engine.lower()}-run" / "worker1.pid").read_text()
-        os.killpg(int(group), signal.SIGKILL)
+    @contextlib.contextmanager
+    def one_worker_killed(self):
+        """Another like it takes its place afterwards."""
+        number = self.home / f"{self.engine.lower()}-run" / "worker1.pid"
+        worker = psutil.Process(int(number.read_text()))
+        command, settings = worker.cmdline(), {"cwd": worker.cwd(), "env": worker.environ()}
+        os.killpg(worker.pid, signal.SIGKILL)
+        yield
+        successor = subprocess.Popen(
+            command, start_new_session=True, stdout=DEVNULL, stderr=DEVNULL, **settings
+        )
+        number.write_text(str(successor.pid))
+        threading.Thread(target=successor.wait, daemon=True).start()
 
 
 @pytest.fixture(scope="session")
@@ -103,18 +117,20 @@ def test_a_missing_worker_pool_gets_one_line(cluster, job, refused):
     assert "python -m beam_ssj.runners.worker_pool" in line
 
 
-# Last, since the worker stays dead.
-def test_a_lost_worker_and_a_failed_bundle_lose_and_double_no_pair(
-    cluster, job, local, start, folder, probe
+@pytest.mark.parametrize("call", ["join --method lsh --output o.tsv", "dedup --output o.txt"])
+def test_a_lost_worker_and_a_failed_bundle_lose_and_double_no_row(
+    call, cluster, job, run, start, folder, probe
 ):
+    *call, output = call.split()
+    assert run(*call, f"local-{output}", *job).counters["documents"]
     probe.hold.touch()
     probe.fail.touch()
-    command = start(*job, "--output", "out.tsv", *cluster.flags)
-    command.wait_until(lambda: len(probe.workers()) == 2)
-    cluster.kill_worker()
-    probe.hold.unlink()
-    status, lines = command.finish()
+    command = start(*call, output, *job, *cluster.flags)
+    command.wait_until(probe.tasks)
+    with cluster.one_worker_killed():
+        probe.hold.unlink()
+        status, lines = command.finish()
     assert status == 0, lines
     assert not probe.fail.exists()
-    assert (folder / "out.tsv").read_bytes() == (folder / "local.tsv").read_bytes()
-    assert sorted(os.listdir(folder)) == ["local.tsv", "out.tsv"]
+    assert (folder / output).read_bytes() == (folder / f"local-{output}").read_bytes()
+    assert sorted(os.listdir(folder)) == [f"local-{output}", output]

@@ -1,6 +1,4 @@
-"""Prism, and embedded Flink and Spark, give what a local run gives."""
-
-import os
+"""Embedded Flink and Spark give what a local run gives."""
 
 import apache_beam as beam
 import pytest
@@ -30,13 +28,6 @@ def test_an_engine_gives_the_local_output_and_counters(engine, case, commands, r
     assert result_in(folder, outcome.counters) == commands.local_result(case)
     if case == "hot list":  # all the pairs come from one token's list
         assert outcome.distributions["task_work"]["count"] > 7
-
-
-@pytest.mark.skipif("BEAM_SSJ_TEST_PRISM" not in os.environ, reason="no Prism is named")
-@pytest.mark.parametrize("case", COMMANDS)
-def test_prism_gives_the_local_output_and_counters(case, commands, run, folder):
-    outcome = run(*commands.arguments(case), "--runner=PrismRunner")
-    assert result_in(folder, outcome.counters) == commands.local_result(case)
 
 
 def test_each_transform_in_a_pipeline_of_the_users(engine):

@@ -1,0 +1,16 @@
+"""Prism is the runner that a plain `beam.Pipeline()` gets. `scripts/prism` builds it."""
+
+import os
+
+import pytest
+from job_commands import COMMANDS, result_in
+
+pytestmark = pytest.mark.skipif(
+    "BEAM_SSJ_TEST_PRISM" not in os.environ, reason="BEAM_SSJ_TEST_PRISM names no binary"
+)
+
+
+@pytest.mark.parametrize("case", COMMANDS)
+def test_prism_gives_the_local_output_and_counters(case, commands, run, folder):
+    outcome = run(*commands.arguments(case), "--runner=PrismRunner")
+    assert result_in(folder, outcome.counters) == commands.local_result(case)
