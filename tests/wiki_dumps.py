@@ -10,6 +10,7 @@ from beam_ssj.revisions.formats import survey
 from beam_ssj.revisions.formats.dump_ranges import dump_ranges
 from beam_ssj.revisions.formats.histories import dump_histories, gathered_histories
 from beam_ssj.revisions.pieces import Parcel
+from beam_ssj.revisions.rows import Revision
 from beam_ssj.revisions.selection import Selection
 
 HIDDEN = None
@@ -30,6 +31,21 @@ def page(number, *revisions, ns=0, more=""):
 
 def dump(*pages, site=""):
     return f"<mediawiki><siteinfo>{site}</siteinfo>\n{''.join(pages)}</mediawiki>\n".encode()
+
+
+def revisions(texts):
+    head = "1", "T", 0
+    return [
+        Revision(
+            *head, str(n), None, "2020", None, None, False, len(text.encode()), "present", text
+        )
+        for n, text in enumerate(texts)
+    ]
+
+
+def steps(texts):
+    made = revisions(texts)
+    return zip([None, *made], made, strict=False)
 
 
 def busy_dump(words=40):

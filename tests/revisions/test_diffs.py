@@ -5,30 +5,15 @@ import random
 import tracemalloc
 
 import pytest
+from wiki_dumps import revisions, steps
 
 from beam_ssj.revisions import diffs, edits
 from beam_ssj.revisions.bz2_blocks import _BLOCK, _find_marks, blocks
-from beam_ssj.revisions.links import link_changes, links_in
 from beam_ssj.revisions.rebuild import Fault, rebuild
 from beam_ssj.revisions.rows import Diff, Revision, RevisionHeader, RevisionPair
 from beam_ssj.revisions.selection import Selection, Significance
 
 PARTS = ["a", "b", "ab", " ", " ", "\n", "\r\n", "\r", "😀", "😁", "é", "è", "漢", ",", "\u3000"]
-
-
-def revisions(texts):
-    head = "1", "T", 0
-    return [
-        Revision(
-            *head, str(n), None, "2020", None, None, False, len(text.encode()), "present", text
-        )
-        for n, text in enumerate(texts)
-    ]
-
-
-def steps(texts):
-    made = revisions(texts)
-    return zip([None, *made], made, strict=False)
 
 
 def diffs_of(texts):
@@ -148,32 +133,6 @@ def test_significant_keeps_the_last_of_each_run():
     for rule, kept in (Significance(), "135"), (Significance(min_similarity=0.99), "1235"):
         chosen = Selection(rule=rule).of_whole_page(made, [])
         assert "".join(revision.revision_id for revision in chosen) == kept
-
-
-def test_a_link_changes_with_its_first_and_last_use():
-    texts = ["[[a_b#c|x]]", "[[a_b#c|x]]\n[[A b|x]]\n[[cat]]s", "[[A b|x]]<!--\n[[cat]]s\n-->"]
-    assert [row[4:] for row in link_changes(steps(texts))] == [
-        ("0", "added", "A b", "x"),
-        ("1", "added", "Cat", "cats"),
-        ("2", "removed", "Cat", "cats"),
-    ]
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_link_changes_add_up_to_the_links_of_each_text(seed):
-    rng, present = random.Random(seed), set()
-    pieces = ["[[a]]", "[[b|c]]", "[[d", "[[", "]]", "e", "\n", "\r", " ", "<!--[[f]]\n-->"]
-    parts, texts = rng.choices(pieces, k=40), []
-    for _ in range(20):
-        at = rng.randrange(len(parts))
-        parts[at : at + 2] = rng.choices(pieces, k=rng.randint(1, 3))
-        texts.append("".join(parts))
-    changes = list(link_changes(steps(texts)))
-    for number, text in enumerate(texts):
-        for row in (row for row in changes if row.revision_id == str(number)):
-            assert ((row.target, row.anchor) in present) == (row.change == "removed")
-            present ^= {(row.target, row.anchor)}
-        assert present == set(links_in(text.replace(pieces[-1], "")))
 
 
 def test_a_chance_magic_in_bz2_is_passed_over(monkeypatch):

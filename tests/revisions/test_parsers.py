@@ -4,7 +4,6 @@ import bz2
 import io
 import json
 import random
-import re
 from itertools import pairwise
 
 import py7zr
@@ -13,7 +12,6 @@ from wiki_dumps import busy_dump, dump, file_at, histories_of, page, revision, t
 
 from beam_ssj.io.storage.files import DamagedFile, open_file
 from beam_ssj.revisions import bz2_blocks, repacked
-from beam_ssj.revisions.links import links_in
 from beam_ssj.revisions.sections import Piece, sections
 
 
@@ -120,38 +118,6 @@ def test_numbers_too_large_for_a_column_are_kept_out(tmp_path):
     content = dump(page(1, revision(1, "a"), ns=10**30), page(2, stub))
     [(_, found)], faults = steps_of(file_at(tmp_path / "a.xml", content), 1 << 30)
     assert (found.length, "too large" in faults[0].cause) == (None, True)
-
-
-WRITTEN = {
-    "[[a]]": [("A", "a")],
-    "[[ :b_c#d | e  f ]]s": [("B c", "e fs")],
-    "[[ß|]]": [("ß", "ß")],
-    "[[R&amp;D&copy|&#233;]]": [("R&D&copy", "é")],
-    f"[[x|&#{'1' * 5000};]]": [("X", f"&#{'1' * 5000};")],
-    "[[File:a|of [[b]] c]]": [("B", "b")],
-    "[[#top]]": [],
-    "[[{{a}}]]": [],
-    "[[http://a.org]]": [],
-    "[[a\nb]]": [],
-    "[[a|b\n": [],
-    "[a] ]]": [],
-}
-
-
-def test_links_are_found_whatever_surrounds_them():
-    rng = random.Random(0)
-    for _ in range(200):
-        parts = rng.choices(list(WRITTEN), k=6)
-        text = "".join(part + rng.choice(" \n.😀") for part in parts)
-        assert links_in(text) == [link for part in parts for link in WRITTEN[part]]
-
-
-def test_any_text_gives_only_clean_links():
-    rng = random.Random(0)
-    parts = ["[[", "[[", "]]", "]]", "a", "é", *"[]|#:_ \n", "&#9;", "&"]
-    links = [link for _ in range(2000) for link in links_in("".join(rng.choices(parts, k=20)))]
-    assert len(links) > 100
-    assert all(re.fullmatch(r"[^\s\[\]|#_]+( [^\s\[\]|#_]+)*", target) for target, _ in links)
 
 
 def archived(content, codec, names=("a.xml",)):

@@ -14,7 +14,7 @@ from beam_ssj.io.read.paths import require_paths
 from beam_ssj.io.read.splitting import SPLIT_SIZE
 from beam_ssj.revisions import diffs
 from beam_ssj.revisions.formats.histories import History
-from beam_ssj.revisions.links import link_changes
+from beam_ssj.revisions.links.changes import link_changes
 from beam_ssj.revisions.rows import (
     Diff,
     LinkChange,
@@ -58,7 +58,7 @@ def _pairs(history: History) -> Iterator[RevisionPair]:
 
 
 def _links(history: History) -> Iterator[LinkChange]:
-    return link_changes(history.steps)
+    return link_changes(history.steps, history.site)
 
 
 _PLAIN_ROWS: dict[str, tuple[type, Callable[[History], Iterator[Any]]]] = {

@@ -1,0 +1,1 @@
+"""Wikilinks, by the rules of MediaWiki's parser."""
