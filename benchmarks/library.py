@@ -3,6 +3,7 @@
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from harness import measure, ours, parser_for, show
@@ -26,7 +27,7 @@ def through_library(way: str, source: str, target: str) -> None:
 
     from beam_ssj import Deduplicate, ReadDocuments, WriteRecords, pipeline_options
 
-    def records(path: str) -> object:
+    def records(path: str) -> Iterator[dict]:
         with open(path, "rb") as lines:
             yield from map(json.loads, lines)
 
