@@ -1,0 +1,45 @@
+"""Large inputs under --memory, beside the same run with all the memory that it wants."""
+
+import filecmp
+import sys
+import tempfile
+from pathlib import Path
+
+from harness import measure, ours, parser_for, show
+from inputs import article_shards, sets_file
+
+UNBOUNDED = "1T"
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--memory", default="2G", help="default: %(default)s")
+    parser.add_argument("--sets", type=int, default=20_000_000, help="default: %(default)s")
+    parser.add_argument("--gigabytes", type=float, default=20, help="of articles (default: 20)")
+    arguments = parser.parse_args()
+
+    def articles() -> list[Path]:
+        return article_shards(arguments.data, round(5 * arguments.gigabytes))
+
+    cases = {
+        "join": ("join", lambda: [sets_file(arguments.data, "zipf", arguments.sets)], "tsv"),
+        "dedup": ("dedup --ngram 5", articles, "jsonl"),
+        "dedup-lsh": ("dedup --ngram 5 --method lsh", articles, "jsonl"),
+    }
+    show("Job", "Input", f"`--memory {arguments.memory}`", "Unbounded")
+    show(*["---"] * 4)
+    for name in arguments.only or cases:
+        job, make, extension = cases[name]
+        files, timings = make(), []
+        with tempfile.TemporaryDirectory() as folder:
+            outputs = [Path(folder, f"{each}.{extension}") for each in ("bounded", "unbounded")]
+            for memory, output in zip((arguments.memory, UNBOUNDED), outputs, strict=True):
+                flags = "--input", *files, "--output", output, "--memory", memory
+                timings.append(measure(ours(*job.split(), *flags)))
+            if not filecmp.cmp(*outputs, shallow=False):
+                sys.exit(f"{name}: the two runs differ")
+        show(f"`{job}`", f"{sum(file.stat().st_size for file in files) / 1e9:.1f} GB", *timings)
+
+
+if __name__ == "__main__":
+    main()
