@@ -21,6 +21,7 @@ from beam_ssj.io.formats.partitions import partition_values, with_partitions
 from beam_ssj.io.formats.records import Records, SkippedRecord, Split, as_text
 from beam_ssj.io.storage.files import DamagedFile, File
 from beam_ssj.native.arrays import Array, are_among, offsets_of, pieces, single_chunk
+from beam_ssj.native.threads import read_ahead
 
 # Arrow cannot yet pick rows of these. Parquet stores both forms alike.
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
@@ -60,6 +61,10 @@ class ParquetFormat(Format):
         return [whole._replace(start=start, stop=stop) for start, stop in cuts] or [whole]
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
+        for found in read_ahead(self._blocks(split)):
+            yield found if isinstance(found, SkippedRecord) else self._fields(*found, split.only)
+
+    def _blocks(self, split: Split) -> Iterator[tuple[pa.Table, Array, _Paths] | SkippedRecord]:
         done = 0
         try:
             with open_source(self.file) as source:
@@ -75,7 +80,7 @@ class ParquetFormat(Format):
                     for block in group_blocks(source, parquet, group, leaves):
                         rows, done = done + 1 + np.arange(len(block)), done + len(block)
                         if not _holds_none(split, rows[0] - 1, done):
-                            yield self._fields(block, rows, paths, split.only)
+                            yield block, rows, paths
         except DamagedFile as damage:
             yield SkippedRecord(self.file.name, self.unit, done + 1, str(damage))
 

@@ -13,6 +13,7 @@ from beam_ssj.io.formats.lines import BLOCK_BYTES
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
 
 _BUFFER_BYTES = 1 << 20
+_BATCH_BYTES = 1 << 18  # small, since the next rows may be a hundred times as long
 _WORST_BATCH_BYTES = 128 << 20
 _MOST_ROWS = 1 << 16
 _FEW_ROWS = 1 << 12  # which are sooner read in small batches than their dictionary is read twice
@@ -47,18 +48,18 @@ def group_blocks(
     """These leaf columns of a row group. Each batch's size follows from the one before."""
     most = _safe_rows(source, parquet, group, leaves)
     stated = parquet.metadata.row_group(group)
-    rows = min(most, _FEW_ROWS, BLOCK_BYTES * stated.num_rows // (stated.total_byte_size + 1) + 1)
+    rows = min(most, _FEW_ROWS, _BATCH_BYTES * stated.num_rows // (stated.total_byte_size + 1) + 1)
     held, held_bytes = [], 0
     for batch in parquet.reader.iter_batches(rows, [group], leaves, use_threads=False):
         weight = sum(map(_decoded_bytes, batch.columns)) + 1
         held.append(batch)
         if (held_bytes := held_bytes + weight) >= BLOCK_BYTES // 2:
-            yield pa.Table.from_batches(held).combine_chunks()
+            yield pa.Table.from_batches(held)
             held, held_bytes = [], 0
-        rows = min(most, _GROWTH * rows, BLOCK_BYTES * len(batch) // weight + 1)
+        rows = min(most, _GROWTH * rows, _BATCH_BYTES * len(batch) // weight + 1)
         parquet.reader.set_batch_size(rows)
     if held:
-        yield pa.Table.from_batches(held).combine_chunks()
+        yield pa.Table.from_batches(held)
 
 
 def _safe_rows(source: Any, parquet: pq.ParquetFile, group: int, leaves: Sequence[int]) -> int:

@@ -6,7 +6,6 @@ import lzma
 import os
 import re
 import stat
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -28,22 +27,17 @@ from beam_ssj.io.storage import (
 from beam_ssj.io.storage.endings import compression_of as compression_of
 from beam_ssj.io.storage.endings import extension_of as extension_of
 from beam_ssj.io.storage.remote import GcsStream, WatchedStream
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from beam_ssj.io.storage.zstd_stream import ZstdError, ZstdStream
 
 PathLike: TypeAlias = str | os.PathLike[str] | ValueProvider
 
-_ANY_WINDOW: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # zstd --long=31
 # Beam's own decompression takes a truncated file for a whole one, so the codecs' readers are used.
 _READERS: dict[str, Callable[[Any], Any]] = {
     ".gz": igzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".lzma": lzma.open,
-    ".zst": partial(zstd.open, options=_ANY_WINDOW),
+    ".zst": ZstdStream,
     ".lz4": lambda raw: pa.CompressedInputStream(raw, "lz4"),
     ".br": lambda raw: pa.CompressedInputStream(raw, "brotli"),
     ".7z": seven_zip.open_only_member,
@@ -57,7 +51,7 @@ _WRITERS: dict[str, Callable[[Any], Any]] = {
     ".lz4": lambda raw: pa.CompressedOutputStream(raw, "lz4"),
     ".br": lambda raw: pa.CompressedOutputStream(raw, "brotli"),
 }
-_DAMAGE = (EOFError, lzma.LZMAError, zlib.error, isal_zlib.error, zstd.ZstdError, OSError)
+_DAMAGE = (EOFError, lzma.LZMAError, zlib.error, isal_zlib.error, ZstdError, OSError)
 _WILDCARD = re.compile(r"[*?[]")
 _EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws"}
 

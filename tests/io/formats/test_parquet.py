@@ -69,6 +69,7 @@ def test_a_long_text_that_a_dictionary_repeats_comes_in_small_blocks(
     folder, monkeypatch, short_rows, store_schema
 ):
     monkeypatch.setattr(parquet_batches, "BLOCK_BYTES", 200_000)
+    monkeypatch.setattr(parquet_batches, "_BATCH_BYTES", 100_000)
     monkeypatch.setattr(parquet_batches, "_WORST_BATCH_BYTES", 500_000)
     texts = pa.DictionaryArray.from_arrays([0] * short_rows + [1] * 200, ["a", "b" * 50_000])
     pq.write_table(pa.table({"text": texts}), "a.parquet", store_schema=store_schema)

@@ -66,6 +66,13 @@ def test_further_codecs_whole_and_cut(folder, ending, compress):
     assert "truncated" in read(folder, f"x.jsonl.{ending}", packed[:-3])[1][-1]
 
 
+def test_zstd_frames_follow_one_another(folder):
+    skippable = b"\x50\x2a\x4d\x18\1\0\0\0x"
+    frames = skippable.join(map(zstandard.compress, [b"", b"a\nb", b"c\n"])) + skippable
+    assert read(folder, "x.zst", frames) == ([("1", "a", 1), ("2", "bc", 2)], [])
+    assert "damaged" in read(folder, "x.zst", frames + b"not a frame")[1][0]
+
+
 def archive(kind):
     out = io.BytesIO()
     if kind == "tar":
