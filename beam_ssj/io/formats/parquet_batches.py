@@ -4,13 +4,16 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.lines import BLOCK_BYTES
+from beam_ssj.io.formats.records import TOO_LARGE
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
+from beam_ssj.native.arrays import offsets_of
 
 _BUFFER_BYTES = 1 << 20
 _BATCH_BYTES = 1 << 18  # small, since the next rows may be a hundred times as long
@@ -64,26 +67,45 @@ def group_blocks(
 
 def _safe_rows(source: Any, parquet: pq.ParquetFile, group: int, leaves: Sequence[int]) -> int:
     """How many rows are not too much at once, even if each repeats a dictionary's longest text."""
-    stated, worst = parquet.metadata.row_group(group), 1
-    for leaf in leaves:
-        column = stated.column(leaf)
-        if column.physical_type == "BYTE_ARRAY" and column.has_dictionary_page:
-            longest = column.total_uncompressed_size
-            if column.num_values > _FEW_ROWS:
-                longest = _longest_entry(source, parquet, group, leaf)
-            worst += longest * -(-column.num_values // max(1, stated.num_rows))
-    return max(1, min(_WORST_BATCH_BYTES // worst, _MOST_ROWS))
+    worst = sum(_largest_cell(source, parquet, group, leaf) for leaf in leaves)
+    return max(1, min(_WORST_BATCH_BYTES // (worst + 1), _MOST_ROWS))
 
 
-def _longest_entry(source: Any, parquet: pq.ParquetFile, group: int, leaf: int) -> int:
-    """The first row, if it is not decoded, comes with the whole dictionary."""
+def _largest_cell(source: Any, parquet: pq.ParquetFile, group: int, leaf: int) -> int:
+    """The bytes that a row can take from a column's dictionary."""
+    stated = parquet.metadata.row_group(group)
+    column, rows = stated.column(leaf), stated.num_rows
+    if not (column.physical_type == "BYTE_ARRAY" and column.has_dictionary_page and rows):
+        return 0
+    size, values_per_row = column.total_uncompressed_size, -(-column.num_values // rows)
+    if values_per_row == 1 and rows <= _FEW_ROWS:
+        return int(size)
+    # The first row, if it is not decoded, comes with the whole dictionary.
+    # One list can repeat a text any number of times, so of small columns every row is measured.
+    is_measured = values_per_row > 1 and size + 4 * column.num_values < _WORST_BATCH_BYTES // 4
     coded = parquet_file(source, metadata=parquet.metadata, read_dictionary=[leaf])
-    values = next(coded.reader.iter_batches(1, [group], [leaf], use_threads=False)).column(0)
+    batches = coded.reader.iter_batches(
+        rows if is_measured else 1, [group], [leaf], use_threads=False
+    )
+    values = next(batches).column(0)
+    bounds = np.arange(len(values) + 1)
     while inner := _inner_arrays(values):
+        if pa.types.is_fixed_size_list(values.type):
+            bounds = bounds * values.type.list_size
+        elif not pa.types.is_struct(values.type):
+            bounds = np.asarray(values.offsets)[bounds]
         values = inner[0]
     if not pa.types.is_dictionary(values.type) or len(values.dictionary) == 0:
         return _BUFFER_BYTES  # the row has no value there, so go by a dictionary's usual limit
-    return int(pc.max(pc.binary_length(values.dictionary)).as_py())
+    lengths = pc.binary_length(values.dictionary)
+    if not is_measured:
+        return int(pc.max(lengths).as_py() * values_per_row)
+    largest = np.diff(
+        offsets_of(np.asarray(lengths.take(values.indices).fill_null(0)))[bounds]
+    ).max()
+    if largest > _WORST_BATCH_BYTES:
+        raise DamagedFile(f"this or a later row has a list that is {TOO_LARGE}")
+    return int(largest)
 
 
 def _inner_arrays(values: pa.Array) -> list[pa.Array]:

@@ -13,12 +13,14 @@ from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES
 from beam_ssj.io.read.folders import find_documents, remark_on_left_out
-from beam_ssj.io.storage.files import Location, compression_of, is_remote
+from beam_ssj.io.storage.files import File, Location, compression_of, is_remote
+from beam_ssj.wiring.remarks import remark
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, spread, stable_key
 from beam_ssj.wiring.threaded import in_threads
 
 SPLIT_SIZE = 32 << 20
 _SMALL_FILES_TOGETHER = 4 << 20
+_MOST_NAMED = 10
 _OPENING_COST = {False: 2 << 10, True: 128 << 10}  # in bytes, for a local and a remote file
 
 _Surveyed = tuple[list[Split], dict[bool, Position]]
@@ -49,6 +51,7 @@ def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
 
 def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int) -> Iterator[Any]:
     files = find_documents(locations, options, remark_on_left_out)
+    _remark_on_plain_lines(files, options)
     small: list[Split] = []
     small_bytes = 0
     for number, file in enumerate(files):
@@ -69,6 +72,13 @@ def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int
             yield from (_keyed([split]) for split in splits)
     if small:
         yield _keyed(small)
+
+
+def _remark_on_plain_lines(files: list[File], options: ReadOptions) -> None:
+    """A shell's `shards/*` names a README like any other file."""
+    plain = [file for file in files if format_name(file.path, options) == "lines"]
+    for file in plain[:_MOST_NAMED] if len(plain) < len(files) else ():
+        remark("read as plain lines, among files of another format", file.name)
 
 
 def _splits(whole: Split, options: ReadOptions, size: int) -> list[Split]:

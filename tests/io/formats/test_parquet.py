@@ -77,3 +77,18 @@ def test_a_long_text_that_a_dictionary_repeats_comes_in_small_blocks(
     sizes = [sum(map(len, block["text"].to_pylist())) for block in blocks]
     assert sum(sizes) == short_rows + 200 * 50_000
     assert max(sizes) < 700_000
+
+
+def test_a_list_that_repeats_a_long_text_is_refused_before_it_is_decoded(folder):
+    items = pa.DictionaryArray.from_arrays([0] + [1] * 50_000, ["a", "b" * 1_000_000])
+    lists = pa.ListArray.from_arrays([0, 1, 1, 50_001], items)
+    pq.write_table(pa.table({"text": lists}), "a.parquet", store_schema=False)
+    assert "larger than the limit" in rows_of(origins("a.parquet"))[1][0]
+
+
+@pytest.mark.parametrize("kind", [pa.list_, pa.large_list, lambda item: pa.list_(item, 2)])
+def test_lists_that_outgrow_their_dictionary(folder, kind):
+    lists = pa.array([[f"a{n}", "b"] for n in range(3000)], kind(pa.string()))
+    pq.write_table(pa.table({"text": lists}), "a.parquet", dictionary_pagesize_limit=99)
+    texts = [row[1].split(READY_TOKEN)[1:] for row in rows_of(origins("a.parquet"))[0]]
+    assert texts == lists.to_pylist()
