@@ -1,5 +1,7 @@
 """The links and the text of an HTML page, by an HTML5 parser."""
 
+import re
+
 import numpy as np
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
@@ -11,6 +13,7 @@ kernels = LazyModule("beam_ssj.web.kernels.html_cost")
 
 MAX_NODES = 1_500_000
 MAX_STEPS = 200_000_000
+_TWO_SLASHES = re.compile(r"[\0- ]*[/\\]\s*[/\\]")
 
 # After the HTML standard's section on rendering.
 _NEVER_SHOWN = frozenset("script style template iframe noembed noframes datalist rp".split())  # noqa: SIM905
@@ -40,37 +43,41 @@ def parse(markup: str) -> LexborHTMLParser:
 
 
 def base_and_links(tree: LexborHTMLParser) -> tuple[str | None, list[WrittenLink]]:
-    base = next((node.attrs["href"] for node in tree.tags("base") if "href" in node.attrs), None)
-    links = [
-        WrittenLink(ANCHOR_PATH, named["href"] or "", shown_text(node), named.get("rel"))
-        for node in tree.tags("a")
-        if "href" in (named := node.attrs)
-    ]
+    """A link that cannot leave the page's host is only counted, so its text is left out."""
+    bases = (node.attributes for node in tree.tags("base"))
+    base = next((named["href"] for named in bases if "href" in named), None)
+    links = []
+    for node in tree.tags("a"):
+        if "href" in (named := node.attributes):
+            url = named["href"] or ""
+            text = shown_text(node) if base or ":" in url or _TWO_SLASHES.match(url) else None
+            links.append(WrittenLink(ANCHOR_PATH, url, text, named.get("rel")))
     return base, links
 
 
 def shown_text(element: LexborNode) -> str:
     """What a reader sees in it: a block has white space around it, and an inline tag has none."""
-    parts = []
-    waiting: list[tuple[LexborNode | None, str]] = [(element.first_child, "")]
-    while waiting:
-        node, gap = waiting.pop()
-        parts.append(gap)
+    parts, node = [], element.first_child
+    waiting: list[tuple[LexborNode | None, str]] = []
+    while True:
         while node is not None:
             if node.is_text_node:
                 parts.append(node.text_content or "")
-            elif (tag := node.tag) not in _NEVER_SHOWN and _is_shown(node):
-                gap = " " if tag in _SET_APART else ""
-                parts.append(gap)
-                waiting.append((node.next, gap))
-                node = node.first_child
-                continue
+            else:
+                child, gap = node.first_child, " " if node.tag in _SET_APART else ""
+                if (gap or child is not None) and _is_shown(node):
+                    waiting.append((node.next, gap))
+                    parts.append(gap)
+                    node = child
+                    continue
             node = node.next
-    return "".join(parts)
+        if not waiting:
+            return "".join(parts)
+        node, gap = waiting.pop()
+        parts.append(gap)
 
 
 def _is_shown(node: LexborNode) -> bool:
     """A search reveals what is hidden until found, and a script a hidden body."""
-    return node.is_element_node and (
-        "hidden" not in node.attrs or node.attrs["hidden"] == "until-found" or node.tag == "body"
-    )
+    is_hidden = node.attributes.get("hidden", "until-found") != "until-found"
+    return node.tag == "body" or not (is_hidden or node.tag in _NEVER_SHOWN)

@@ -1,6 +1,7 @@
 """The kernels against the obvious Python: a JSON parser, the WHATWG parser and `str.lower`."""
 
 import functools
+import html
 import json
 import random
 import sys
@@ -17,6 +18,7 @@ from beam_ssj.web.anchors import normal_anchors
 from beam_ssj.web.domains import registered_domains
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.links import ExternalLinks, kernels
+from beam_ssj.web.markup import base_and_links, parse
 from beam_ssj.web.pages import Page, written_links
 
 STARTS = ["http://", "https://", "//", "/", "HTTP://", "http:/", "http:", "mailto:", "ftp://"]
@@ -72,6 +74,14 @@ def test_links_equal_the_whatwg_parsers(seed):
     kinds = np.empty(len(owners), np.uint8)
     kernels.classify(content, spans[0], spans[1], kinds, np.empty((2, len(kinds)), np.int64))
     assert np.bincount(kinds).min() > 300
+
+
+def test_no_link_of_a_page_that_leaves_its_host_lacks_its_text():
+    rng, source = random.Random(0), can_ada.parse("http://site.com/a")
+    markup = "".join(f'<a href="{html.escape(random_url(rng))}">x</a>' for _ in range(20_000))
+    without = [link.url for link in base_and_links(parse(markup))[1] if not link.text]
+    assert len(without) > 1000
+    assert {(source + url).hostname for url in without} == {"site.com"}
 
 
 def fields_of(links):

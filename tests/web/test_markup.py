@@ -19,7 +19,7 @@ def numbered(tag, count):
     ],
 )
 def test_text_is_what_a_reader_sees(markup, text):
-    tree = parse(f"<title>Title</title><a href=x>{markup}</a>")
+    tree = parse(f"<title>Title</title><a href=//x>{markup}</a>")
     assert " ".join(shown_text(tree.root).split()) == f"Title {text}"
     (link,) = base_and_links(tree)[1]
     assert " ".join(link.text.split()) == text
