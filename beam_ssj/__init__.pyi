@@ -5,6 +5,7 @@ from .errors import InputError as InputError
 from .frames.calls import drop_duplicates as drop_duplicates
 from .frames.calls import find_clusters as find_clusters
 from .frames.calls import find_pairs as find_pairs
+from .frames.calls import match_tables as match_tables
 from .index.query import Index as Index
 from .index.transforms.match_index import MatchIndex as MatchIndex
 from .index.transforms.write_index import WriteIndex as WriteIndex
@@ -23,6 +24,7 @@ from .lsh.transforms.evaluation import SweepLsh as SweepLsh
 from .lsh.transforms.lsh_block import LshBlock as LshBlock
 from .matching.transforms.attach_texts import AttachTexts as AttachTexts
 from .matching.transforms.gold import ScorePairs as ScorePairs
+from .matching.transforms.match_records import MatchRecords as MatchRecords
 from .matching.transforms.similarity_join import SimilarityJoin as SimilarityJoin
 from .reports.transforms import WriteReport as WriteReport
 from .revisions.rows import Diff as Diff
@@ -41,8 +43,10 @@ from .rows import Document as Document
 from .rows import GoldScore as GoldScore
 from .rows import IndexVersion as IndexVersion
 from .rows import LshBucket as LshBucket
+from .rows import Match as Match
 from .rows import OrderedSet as OrderedSet
 from .rows import PairWithText as PairWithText
+from .rows import RankedMatch as RankedMatch
 from .rows import RemovedDocument as RemovedDocument
 from .rows import SimilarPair as SimilarPair
 from .rows import TokenCount as TokenCount

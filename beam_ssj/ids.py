@@ -35,6 +35,12 @@ def id_ranks(ids: pa.Array | pa.ChunkedArray) -> Array:
     return ranks[np.asarray(encoded.indices)]
 
 
+def distinct_in_order(ids: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Array]:
+    """Each id once, in order, and where each of the given ones is among those."""
+    _, firsts, places = np.unique(id_ranks(ids), return_index=True, return_inverse=True)
+    return single_chunk(ids).take(firsts), places
+
+
 def _are_plain_numbers(ids: pa.Array) -> bool:
     lengths = pc.binary_length(ids)
     return bool(

@@ -62,6 +62,19 @@ class SimilarPair(NamedTuple):
     right_size: int
 
 
+class Match(NamedTuple):
+    left: str
+    right: str
+    similarity: float
+
+
+class RankedMatch(NamedTuple):
+    left: str
+    right: str
+    similarity: float
+    rank: int  # among the left record's pairs, from 1
+
+
 class ClusterMember(NamedTuple):
     id: str
     cluster: str  # its smallest id

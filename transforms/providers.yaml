@@ -9,6 +9,7 @@
     PairwiseJoin: beam_ssj.PairwiseJoin
     LshBlock: beam_ssj.LshBlock
     SimilarityJoin: beam_ssj.SimilarityJoin
+    MatchRecords: beam_ssj.MatchRecords
     Cluster: beam_ssj.Cluster
     Deduplicate: beam_ssj.Deduplicate
     WatAnchors: beam_ssj.WatAnchors

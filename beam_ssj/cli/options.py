@@ -87,12 +87,18 @@ def table_output(rows: beam.PCollection, arguments: Arguments, *sort_by: str) ->
     return Output(rows, arguments.output, TABLE_FORMATS.get(arguments.output_format), sort_by)
 
 
-def add_documents(parser: Parser) -> None:
+def add_fields(parser: Parser, text_field: str = "text") -> Callable[..., Any]:
+    """Gives the function that adds more options to their group."""
     add = parser.add_argument_group("documents").add_argument
     add("--format", choices=FORMATS, help="default: by the extension, or lines")
     add("--id_field", metavar="NAME", help="default: id, or the row number")
     add("--number_rows", action="store_true", help="take path:number as the id, if ids repeat")
-    add("--text_field", default="text", metavar="NAMES", help="with commas between (default: text)")
+    add(
+        "--text_field",
+        default=text_field,
+        metavar="NAMES",
+        help=f"with commas between; * is all but the id (default: {text_field})",
+    )
     add("--delimiter", type=delimiter, help=r"for csv, tsv and keyed; \t is a tab")
     add("--no_quoting", action="store_true", help="for csv and tsv: quotes are just text")
     add(
@@ -100,6 +106,11 @@ def add_documents(parser: Parser) -> None:
         default="utf-8",
         help="of documents, stopwords and gold pairs (default: utf-8)",
     )
+    return add
+
+
+def add_documents(parser: Parser) -> None:
+    add = add_fields(parser)
     add("--tokenizer", choices=TOKENIZERS, default="words", help="default: words")
     add(
         "--ngram",

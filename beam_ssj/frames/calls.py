@@ -17,6 +17,7 @@ from beam_ssj.frames.staged import ReadStaged
 from beam_ssj.frames.tables import Columns, Table
 from beam_ssj.io.write.write_table import WriteTable
 from beam_ssj.join.measures import Threshold
+from beam_ssj.matching.transforms.match_records import MatchRecords
 from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
 from beam_ssj.runners.launch import pipeline_options
 from beam_ssj.text.transforms import Tokenize
@@ -50,7 +51,7 @@ def find_pairs(
     """
     table = Table(data, text, id)
     tokenize, join = _join(threshold, measure, settings)
-    pairs = _run(table, lambda documents: documents | tokenize | join, settings.get("options"))
+    pairs = _run([table], lambda documents: documents | tokenize | join, settings.get("options"))
     return table.like(table.with_own_ids(pairs, "left", "right"))
 
 
@@ -70,7 +71,7 @@ def find_clusters(
     table = Table(data, text, id)
     tokenize, join = _join(threshold, measure, settings)
     members = _run(
-        table, lambda documents: documents | tokenize | Cluster(join), settings.get("options")
+        [table], lambda documents: documents | tokenize | Cluster(join), settings.get("options")
     )
     return table.like(table.with_own_ids(members, "id", "cluster"))
 
@@ -102,7 +103,44 @@ def drop_duplicates(
     def kept_ids(documents: beam.PCollection) -> beam.PCollection:
         return packed_ids(documents | deduplicate, "Kept") | beam.ParDo(Unpack(Id))
 
-    return table.only(_run(table, kept_ids, options)["id"])
+    return table.only(_run([table], kept_ids, options)["id"])
+
+
+def match_tables(
+    left: Any,
+    right: Any = None,
+    *,
+    text: Columns | None = None,
+    id: Field | None = None,
+    right_text: Columns | None = None,
+    right_id: Field | None = None,
+    options: PipelineOptions | None = None,
+    **settings: Any,
+) -> Any:
+    """The rows of two tables that stand for the same thing, as a table of the left one's kind.
+
+        match_tables(ours, theirs)
+        match_tables(customers, top_k=3, block_on="zip", with_fields="name")
+
+    Args:
+        left, right: as for `find_pairs`. Without `right`, a table is matched with itself.
+        text, right_text: by default every column but the id.
+        id, right_id: by default the column "id" or, without one, a row's position from 0.
+        settings: as for `MatchRecords`.
+        options: for the pipeline.
+    """
+    match = MatchRecords(**settings)
+    tables = [Table.of_records(left, text, id)]
+    if right is not None:
+        tables.append(Table.of_records(right, right_text or text, right_id or id))
+    for table, fields in zip((tables[0], tables[-1]), match.fields, strict=True):
+        table.carry(*fields.blocks, *fields.carried)
+
+    def build(ours: beam.PCollection, theirs: beam.PCollection | None = None) -> beam.PCollection:
+        return (ours if theirs is None else {"left": ours, "right": theirs}) | match
+
+    pairs = _run(tables, build, options, ["left", "rank"] if settings.get("top_k") else None)
+    return tables[0].like(tables[-1].with_own_ids(tables[0].with_own_ids(pairs, "left"), "right"))
 
 
 def _join(
@@ -116,18 +154,21 @@ def _join(
 
 
 def _run(
-    table: Table,
-    build: Callable[[beam.PCollection], beam.PCollection],
+    tables: list[Table],
+    build: Callable[..., beam.PCollection],
     options: PipelineOptions | None,
+    sort_by: list[str] | None = None,
 ) -> pa.Table:
-    """The table crosses to the workers, and the result back, as files in a private folder."""
+    """The tables cross to the workers, and the result back, as files in a private folder."""
     with tempfile.TemporaryDirectory(prefix="beam_ssj-") as folder:
         result = f"{folder}/result.parquet"
         try:
             with beam.Pipeline(options=options or pipeline_options()) as pipeline:
-                build(pipeline | ReadStaged(f"{folder}/input.arrow", table.documents)) | WriteTable(
-                    result
+                documents = (
+                    pipeline | f"Read{at}" >> ReadStaged(f"{folder}/{at}.arrow", table.documents)
+                    for at, table in enumerate(tables)
                 )
+                build(*documents) | WriteTable(result, sort_by=sort_by)
         except Exception as error:
             if message := input_error_message(error):
                 raise InputError(message) from None

@@ -37,6 +37,13 @@ class Table:
         ranks = pa.array(np.argsort(self._row_of_rank)).cast(pa.large_string())
         self.documents = pa.table({"id": ranks, "text": self._texts(text), "place": places})
 
+    @classmethod
+    def of_records(cls, data: Any, text: Columns | None, identifier: Field | None) -> "Table":
+        """With the defaults of matching: any column "id", and all the others as the text."""
+        names = _column_names(data, _kind_of(data))
+        identifier = identifier or ("id" if "id" in names else None)
+        return cls(data, text or [name for name in names if name != identifier] or None, identifier)
+
     def rows(self) -> Iterable[Any]:
         if self._kind == "pandas":
             return iter(self._data.to_dict("records"))
@@ -49,9 +56,7 @@ class Table:
             return pa.array(map(field, self.rows()))
         if self._kind == "list":
             raise InputError(f"a list of strings has no column {field!r}")
-        names = list(
-            self._data.columns if self._kind in ("pandas", "polars") else self._data.column_names
-        )
+        names = _column_names(self._data, self._kind)
         if field not in names:
             raise InputError(
                 f"no column {field!r}; the columns are {', '.join(map(str, names)):.200}"
@@ -130,6 +135,12 @@ class Table:
         if self._kind == "pandas":
             return self._data.take(rows)
         return self._data.filter(np.bincount(rows, minlength=len(self._data)) > 0)
+
+
+def _column_names(data: Any, kind: str) -> list[str]:
+    if kind == "list":
+        return []
+    return list(data.columns if kind in ("pandas", "polars") else data.column_names)
 
 
 def _kind_of(data: Any) -> str:

@@ -85,6 +85,19 @@ class Matches:
         columns = self.ids.take(left), self.ids.take(right), self._scores(similarity)
         return pa.table(columns, names=SimilarPair._fields[:3])
 
+    def across(self, similarity: Similarity) -> tuple[pa.Table, pa.Table, pa.Table]:
+        """Of a two-sided join: a pair for each match, and each side's other ids, as copies."""
+        rows, counts = self._by_id(), np.diff(self.starts)
+        sides = np.stack([self.left, self.right])
+
+        def copies(groups: Array) -> pa.Table:
+            firsts, others = self.starts[groups], counts[groups] - 1
+            copy, of = rows[ranges(firsts + 1, others)], np.repeat(rows[firsts], others)
+            return pa.table({"copy": self.ids.take(copy), "of": self.ids.take(of)})
+
+        pairs = self._table(rows[self.starts[sides]], self.sizes[sides], self.overlap, similarity)
+        return pairs, copies(np.unique(self.left)), copies(np.unique(self.right))
+
     def nearest(self, similarity: Similarity) -> pa.Table:
         """The same columns for every left set of a two-sided join, with its best match."""
         pairs = self.representatives(similarity).append_column("group", [self.left])

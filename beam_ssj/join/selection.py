@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.ids import id_ranks
+from beam_ssj.ids import distinct_in_order, id_ranks
+from beam_ssj.join.assignment import Groups, assign
 from beam_ssj.native.arrays import Array
 
 SAME_SIMILARITY = 12  # decimals; equal cosines can differ in their last bit
@@ -19,25 +20,39 @@ def run_starts(ordered: Array) -> Array:
     return np.maximum.accumulate(np.where(is_first, np.arange(len(ordered)), 0))
 
 
-def best_for_each_left(pairs: pa.Table, count: int) -> pa.Table:
-    lefts = id_ranks(pairs["left"])
-    order = np.lexsort((id_ranks(pairs["right"]), _worst_last(pairs), lefts))
-    return pairs.take(order[np.arange(len(order)) - run_starts(lefts[order]) < count])
-
-
-def one_to_one(pairs: pa.Table) -> pa.Table:
-    """Best first, each pair whose two documents are both still free."""
+def ranked_for_each_left(pairs: pa.Table, count: int) -> pa.Table:
+    """The best few, with their `rank` from 1. A pair that is repeated comes once."""
     lefts, rights = id_ranks(pairs["left"]), id_ranks(pairs["right"])
-    order = np.lexsort((rights, lefts, _worst_last(pairs)))
-    taken_lefts, taken_rights, chosen = set(), set(), np.zeros(len(order), bool)
-    for row, left, right in zip(
-        order.tolist(), lefts[order].tolist(), rights[order].tolist(), strict=True
-    ):
-        if left not in taken_lefts and right not in taken_rights:
-            taken_lefts.add(left)
-            taken_rights.add(right)
-            chosen[row] = True
-    return pairs.filter(chosen)
+    order = np.lexsort((rights, _worst_last(pairs), lefts))
+    order = order[(np.diff(lefts[order], prepend=-1) | np.diff(rights[order], prepend=-1)) != 0]
+    ranks = np.arange(1, len(order) + 1) - run_starts(lefts[order])
+    return pairs.take(order[ranks <= count]).append_column("rank", [ranks[ranks <= count]])
+
+
+def best_for_each_left(pairs: pa.Table, count: int) -> pa.Table:
+    return ranked_for_each_left(pairs, count).select(range(pairs.num_columns))
+
+
+def one_to_one(pairs: pa.Table, **copies: pa.Table) -> pa.Table:
+    """Best first, each pair whose two documents are both still free.
+
+    A table `left` or `right` has documents ("copy") for which one in the pairs ("of") stands too.
+    """
+    sides = [_grouped(pairs[side], copies.get(side)) for side in ("left", "right")]
+    (left_ids, lefts, left_groups), (right_ids, rights, right_groups) = sides
+    rows, left, right = assign(lefts, rights, -_worst_last(pairs), left_groups, right_groups)
+    chosen = pairs.take(rows).drop_columns(["left", "right"])
+    return chosen.add_column(0, "left", left_ids.take(left)).add_column(
+        1, "right", right_ids.take(right)
+    )
+
+
+def _grouped(ends: pa.ChunkedArray, copies: pa.Table | None) -> tuple[pa.Array, Array, Groups]:
+    further = [] if copies is None else copies["copy"].chunks + copies["of"].chunks
+    ids, ranks = distinct_in_order(pa.chunked_array(ends.chunks + further, pa.large_string()))
+    group_of, (copied, originals) = np.arange(len(ids)), ranks[len(ends) :].reshape(2, -1)
+    group_of[copied] = originals
+    return ids, ranks[: len(ends)], Groups.of(group_of, len(ids))
 
 
 def leaders(roots: Array, *preferences: Array) -> Array:

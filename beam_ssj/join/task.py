@@ -1,10 +1,14 @@
 """One task of a join: all the matches among the blocks that were routed to it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
+from beam_ssj.ids import id_ranks
+from beam_ssj.join.best import Best, BestSearch
 from beam_ssj.join.hashed import Hashed
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity
@@ -22,6 +26,7 @@ from beam_ssj.native.numbering import Numbering
 kernels = LazyModule("beam_ssj.join.kernels.sets")
 
 _MATCHES_AT_ONCE = 1 << 18
+_POSTINGS_PER_MATCH = 500  # that take as long to count as a match does to pass on
 _CROWDED = 1000  # sets with one key, beyond which a prefix join beats testing all their pairs
 
 
@@ -43,7 +48,7 @@ class JoinTask:
 
     An exhaustive task tests every pair. Any other expects keys or ordered sets, and looks only at
     the lists that its blocks mark as its own. A spanning one gives only enough matches to connect
-    what all of them would.
+    what all of them would. Given `best`, it may leave out matches that are not among those.
     """
 
     def __init__(
@@ -52,8 +57,10 @@ class JoinTask:
         similarity: Similarity,
         exhaustive: bool,
         spanning: bool = False,
+        best: Best | None = None,
     ) -> None:
         self._similarity = similarity
+        self._best = None if exhaustive or blocks[0].sets.contents else best
         self._search = Search(similarity.bound(), blocks[0].crossing, exhaustive, spanning)
         self._sets = Sets.concatenate([block.sets for block in blocks])
         self._sides = np.repeat(
@@ -70,8 +77,15 @@ class JoinTask:
         groups = Matches.of_groups(self._sets.ids.take(rows), weights, members.sizes)
         waiting = [] if self._search.crossing else [self._copies(members)]
         held = sum(map(len, waiting))
+        searches = self._searches(members)
+        # Scan for as long as that has cost less than a search would, so never much more than it.
+        credit = sum(search.work for search in searches) if searches else math.inf
         for scan, member_of in self._scans(members, chosen):
-            for found in scan.found():
+            credit -= scan.index_pairs
+            for found in scan.found() if credit >= 0 else ():
+                credit -= _POSTINGS_PER_MATCH * len(found)
+                if credit < 0:
+                    break
                 found[:, :2] = member_of[found[:, :2]]
                 waiting.append(found)
                 held += len(found)
@@ -81,8 +95,36 @@ class JoinTask:
             self.comparisons += scan.comparisons
             self.index_pairs += scan.index_pairs
             self.work += scan.scanned
-        if held:
+        if credit < 0:
+            yield from self._best_matches(searches, members, groups.ids)
+        elif held:
             yield from _as_matches(np.concatenate(waiting), members, groups)
+
+    def _searches(self, members: Members) -> list[BestSearch]:
+        if self._best is None:
+            return []
+        left, right = np.flatnonzero(members.sides == 0), np.flatnonzero(members.sides)
+        if not self._search.crossing:
+            return [BestSearch(members, *[np.arange(len(members.sizes))] * 2)]
+        turned = [] if self._best.two_sided else [BestSearch(members, right, left)]
+        return [BestSearch(members, left, right), *turned]
+
+    def _best_matches(
+        self, searches: list[BestSearch], members: Members, ids: pa.Array
+    ) -> Iterator[Matches]:
+        """Each id is a group of its own. The same id on the two sides is two documents."""
+        assert self._best is not None
+        member_of = np.repeat(np.arange(len(members.sizes)), members.weights)
+        order = np.lexsort((id_ranks(ids), members.sides[member_of] * self._best.two_sided))
+        ranks = np.argsort(order)[np.lexsort((np.argsort(order), member_of))]
+        sizes = members.sizes[member_of[order]]
+        singles = Matches.of_groups(ids.take(order), np.ones(len(order), np.int64), sizes)
+        for search in searches:
+            for left, right, overlap in search.found(ranks, self._similarity, self._best):
+                if len(left):
+                    yield replace(singles, left=left, right=right, overlap=overlap).compact()
+            self.comparisons += search.comparisons
+            self.work += search.work
 
     def _distinct_sets(self) -> tuple[Array, Array, Array]:
         """The row of each, smallest first, how many rows it stands for, and those rows in turn."""

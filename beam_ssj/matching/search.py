@@ -36,7 +36,7 @@ class Index:
     """Targets in segments. `ranks` orders their ids."""
 
     def __init__(self, targets: pa.Table, ranks: Array, weighting: Weighting) -> None:
-        order = np.argsort(targets["block"].to_numpy(), kind="stable")
+        order = np.lexsort((ranks, targets["block"].to_numpy()))
         self._blocks, self._weighting = targets["block"].to_numpy()[order], weighting
         self.comparisons = 0
 

@@ -30,17 +30,19 @@ class Vectors(NamedTuple):
 
 
 class Frequencies(NamedTuple):
-    """In how many records each token is."""
+    """In how many records each token is. The hash 0 is in all, and so counts them."""
 
     hashes: Array
     records: Array
 
     @classmethod
-    def of(cls, texts: pa.Array, tokenizers: Sequence[Tokenizer]) -> Self:
+    def of(cls, texts: pa.Array, tokenizers: Sequence[Tokenizer]) -> tuple[Self, int]:
+        """And how many of the texts have no token."""
         spans, tokens = _tokens(texts, tokenizers)
         records = np.zeros(len(tokens.distinct), np.int64)
         kernels.count_records(spans, tokens.codes, np.full(len(records), -1), records)
-        return cls(tokens.distinct.copy(), records)
+        counted = cls(np.append(tokens.distinct, np.uint64(0)), np.append(records, len(texts)))
+        return counted, int(np.count_nonzero(np.diff(spans).sum(axis=0) == 0))
 
     @classmethod
     def total(cls, parts: Iterable["Frequencies"]) -> Self:
@@ -63,12 +65,10 @@ class Weighting:
     A token that `frequencies` lacks is in one record, so it only adds to that record's norm.
     """
 
-    def __init__(
-        self, tokenizers: Sequence[Tokenizer], frequencies: Frequencies, records: int
-    ) -> None:
+    def __init__(self, tokenizers: Sequence[Tokenizer], frequencies: Frequencies) -> None:
         hashes, counts = frequencies.take(np.lexsort((frequencies.hashes, -frequencies.records)))
         self._tokenizers, self._codes = tokenizers, Numbering(hashes)
-        self._idf = np.maximum(np.log(max(records, 1) / np.append(counts, 1)), _LEAST_IDF)
+        self._idf = np.maximum(np.log(counts.max(initial=1) / np.append(counts, 1)), _LEAST_IDF)
         self.levels = np.minimum(self._idf[:-1] * _LEVELS_PER_IDF, LEVELS - 1).astype(np.uint8)
 
     def vectors(self, texts: pa.Array) -> Vectors:

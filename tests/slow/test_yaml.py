@@ -38,6 +38,7 @@ SAME_FILE = {
     "write_report.html": f"dedup {HEADLINES} --output kept.csv --report",
 }
 LIKE_A_JOB = {
+    "match_records": "match --input examples/shop.csv --right examples/catalogue.csv --top_k 2",
     "evaluate_lsh": f"evaluate {HEADLINES} --num_hashes 20 --rows_per_band 2",
     "sweep_lsh": f"sweep {HEADLINES} --min_rows 2 --max_rows 3 --runs 2",
     "attach_texts": f"join {HEADLINES} --with_text",

@@ -30,6 +30,7 @@ def exact_matches(
     counting: Counting,
     tiling: Tiling,
     spanning: bool = False,
+    top_k: int | None = None,
 ) -> Matched:
     """From packed Tokens. Both ways give the same matches."""
     share = sample_share(similarity)
@@ -39,5 +40,5 @@ def exact_matches(
     else:
         blocks = make_blocks(ordered_sets(tokens, counting, keep_words=False), similarity, tiling)
     return join_blocks(
-        blocks, Blocked("prefix", similarity, len(tokens) == 2), similarity, spanning
+        blocks, Blocked("prefix", similarity, len(tokens) == 2), similarity, spanning, top_k
     )

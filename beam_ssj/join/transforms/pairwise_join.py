@@ -7,6 +7,7 @@ import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import InputError
+from beam_ssj.join.best import Best
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.plan import MAX_TASK_TOKENS
@@ -109,21 +110,35 @@ def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling, spanning: b
 
 
 def join_blocks(
-    blocks: beam.PCollection, blocked: Blocked, similarity: Similarity, spanning: bool
+    blocks: beam.PCollection,
+    blocked: Blocked,
+    similarity: Similarity,
+    spanning: bool,
+    top_k: int | None = None,
 ) -> Matched:
-    """With `spanning`, only enough matches to connect what all would. Brute force tests all."""
+    """With `spanning`, only enough matches to connect what all would. Brute force tests all.
+
+    With `top_k`, only enough to have each left set's best, and some of them may come twice.
+    """
     tasks = blocks | "GroupForJoin" >> beam.GroupByKey()
-    join = flat_map(_join, similarity, blocked.method, spanning and blocked.method != "pairwise")
+    best = Best(top_k, blocked.two_sided) if top_k else None
+    join = flat_map(
+        _join, similarity, blocked.method, spanning and blocked.method != "pairwise", best
+    )
     matches, efforts = with_side_outputs(tasks, "Join", join, matches=Packed, efforts=Packed)
     return Matched(matches, efforts, similarity, blocked.two_sided)
 
 
 def _join(
-    group: tuple[int, Iterable[Block]], similarity: Similarity, method: str, spanning: bool
+    group: tuple[int, Iterable[Block]],
+    similarity: Similarity,
+    method: str,
+    spanning: bool,
+    best: Best | None,
 ) -> Iterator[Any]:
     # Blocks arrive in any order, and a retry must give the same elements as the first attempt.
     in_order = sorted(group[1], key=lambda block: (block.side, block.sets.ids[0].as_py()))
-    task = JoinTask(in_order, similarity, method == "pairwise", spanning)
+    task = JoinTask(in_order, similarity, method == "pairwise", spanning, best)
     del in_order
     yield from task.matches()
     count("comparisons", task.comparisons)

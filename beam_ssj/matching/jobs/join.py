@@ -1,5 +1,7 @@
 """The job `join`."""
 
+from collections.abc import Iterator, Mapping
+
 import apache_beam as beam
 
 from beam_ssj.cli import options
@@ -18,7 +20,7 @@ from beam_ssj.wiring.lineage import annotate
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "index_pairs", "comparisons", "pairs")
 
-remarks, reworded = join_options.remarks, join_options.reworded
+reworded = join_options.reworded
 
 
 def add_options(parser: Parser) -> None:
@@ -31,6 +33,15 @@ def add_options(parser: Parser) -> None:
     add("--gold", metavar="FILE", help="the right pairs, to print precision, recall and F1")
     join_options.add_options(parser)
     index_options.add_index(parser)
+
+
+def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
+    yield from join_options.remarks(arguments, figures)
+    if arguments.top_k and arguments.threshold is join_options.DEFAULT_THRESHOLD:
+        yield (
+            f"--top_k chose only among pairs from the default --threshold {arguments.threshold} "
+            "on; lower it, or use the job match, which needs none and weighs rare words more"
+        )
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:

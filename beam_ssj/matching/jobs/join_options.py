@@ -1,7 +1,7 @@
 """What `join`, `cluster` and `dedup` share: their options, their reading and their join."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -25,9 +25,20 @@ _LSH_ONLY = ("num_hashes", "rows_per_band", "shifted", "max_block_size")
 _SUSPICIOUS_SIZE, _SUSPICIOUS_SHARE, _ALWAYS_SUSPICIOUS = 100, 0.01, 10_000
 
 
+class _Unchosen(str):
+    """A default that can be told from the same value when it is typed."""
+
+
+DEFAULT_THRESHOLD = _Unchosen("0.8")
+
+
 def add_options(parser: Parser, with_right: bool = True, methods: Sequence[str] = METHODS) -> None:
     add = parser.add_argument_group("matching").add_argument
-    add("--threshold", default="0.8", help="the least similarity, inclusive (default: 0.8)")
+    add(
+        "--threshold",
+        default=DEFAULT_THRESHOLD,
+        help="the least similarity, inclusive (default: 0.8)",
+    )
     add("--measure", choices=MEASURES, default="jaccard", help="default: jaccard")
     add(
         "--method",
@@ -42,20 +53,27 @@ def add_options(parser: Parser, with_right: bool = True, methods: Sequence[str] 
         help="about the most tokens that one task holds (default: 50 million on a cluster)",
     )
     if with_right:
-        add("--right", action="extend", nargs="+", metavar="PATH", help="a second collection")
-        add("--right_format", choices=FORMATS, help="default: by its extension, or as --format")
-        add("--right_delimiter", type=delimiter, help="default: as --delimiter")
-        add("--right_encoding", help="default: as --encoding")
-        add("--right_id_field", metavar="NAME", help="default: as --id_field")
-        add("--right_text_field", metavar="NAMES", help="default: as --text_field")
+        add_right(add)
     options.add_report(parser)
     options.add_documents(parser)
     options.add_order(parser)
     lsh_options.add_lsh(parser)
 
 
+def add_right(add: Callable[..., Any]) -> None:
+    add("--right", action="extend", nargs="+", metavar="PATH", help="a second collection")
+    add("--right_format", choices=FORMATS, help="default: by its extension, or as --format")
+    add("--right_delimiter", type=delimiter, help="default: as --delimiter")
+    add("--right_encoding", help="default: as --encoding")
+    add("--right_id_field", metavar="NAME", help="default: as --id_field")
+    add("--right_text_field", metavar="NAMES", help="default: as --text_field")
+
+
 def read_sides(
-    pipeline: beam.Pipeline, arguments: Arguments, read: ReadDocuments | None = None
+    pipeline: beam.Pipeline,
+    arguments: Arguments,
+    read: ReadDocuments | None = None,
+    **of_right: Any,
 ) -> Collections:
     """The documents of `--input` or, with `--right`, a dict of both."""
     left = pipeline | "Read" >> (read or options.read_documents(arguments.input, arguments))
@@ -63,7 +81,9 @@ def read_sides(
         name: value for name in _BY_SIDE if (value := getattr(arguments, f"right_{name}", None))
     }
     if paths := getattr(arguments, "right", None):
-        read = options.read_documents(paths, arguments, **_not_inherited(arguments) | changed)
+        read = options.read_documents(
+            paths, arguments, **_not_inherited(arguments) | changed | of_right
+        )
         return {"left": left, "right": pipeline | "ReadRight" >> read}
     if changed:
         raise InputError(f"--right_{next(iter(changed))} needs --right")

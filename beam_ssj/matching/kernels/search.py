@@ -31,11 +31,7 @@ _COARSE_ONE = 1 << 2 * (WEIGHT_BITS - _DROPPED_BITS)  # a score of 1 in coarse w
 # These decide only the speed.
 _FEW_TARGETS = 16  # are scored without an index
 _AHEAD = 4
-import os
-
-_UNWALKED_SHARE = float(
-    os.environ.get("SH", 0.5)
-)  # of the score to beat, that the bound may grant a usual target
+_UNWALKED_SHARE = 0.5  # of the score to beat, that the bound may grant a usual target
 _RECORDS_PER_POSTING = 12  # beyond which the lists are walked again, and not all records tested
 
 
@@ -146,7 +142,7 @@ def _seed(segment: Segment, first: int, stop: int, own: int, scratch: Scratch) -
             for record in range(start, min(start + STRIDE, stop)):
                 if sums[record] >= _needed(segment.bars[record]) and segment.ranks[record] != own:
                     offer(seeds, int64(sums[record]) << RANK_BITS | record)
-    least = MILLION if seeds[0] else 0
+    least: Any = MILLION if seeds[0] else 0
     for seed in seeds:
         if least:
             score = _score(segment.vectors, seed & LAST_RANK, scratch.weights)

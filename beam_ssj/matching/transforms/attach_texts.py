@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -65,14 +66,21 @@ def attach_texts(
         }
     # The right side first: many pairs may share one survivor, and they meet while they are small.
     for side, fetched in texts.items():
-        partitions = partitions_for(f"-{side}-texts", pairs, fetched)
-        meeting = cogrouped(
-            f"With-{side}",
-            pairs=pairs | f"PairsBy-{side}" >> by_text(side, partitions),
-            texts=fetched | f"TextsFor-{side}" >> by_text("id", partitions),
-        )
-        pairs = meeting | f"Attach-{side}" >> flat_map(_attach, side)
+        pairs = attach_columns(pairs, side, fetched, f"{side}_")
     return pairs
+
+
+def attach_columns(
+    pairs: beam.PCollection, side: str, documents: beam.PCollection, prefix: str = ""
+) -> beam.PCollection:
+    """Add the text columns that packed rows have beside "id", for one side of each pair."""
+    partitions = partitions_for(f"-{side}-texts", pairs, documents)
+    meeting = cogrouped(
+        f"With-{side}",
+        pairs=pairs | f"PairsBy-{side}" >> by_text(side, partitions),
+        texts=documents | f"TextsFor-{side}" >> by_text("id", partitions),
+    )
+    return meeting | f"Attach-{side}" >> flat_map(_attach, side, prefix)
 
 
 def _distinct_ids(pairs: Rows, columns: Sequence[str]) -> Iterator[Rows]:
@@ -91,13 +99,16 @@ def _readable(pairs: Rows) -> Iterator[Rows]:
     yield Rows(table)
 
 
-def _attach(group: dict[str, list[Rows]], side: str) -> Iterator[Rows]:
+def _attach(group: dict[str, list[Rows]], side: str, prefix: str) -> Iterator[Rows]:
     if not group["pairs"] or not len(pairs := whole_table(group["pairs"])):
         return
     documents = whole_table(group["texts"])
     rows = pc.index_in(pairs[side], documents["id"])
     # A text is repeated for each of its pairs, so the output can be far larger than the group.
-    lengths = pc.binary_length(documents["text"]).take(rows).to_numpy()
+    texts = documents.drop_columns("id")
+    lengths = np.sum([pc.binary_length(each).take(rows).to_numpy() for each in texts.columns], 0)
     for start, stop in pieces(offsets_of(lengths), _TEXT_BYTES_AT_ONCE):
-        texts = documents["text"].take(rows[start:stop])
-        yield Rows(pairs[start:stop].append_column(f"{side}_text", texts))
+        table = pairs[start:stop]
+        for name in texts.column_names:
+            table = table.append_column(prefix + name, texts[name].take(rows[start:stop]))
+        yield Rows(table)

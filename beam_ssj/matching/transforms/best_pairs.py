@@ -1,42 +1,60 @@
 """Keeping only the best pairs: some for each left document, or one for each document."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
+from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.join.components import Edges
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left, one_to_one
 from beam_ssj.join.transforms.components import edges_of, whole_clusters, with_nodes
-from beam_ssj.join.transforms.pairwise_join import Matched, expand_matches
+from beam_ssj.join.transforms.pairwise_join import Matched
+from beam_ssj.native.hashing import hash_strings
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.packed import Packed, with_side_outputs
 from beam_ssj.wiring.partitions import by_text, partitions_for
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, whole_table
 
 
 def best_pairs(matched: Matched, top_k: int | None, exclusive: bool) -> beam.PCollection:
-    """Packed SimilarPair rows. With `top_k`, n identical sets cost n, not n squared."""
-    if top_k:
-        best = matched.matches | "Narrow" >> flat_map(
-            _narrow, top_k, matched.similarity, matched.two_sided
+    """Packed SimilarPair rows, for either choice or both. n identical sets cost n."""
+    if not top_k:
+        step = flat_map(_across, matched.similarity)
+        pairs, left, right = with_side_outputs(
+            matched.matches, "Across", step, pairs=Packed, left=Packed, right=Packed
         )
-        by_left = best | "ByLeft" >> by_text("left", partitions_for("Best", best))
-        batches = for_each_group(by_left, "TopK", _top, top_k)
-    else:
-        batches = expand_matches(matched)
-    return selected_pairs(batches, exclusive)
+        return selected_pairs(each_used_once(pairs, left=left, right=right), exclusive=False)
+    best = matched.matches | "Narrow" >> flat_map(
+        _narrow, top_k, matched.similarity, matched.two_sided
+    )
+    by_left = best | "ByLeft" >> by_text("left", partitions_for("Best", best))
+    return selected_pairs(for_each_group(by_left, "TopK", _top, top_k), exclusive)
 
 
 def selected_pairs(batches: beam.PCollection, exclusive: bool) -> beam.PCollection:
     """Counts packed SimilarPair rows. If `exclusive`, it first keeps one for each document."""
-    if exclusive:  # a choice affects only its own component, so those run in parallel
-        edges = batches | "EdgesAcross" >> flat_map(_edges_across)
-        pairs = batches | "LeftNodes" >> flat_map(lambda rows: [with_nodes(rows.table, "left")])
-        batches = whole_clusters(edges, pairs=pairs) | "OneToOne" >> flat_map(_one_to_one)
-    return batches | "CountSelected" >> flat_map(_counted)
+    chosen = each_used_once(batches) if exclusive else batches
+    return chosen | "CountSelected" >> flat_map(_counted)
+
+
+def each_used_once(batches: beam.PCollection, **copies: beam.PCollection) -> beam.PCollection:
+    """A choice affects only its own component, so those run in parallel."""
+    edges = batches | "EdgesAcross" >> flat_map(_edges_across)
+    pairs = batches | "LeftNodes" >> flat_map(lambda rows: [with_nodes(rows.table, "left")])
+    return whole_clusters(edges, pairs=pairs, **copies) | "OneToOne" >> flat_map(_one_to_one)
+
+
+def _across(found: Matches, similarity: Similarity) -> Iterator[Any]:
+    count("pairs", found.pair_counts().sum())
+    pairs, left, right = found.across(similarity)
+    yield Rows(pairs)
+    yield TaggedOutput("left", Rows(left.append_column("node", [hash_strings(left["of"])])))
+    yield TaggedOutput("right", Rows(right.append_column("node", [~hash_strings(right["of"])])))
 
 
 def _narrow(found: Matches, top_k: int, similarity: Similarity, two_sided: bool) -> Iterator[Rows]:
@@ -55,7 +73,8 @@ def _edges_across(pairs: Rows) -> Iterator[Edges]:
 
 
 def _one_to_one(clusters: dict[str, pa.Table]) -> Iterator[Rows]:
-    yield Rows(one_to_one(clusters["pairs"].drop_columns(["node", "root"])))
+    copies = {side: table for side, table in clusters.items() if side != "pairs"}
+    yield Rows(one_to_one(clusters["pairs"].drop_columns(["node", "root"]), **copies))
 
 
 def _counted(pairs: Rows) -> Iterator[Rows]:

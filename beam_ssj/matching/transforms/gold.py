@@ -12,7 +12,7 @@ from beam_ssj.ids import id_ranks
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.pair_files import read_gold
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
-from beam_ssj.native.arrays import Array, flags
+from beam_ssj.native.arrays import Array, flags, single_chunk
 from beam_ssj.rows import GoldScore, SimilarPair
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
@@ -33,6 +33,73 @@ class _Tally(NamedTuple):
     thresholds: Array  # similarities, rounded down to millionths
     pairs: Array
     hits: Array
+
+
+class Curve(NamedTuple):
+    """How many pairs there are from each threshold on, highest first, and how many are right."""
+
+    gold: int
+    unknown: int
+    thresholds: Array
+    pairs: Array
+    hits: Array
+
+    def _scores(self, level: Any) -> tuple[int, int, float, float, float]:
+        pairs, hits = (int(self.pairs[level]), int(self.hits[level])) if len(self.hits) else (0, 0)
+        recall, f1 = hits / max(1, self.gold), 2 * hits / max(1, pairs + self.gold)
+        return pairs, hits, hits / max(1, pairs), recall, f1
+
+    def score(self) -> GoldScore:
+        best = np.argmax(self.hits / (self.pairs + self.gold)) if len(self.hits) else None
+        threshold = 0.0 if best is None else float(self.thresholds[best])
+        return GoldScore(self.gold, self.unknown, *self._scores(-1), threshold, *self._scores(best))
+
+    def recall_from(self, threshold: float) -> float:
+        return float(self.hits[self.thresholds >= threshold].max(initial=0) / max(1, self.gold))
+
+    def points(self, most: int) -> list[tuple[float, float, float]]:
+        """Threshold, precision and recall, at even steps of the pairs and of the right ones."""
+        if not len(self.hits):
+            return []
+        steps = np.linspace(0, 1, most // 2)
+        levels = np.union1d(*(each.searchsorted(steps * each[-1]) for each in self[3:]))
+        return [(float(self.thresholds[at]), *self._scores(at)[2:4]) for at in levels]
+
+
+class GoldFile(NamedTuple):
+    location: Location
+    encoding: str
+    delimiter: str | None
+
+    @classmethod
+    def of(cls, path: PathLike, encoding: str, delimiter: str | None) -> "GoldFile":
+        return cls(Location.of(path), checked_encoding(encoding), delimiter)
+
+    def curves(
+        self, ids: list[beam.PCollection], *found: beam.PCollection
+    ) -> list[beam.PCollection]:
+        """One Curve for each collection of packed pairs. `ids` has each side's, packed."""
+        pipeline, two_sided = ids[0].pipeline, len(ids) == 2
+        gold = once(pipeline, "ReadGold", _read, self, two_sided)
+        annotate(gold, Source([self.location]))
+        partitions = partitions_for("Gold", gold, *found, *ids)
+
+        def by(side: str, known: beam.PCollection) -> dict[str, beam.PCollection]:
+            return {
+                "ids": known | f"ids-of-{side}" >> by_text("id", partitions),
+                "gold": gold | f"gold-by-{side}" >> by_text(side, partitions),
+            }
+
+        rights = cogrouped("By-right", **by("right", ids[-1]))
+        unknown = Once(rights | "Unknown" >> flat_map(_unknown_rights), sum)
+        lefts, curves = by("left", ids[0]), []
+        for at, pairs in enumerate(found):
+            pairs = pairs | f"Scored{at}" >> flat_map(_scored, two_sided)
+            keyed = pairs | f"pairs-by-left{at}" >> by_text("left", partitions)
+            meeting = cogrouped(f"By-left{at}", pairs=keyed, **lefts)
+            tallies = Once(meeting | f"Tally{at}" >> flat_map(_tally))
+            curves.append(once(pipeline, f"Curve{at}", _curve, tallies, unknown))
+        return curves
 
 
 class ScorePairs(Transform):
@@ -58,51 +125,38 @@ class ScorePairs(Transform):
         id: Field | None = None,
     ) -> None:
         super().__init__()
-        self._location, self._encoding = Location.of(gold), checked_encoding(encoding)
-        self._delimiter, self._id = delimiter, id
+        self._gold, self._id = GoldFile.of(gold, encoding, delimiter), id
 
     def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection:
         pairs, sides = with_documents(given, "pairs", "ScorePairs")
         ids = [packed_ids(side, name, self._id) for name, side in sides.items()]
-        gold = once(
-            pairs.pipeline,
-            "Read",
-            _read,
-            self._location,
-            self._encoding,
-            self._delimiter,
-            len(sides) == 2,
+        (curve,) = self._gold.curves(
+            ids, packed_batches(pairs, "Pairs", SimilarPair, adapt=as_pair)
         )
-        found = packed_batches(pairs, "Pairs", SimilarPair, adapt=as_pair)
-        partitions = partitions_for("Gold", gold, found, *ids)
-
-        def meeting(
-            side: str, known: beam.PCollection, **tables: beam.PCollection
-        ) -> beam.PCollection:
-            keyed = {
-                name: each | f"{name}-by-{side}" >> by_text(side, partitions)
-                for name, each in tables.items()
-            }
-            return cogrouped(
-                f"By-{side}", ids=known | f"ids-of-{side}" >> by_text("id", partitions), **keyed
-            )
-
-        tallies = meeting("left", ids[0], gold=gold, pairs=found) | "Tally" >> flat_map(_tally)
-        unknown = meeting("right", ids[-1], gold=gold) | "Unknown" >> flat_map(_unknown_rights)
-        score = once(pairs.pipeline, "Score", _score, Once(tallies), Once(unknown, sum))
-        return annotate(score | "Unpack" >> beam.ParDo(Unpack(GoldScore)), Source([self._location]))
+        score = curve | "Score" >> flat_map(
+            lambda each: [Rows.from_rows([each.score()], GoldScore)]
+        )
+        return score | "Unpack" >> beam.ParDo(Unpack(GoldScore))
 
 
-def _read(
-    location: Location, encoding: str, delimiter: str | None, two_sided: bool
-) -> Iterator[Rows]:
-    for file in find_files([location]):
-        for left, right, is_first in read_gold(file, encoding, delimiter):
-            if not two_sided:
-                ranks = id_ranks(pa.concat_arrays([left, right])).reshape(2, -1)
-                swap = ranks[0] > ranks[1]
-                left, right = pc.if_else(swap, right, left), pc.if_else(swap, left, right)
-            yield Rows(pa.table({"left": left, "right": right, "is_first": is_first}))
+def _ends(left: pa.Array, right: pa.Array, two_sided: bool) -> dict[str, pa.Array]:
+    """Within one collection, the smaller id is the left one."""
+    if not two_sided:
+        ranks = id_ranks(pa.concat_arrays([left, right])).reshape(2, -1)
+        swap = ranks[0] > ranks[1]
+        left, right = pc.if_else(swap, right, left), pc.if_else(swap, left, right)
+    return {"left": left, "right": right}
+
+
+def _read(gold: GoldFile, two_sided: bool) -> Iterator[Rows]:
+    for file in find_files([gold.location]):
+        for left, right, is_first in read_gold(file, gold.encoding, gold.delimiter):
+            yield Rows(pa.table({**_ends(left, right, two_sided), "is_first": is_first}))
+
+
+def _scored(pairs: Rows, two_sided: bool) -> Iterator[Rows]:
+    left, right = single_chunk(pairs.table["left"]), single_chunk(pairs.table["right"])
+    yield Rows(pa.table({**_ends(left, right, two_sided), "similarity": pairs.table["similarity"]}))
 
 
 def _known(tables: dict[str, pa.Table], side: str) -> Array:
@@ -125,7 +179,9 @@ def _tally(group: dict[str, list[Rows]]) -> Iterator[_Tally]:
         is_header = flags(gold["is_first"]) & ~known
         right_ones = set(_as_tuples(gold.filter(~is_header)))
         unknown = int(np.count_nonzero(~known & ~is_header))
-    scores = pairs["similarity"].to_numpy() if pairs else np.zeros(0)
+    if pairs:  # in one collection, each of two documents may have named the other
+        pairs = pairs.group_by(["left", "right"]).aggregate([("similarity", "max")])
+    scores = pairs["similarity_max"].to_numpy() if pairs else np.zeros(0)
     hits = np.array([pair in right_ones for pair in _as_tuples(pairs)] if pairs else [], float)
     levels, level_of = np.unique(np.floor(scores * _MILLIONTHS + 1e-6), return_inverse=True)
     yield _Tally(
@@ -137,27 +193,13 @@ def _as_tuples(table: pa.Table) -> Iterator[tuple[str, str]]:
     return zip(table["left"].to_pylist(), table["right"].to_pylist(), strict=True)
 
 
-def _score(parts: list[_Tally], unknown_rights: int) -> Iterator[Rows]:
+def _curve(parts: list[_Tally], unknown_rights: int) -> Iterator[Curve]:
     tallies = [_Tally(0, 0, *np.zeros((3, 0))), *parts]
     gold, unknown = sum(each.gold for each in parts), sum(each.unknown for each in parts)
     thresholds, *counts = (np.concatenate([tally[at] for tally in tallies]) for at in (2, 3, 4))
     levels, level_of = np.unique(-thresholds, return_inverse=True)
     pairs, hits = (np.cumsum(np.bincount(level_of, column)) for column in counts)
-
-    def scores(level: Any) -> tuple[int, int, float, float, float]:
-        found, right = (int(pairs[level]), int(hits[level])) if len(levels) else (0, 0)
-        return (
-            found,
-            right,
-            right / max(1, found),
-            right / max(1, gold),
-            2 * right / max(1, found + gold),
-        )
-
-    best = np.argmax(hits / (pairs + gold)) if len(levels) else None
-    threshold = 0.0 if best is None else -levels[best] / _MILLIONTHS
-    score = GoldScore(gold, unknown + unknown_rights, *scores(-1), threshold, *scores(best))
-    yield Rows.from_rows([score], GoldScore)
+    yield Curve(gold, unknown + unknown_rights, -levels / _MILLIONTHS, pairs, hits)
 
 
 def describe_gold(score: GoldScore) -> Iterator[str]:

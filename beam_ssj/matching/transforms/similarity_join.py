@@ -108,8 +108,9 @@ class SimilarityJoin(Transform):
     def _matches(self, sets: Sides, spanning: bool) -> Matched:
         tokens, similarity, tiling = packed_tokens(sets), self.similarity, self._tiling
         if self._method == "prefix":
+            top_k = None if self._with_findings else self._top_k  # a report shows all matches
             matched = exact_matches(
-                tokens, are_mostly_lone(sets), similarity, self._counting, tiling, spanning
+                tokens, are_mostly_lone(sets), similarity, self._counting, tiling, spanning, top_k
             )
         elif self._method == "pairwise":
             matched = all_pairs(tokens, similarity, tiling, spanning)

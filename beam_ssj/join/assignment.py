@@ -1,0 +1,39 @@
+"""One-to-one pairs, best first, among groups of identical documents. n copies cost n."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from beam_ssj.native.arrays import Array, offsets_of
+from beam_ssj.native.lazy import LazyModule
+
+kernels = LazyModule("beam_ssj.join.kernels.assignment")
+
+
+class Groups(NamedTuple):
+    """Group g has the members from starts[g] to starts[g + 1], by ascending id."""
+
+    starts: Array
+    members: Array  # the ranks of their ids, from 0
+
+    @classmethod
+    def of(cls, group_of_rank: Array, count: int) -> Self:
+        starts = offsets_of(np.bincount(group_of_rank, minlength=count))
+        return cls(starts, np.argsort(group_of_rank, kind="stable"))
+
+
+def assign(left: Array, right: Array, scores: Array, lefts: Groups, rights: Groups) -> Array:
+    """Takes edges between groups. Gives three rows: the edge and the two members of each pair."""
+    order = np.lexsort((left, -scores))
+    left, right, scores = left[order].astype(np.int64), right[order].astype(np.int64), scores[order]
+    new_score = np.append(True, scores[1:] != scores[:-1])[: len(order)]
+    runs = np.flatnonzero(new_score | (np.diff(left, prepend=-1) != 0))
+    ties = np.append(np.flatnonzero(new_score[runs]), len(runs))
+    chosen = np.empty((3, len(lefts.members)), np.int64)
+    free = lefts.starts.copy(), rights.starts.copy()
+    heap = np.empty(np.diff(ties).max(initial=0), np.int64)
+    count = kernels.choose(
+        left, right, np.append(runs, len(order)), ties, lefts, rights, *free, heap, chosen
+    )
+    chosen[0, :count] = order[chosen[0, :count]]
+    return chosen[:, :count]

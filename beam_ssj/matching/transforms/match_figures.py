@@ -1,0 +1,106 @@
+"""Gathering what the summary and the report of `match` show."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beam_ssj.join.selection import best_for_each_left
+from beam_ssj.matching.match_report import RECALL_RANKS, MatchFindings, Pair
+from beam_ssj.matching.transforms.gold import Curve, GoldFile
+from beam_ssj.native.arrays import Array
+from beam_ssj.rows import Match
+from beam_ssj.wiring.arguments import Once, only
+from beam_ssj.wiring.batches import Rows
+from beam_ssj.wiring.partitions import by_text, partitions_for
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, once, tables_of
+
+_SHOWN, _BINS, _POINTS = 10, 20, 200
+_CLOSEST = [("lead", "ascending"), ("similarity", "descending"), ("left", "ascending")]
+_WEAKEST = [("similarity", "ascending"), ("left", "ascending")]
+
+
+class _Digest(NamedTuple):
+    histogram: Array
+    close_calls: list[Pair]
+    weakest: list[Pair]
+
+
+def match_findings(
+    pairs: beam.PCollection,
+    ranked: beam.PCollection,
+    records: Sequence[beam.PCollection],
+    gold: GoldFile | None,
+    settings: list[tuple[str, str]],
+) -> beam.PCollection:
+    """One MatchFindings, from the chosen pairs and each left record's best."""
+    partitions = partitions_for("Doubts", pairs, ranked)
+    digests = cogrouped(
+        "WithRivals",
+        pairs=pairs | "ChosenByLeft" >> by_text("left", partitions),
+        ranked=ranked | "RivalsByLeft" >> by_text("left", partitions),
+    ) | "Digest" >> flat_map(_digest)
+    curves: list[Once] = []
+    if gold is not None:
+        ids = [
+            each | f"Ids{at}" >> flat_map(lambda rows: [Rows(rows.table.select(["id"]))])
+            for at, each in enumerate(records)
+        ]
+        by_rank = ranked | "ByRank" >> flat_map(_by_rank)
+        curves = [Once(each, only) for each in gold.curves(ids, pairs, by_rank)]
+    given = settings, len(records) == 2, Once(digests), *curves
+    return once(pairs.pipeline, "Summarize", _summarize, *given)
+
+
+def _by_rank(pairs: Rows) -> Iterator[Rows]:
+    """With the negated rank for a similarity, a threshold is a rank."""
+    worth = -pairs.table["rank"].to_numpy().astype(float)
+    yield Rows(pairs.table.select(["left", "right"]).append_column("similarity", [worth]))
+
+
+def _digest(group: dict[str, list[Rows]]) -> Iterator[_Digest]:
+    if "pairs" not in (tables := tables_of(group)):
+        return
+    pairs, ranked = tables["pairs"].select(Match._fields), tables["ranked"]
+    bins = (pairs["similarity"].to_numpy() * _BINS + 1e-9).astype(np.int64).clip(0, _BINS - 1)
+    best = best_for_each_left(pairs, 1)
+    chosen = best["right"].take(pc.index_in(ranked["left"], best["left"]))
+    rivals = best_for_each_left(ranked.filter(pc.not_equal(ranked["right"], chosen)), 1)
+    calls = best.take(pc.index_in(rivals["left"], best["left"]))
+    calls = calls.append_column("rival", rivals["right"])
+    calls = calls.append_column("rival_similarity", rivals["similarity"])
+    calls = calls.append_column("lead", pc.subtract(calls["similarity"], rivals["similarity"]))
+    yield _Digest(
+        np.bincount(bins, minlength=_BINS),
+        calls.sort_by(_CLOSEST)[:_SHOWN].to_pylist(),
+        best.sort_by(_WEAKEST)[:_SHOWN].to_pylist(),
+    )
+
+
+def _first(parts: Iterable[list[Pair]], order: list[tuple[str, str]]) -> list[Pair]:
+    pairs = [pair for part in parts for pair in part]
+    return pa.Table.from_pylist(pairs).sort_by(order)[:_SHOWN].to_pylist() if pairs else []
+
+
+def _summarize(
+    settings: list[tuple[str, str]], two_sided: bool, digests: list[_Digest], *curves: Curve
+) -> Iterator[MatchFindings]:
+    counts = sum((digest.histogram for digest in digests), np.zeros(_BINS, np.int64))
+    findings = MatchFindings(
+        settings,
+        two_sided,
+        [(f"from {level / _BINS:.2f}", int(count)) for level, count in enumerate(counts)],
+        _first((digest.close_calls for digest in digests), _CLOSEST),
+        _first((digest.weakest for digest in digests), _WEAKEST),
+    )
+    if curves:
+        chosen, by_rank = curves
+        findings = findings._replace(
+            score=chosen.score(),
+            recall_at={rank: by_rank.recall_from(-rank) for rank in RECALL_RANKS},
+            curve=chosen.points(_POINTS),
+        )
+    yield findings

@@ -1,0 +1,241 @@
+"""`match` against a sparse matrix product."""
+
+import csv
+import math
+import random
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import apache_beam as beam
+import pyarrow as pa
+import pytest
+import reference
+from apache_beam.testing.util import assert_that, equal_to
+from reference import id_key
+
+from beam_ssj import MatchRecords, match_tables
+from beam_ssj.matching import one_to_one, segments, task
+from beam_ssj.matching.transforms import searches
+
+BOTH = ("words", 1), ("chars", 3)
+SHOP = "match", "--input", "examples/shop.csv", "--right", "examples/catalogue.csv"
+SHOP_PAIRS = [["s1", "c2"], ["s2", "c1"], ["s3", "c5"], ["s4", "c3"], ["s5", "c6"]]
+
+
+def table(seed, count):
+    """Rows of id, text and block, with copies, ties, empty texts and one large block."""
+    rng = random.Random(seed)
+    return [
+        (key, " ".join(words), rng.choice(["a"] * 9 + ["b", "b", "c", f"d{seed}", ""]))
+        for key, words in reference.random_sets(seed, count, vocabulary=60, private=f"p{seed}")
+    ]
+
+
+def matrix(texts, views):
+    """Sparse rows, in the fixed point that makes a score the same in any order."""
+    rows = [{} for _ in texts]
+    for view in views:
+        counts = [Counter(reference.tokens(text, *view)) for text in texts]
+        df = Counter(token for each in counts for token in each)
+        for row, each in zip(rows, counts, strict=True):
+            idf = {token: max(1e-6, math.log(len(texts) / df[token])) for token in each}
+            weights = {token: (1 + math.log(tf)) * idf[token] for token, tf in each.items()}
+            norm = math.hypot(*weights.values()) * math.sqrt(len(views))
+            row |= {(view, token): round(w / norm * 2**31) for token, w in weights.items()}
+    return rows
+
+
+def product(left, right=None, views=BOTH, blocked=False):
+    """All (left, right, similarity), best first. One table gives each pair both ways."""
+    rows = matrix([row[1] for row in left + (right or [])], views)
+    columns = defaultdict(list)
+    for target, row in zip(right or left, rows[len(left) :] or rows, strict=True):
+        for token, weight in row.items():
+            columns[token].append((target, weight))
+    pairs = []
+    for query, row in zip(left, rows, strict=False):
+        sums = Counter()
+        for token, weight in row.items():
+            for target, other in columns[token]:
+                sums[target] += weight * other
+        pairs += [
+            (query[0], target[0], score)
+            for target, total in sums.items()
+            if (score := round(total / 4**31, 6))
+            and (right or target != query)
+            and (not blocked or query[2] == target[2] != "")
+        ]
+    return sorted(pairs, key=lambda pair: (-pair[2], id_key(pair[0]), id_key(pair[1])))
+
+
+def top(pairs, count, side=0):
+    seen, ranked = Counter(), []
+    for pair in pairs:
+        seen[pair[side]] += 1
+        ranked.append((*pair, seen[pair[side]]))
+    return [pair for pair in ranked if pair[3] <= count]
+
+
+def mutual(pairs):
+    return [pair[:3] for pair in set(top(pairs, 1)) & set(top(pairs, 1, side=1))]
+
+
+def greedy(pairs):
+    lefts, rights = {}, set()
+    for pair in pairs:
+        if pair[0] not in lefts and pair[1] not in rights:
+            lefts[pair[0]] = pair
+            rights.add(pair[1])
+    return list(lefts.values())
+
+
+def above(pairs, threshold):
+    return [pair for pair in pairs if pair[2] >= threshold]
+
+
+def save(name, rows):
+    with open(name, "w", newline="") as file:
+        csv.writer(file).writerows([("id", "text", "block"), *rows])
+    return name
+
+
+def found(outcome):
+    return sorted((a, b, float(score), *map(int, rank)) for a, b, score, *rank in outcome.rows)
+
+
+CHOICES = {
+    "": mutual,
+    "--top_k 1": lambda pairs: top(pairs, 1),
+    "--top_k 7": lambda pairs: top(pairs, 7),
+    "--top_k 999999999 --threshold 0.3": lambda pairs: top(above(pairs, 0.3), 999),
+    "--threshold 0.15": lambda pairs: above(pairs, 0.15),
+    "--threshold 1": lambda pairs: above(pairs, 1),
+    "--mutual --threshold 0.5": lambda pairs: above(mutual(pairs), 0.5),
+    "--one_to_one": greedy,
+    "--one_to_one --threshold 0.2": lambda pairs: greedy(above(pairs, 0.2)),
+    "--one_to_one --top_k 3": lambda pairs: greedy(top(pairs, 3)),
+}
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    """So that a few hundred records meet every kind of boundary."""
+    monkeypatch.setattr(segments, "SEGMENT_RECORDS", 70)
+    monkeypatch.setattr(searches, "_TILE_BYTES", 4000)
+    monkeypatch.setattr(task, "_ROOM_FOR_BEST", 4)
+    monkeypatch.setattr(one_to_one, "_FIRST_ROOM", 2)
+    monkeypatch.setattr(one_to_one, "_FEW_PAIRS", 1)
+
+
+@pytest.mark.parametrize("blocked", [False, True])
+@pytest.mark.parametrize(("seed", "choice"), list(enumerate(CHOICES)))
+def test_two_tables(run, small_parts, seed, choice, blocked):
+    left, right = table(seed, 150 + 90 * blocked), table(seed + 50, 200)
+    flags = f"{choice} --text_field text --num_shards {seed + 1} {'--block_on block' * blocked}"
+    sides = "--input", save("l.csv", left), "--right", save("r.csv", right)
+    outcome = run("match", *sides, *flags.split(), "--output", "-")
+    assert found(outcome) == sorted(CHOICES[choice](product(left, right, blocked=blocked))) != []
+    if blocked:
+        empty = sum(row[2] == "" for row in left + right)
+        assert outcome.counters["without_block"] == empty
+        assert f"{empty} records have nothing in block" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    ("choice", "tokens", "views"),
+    [
+        ("", "", BOTH),
+        ("--top_k 7", "--tokenizer words", [("words", 1)]),
+        ("--top_k 1", "--ngram 2", [("words", 1), ("chars", 2)]),
+        ("--threshold 0.15", "--tokenizer chars", [("chars", 3)]),
+    ],
+)
+def test_one_table(run, small_parts, choice, tokens, views):
+    rows = table(7, 220)
+    flags = f"{choice} {tokens} --text_field text --output -".split()
+    expected = CHOICES[choice](product(rows, views=views))
+    if "top_k" not in choice:
+        expected = [pair for pair in expected if id_key(pair[0]) < id_key(pair[1])]
+    assert found(run("match", "--input", save("in.csv", rows), *flags)) == sorted(expected) != []
+
+
+@pytest.mark.parametrize("choice", ["--top_k=2", "--one_to_one", "--mutual"])
+def test_copies_cost_no_square(run, folder, choice):
+    (folder / "same.txt").write_text("the same line\n" * 4000)
+    outcome = run("match", "--input", "same.txt", "--right", "same.txt", choice, "--output", "-")
+    expected = {
+        "--top_k=2": [[str(n), other, "1", other] for n in range(1, 4001) for other in "12"],
+        "--one_to_one": [[str(n), str(n), "1"] for n in range(1, 4001)],
+        "--mutual": [["1", "1", "1"]],
+    }
+    assert outcome.rows == expected[choice]
+    assert outcome.counters["comparisons"] < 4 * 4000
+
+
+@pytest.mark.parametrize("choice", ["--top_k=2", "--one_to_one", "--mutual"])
+def test_an_empty_table_gives_a_header(run, checkout, choice):
+    (checkout / "none.csv").write_text("id,name\n")
+    extras = "--report", "r.html", "--gold", "examples/shop_gold.csv", "--with_fields", "name"
+    outcome = run(*SHOP[:3], "--right", "none.csv", choice, *extras, "--output", "-")
+    assert outcome.stdout.startswith("left\tright\tsimilarity")
+    assert outcome.rows == []
+
+
+def test_fields_gold_and_report(run, checkout):
+    (checkout / "gold.csv").write_text("ours,theirs\ns1,c2\ns2,c2\ns3,c5\ns6,c5\n")
+    extras = "--with_fields", "name,price=brand", "--gold", "gold.csv", "--report", "r.html"
+    outcome = run(*SHOP, *extras, "--output", "-")
+    assert outcome.stdout.split()[3:7] == ["left_name", "left_price", "right_name", "right_brand"]
+    assert [row[:2] for row in outcome.rows] == SHOP_PAIRS
+    assert outcome.rows[2][3:] == ["Café press 8 cups", "24.50", "Cafe press for 8 cups", "Bruhl"]
+    assert "precision 0.400 (2/5), recall 0.500 (2/4)" in outcome.stderr
+    assert "recall at 1: 0.500, recall at 5: 1.000, recall at 10: 1.000" in outcome.stderr
+    page = (checkout / "r.html").read_text()
+    assert all(part in page for part in ("<polyline", "c1 (chosen)", "c2 (rival)", "<mark>"))
+    advice = outcome.stderr.partition("only those pairs, add ")[2].split()[:3]
+    best = outcome.stderr.partition("the best threshold")[2].split("/")[1].partition(")")[0]
+    assert run(*SHOP, *advice, "--output", "-").counters["pairs"] == int(best)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--one_to_one", "needs --right"),
+        ("--mutual --top_k 2", "neither"),
+        ("--threshold 2", "at most 1"),
+        ("--block_on maker", "no column 'maker' among 'id', 'name', 'brand', 'price'; --block_on"),
+        ("--block_on brand=name", "no second name"),
+    ],
+)
+def test_mistakes(refused, checkout, flags, message):
+    assert message in refused(*SHOP[:3], *flags.split(), "--output", "out.csv")
+
+
+@dataclass
+class Firm:
+    key: int
+    title: str
+    postcode: float
+
+
+def test_own_rows(pipeline):
+    ours = [{"id": "a", "name": "Müller & Söhne", "zip": 10}, {"id": "b", "name": "X", "zip": None}]
+    theirs = [Firm(1, "MULLER SOHNE", 10.0), Firm(2, "Muller Sohne", 20.0), Firm(3, "X", math.nan)]
+    match = MatchRecords(right_id="key", block_on="zip=postcode", with_fields="name=title")
+    with pipeline:
+        left, right = pipeline | "L" >> beam.Create(ours), pipeline | "R" >> beam.Create(theirs)
+        pairs = {"left": left, "right": right} | match | beam.Reshuffle()
+        shown = pairs | beam.Map(lambda row: (*row[:3], row.left_name, row.right_title))
+        assert_that(shown, equal_to([("a", "1", 1.0, "Müller & Söhne", "MULLER SOHNE")]))
+
+
+def test_match_tables():
+    ours = pa.table({"id": [30, 4], "name": ["red fox", "grey wolf"], "year": [1999, None]})
+    theirs = pa.table({"title": ["wolf, grey", "owl", "Red Fox 1999"]})
+    pairs = match_tables(ours, theirs, with_fields="name=title").drop_columns("similarity")
+    assert [list(row.values()) for row in pairs.to_pylist()] == [
+        [4, 0, "grey wolf", "wolf, grey"],
+        [30, 2, "red fox", "Red Fox 1999"],
+    ]
+    alone = match_tables(["red fox", "owl", "red foxes"], top_k=1)
+    assert (alone["left"].to_pylist(), alone["right"].to_pylist()) == ([0, 2], [2, 0])
