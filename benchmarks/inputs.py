@@ -1,7 +1,6 @@
 """Seeded inputs. Each is written once, and a file that is already there is used as it is."""
 
 import functools
-import itertools
 import json
 import math
 import string
@@ -9,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def cached(path: Path, make_lines: Callable[[], Iterable[str]]) -> Path:
@@ -50,11 +51,26 @@ def _dense(lines: int) -> Iterator[str]:
 def _zipf(lines: int) -> Iterator[str]:
     rng, words = np.random.default_rng(1), vocabulary(30_000)
     sizes = rng.integers(8, 31, lines)
-    stream = iter(zipf_draws(rng, words, sizes.sum()))
-    drawn = [list(itertools.islice(stream, size)) for size in sizes.tolist()]
+    weights, width = _zipf_weights(len(words)), sizes.max()
+    drawn = np.full((lines, width), -1, np.int16)  # the words' numbers
+    blocks = [slice(start, start + 50_000) for start in range(0, lines, 50_000)]
+    for block in blocks:
+        chances = rng.random(sizes[block].sum()) * weights[-1]
+        drawn[block][np.arange(width) < sizes[block, None]] = np.searchsorted(weights, chances)
     for line in np.flatnonzero(rng.random(lines) < 0.1)[1:]:
-        drawn[line] = [*drawn[rng.integers(line)][1:], words[rng.integers(len(words))]]
-    return (" ".join(dict.fromkeys(line)) for line in drawn)
+        earlier = rng.integers(line)
+        sizes[line] = size = sizes[earlier]
+        drawn[line] = drawn[earlier]
+        drawn[line, : size - 1] = drawn[earlier, 1:size]
+        drawn[line, size - 1] = rng.integers(len(words))
+    spelled = pa.array(words)
+    for block in blocks:
+        places = drawn[block].T.copy()
+        is_new = [(each != places[:at]).all(0) & (each >= 0) for at, each in enumerate(places)]
+        chosen = np.transpose(is_new)
+        offsets = np.concatenate([[0], chosen.sum(1).cumsum()])
+        sets = pa.ListArray.from_arrays(offsets, spelled.take(drawn[block][chosen]))
+        yield from pc.binary_join(sets, " ").to_pylist()
 
 
 def sets_file(folder: Path, kind: str, lines: int) -> Path:

@@ -16,7 +16,6 @@ from apache_beam.runners.portability.prism_runner import PrismJobServer
 from apache_beam.testing.test_pipeline import TestPipeline
 from job_commands import Commands
 
-from beam_ssj.cli import progress
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 from beam_ssj.cli.parser import job_parser
 from beam_ssj.main import main
@@ -27,7 +26,7 @@ DATA = Path(os.environ.get("BEAM_SSJ_TEST_DATA", REPOSITORY.parent / "shared" / 
 PRISM = os.environ.get("BEAM_SSJ_TEST_PRISM")
 
 # Or a busy machine would add lines to what a test expects to be printed.
-progress._LOG_SECONDS = 3600
+os.environ["BEAM_SSJ_PROGRESS_SECONDS"] = "3600"
 
 # A shell's background job ignores Ctrl-C, and so would the processes that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)

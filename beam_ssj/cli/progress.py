@@ -1,5 +1,6 @@
 """How far a run has come: a line that is redrawn on a terminal, and now and then one in a log."""
 
+import os
 import shutil
 import sys
 import threading
@@ -11,7 +12,7 @@ from beam_ssj.runners.local.running_stage import RunningStage
 
 _QUIET_SECONDS = 1.5
 _REFRESH_SECONDS = 0.5
-_LOG_SECONDS = 30.0
+_LOG_SECONDS = 30
 _CLEAR_LINE = "\r\033[K"
 
 
@@ -41,7 +42,7 @@ def _described(stage: RunningStage) -> list[str]:
     """The share and the time are the stage's: how long later ones take depends on what it finds."""
     (taken, total, counters), seconds = stage.ask(), time.monotonic() - stage.started
     parts = [f"stage {stage.number} of {stage.stage_count}"]
-    if taken:
+    if 0 < taken < total:  # the last few are still being worked on when all are taken
         parts += f"{taken / total:.0%} done", f"{_duration(seconds * (total / taken - 1))} left"
     for unit, amount in [*counters.items(), ("batches", taken)]:
         if amount:
@@ -58,7 +59,7 @@ def _duration(seconds: float) -> str:
 
 
 def _log(line: Callable[[], str], finished: threading.Event) -> None:
-    while not finished.wait(_LOG_SECONDS):
+    while not finished.wait(float(os.environ.get("BEAM_SSJ_PROGRESS_SECONDS") or _LOG_SECONDS)):
         print(line(), file=sys.stderr, flush=True)
 
 

@@ -12,7 +12,7 @@ import sys, time
 from beam_ssj.main import main
 from beam_ssj.cli import progress
 from beam_ssj.join.task import JoinTask
-progress._QUIET_SECONDS, progress._LOG_SECONDS, matches = 0, 0.2, JoinTask.matches
+progress._QUIET_SECONDS, matches = 0, JoinTask.matches
 JoinTask.matches = lambda task: time.sleep(0.8) or matches(task)
 sys.exit(main())
 """
@@ -46,7 +46,8 @@ def test_help_is_ours_alone_and_loads_no_numba():
     assert " numba" not in shown.stderr
 
 
-def test_progress_is_redrawn_on_a_terminal_and_logged_to_a_pipe(folder):
+def test_progress_is_redrawn_on_a_terminal_and_logged_to_a_pipe(folder, monkeypatch):
+    monkeypatch.setenv("BEAM_SSJ_PROGRESS_SECONDS", "0.2")
     (folder / "in.txt").write_text("a\na\n")
     command = [sys.executable, "-c", SLOW_JOIN, "--input", "in.txt", "--output", "o.tsv"]
     reader, terminal = pty.openpty()

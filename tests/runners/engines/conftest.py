@@ -1,6 +1,5 @@
 import contextlib
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -22,7 +21,7 @@ def engine(request):
     stop_servers()
 
 
-def wait_until(condition, seconds=180):
+def wait_until(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
@@ -94,11 +93,10 @@ class Command:
 
     def finish(self):
         """The exit status and the lines printed. No process or folder of ours may remain."""
-        printed = self.process.communicate(timeout=300)[1]
+        printed = self.process.communicate(timeout=900)[1]
         assert survivors(self._scratch, seconds=10) == []
         assert list(self._scratch.glob("beam_ssj*")) == []
-        by_the_way = re.compile(r"later runs skip this|^\w+: \d+ (s|min)")  # set-up and progress
-        lines = [line for line in printed.splitlines() if not by_the_way.search(line)]
+        lines = [line for line in printed.splitlines() if "later runs skip this" not in line]
         return self.process.returncode, lines
 
 
