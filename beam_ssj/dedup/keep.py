@@ -63,7 +63,9 @@ class Preference:
         for name in self.fields:
             value = value_or_none(row, name)
             values.append(None if value is None else str(value))
-        return values + [pickle.dumps(function(row)) for function in self.functions]
+        for function in self.functions:
+            values.append(pickle.dumps(function(row)))
+        return values
 
     def facts(self, documents: pa.Table) -> pa.Table:
         """The id and those columns, of a batch from a reader or from `values`."""

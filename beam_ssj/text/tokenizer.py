@@ -71,29 +71,12 @@ class Tokenizer:
         """Where those lie in the texts."""
         return WordSpans(texts, self._alphabet, self._rule)
 
-    def compare(self, left: pa.Array, right: pa.Array) -> tuple[Array, Array, Array]:
-        """Row by row: the overlap of the two texts' sets, and the size of each."""
-        ours, theirs = self._members(left), self._members(right)
-        common = np.intersect1d(ours[0], theirs[0], assume_unique=True, return_indices=True)[1]
-        overlap, left_size, right_size = (
-            np.bincount(rows, minlength=len(left)) for rows in (ours[1][common], ours[1], theirs[1])
-        )
-        return overlap, left_size, right_size
-
     def _split(self, ids: pa.Array, texts: pa.Array, alphabet: str) -> Tokens:
         if self._rule and alphabet != "ready":
             texts, points = normal_form(self._rule)(texts)
         else:
             points = points_beyond_ascii(texts)
         return _words(ids, texts, alphabet_for(alphabet, points))
-
-    def _members(self, texts: pa.Array) -> tuple[Array, Array]:
-        """A key for each distinct token of each text, and that text's row."""
-        batches = list(self.tokenize(pa.array(np.arange(len(texts))), texts))
-        rows = np.concatenate([np.repeat(np.asarray(b.ids), np.diff(b.offsets)) for b in batches])
-        hashes = np.concatenate([batch.hashes() for batch in batches])
-        keys, firsts = np.unique(hashes + rows.view(np.uint64), return_index=True)
-        return keys, rows[firsts]
 
 
 def _words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:

@@ -18,6 +18,8 @@ def field_of(row: Any, name: str) -> Any:
 def value_of(row: Any, field: Field) -> Any:
     if callable(field):
         return field(row)
+    if type(row) is dict and field in row:  # the usual case, at a fraction of the cost
+        return row[field]
     if isinstance(row, StoredDocument) and field in row.fields:
         return row.fields[field]
     try:

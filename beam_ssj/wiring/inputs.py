@@ -80,6 +80,6 @@ def id_and(row: Any, field: str) -> tuple[str, Any]:
 
 
 def as_text(value: Any, what: str) -> str:
-    if not isinstance(value, str | Integral):
+    if not isinstance(value, str) and not isinstance(value, int | Integral):
         raise InputError(f"{what} must be a string or an integer, not {value!r:.80}")
     return str(value)

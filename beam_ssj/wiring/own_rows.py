@@ -52,18 +52,15 @@ class RowFields:
         return self.with_own_tokens(self.as_written(row))
 
     def as_written(self, row: Any) -> Document:
-        if self.are_named:
+        if self.id or self.text:
             identifier = as_text(value_of(row, self.id or "id"), "an id")
             text = value_of(row, self.text or "text")
         else:
             identifier, text = id_and(row, "text")
-        if isinstance(text, list | tuple):
-            text = _ready(text)
-        elif not isinstance(text, str | None):
-            raise InputError(
-                f"the text of {identifier!r} must be a string, not {type(text).__name__}"
-            )
-        return _encodable(Document(identifier, text or ""))
+        if not isinstance(text, str):
+            text = _as_string(identifier, text)
+        document = Document(identifier, text)
+        return document if identifier.isascii() and text.isascii() else _encodable(document)
 
     def with_own_tokens(self, document: Document) -> Document:
         if self.split is None or not document.text or document.text.startswith(READY_TOKEN):
@@ -72,6 +69,14 @@ class RowFields:
         if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
             raise InputError(f"the tokenizer must give a list, not {type(tokens).__name__}")
         return _encodable(Document(document.id, _ready(tokens)))
+
+
+def _as_string(identifier: str, text: Any) -> str:
+    if isinstance(text, list | tuple):
+        return _ready(text)
+    if text is not None:
+        raise InputError(f"the text of {identifier!r} must be a string, not {type(text).__name__}")
+    return ""
 
 
 def _ready(tokens: Iterable[Any]) -> str:
@@ -119,11 +124,11 @@ class _BatchFn(_AdaptFn):
         self._schema = schema
 
     def start_bundle(self) -> None:
-        self._held: list[Sequence[Any]] = []
+        self._held: list[Any] = []  # the cells, row by row: tuples would burden the collector
         self._bytes = 0
 
     def _take(self, adapted: Any) -> Sequence[Any]:
-        self._held.append(adapted)
+        self._held += adapted
         self._bytes += len(adapted[1]) + _BYTES_PER_ROW
         return self._batches() if self._bytes >= _BATCH_BYTES else ()
 
@@ -131,9 +136,10 @@ class _BatchFn(_AdaptFn):
         return map(at_bundle_end, self._batches())
 
     def _batches(self) -> list[DocumentBatch]:
-        columns = list(zip(*self._held, strict=True))
+        cells, width = self._held, len(self._schema)
         self.start_bundle()
-        return [DocumentBatch(pa.table(columns, schema=self._schema))] if columns else []
+        columns = [cells[first::width] for first in range(width)]
+        return [DocumentBatch(pa.table(columns, schema=self._schema))] if cells else []
 
 
 def own_batches(

@@ -13,7 +13,7 @@ from beam_ssj.native.hashing import hash_partitions, hash_strings
 from beam_ssj.wiring.arguments import Call, Once, for_beam
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.memory import memory_budget
-from beam_ssj.wiring.packed import Keyed, Packed, PackedFn, at_bundle_end
+from beam_ssj.wiring.packed import InThreads, Keyed, Packed, PackedFn, at_bundle_end
 from beam_ssj.wiring.shuffle import flat_map, merged, shard_count, whole_table
 from beam_ssj.wiring.transform import Transform
 
@@ -21,7 +21,7 @@ PARTITION_BYTES = 256 << 20  # what a step may need for one partition
 _SHARE_OF_BUDGET = 8  # a few are in flight at once
 # Up to this many, partitions stay small: they then fit the processor's cache and fill its cores.
 _SMALL_PARTITIONS, _SMALL_BYTES = 32, 32 << 20
-_PIECE_BYTES, _LEAST_POOL_BYTES, _MOST_POOL_BYTES = 256 << 10, 16 << 20, 128 << 20
+_PIECE_BYTES, _LEAST_POOL_BYTES, _MOST_POOL_BYTES = 256 << 10, 8 << 20, 64 << 20
 _BYTES_PER_CELL, _COPIES = 16, 3
 
 
@@ -75,7 +75,10 @@ class _WeighFn(PackedFn):
 
 
 def pooled(cut: Callable[..., Iterable[Any]], partitions: Once, *arguments: Any) -> beam.PTransform:
-    """Yields from `cut(elements, partitions, *arguments)` for lists of elements with `nbytes`."""
+    """Yields from `cut(elements, partitions, *arguments)` for lists of elements with `nbytes`.
+
+    It runs on the thread pool, so it counts by yielding Counts.
+    """
     arguments = partitions, *arguments
     return _Apart(
         beam.ParDo(_PoolFn(Call(cut, arguments)), *for_beam(arguments)).with_output_types(Keyed)
@@ -100,11 +103,12 @@ def _same(element: Any) -> tuple[Any]:
     return (element,)
 
 
-class _PoolFn(PackedFn):
+class _PoolFn(InThreads):
     def __init__(self, call: Call) -> None:
         self._call = call
 
     def start_bundle(self) -> None:
+        super().start_bundle()
         self._held: list[Any] = []
         self._bytes = 0
 
@@ -118,12 +122,15 @@ class _PoolFn(PackedFn):
 
     def finish_bundle(self) -> Any:
         yield from map(at_bundle_end, self._release())
+        yield from super().finish_bundle()
 
     def _release(self) -> Iterator[Any]:
-        held = self._held
-        self.start_bundle()
+        held, self._held, self._bytes = self._held, [], 0
         if held:
-            yield from self._call.function(held, *self._arguments)
+            yield from super().process(held)
+
+    def work(self, elements: list[Any]) -> Any:
+        return self._call.function(elements, *self._arguments)
 
 
 def by_text(column: str, partitions: Once) -> beam.PTransform:

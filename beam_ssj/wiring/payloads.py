@@ -1,7 +1,8 @@
 """Users' own rows as a column of bytes, to be given back whole."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import apache_beam as beam
@@ -22,7 +23,7 @@ class Payloads:
     """
 
     def __init__(self, rows: beam.PCollection, fields: RowFields) -> None:
-        self._fields = fields
+        self._fields, self._are_named = fields, fields.are_named
         self._hint = rows.element_type or Any
         if not fields.are_named and _field_count(self._hint) <= 2:
             self._hint = Document
@@ -42,18 +43,22 @@ class Payloads:
 
     def of(self, row: Any, document: Document) -> bytes | None:
         """None where the columns id and text say it all."""
-        if not self._fields.are_named and _is_bare(row):
+        if not self._are_named and _is_bare(row):
             if self._fields.split is None:
                 return None
             row = document
-        return bytes(self._coder.encode(row))
+        return self._encode(row)
+
+    @functools.cached_property
+    def _encode(self) -> Callable[[Any], bytes]:
+        return self._coder.get_impl().encode  # type: ignore[no-any-return]
 
     def restored(self, batches: beam.PCollection, label: str) -> beam.PCollection:
         restore = beam.FlatMap(lambda batch: self._rows(batch)).with_input_types(Any)
         return batches | label >> restore.with_output_types(self._hint)
 
     def _rows(self, batch: Rows) -> Iterator[Any]:
-        decode, payloads = self._coder.decode, batch.table[PAYLOAD]
+        decode, payloads = self._coder.get_impl().decode, batch.table[PAYLOAD]
         if not payloads.null_count:
             return map(decode, payloads.to_pylist())
         both = zip(payloads.to_pylist(), Rows(batch.table).rows(Document), strict=True)

@@ -16,6 +16,7 @@ from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.survivors import Graph, by_chains, without_chains
 from beam_ssj.errors import InputError
 from beam_ssj.index.transforms.screening import are_indexed, prefer_indexed
+from beam_ssj.join.compared import compare
 from beam_ssj.join.components import Edges
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left
@@ -154,7 +155,7 @@ class _ScoreFn(InThreads):
     def work(self, pairs: Rows) -> Iterator[Any]:
         table = pairs.table
         texts = single_chunk(table["left_text"]), single_chunk(table["right_text"])
-        figures = self._tokenizer.compare(*texts)
+        figures = compare(self._tokenizer, *texts)
         yield Count("removed_by_chains", np.count_nonzero(~self._similarity.accepts(*figures)))
         columns = (
             table["left"],

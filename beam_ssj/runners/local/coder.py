@@ -24,16 +24,23 @@ class _StoredCoder(PackedCoder):
         store = open_stores[self._store]
         if not store.has_shelf(self._shelf):  # the remainder of a split element
             return _INLINE + super().encode(value)
-        parts = pack_apart(value)
+        # A Flatten is a stage that only hands values on. They need not be packed again.
+        last, parts = store.last_read
+        if is_fresh := value is not last or not parts:
+            parts = pack_apart(value)
         observe("shuffled_bytes", sum(part.nbytes for part in parts))
         if len(parts) == 1 and parts[0].nbytes <= _LARGEST_INLINE:
-            return _INLINE + parts[0]
-        return _STORED + store.put(self._shelf, parts)
+            return _INLINE + bytes(parts[0])
+        return _STORED + store.put(self._shelf, parts, is_fresh)
 
     def decode(self, encoded: bytes) -> Any:
         if encoded.startswith(_INLINE):
             return unpack(encoded[1:])
-        return unpack_apart(open_stores[self._store].get(encoded[1:]))
+        store = open_stores[self._store]
+        parts = store.get(encoded[1:])
+        value = unpack_apart(parts)
+        store.last_read = value, parts
+        return value
 
 
 @beam.coders.Coder.register_urn(_URN, bytes)

@@ -38,6 +38,7 @@ class Store:
 
     def __init__(self, folder: str, allowance: int, name: str | None = None) -> None:
         self.folder, self.name = folder, name or secrets.token_hex(8)
+        self.last_read: tuple[Any, list[Any]] = None, []  # a value and its parts
         self._room = allowance
         self._shelves: dict[int, _Shelf] = {}
         self._lock = threading.Lock()
@@ -55,7 +56,7 @@ class Store:
     def adopt(self, descriptors: Mapping[int, int]) -> None:
         self._shelves = {int(key): _Shelf(descriptor=each) for key, each in descriptors.items()}
 
-    def put(self, number: int, parts: Sequence[memoryview]) -> bytes:
+    def put(self, number: int, parts: Sequence[memoryview], must_copy: bool = True) -> bytes:
         shelf, sizes = self._shelves[number], [part.nbytes for part in parts]
         with self._lock:
             place = shelf.count
@@ -64,7 +65,7 @@ class Store:
             if fits := sum(sizes) <= self._room:
                 self._room -= sum(sizes)
         if fits:
-            shelf.values[place] = list(map(copy_of, parts))
+            shelf.values[place] = list(map(copy_of, parts) if must_copy else parts)
             return _HANDLE.pack(False, number, place)
         try:
             start = self._write(shelf, parts)
@@ -86,7 +87,7 @@ class Store:
 
     def free(self, number: int) -> int:
         """Drop a shelf, and give the bytes that were ever put on it."""
-        shelf = self._shelves.pop(number)
+        shelf, self.last_read = self._shelves.pop(number), (None, [])
         while shelf.values:
             self._release(shelf.values.popitem()[1])
         if shelf.descriptor is not None:

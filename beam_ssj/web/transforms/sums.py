@@ -14,7 +14,7 @@ from beam_ssj.native.stream_merge import fold
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import COUNTED_ROWS, Link
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.counters import Count, count
 from beam_ssj.wiring.partitions import cut_by_text, partitions_for, pooled
 from beam_ssj.wiring.shuffle import for_each_group
 from beam_ssj.wiring.threaded import in_threads
@@ -94,10 +94,10 @@ def _merge(function: np.ufunc, batches: list[Rows]) -> Rows:
 
 def _combine(
     batches: list[Rows], partitions: int, merge: _Merge, together: str
-) -> Iterator[tuple[int, Rows]]:
+) -> Iterator[Count | tuple[int, Rows]]:
     combined = merge(batches)
-    count("shuffled_rows", len(combined))
-    return cut_by_text([combined], partitions, together)
+    yield Count("shuffled_rows", len(combined))
+    yield from cut_by_text([combined], partitions, together)
 
 
 def _total(
