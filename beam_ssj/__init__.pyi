@@ -27,12 +27,16 @@ from .matching.transforms.gold import ScorePairs as ScorePairs
 from .matching.transforms.match_records import MatchRecords as MatchRecords
 from .matching.transforms.similarity_join import SimilarityJoin as SimilarityJoin
 from .reports.transforms import WriteReport as WriteReport
+from .revisions.rows import AuthoredToken as AuthoredToken
+from .revisions.rows import ContributorShare as ContributorShare
 from .revisions.rows import Diff as Diff
 from .revisions.rows import LinkChange as LinkChange
 from .revisions.rows import Revision as Revision
+from .revisions.rows import RevisionEffect as RevisionEffect
 from .revisions.rows import RevisionHeader as RevisionHeader
 from .revisions.rows import RevisionPair as RevisionPair
 from .revisions.selection import Significance as Significance
+from .revisions.transforms.authors import Authors as Authors
 from .revisions.transforms.read_diffs import ReadDiffs as ReadDiffs
 from .revisions.transforms.reconstruct import Reconstruct as Reconstruct
 from .revisions.transforms.revision_diff import RevisionDiff as RevisionDiff

@@ -41,6 +41,7 @@ COMMANDS = {
     "aggregate": "aggregate --input {examples}/anchor_counts.tsv --output anchors.tsv",
     "revisions": f"revisions {HISTORY} --output diffs.jsonl",
     "reconstruct": "reconstruct --input {made}/diffs.jsonl --output texts.jsonl",
+    "authors": f"authors {HISTORY} --by revision --output effects.tsv",
     "wikilinks": f"wikilinks {HISTORY} --output changes.tsv",
     "preprocess": f"preprocess {SAMPLE} --output sets.txt --save_frequencies counts.txt",
 }

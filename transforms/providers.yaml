@@ -20,6 +20,7 @@
     ReadManifest: beam_ssj.ReadManifest
     WatPages: beam_ssj.WatPages
     RevisionDiff: beam_ssj.RevisionDiff
+    Authors: beam_ssj.Authors
     Reconstruct: beam_ssj.Reconstruct
     ReadDiffs: beam_ssj.ReadDiffs
     AttachTexts: beam_ssj.AttachTexts

@@ -73,6 +73,7 @@ class GatheredPage:
 
     def __init__(self, parcels: Iterable[Parcel], counts: Counter[str]) -> None:
         self._parcels = sorted(parcels, key=lambda parcel: parcel.order)
+        self.place = self._parcels[0].order[:2]
         by_id: dict[str, _Copy] = {}
         copies = [
             _Copy(page, header, number, index)

@@ -1,4 +1,4 @@
-"""The rows of revision histories. All but LinkChange begin with the fields of RevisionHeader."""
+"""The rows of revision histories. Those of a revision's text begin with RevisionHeader's fields."""
 
 # A NamedTuple cannot inherit fields, so each row spells them out and a test holds them equal.
 # Beam's schemas read Optional[int], but take int | None for an opaque type.
@@ -104,6 +104,42 @@ class LinkChange(NamedTuple):
     change: str
     target: str
     anchor: str
+
+
+class AuthoredToken(NamedTuple):
+    """A token of a page's text, counted from 0, with the revision that first wrote it."""
+
+    page_id: str
+    position: int
+    token: str
+    revision_id: str
+    contributor: Optional[str]
+    timestamp: str
+
+
+class RevisionEffect(NamedTuple):
+    """The counts are of tokens, and None if the text is hidden. `surviving` is of the `added`."""
+
+    page_id: str
+    title: str
+    revision_id: str
+    contributor: Optional[str]
+    timestamp: str
+    added: Optional[int]
+    removed: Optional[int]
+    restored: Optional[int]
+    surviving: Optional[int]
+    reverted_by: Optional[str]
+
+
+class ContributorShare(NamedTuple):
+    """How many of the tokens of a page's text someone first wrote, and what fraction that is."""
+
+    page_id: str
+    title: str
+    contributor: Optional[str]
+    tokens: int
+    share: float
 
 
 # A revision, after the last one before it that has a text.

@@ -16,6 +16,7 @@ from wiki_dumps import dump, page, revision
 import beam_ssj
 from beam_ssj import (
     AttachTexts,
+    Authors,
     Cluster,
     CountAnchors,
     CountLinks,
@@ -132,6 +133,7 @@ CASES = {
     CountLinks: Case(captures, lambda row: row.url[7:-1]),
     LinkGraph: Case(links, attrgetter("source")),
     ReadCounts: Case(counts, attrgetter("anchor")),
+    Authors: Case(history, attrgetter("token")),
     RevisionDiff: Case(history, attrgetter("text")),
     Reconstruct: Case(diffs, attrgetter("text")),
 }

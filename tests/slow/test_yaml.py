@@ -48,6 +48,7 @@ LIKE_A_JOB = {
     "link_graph": "edges --input examples/crawl.wat.gz --level domain",
     "read_counts": "aggregate --input examples/anchor_counts.tsv --min_count 5",
     "read_manifest": "edges --input examples/crawl.wat.gz",
+    "authors": "authors --input examples/history.xml --by contributor --namespaces 0",
     "revision_diff": "revisions --input examples/history.xml --namespaces 0",
 }
 

@@ -25,6 +25,7 @@ class History:
 
     steps: Iterator[Step]
     site: Site
+    place: tuple[str, int]  # for messages: a file, and a byte at or before the page
     page_key: str = ""  # the same in each range that has some of the page, if there can be several
     start: int = 0  # of the range
     is_cut: bool = False  # final once the steps are used up
@@ -36,6 +37,7 @@ def whole_history(
     selection: Selection,
     counts: Counter[str],
     site: Site,
+    place: tuple[str, int],
 ) -> History:
     def counted() -> Iterator[Revision]:
         for revision in revisions:
@@ -50,7 +52,7 @@ def whole_history(
             yield base, revision
             base = base if revision.text is None else revision
 
-    return History(steps(), site)
+    return History(steps(), site, place)
 
 
 def dump_histories(
@@ -67,7 +69,7 @@ def dump_histories(
     previews = previewer.pages() if selection.every else repeat(None)
     packer = Packer(*part.name)
     for seen, preview in zip(reader.pages(), previews, strict=False):
-        page = seen.page
+        page, place = seen.page, (part.file.name, seen.position)
         if part.scattered and page.key in part.scattered:
             own = takewhile(lambda revision: revision[1], seen.revisions)
             yield from packer.add(page, (revision for revision, _ in own))
@@ -76,10 +78,11 @@ def dump_histories(
         if not selection.wants_page(page.namespace, page.is_redirect):
             counts["filtered_pages"] += seen.starts_here
         elif whole_pages:
-            yield whole_history(_revisions(seen), _revisions(preview), selection, counts, page.site)
+            readings = _revisions(seen), _revisions(preview)
+            yield whole_history(*readings, selection, counts, page.site, place)
         else:
             page_key = f"{part.file.path} {seen.position} {' '.join(page.name)}"
-            history = History(iter(()), page.site, page_key, part.start)
+            history = History(iter(()), page.site, place, page_key, part.start)
             history.steps = _own_steps(seen, history, selection, counts)
             yield history
     yield from packer.flush()
@@ -98,7 +101,7 @@ def gathered_histories(
         counts["pages"] += 1
         if selection.wants_page(page.namespace, page.is_redirect):
             readings = gathered.revisions(form), gathered.revisions(form)
-            yield whole_history(*readings, selection, counts, page.site)
+            yield whole_history(*readings, selection, counts, page.site, gathered.place)
         else:
             counts["filtered_pages"] += 1
 

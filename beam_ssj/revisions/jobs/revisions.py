@@ -6,7 +6,6 @@ from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.revisions.jobs import history_options
-from beam_ssj.revisions.transforms.history_tasks import FORMATS
 
 COUNTERS = history_options.COUNTERS
 
@@ -15,7 +14,7 @@ def add_options(parser: Parser) -> None:
     options.add_input(parser)
     options.add_output(parser)
     add = parser.add_argument_group("revisions").add_argument
-    add("--format", choices=FORMATS, help="default: warc for .warc, .arc and .wet, or else wiki")
+    history_options.add_format(add)
     add(
         "--emit",
         choices=("diffs", "headers", "texts", "pairs"),

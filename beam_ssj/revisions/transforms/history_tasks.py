@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
 
+from beam_ssj.errors import require_choice, require_positive
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.formats.warc import read_archive
-from beam_ssj.io.read.bad_records import report
-from beam_ssj.io.read.paths import spread_files
+from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
+from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, extension_of
 from beam_ssj.native.arrays import groups
 from beam_ssj.revisions.formats.captures import CAPTURE_TYPES, Capture, capture_of, revisions_of
@@ -41,8 +42,10 @@ from beam_ssj.revisions.rows import TextForm
 from beam_ssj.revisions.selection import Selection
 from beam_ssj.revisions.sites import Site
 from beam_ssj.revisions.transforms.row_batcher import BatchingFn
+from beam_ssj.wiring.batches import Unpack
 from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.packed import Keyed, PackedFn, with_side_outputs
+from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.packed import Keyed, Packed, PackedFn, with_side_outputs
 from beam_ssj.wiring.shuffle import (
     flat_map,
     for_each_group,
@@ -52,6 +55,7 @@ from beam_ssj.wiring.shuffle import (
     spread,
     stable_key,
 )
+from beam_ssj.wiring.transform import Outputs, Transform
 
 FORMATS = ("wiki", "warc")
 _ARCHIVE_EXTENSIONS = (".warc", ".arc", ".wet")
@@ -65,6 +69,40 @@ class Reading(NamedTuple):
     form: TextForm
     skip: bool
     split_size: int
+
+
+class HistoryTransform(Transform):
+    """From paths to rows, and to what was damaged among the files."""
+
+    output_name: str
+
+    def __init__(
+        self,
+        format: str | None,
+        selection: Selection,
+        form: TextForm,
+        skip_bad_records: bool,
+        with_errors: bool,
+        split_size: int,
+    ) -> None:
+        super().__init__()
+        require_choice("format", format, FORMATS)
+        require_positive("split_size", split_size)
+        self.reading = Reading(format, selection, form, skip_bad_records or with_errors, split_size)
+        self._lists_skipped, self._with_errors = skip_bad_records, with_errors
+
+    def read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
+        """The rows, and the bad records of each stage."""
+        raise NotImplementedError
+
+    def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
+        require_paths(paths, type(self).__name__)
+        rows, bad = self.read(paths)
+        if self._lists_skipped:
+            annotate(rows, *map(Skipped, bad))
+        if self._with_errors:
+            return Outputs(**{self.output_name: rows}, errors=dead_letters(*bad))
+        return rows
 
 
 class HistoryFn(BatchingFn):
@@ -115,6 +153,14 @@ def read_histories(
         for name, *both in zip(types, first[:-1], second, strict=False)
     ]
     return outputs, [bad_captures, first[-1], second[-1]]
+
+
+def read_rows(
+    paths: beam.PCollection, step: HistoryFn
+) -> tuple[beam.PCollection, list[beam.PCollection]]:
+    """For a step whose only output is batches of its rows."""
+    (batches,), bad = read_histories(paths, step, rows=Packed)
+    return batches | "Unpack" >> beam.ParDo(Unpack(step.row_type)), bad
 
 
 def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, beam.PCollection]:
@@ -207,10 +253,10 @@ def _capture_histories(
     for capture in captures:
         counts["repeated_captures"] += capture in by_url[capture.url]
         by_url[capture.url].add(capture)
-    for distinct in by_url.values():
+    for url, distinct in by_url.items():
         counts["pages"] += 1
         if selection.wants_page(None, False):
             readings = revisions_of(distinct), revisions_of(distinct)
-            yield whole_history(*readings, selection, counts, Site())
+            yield whole_history(*readings, selection, counts, Site(), (url, 0))
         else:
             counts["filtered_pages"] += 1

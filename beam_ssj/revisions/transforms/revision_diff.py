@@ -8,9 +8,7 @@ from typing import Any, get_args, get_type_hints
 
 import apache_beam as beam
 
-from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.io.read.bad_records import Skipped, dead_letters
-from beam_ssj.io.read.paths import require_paths
+from beam_ssj.errors import InputError, require_choice
 from beam_ssj.io.read.splitting import SPLIT_SIZE
 from beam_ssj.revisions import diffs
 from beam_ssj.revisions.formats.histories import History
@@ -33,12 +31,16 @@ from beam_ssj.revisions.selection import (
     checked_time,
 )
 from beam_ssj.revisions.transforms.cut_pages import set_aside, settle_cut_pages
-from beam_ssj.revisions.transforms.history_tasks import FORMATS, HistoryFn, Reading, read_histories
+from beam_ssj.revisions.transforms.history_tasks import (
+    HistoryFn,
+    HistoryTransform,
+    Reading,
+    read_histories,
+    read_rows,
+)
 from beam_ssj.wiring.batches import Unpack
-from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.packed import Keyed, Packed
 from beam_ssj.wiring.shuffle import merged
-from beam_ssj.wiring.transform import Outputs, Transform
 
 Extractor = Callable[[Revision | None, Revision], Iterable[Any]]
 
@@ -69,7 +71,7 @@ _PLAIN_ROWS: dict[str, tuple[type, Callable[[History], Iterator[Any]]]] = {
 }
 
 
-class RevisionDiff(Transform):
+class RevisionDiff(HistoryTransform):
     """From the paths of MediaWiki dumps and WARC files to a row for each revision.
 
         pipeline | beam.Create(["history.xml.bz2"]) | RevisionDiff(namespaces=[0])
@@ -93,6 +95,8 @@ class RevisionDiff(Transform):
         split_size: the bytes of XML that one task reads; of bz2, an eighth as many.
     """
 
+    output_name = "revisions"
+
     def __init__(
         self,
         emit: str = "diffs",
@@ -110,11 +114,8 @@ class RevisionDiff(Transform):
         with_errors: bool = False,
         split_size: int = SPLIT_SIZE,
     ) -> None:
-        super().__init__()
         require_choice("emit", emit, ("diffs", *_PLAIN_ROWS))
-        require_choice("format", format, FORMATS)
         require_choice("every", every, tuple(PERIODS))
-        require_positive("split_size", split_size)
         if extract and emit != "diffs":
             raise InputError("give emit or extract, not both")
         if with_deleted_text and (extract or emit != "diffs"):
@@ -126,32 +127,21 @@ class RevisionDiff(Transform):
         numbers = checked_namespaces(namespaces)
         selection = Selection(numbers, skip_redirects, first, last, every, rule)
         form = _text_form(emit, is_seen_by_user=bool(extract or rule))
-        skip = skip_bad_records or with_errors
-        self._reading = Reading(format, selection, form, skip, split_size)
+        super().__init__(format, selection, form, skip_bad_records, with_errors, split_size)
         self._emit, self._extract, self._with_deleted_text = emit, extract, with_deleted_text
-        self._lists_skipped, self._with_errors = skip_bad_records, with_errors
 
-    def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
-        require_paths(paths, "RevisionDiff")
-        rows, bad = self._read(paths)
-        if self._lists_skipped:
-            annotate(rows, *map(Skipped, bad))
-        return Outputs(revisions=rows, errors=dead_letters(*bad)) if self._with_errors else rows
-
-    def _read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
+    def read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
         step: HistoryFn
         if self._extract:
-            step = _ExtractFn(self._reading, self._extract)
+            step = _ExtractFn(self.reading, self._extract)
             (rows,), bad = read_histories(paths, step, rows=_yielded_type(self._extract))
             return rows, bad
-        if self._emit == "diffs":
-            step = _DiffsFn(self._reading, self._with_deleted_text)
-            (whole, *cut), bad = read_histories(paths, step, rows=Packed, drafts=Keyed, marks=Keyed)
-            batches = merged([whole, settle_cut_pages(*cut)], "AllDiffs")
-        else:
-            step = _RowsFn(self._reading, *_PLAIN_ROWS[self._emit])
-            (batches,), bad = read_histories(paths, step, rows=Packed)
-        return batches | "Unpack" >> beam.ParDo(Unpack(step.row_type)), bad
+        if self._emit != "diffs":
+            return read_rows(paths, _RowsFn(self.reading, *_PLAIN_ROWS[self._emit]))
+        step = _DiffsFn(self.reading, self._with_deleted_text)
+        (whole, *cut), bad = read_histories(paths, step, rows=Packed, drafts=Keyed, marks=Keyed)
+        batches = merged([whole, settle_cut_pages(*cut)], "AllDiffs")
+        return batches | "Unpack" >> beam.ParDo(Unpack(Diff)), bad
 
 
 def _yielded_type(extract: Extractor) -> Any:

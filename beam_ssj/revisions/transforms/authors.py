@@ -1,0 +1,87 @@
+"""Authors: who first wrote each word of a page."""
+
+from collections.abc import Iterable, Iterator
+from datetime import date
+from typing import Any
+
+import apache_beam as beam
+
+from beam_ssj.errors import InputError, require_choice, require_positive
+from beam_ssj.io.formats.records import SkippedRecord
+from beam_ssj.io.read.bad_records import report
+from beam_ssj.io.read.splitting import SPLIT_SIZE
+from beam_ssj.revisions.authorship.page import RADIUS, PageAuthors, TooLong
+from beam_ssj.revisions.formats.histories import History
+from beam_ssj.revisions.rows import AuthoredToken, ContributorShare, RevisionEffect
+from beam_ssj.revisions.selection import Selection, checked_namespaces, checked_time
+from beam_ssj.revisions.transforms.history_tasks import (
+    HistoryFn,
+    HistoryTransform,
+    Reading,
+    read_rows,
+)
+
+ROW_TYPES = {"token": AuthoredToken, "revision": RevisionEffect, "contributor": ContributorShare}
+
+
+class Authors(HistoryTransform):
+    """From the paths of MediaWiki dumps and WARC files to the first author of each token.
+
+        pipeline | beam.Create(["history.xml.bz2"]) | Authors(by="contributor")
+
+    Text that is moved, or deleted and put back, keeps its author (Flöck and Acosta, WWW 2014).
+
+    Args:
+        by: "token" gives an `AuthoredToken` for each token of a page's latest text, "revision" a
+            `RevisionEffect`, and "contributor" a `ContributorShare`.
+        at: leave out the revisions after this time, in ISO 8601; UTC unless it says.
+        radius: for "revision", the most revisions that one revert can undo. By default 15.
+        format, namespaces, skip_redirects, skip_bad_records, split_size: as for `RevisionDiff`.
+        with_errors: go on after damage, and give `authors` and `errors`.
+    """
+
+    output_name = "authors"
+
+    def __init__(
+        self,
+        by: str = "token",
+        *,
+        at: str | date | None = None,
+        radius: int | None = None,
+        format: str | None = None,
+        namespaces: Iterable[int] | None = None,
+        skip_redirects: bool = False,
+        skip_bad_records: bool = False,
+        with_errors: bool = False,
+        split_size: int = SPLIT_SIZE,
+    ) -> None:
+        require_choice("by", by, tuple(ROW_TYPES))
+        if radius is not None:
+            require_positive("radius", radius)
+            if by != "revision":
+                raise InputError(f"radius is only for the rows by revision, not by {by}")
+        numbers, until = checked_namespaces(namespaces), checked_time("at", at)
+        selection = Selection(numbers, skip_redirects, until=until, keeps_pages_whole=True)
+        super().__init__(format, selection, "utf8", skip_bad_records, with_errors, split_size)
+        self._by, self._radius = by, radius or RADIUS
+
+    def read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
+        return read_rows(paths, _AuthorsFn(self.reading, self._by, self._radius))
+
+
+class _AuthorsFn(HistoryFn):
+    def __init__(self, reading: Reading, by: str, radius: int) -> None:
+        super().__init__(reading, ROW_TYPES[by])
+        self._by, self._radius = by, radius
+
+    def outputs(self, history: History) -> Iterator[Any]:
+        try:
+            page = PageAuthors(revision for _, revision in history.steps)
+        except TooLong as error:
+            file, position = history.place
+            yield report(SkippedRecord(file, "byte", position, str(error)), self.reading.skip)
+            return
+        if self._by == "revision":
+            yield from self.batches(page.effects(self._radius))
+        else:
+            yield from self.batches(page.tokens() if self._by == "token" else page.shares())
