@@ -5,7 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.join.selection import SAME_SIMILARITY, leaders
+from beam_ssj.join.measures import SAME_SIMILARITY
+from beam_ssj.join.selection import leaders
 from beam_ssj.native.arrays import Array, flags, offsets_of, ranges
 from beam_ssj.native.numbering import Numbering
 

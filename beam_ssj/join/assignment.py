@@ -1,25 +1,17 @@
 """One-to-one pairs, best first, among groups of identical documents. n copies cost n."""
 
-from typing import NamedTuple, Self
-
 import numpy as np
 
+from beam_ssj.join.task_arrays import Groups
 from beam_ssj.native.arrays import Array, offsets_of
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.join.kernels.assignment")
 
 
-class Groups(NamedTuple):
-    """Group g has the members from starts[g] to starts[g + 1], by ascending id."""
-
-    starts: Array
-    members: Array  # the ranks of their ids, from 0
-
-    @classmethod
-    def of(cls, group_of_rank: Array, count: int) -> Self:
-        starts = offsets_of(np.bincount(group_of_rank, minlength=count))
-        return cls(starts, np.argsort(group_of_rank, kind="stable"))
+def groups_of(group_of_rank: Array, count: int) -> Groups:
+    starts = offsets_of(np.bincount(group_of_rank, minlength=count))
+    return Groups(starts, np.argsort(group_of_rank, kind="stable"))
 
 
 def assign(left: Array, right: Array, scores: Array, lefts: Groups, rights: Groups) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.task_arrays import Members
+from beam_ssj.join.task_arrays import Members, Targets
 from beam_ssj.native.arrays import Array, narrowed, offsets_of, pieces, ranges
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.threads import threaded_map
@@ -26,20 +26,6 @@ class Best(NamedTuple):
 
     top_k: int
     two_sided: bool
-
-
-class Targets(NamedTuple):
-    """Distinct sets, smallest first."""
-
-    sizes: Array
-    run_starts: Array  # of the sets of each size
-    bitmaps: Array
-    copy_starts: Array  # into `ranks`, which has those of each set's ids, ascending
-    copy_stops: Array
-    ranks: Array
-    bits: Array  # by code; 0 for a token that has a list
-    list_starts: Array
-    postings: Array
 
 
 class BestSearch:

@@ -23,6 +23,7 @@ _SCORES: dict[str, Callable[[Array, Array, Array], Any]] = {
     "overlap": lambda overlap, a, b: overlap.astype(np.float64),
 }
 MEASURES = tuple(_SCORES)
+SAME_SIMILARITY = 12  # decimals; equal cosines can differ in their last bit
 
 _ROUNDING = 1e-9  # far above the error of a few float operations
 _MAX_EXPONENT = 100

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.ids import distinct_in_order, id_ranks
-from beam_ssj.join.assignment import Groups, assign
+from beam_ssj.join.assignment import assign, groups_of
+from beam_ssj.join.measures import SAME_SIMILARITY
+from beam_ssj.join.task_arrays import Groups
 from beam_ssj.native.arrays import Array
-
-SAME_SIMILARITY = 12  # decimals; equal cosines can differ in their last bit
 
 
 def _worst_last(pairs: pa.Table) -> Array:
@@ -52,7 +52,7 @@ def _grouped(ends: pa.ChunkedArray, copies: pa.Table | None) -> tuple[pa.Array, 
     ids, ranks = distinct_in_order(pa.chunked_array(ends.chunks + further, pa.large_string()))
     group_of, (copied, originals) = np.arange(len(ids)), ranks[len(ends) :].reshape(2, -1)
     group_of[copied] = originals
-    return ids, ranks[: len(ends)], Groups.of(group_of, len(ids))
+    return ids, ranks[: len(ends)], groups_of(group_of, len(ids))
 
 
 def leaders(roots: Array, *preferences: Array) -> Array:

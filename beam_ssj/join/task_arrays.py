@@ -45,3 +45,24 @@ class Keys(NamedTuple):
     offsets: Array
     values: Array
     is_own: Array  # whether a pair that first shares this one is to be reported here
+
+
+class Targets(NamedTuple):
+    """Distinct sets, smallest first."""
+
+    sizes: Array
+    run_starts: Array  # of the sets of each size
+    bitmaps: Array
+    copy_starts: Array  # into `ranks`, which has those of each set's ids, ascending
+    copy_stops: Array
+    ranks: Array
+    bits: Array  # by code; 0 for a token that has a list
+    list_starts: Array
+    postings: Array
+
+
+class Groups(NamedTuple):
+    """Group g has the members from starts[g] to starts[g + 1], by ascending id."""
+
+    starts: Array
+    members: Array  # the ranks of their ids, from 0

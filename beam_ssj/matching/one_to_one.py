@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.ids import distinct_in_order
-from beam_ssj.join.assignment import Groups, assign
+from beam_ssj.join.assignment import assign, groups_of
 from beam_ssj.matching.search import Index
-from beam_ssj.matching.segments import MILLION
+from beam_ssj.matching.search_arrays import MILLION
 from beam_ssj.matching.tiles import Tile, fingerprints
 from beam_ssj.matching.weights import Weighting
 from beam_ssj.native.arrays import Array
@@ -41,7 +41,7 @@ class _Side:
         self.ids, ranks = distinct_in_order(pa.chunked_array(ids, pa.large_string()))
         group_of_rank = np.empty(len(self.ids), np.int64)
         group_of_rank[ranks] = np.concatenate(groups)
-        self.groups = Groups.of(group_of_rank, self.count)
+        self.groups = groups_of(group_of_rank, self.count)
 
     def tiles(self, shard: int | None = None) -> Iterator[tuple[int, Array, pa.Table]]:
         """The shard, the groups and one record of each."""

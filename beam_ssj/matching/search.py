@@ -10,8 +10,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.matching import segments
-from beam_ssj.matching.segments import LAST_RANK, RANK_BITS, Queries, Segment
+from beam_ssj.matching.search_arrays import (
+    LAST_RANK,
+    LEVELS,
+    RANK_BITS,
+    STRIDE,
+    Queries,
+    Scratch,
+    Segment,
+    Vectors,
+)
 from beam_ssj.matching.weights import Weighting
 from beam_ssj.native.arrays import Array, offsets_of, pieces, single_chunk, string_buffers
 from beam_ssj.native.lazy import LazyModule
@@ -19,6 +27,7 @@ from beam_ssj.native.threads import thread_count, threaded_map
 
 kernels = LazyModule("beam_ssj.matching.kernels.search")
 
+_SEGMENT_RECORDS = 1 << 14
 # A thread's share: enough queries that a segment is worth fetching into the cache.
 _BYTES_AT_ONCE, _PAIRS_AT_ONCE = 512 << 10, 1 << 18
 
@@ -41,12 +50,12 @@ class Index:
         self.comparisons = 0
 
         def segment(offset: int) -> Segment:
-            rows = order[offset : offset + segments.SEGMENT_RECORDS]
+            rows = order[offset : offset + _SEGMENT_RECORDS]
             vectors = weighting.vectors(single_chunk(targets["text"].take(rows)))
             bars = targets["floor"].to_numpy()[rows]
-            return segments.build_segment(offset, vectors, ranks[rows], bars, weighting.levels)
+            return _segment(offset, vectors, ranks[rows], bars, weighting.levels)
 
-        self._segments = list(threaded_map(segment, range(0, len(order), segments.SEGMENT_RECORDS)))
+        self._segments = list(threaded_map(segment, range(0, len(order), _SEGMENT_RECORDS)))
 
     def search(
         self, queries: pa.Table, rows: Array, top_k: int, own_ranks: Array | None = None
@@ -67,7 +76,7 @@ class Index:
                 owns[some],
                 np.repeat(floors[some].astype(np.int64)[:, None] << RANK_BITS, top_k, axis=1),
             )
-            scratch = segments.scratch_for(levels, top_k)
+            scratch = _scratch(levels, top_k)
             scored = sum(kernels.search(asked, each, levels, scratch) for each in self._segments)
             return _found_in(asked.best, some), scored
 
@@ -77,6 +86,28 @@ class Index:
         for found, scored in threaded_map(run, pieces(costs, share)):
             self.comparisons += scored
             yield found
+
+
+def _segment(offset: int, vectors: Vectors, ranks: Array, bars: Array, levels: Array) -> Segment:
+    count = len(vectors.offsets) - 1
+    list_starts = offsets_of(np.bincount(vectors.codes, minlength=len(levels))).astype(np.uint32)
+    postings = np.empty((len(vectors.codes), 2), np.uint16)
+    norms = np.zeros((LEVELS + 1, count + -count % STRIDE), np.uint16)
+    kernels.fill_segment(vectors, levels, list_starts.copy(), postings, norms)
+    usual, largest = norms[:, :count].mean(1), norms.max(1)
+    return Segment(offset, vectors, ranks, bars, list_starts, postings, norms, usual, largest)
+
+
+def _scratch(levels: Array, top_k: int) -> Scratch:
+    return Scratch(
+        np.zeros(len(levels), np.uint32),
+        np.zeros(_SEGMENT_RECORDS + STRIDE, np.int32),
+        np.empty(LEVELS + 1, np.int64),
+        np.empty(LEVELS + 1, np.int64),
+        np.empty(top_k, np.int64),
+        np.empty(_SEGMENT_RECORDS + 1, np.uint16),
+        np.empty(_SEGMENT_RECORDS + 1, np.int32),
+    )
 
 
 def _found_in(heaps: Array, rows: Array) -> Found:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from beam_ssj.ids import distinct_in_order
 from beam_ssj.join.selection import run_starts
 from beam_ssj.matching.search import Index
-from beam_ssj.matching.segments import MILLION
+from beam_ssj.matching.search_arrays import MILLION
 from beam_ssj.matching.tiles import fingerprints
 from beam_ssj.matching.weights import Weighting
 from beam_ssj.native.arrays import Array

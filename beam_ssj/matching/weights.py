@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
+from beam_ssj.matching.search_arrays import LEVELS, Vectors
 from beam_ssj.native.arrays import Array, offsets_of, pieces, string_buffers
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
@@ -13,20 +14,10 @@ from beam_ssj.text.tokenizer import Tokenizer
 
 kernels = LazyModule("beam_ssj.matching.kernels.weights")
 
-# Weights are integers, so that a dot product is the same in any order and on any machine.
-WEIGHT_BITS = 31
-LEVELS, _LEVELS_PER_IDF = 24, 3
+_LEVELS_PER_IDF = 3
 # For a token that every record has: a table of nothing but copies must still match itself.
 _LEAST_IDF = 1e-6
 _BYTES_AT_ONCE = 256 << 10
-
-
-class Vectors(NamedTuple):
-    """Record i has the entries from offsets[i] to offsets[i + 1], by ascending level."""
-
-    offsets: Array
-    codes: Array
-    weights: Array
 
 
 class Frequencies(NamedTuple):

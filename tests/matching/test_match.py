@@ -14,7 +14,7 @@ from apache_beam.testing.util import assert_that, equal_to
 from reference import id_key
 
 from beam_ssj import MatchRecords, match_tables
-from beam_ssj.matching import one_to_one, segments, task
+from beam_ssj.matching import one_to_one, search, task
 from beam_ssj.matching.transforms import searches
 
 BOTH = ("words", 1), ("chars", 3)
@@ -120,7 +120,7 @@ CHOICES = {
 @pytest.fixture
 def small_parts(monkeypatch):
     """So that a few hundred records meet every kind of boundary."""
-    monkeypatch.setattr(segments, "SEGMENT_RECORDS", 70)
+    monkeypatch.setattr(search, "_SEGMENT_RECORDS", 70)
     monkeypatch.setattr(searches, "_TILE_BYTES", 4000)
     monkeypatch.setattr(task, "_ROOM_FOR_BEST", 4)
     monkeypatch.setattr(one_to_one, "_FIRST_ROOM", 2)
@@ -203,7 +203,7 @@ def test_fields_gold_and_report(run, checkout):
         ("--one_to_one", "needs --right"),
         ("--mutual --top_k 2", "neither"),
         ("--threshold 2", "at most 1"),
-        ("--block_on maker", "no column 'maker' among 'id', 'name', 'brand', 'price'; --block_on"),
+        ("--block_on maker", "no column 'maker' among 'id', 'name', 'brand', 'price'"),
         ("--block_on brand=name", "no second name"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from beam_ssj.join.assignment import Groups
+from beam_ssj.join.task_arrays import Groups
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.heaps import offer

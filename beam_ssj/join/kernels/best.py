@@ -5,11 +5,9 @@ from typing import Any
 
 from numpy import rint, uint64
 
-from beam_ssj.join.best import Targets
 from beam_ssj.join.kernels.scan import is_match
-from beam_ssj.join.measures import OverlapBound
-from beam_ssj.join.selection import SAME_SIMILARITY
-from beam_ssj.join.task_arrays import Members
+from beam_ssj.join.measures import SAME_SIMILARITY, OverlapBound
+from beam_ssj.join.task_arrays import Members, Targets
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import popcount

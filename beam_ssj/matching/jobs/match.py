@@ -21,6 +21,8 @@ from beam_ssj.wiring.lineage import annotate
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "comparisons", "pairs")
 
+reworded = join_options.reworded
+
 _SETTINGS = "top_k", "threshold", "one_to_one", "mutual", "block_on", "with_fields", "gold"
 _OF_TOKENS = "tokenizer", "ngram", "stopwords", "encoding", "fold_accents"
 
@@ -77,11 +79,6 @@ def _describe(is_mutual: bool, findings: list[MatchFindings]) -> Iterator[str]:
     yield ", ".join(f"recall at {rank}: {recall:.3f}" for rank, recall in recall_at.items())
     if is_mutual and score.best_threshold:
         yield f"to keep only those pairs, add --mutual --threshold {score.best_threshold:.12g}"
-
-
-def reworded(arguments: Arguments, message: str) -> str:
-    advice = "--block_on and --with_fields take LEFT=RIGHT where the tables' names differ"
-    return join_options.reworded(arguments, message.replace("--keep names another", advice))
 
 
 def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:

@@ -11,16 +11,18 @@ from typing import Any
 
 from numpy import int32, int64, uint64
 
-from beam_ssj.matching.segments import (
+from beam_ssj.matching.search_arrays import (
     LAST_RANK,
+    LEVELS,
     MILLION,
     RANK_BITS,
     STRIDE,
+    WEIGHT_BITS,
     Queries,
     Scratch,
     Segment,
+    Vectors,
 )
-from beam_ssj.matching.weights import LEVELS, WEIGHT_BITS, Vectors
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.heaps import offer

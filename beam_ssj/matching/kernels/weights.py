@@ -4,7 +4,7 @@ import math
 
 from numpy import uint32
 
-from beam_ssj.matching.weights import WEIGHT_BITS, Vectors
+from beam_ssj.matching.search_arrays import WEIGHT_BITS, Vectors
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 

@@ -11,7 +11,7 @@ from beam_ssj.errors import InputError, require_positive
 from beam_ssj.io.storage.files import Location, PathLike, Source
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.matching.match_report import RECALL_RANKS
-from beam_ssj.matching.segments import MILLION
+from beam_ssj.matching.search_arrays import MILLION
 from beam_ssj.matching.transforms.attach_texts import attach_columns
 from beam_ssj.matching.transforms.best_pairs import each_used_once
 from beam_ssj.matching.transforms.gold import GoldFile

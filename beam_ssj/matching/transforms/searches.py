@@ -14,7 +14,7 @@ from apache_beam.pvalue import AsIter
 from beam_ssj.ids import id_ranks
 from beam_ssj.join.selection import ranked_for_each_left
 from beam_ssj.matching.one_to_one import OneToOne, Tiles
-from beam_ssj.matching.segments import MILLION
+from beam_ssj.matching.search_arrays import MILLION
 from beam_ssj.matching.task import SearchTask
 from beam_ssj.matching.tiles import BUCKETS, Tile, Tiling, bytes_by_bucket, plan_tiles
 from beam_ssj.matching.weights import Weighting
