@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import pickle
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -9,10 +10,27 @@ import apache_beam as beam
 from apache_beam.typehints.schemas import named_fields_from_element_type
 
 from beam_ssj.rows import Document, StoredDocument
-from beam_ssj.wiring.batches import Rows, user_type_of
+from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.own_rows import RowFields
 
 PAYLOAD = "payload"
+
+
+class _RowsStayRows(beam.coders.Coder):
+    """A schema's own coder would turn each `beam.Row` into a named tuple."""
+
+    def __init__(self, schema_coder: beam.coders.Coder) -> None:
+        self._schema_coder = schema_coder
+
+    def encode(self, row: Any) -> bytes:
+        if type(row) is beam.Row:
+            return b"r" + pickle.dumps(row.as_dict())
+        return b"s" + bytes(self._schema_coder.encode(row))
+
+    def decode(self, encoded: bytes) -> Any:
+        if encoded.startswith(b"r"):
+            return beam.Row(**pickle.loads(encoded[1:]))
+        return self._schema_coder.decode(encoded[1:])
 
 
 class Payloads:
@@ -28,13 +46,9 @@ class Payloads:
         if not fields.are_named and _field_count(self._hint) <= 2:
             self._hint = Document
         coder = beam.coders.registry.get_coder(self._hint)
-        # The coder of a bare schema would turn each `beam.Row` into a tuple.
-        is_bare_schema = isinstance(coder, beam.coders.RowCoder) and not isinstance(
-            user_type_of(rows), type
-        )
-        self._coder = (
-            beam.coders.FastPrimitivesCoder() if is_bare_schema or self._hint is Document else coder
-        )
+        if self._hint is Document:
+            coder = beam.coders.FastPrimitivesCoder()
+        self._coder = _RowsStayRows(coder) if isinstance(coder, beam.coders.RowCoder) else coder
 
     @property
     def columns(self) -> list[str]:
