@@ -25,6 +25,7 @@ setup(
         "yaml": ["apache-beam[yaml]"],
         "test-cloud": ["apache-beam[gcp,aws]", "moto[server]", "setuptools>=70.1"],
         "test-frames": ["datasets", "pandas", "polars"],
+        "docs": ["mkdocs>=1.6,<2", "mkdocstrings[python]"],
         "lint": ["mypy==2.5.0", "ruff==0.17.8"],
     },
     entry_points={"console_scripts": ["beam-ssj = beam_ssj.main:main"]},

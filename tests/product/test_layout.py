@@ -1,4 +1,4 @@
-"""The shape of the package, as docs/development.md draws it."""
+"""The shape of the package, as docs/developers/development.md draws it."""
 
 import ast
 import graphlib

@@ -10,7 +10,10 @@ from beam_ssj.cli.job_table import JOBS
 from beam_ssj.cli.parser import job_parser
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page.name: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {
+    str(page.relative_to(ROOT)): page.read_text()
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+}
 COMMAND = "python -m beam_ssj.main "
 
 
@@ -42,9 +45,8 @@ def test_every_job_and_flag_is_in_the_manual():
 
 def test_links_between_pages_lead_somewhere():
     for name, text in PAGES.items():
-        folder = ROOT if name == "README.md" else ROOT / "docs"
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text):
-            linked = folder / (target or name)
+            linked = (ROOT / name).parent / target if target else ROOT / name
             assert linked.exists(), (name, target)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)

@@ -1,0 +1,58 @@
+# site/ holds links into the repository, so that the pages' relative links work in both places.
+site_name: beam_ssj
+docs_dir: site
+site_dir: build/site
+strict: true
+theme: readthedocs
+hooks: [site/api_reference.py]
+exclude_docs: |
+  __pycache__/
+  /api_reference.py
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_source: false
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_if_no_docstring: true
+            members: false
+            merge_init_into_class: true
+            separate_signature: true
+
+nav:
+  - Home: README.md
+  - Tasks:
+      - docs/jobs.md
+      - docs/dedup.md
+      - docs/stored-index.md
+      - docs/lsh.md
+      - docs/web.md
+      - docs/revisions.md
+  - Python:
+      - docs/transforms.md
+      - docs/api.md
+  - Files:
+      - docs/formats.md
+      - docs/tokens.md
+      - docs/output.md
+      - docs/index-format.md
+  - Running at scale:
+      - docs/runners.md
+      - runners/flink/README.md
+      - runners/spark/README.md
+      - docs/dataflow.md
+      - docs/scale.md
+      - docs/benchmarks.md
+  - For developers:
+      - docs/developers/development.md
+      - docs/developers/join.md
