@@ -17,7 +17,7 @@ td:first-child { min-width: 5rem }
 .text { unicode-bidi: plaintext } .pairs { width: 100%; table-layout: fixed }
 .pairs th:first-child { width: 4.5rem }
 @media (max-width: 40rem) {
-  th, td { padding: .3rem .35rem } .pairs th { display: none }
+  th, td { padding: .3rem .35rem } .pairs th { display: none } svg { font-size: 18px }
   .pairs td { display: block; border: 0 } .pairs td.number { text-align: left; font-weight: 600 }
   .pairs tr { display: block; border-bottom: 1px solid #dde2e8 }
 }

@@ -126,6 +126,22 @@ def test_pages_of_one_template_are_not_all_compared_for_a_forest(crowded, monkey
     assert comparisons < 3 * 300
 
 
+def test_a_forest_over_one_template_scans_a_few_postings_for_each(monkeypatch):
+    """Each lane sees only some of the probes, and must still connect all that came before."""
+    scans, start = [], scan.Scan.__init__
+    monkeypatch.setattr(
+        scan.Scan, "__init__", lambda *given: (start(*given), scans.append(given[0]))[0]
+    )
+    monkeypatch.setattr(scan, "_SCAN_BUDGET", 1000)
+    monkeypatch.setenv("BEAM_SSJ_THREADS", "4")
+    rng, rows = random.Random(0), []
+    for page in range(3000):
+        changed = range(first := rng.randrange(146), first + 5)
+        rows.append((str(page), [f"{page}-{n}" if n in changed else str(n) for n in range(150)]))
+    join([rows], Similarity.parse("jaccard", 0.8), 0.32, spanning=True)
+    assert 0 < sum(each.scanned for each in scans) < 400 * len(rows)
+
+
 def test_an_answer_that_is_missing_is_an_error():
     _, awaiting, question = asked(pages(1), 0, 0, Similarity.parse("jaccard", 0.8), 0.32)
     answers = answers_to([question], 3, False)[0]

@@ -19,8 +19,8 @@ from beam_ssj.native.instructions import popcount
 
 _SLACK_SCALE = 16  # slack is kept in sixteenths of a bit, so that the scan needs no floats
 _STRIDE = 128  # postings tested at once, before any of them is looked at alone
-# Near-copies share many lists. For a forest, a few pairs of a long list are tested out of turn, or
-# every pair of it would be looked at before the list of their first common token connects them.
+# Near-copies share many lists. For a forest, the pairs of a long list are tested out of turn until
+# so many have failed, or all would be looked at before their first common token connects them.
 _OUT_OF_TURN = 2
 
 
@@ -292,7 +292,6 @@ def scan_postings(
             overlap = count_marked(members.codes, small_start, small_at, scratch.marks)
             if overlap and not spare:
                 continue
-            spare = max(spare - 1, 0)
             comparisons += members.weights[small] * members.weights[large]
             overlap += count_marked(
                 members.codes, small_at, small_start + small_size, scratch.marks
@@ -302,6 +301,8 @@ def scan_postings(
             ):
                 record(scratch, found, small, large, overlap)
                 found += 1
+            else:
+                spare = max(spare - 1, 0)
         if is_marked:
             mark(members, large, size, scratch.marks, 0)
     return found, scanned if exhaustive else comparisons, scanned
