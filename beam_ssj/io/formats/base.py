@@ -4,7 +4,7 @@ import codecs
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,12 +23,14 @@ from beam_ssj.io.formats.records import (
     read_records,
     survey,
 )
-from beam_ssj.io.formats.small_files import SmallFiles
+from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES, SmallFiles
 from beam_ssj.io.storage.files import File
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.wiring.remarks import Remark
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,10 @@ class Format:
     def together(self, files: SmallFiles) -> Fields | None:
         """The records of this file and the next ones as one block, if they can be read so."""
         return None
+
+    def ahead(self, blocks: Iterator[T]) -> Iterator[T]:
+        """The next block is fetched while one is parsed, if the file is worth a thread."""
+        return read_ahead(blocks) if self.file.size >= SMALL_FILE_BYTES else blocks
 
     def survey(self, split: Split) -> dict[bool, Position]:
         """What a split adds to the position of the next, where it has to be read to tell."""
@@ -201,11 +207,11 @@ class TextFormat(Format):
         return None if records is None else self.parse(records)
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
-        for records in read_ahead(self.records(split)):
+        for records in self.ahead(self.records(split)):
             yield records if isinstance(records, SkippedRecord) else self.parse(records)
 
     def stored(self, split: Split) -> Iterator[tuple[Records, Array]]:
-        blocks = read_ahead(self.records(split))
+        blocks = self.ahead(self.records(split))
         return ((each, digests_of([each.raw])) for each in blocks if isinstance(each, Records))
 
     def digests(self, fields: Fields) -> Array:

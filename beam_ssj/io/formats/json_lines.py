@@ -21,6 +21,7 @@ from beam_ssj.io.formats.json_fields import (
     text_column,
 )
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, SkippedRecord, Split
+from beam_ssj.io.formats.small_files import SmallFiles
 from beam_ssj.native.arrays import Array, string_buffers
 
 _RECORDS_TRIED = 1000
@@ -48,6 +49,12 @@ class JsonLinesFormat(TextFormat):
         if self.has_lines:
             return super().records(split)
         return json_values.read_values(split, self.options.encoding)
+
+    def together(self, files: SmallFiles) -> Fields | None:
+        """Also files of one indented object each. One that holds more is found to be bad."""
+        if not all(map(json_values.INDENTED_START.match, files.contents)):
+            return super().together(files)
+        return self.parse(json_values.whole_files(files, self.options.encoding))
 
     def preamble(self) -> bytes:
         return super().preamble() + (b"[\n" if self._is_array else b"")

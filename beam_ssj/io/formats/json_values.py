@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from beam_ssj.io.formats.json_fields import kernels
 from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES, utf8_reads
 from beam_ssj.io.formats.records import TOO_LARGE, Records, SkippedRecord, Split, as_text
+from beam_ssj.io.formats.small_files import SmallFiles
 from beam_ssj.io.storage.files import DamagedFile, open_file
 from beam_ssj.native.arrays import are_among, span_strings
 
@@ -32,6 +33,14 @@ def read_values(split: Split, encoding: str) -> Iterator[Records | SkippedRecord
             yield as_text(records, encoding)
     except DamagedFile as damage:
         yield SkippedRecord(split.file.name, UNIT, done + 1, str(damage))
+
+
+def whole_files(files: SmallFiles, encoding: str) -> Records:
+    values = pa.array([content.strip() for content in files.contents], pa.large_binary())
+    positions, file = files.firsts + 1, files.splits[0].file
+    return as_text(
+        Records(file, values, positions, np.ones_like(positions), UNIT, raw=values), encoding
+    )
 
 
 def _values(split: Split, encoding: str) -> Iterator[pa.Array]:

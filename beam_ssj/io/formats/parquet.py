@@ -21,7 +21,6 @@ from beam_ssj.io.formats.partitions import partition_values, with_partitions
 from beam_ssj.io.formats.records import Records, SkippedRecord, Split, as_text
 from beam_ssj.io.storage.files import DamagedFile, File
 from beam_ssj.native.arrays import Array, are_among, offsets_of, pieces, single_chunk
-from beam_ssj.native.threads import read_ahead
 
 # Arrow cannot yet pick rows of these. Parquet stores both forms alike.
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
@@ -61,7 +60,7 @@ class ParquetFormat(Format):
         return [whole._replace(start=start, stop=stop) for start, stop in cuts] or [whole]
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
-        for found in read_ahead(self._blocks(split)):
+        for found in self.ahead(self._blocks(split)):
             yield found if isinstance(found, SkippedRecord) else self._fields(*found, split.only)
 
     def _blocks(self, split: Split) -> Iterator[tuple[pa.Table, Array, _Paths] | SkippedRecord]:

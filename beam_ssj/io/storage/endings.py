@@ -28,11 +28,18 @@ def _split_ending(name: str) -> tuple[str, str]:
     return os.path.splitext(_NUMBERING.sub("", name))
 
 
+def _tail(path: str) -> str:
+    """The file's name from its first dot, which the files of a large folder share."""
+    path = path.partition("?")[0] if path.startswith(("http://", "https://")) else path
+    name = path.rpartition("/")[2].lower()
+    if "=" in name or "%" in name:
+        name = _QUERY.sub("", name)
+    return name[1:].partition(".")[2]
+
+
 @functools.lru_cache(1 << 12)
-def _endings(path: str) -> tuple[str, str]:
-    path = path.lower()
-    name = path.partition("?")[0] if path.startswith(("http://", "https://")) else path
-    stem, spelled = _split_ending(_QUERY.sub("", name.rpartition("/")[2]))
+def _endings(tail: str) -> tuple[str, str]:
+    stem, spelled = _split_ending(f"name.{tail}" if tail else "")
     last, inner = (_USUAL_SPELLING.get(each, each) for each in (spelled, _split_ending(stem)[1]))
     if spelled in _TARS:
         return ".tar", _TARS[spelled]
@@ -43,9 +50,9 @@ def _endings(path: str) -> tuple[str, str]:
 
 def extension_of(path: str) -> str:
     """The extension before any compression's, in its usual spelling: ".csv" for "x.CSV.gz"."""
-    return _endings(path)[0]
+    return _endings(_tail(path))[0]
 
 
 def compression_of(path: str) -> str:
     """One of CODECS, or nothing."""
-    return _endings(path)[1]
+    return _endings(_tail(path))[1]

@@ -11,7 +11,7 @@ from apache_beam.pvalue import AsIter
 from beam_ssj.errors import InputError, require_choice
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
 from beam_ssj.io.read.bad_records import Check, Skipped
-from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path
+from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path, real_paths
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.rivals import Versions, naming_a_rival, versions, win
 from beam_ssj.io.write.sorting import RowOrder, Run, few_runs, merge_runs, write_run
@@ -148,7 +148,7 @@ def _target(output: Output, run: str) -> _Target:
 def _check(
     _: bytes, destinations: list[Destination], sources: list[Location], later: Sequence[Location]
 ) -> list[Any]:
-    taken = {real_path(file.path) for file in find_files(sources)}
+    taken = set(real_paths(find_files(sources)))
     paths = [destination.path for destination in destinations]
     for number, destination in enumerate(destinations):
         if destination.path in paths[:number]:

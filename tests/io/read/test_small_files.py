@@ -54,3 +54,18 @@ def test_the_small_file_that_changed_is_named(folder, later):
     (folder / "b").write_text(later)
     with pytest.raises(InputError, match="b: changed while"):
         list(origin.documents(table["place"].to_numpy(), table["digest"].to_numpy()))
+
+
+@pytest.mark.parametrize("last", ["", '\n{"text": "more"}', "}"])
+def test_files_of_one_indented_object_each(folder, last):
+    for name in "abc":
+        (folder / f"{name}.json").write_text(f' {{\n "text": "{name}"\n}}{last * (name == "c")}\n')
+    (origin,) = origins(".")
+    alone = [Origin([split], origin.options) for split in origin.splits]
+    assert rows_of([origin]) == rows_of(alone)
+    assert len(list(rereading._runs(*origin))) == (3 if last else 1)
+    ((table, *_),) = origin.read()
+    ((_, texts),) = origin.documents(
+        table["place"].to_numpy()[1:2], table["digest"].to_numpy()[1:2]
+    )
+    assert texts.to_pylist() == ["b"]
