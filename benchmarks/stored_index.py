@@ -17,6 +17,8 @@ from pathlib import Path
 from harness import PEERS, Timing, measure, ours, parser_for, show
 from inputs import articles_file, cached
 
+from beam_ssj.main import main as run
+
 RULE = "--ngram", 5, "--threshold", 0.8
 CASES = "build", "batch", "query", "equal", "updates", "growth"
 UPDATES = 50
@@ -85,7 +87,7 @@ def main() -> None:
         if "batch" in chosen:
             took, right = (
                 joined(batch, "--index", index, pairs),
-                joined(batch, "--right", corpus, theirs),
+                joined(batch, "--right", corpus, theirs, 1),
             )
             require_same(pairs, theirs)
             compare("a batch of 1%", took, "`--right`", right)
@@ -136,7 +138,8 @@ def update_often(index: Path, source: Path, size: int) -> Path:
     update = index.with_name("update.jsonl")
     for number in range(1, UPDATES + 1):
         update.write_text("\n".join(drawn(source, size, number)))
-        measure(ours("index", "--input", update, "--output", index, "--update"))
+        if run(["index", f"--input={update}", f"--output={index}", "--update"]):
+            sys.exit("an update failed")
     return index
 
 

@@ -10,6 +10,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from beam_ssj import Index
 from beam_ssj.main import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -17,6 +18,8 @@ SAMPLE = "--input {data}/shakespeare/sample.txt --format keyed"
 RECORDS = "--input {data}/records/DBLP2.csv --right {data}/records/ACM.csv --text_field title"
 CRAWL = "--input {data}/web/cc2026.wat.gz"
 HISTORY = "--input {examples}/history.xml"
+HEADLINES = "--input {examples}/headlines.csv --threshold 0.6"
+WIRE = "--input {examples}/wire.csv --id_field story --text_field title"
 COMMANDS = {
     "prefix": "--input {data}/shakespeare/preprocessed.txt --format keyed --split_size 1M"
     " --output pairs.tsv",
@@ -30,6 +33,9 @@ COMMANDS = {
     "bad records": "--input {made}/broken.csv --skip_bad_records --output pairs.jsonl",
     "lsh join": f"{SAMPLE} --method lsh --threshold 0.6 --output pairs.tsv",
     "dedup": f"dedup {SAMPLE} --threshold 0.5 --output kept.txt --removed removed.tsv",
+    "index": f"index {HEADLINES} --output headlines.index/",
+    "join index": f"join {WIRE} --index {{made}}/index --output pairs.tsv",
+    "dedup index": f"dedup {WIRE} --index {{made}}/index --output kept.csv --removed removed.tsv",
     "sweep": f"sweep {SAMPLE} --threshold 0.7 --output sweep.tsv",
     "blocks": f"lsh {SAMPLE} --num_hashes 8 --rows_per_band 2 --max_block_size 5 --output b.jsonl",
     "evaluate": f"evaluate {SAMPLE} --threshold 0.5 --output figures.tsv --report report.html",
@@ -47,6 +53,7 @@ COMMANDS = {
 }
 # What a command needs in `{made}`: files of MADE, and the outputs of PREPARATIONS.
 PREPARATIONS = [
+    f"index {HEADLINES} --output index",
     f"revisions {HISTORY} --output diffs.jsonl",
 ]
 MADE = {
@@ -99,6 +106,8 @@ def result_in(folder, counters):
 
 def _contents(folder):
     """Each file's bytes. How rows fall into parts is up to the runner, so parts are pooled."""
+    if folder.suffix == ".index":  # its files have random names, so its answers stand for them
+        return list(map(Index(folder).query, (EXAMPLES / "headlines.csv").read_text().splitlines()))
     parts = [part.read_bytes().splitlines() for part in folder.glob("part-*-ssj.[ct]sv")]
     found = {
         path.name: _contents(path) if path.is_dir() else path.read_bytes()

@@ -30,3 +30,5 @@
     SweepLsh: beam_ssj.SweepLsh
     WriteRecords: beam_ssj.WriteRecords
     WriteReport: beam_ssj.WriteReport
+    WriteIndex: beam_ssj.WriteIndex
+    MatchIndex: beam_ssj.MatchIndex

@@ -1,6 +1,8 @@
 """The folder of an index: what any storage must do for it, and how a disk does."""
 
+import ctypes
 import errno
+import mmap
 import os
 import secrets
 import shutil
@@ -32,7 +34,7 @@ class Folder(Protocol):
 
     def read(self, name: str) -> bytes: ...
 
-    def mapped(self, name: str) -> Array | None:
+    def mapped(self, name: str, sparsely: bool = False) -> Array | None:
         """The file as memory, if the storage can do that. It then outlives its deletion."""
 
     def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]], into: Array) -> None:
@@ -70,10 +72,14 @@ class LocalFolder:
     def read(self, name: str) -> bytes:
         return (self.path / name).read_bytes()
 
-    def mapped(self, name: str) -> Array:
+    def mapped(self, name: str, sparsely: bool = False) -> Array:
         # Arrow's map keeps no descriptor open, of which a process has fewer than an index files.
         with pa.memory_map(str(self.path / name)) as file:
-            content = np.frombuffer(file.read_buffer(), np.uint8)
+            start = file.read_buffer(1)  # Arrow would have the system load all that is asked for
+            content = np.frombuffer(pa.foreign_buffer(start.address, file.size(), start), np.uint8)
+        if sparsely:  # or the system reads ahead, up to megabytes around each record
+            span = ctypes.c_void_p(content.ctypes.data), ctypes.c_size_t(len(content))
+            ctypes.CDLL(None).madvise(*span, mmap.MADV_RANDOM)
         content.flags.writeable = False
         return content
 

@@ -14,13 +14,14 @@ from beam_ssj.index.manifest import SEGMENTS, Manifest
 from beam_ssj.index.order import Order
 from beam_ssj.index.postings import Postings, Probes
 from beam_ssj.index.sets import SortedSets, overlaps
-from beam_ssj.index.tables import Meter, Table, read_list, require_size
+from beam_ssj.index.tables import Meter, Room, Table, read_list, require_size
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.native.arrays import Array, are_among, flags, offsets_of, pieces
 from beam_ssj.native.hashing import hash_strings
 
 TOKENS_AT_ONCE = 1 << 21
+HELD_BYTES = 256 << 20
 NONE = np.zeros(0, np.int64)
 
 
@@ -63,9 +64,10 @@ class Snapshot:
         self.tokenizer = manifest.settings.load_tokenizer()
         self.deleted = read_list(folder, manifest.deleted).view(np.int64)
         self._order = Order(read_list(folder, manifest.order))
-        segments = manifest.segments
-        self._sets = Table(folder, [file for segment in segments for file in segment.sets])
-        self._postings = [Postings(folder, segment) for segment in segments]
+        segments, room = manifest.segments, Room(HELD_BYTES)
+        files = [file for segment in segments for file in segment.sets]
+        self._sets = Table(folder, files, room, sparsely=True)
+        self._postings = [Postings(folder, segment, room) for segment in segments]
         self._firsts = offsets_of(np.array([each.documents for each in segments], np.int64))
 
     def __len__(self) -> int:

@@ -1,7 +1,9 @@
 """Arrow files whose rows can be fetched and checked one by one."""
 
 import secrets
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 
 import mmh3
@@ -21,7 +23,7 @@ from beam_ssj.native.lazy import LazyModule
 kernels = LazyModule("beam_ssj.index.kernels.records")
 
 SMALL_FILE = 1 << 17  # up to this, a file is read and checked whole
-_GAP = 1 << 18  # costs less to read than another request does
+_GAP = 1 << 15  # costs less to read than another request does
 _BYTES_TO_LOCATE = 12
 
 
@@ -85,48 +87,83 @@ def require_size(folder: Folder, file: StoredFile, size: int | None) -> None:
         raise damaged(folder, file, f"has {size:,} bytes in place of {file.size:,}")
 
 
+class Room:
+    """What some tables may hold of the files that they cannot map."""
+
+    def __init__(self, size: int) -> None:
+        self._left, self._lock = size, threading.Lock()
+
+    def take(self, size: int) -> bool:
+        with self._lock:
+            fits = size <= self._left
+            self._left -= size * fits
+            return fits
+
+
 class _File:
-    def __init__(self, folder: Folder, stored: StoredFile) -> None:
+    def __init__(self, folder: Folder, stored: StoredFile, room: Room, sparsely: bool) -> None:
         self._folder, self._stored, self._salt = folder, stored, _salt(stored.name)
-        try:
-            self._whole = folder.mapped(stored.name)
-            if self._whole is None and stored.size <= SMALL_FILE:
-                self._whole = np.frombuffer(folder.read(stored.name), np.uint8)
-        except FileNotFoundError:
-            raise missing(folder, stored) from None
-        except PermissionError:
-            raise InputError(f"{folder.name}/{stored.name}: permission denied") from None
+        self._room, self._lock = room, threading.Lock()
+        self._held: Array | None = None
+        with self._naming_faults():
+            self._whole = folder.mapped(stored.name, sparsely)
         if self._whole is not None:
-            require_size(folder, stored, len(self._whole))
-            if stored.size <= SMALL_FILE and crc32(self._whole) != stored.crc32:
-                raise damaged(folder, stored, "has been altered")
+            self._verify(self._whole, stored.size <= SMALL_FILE)
+
+    @contextmanager
+    def _naming_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise missing(self._folder, self._stored) from None
+        except PermissionError:
+            raise InputError(
+                f"{self._folder.name}/{self._stored.name}: permission denied"
+            ) from None
+
+    def _verify(self, content: Array, every_byte: bool) -> None:
+        require_size(self._folder, self._stored, len(content))
+        if every_byte and crc32(content) != self._stored.crc32:
+            raise damaged(self._folder, self._stored, "has been altered")
 
     def locate(
         self, column: str, rows: Array, first_row: int, starts: Array, ends: Array
     ) -> tuple[Array, int]:
         """Content that holds these rows' records, checked, and the bytes that this took."""
-        places = self._stored.columns[column]
-        content = self._fetch(places, rows - first_row) if self._whole is None else self._whole
+        places, content, fetched = self._stored.columns[column], self._whole, 0
+        if content is None:
+            with self._naming_faults():
+                content, fetched = self._fetch(places, np.unique(rows) - first_row)
         size = kernels.locate(content, places, self._salt, rows, first_row, starts, ends)
         if size < 0:
             raise damaged(self._folder, self._stored, "has been altered")
-        return content, size + _BYTES_TO_LOCATE * len(rows)
+        is_mapped = content is self._whole
+        return content, size + _BYTES_TO_LOCATE * len(rows) if is_mapped else fetched
 
-    def _fetch(self, places: tuple[int, int, int], rows: Array) -> Array:
+    def _fetch(self, places: tuple[int, int, int], rows: Array) -> tuple[Array, int]:
+        size = self._stored.size
+        with self._lock:
+            if self._held is not None:
+                return self._held, 0
+            if size <= max(SMALL_FILE, len(rows) * _GAP) and self._room.take(size):
+                content = np.frombuffer(self._folder.read(self._stored.name), np.uint8)
+                self._verify(content, True)
+                self._held = content
+                return content, size
+        return self._fetch_parts(places, rows)
+
+    def _fetch_parts(self, places: tuple[int, int, int], rows: Array) -> tuple[Array, int]:
         """The file with holes, which take no memory, in place of what is not needed."""
         offsets_at, data_at, checks_at = places
         content = np.zeros(self._stored.size, np.uint8)
-        try:
-            spans = _joined(offsets_at + 8 * rows, offsets_at + 8 * rows + 16)
-            self._folder.read_ranges(self._stored.name, spans, content)
-            offsets = np.frombuffer(content, np.int64, self._stored.rows + 1, offsets_at)
-            bounds = (data_at + offsets[[rows, rows + 1]]).clip(0, len(content))
-            spans = _joined(*bounds) + _joined(checks_at + 4 * rows, checks_at + 4 * rows + 4)
-            self._folder.read_ranges(self._stored.name, spans, content)
-        except FileNotFoundError:
-            raise missing(self._folder, self._stored) from None
+        first = _joined(offsets_at + 8 * rows, offsets_at + 8 * rows + 16)
+        self._folder.read_ranges(self._stored.name, first, content)
+        offsets = np.frombuffer(content, np.int64, self._stored.rows + 1, offsets_at)
+        bounds = (data_at + offsets[[rows, rows + 1]]).clip(0, len(content))
+        second = _joined(*bounds) + _joined(checks_at + 4 * rows, checks_at + 4 * rows + 4)
+        self._folder.read_ranges(self._stored.name, second, content)
         content.flags.writeable = False
-        return content
+        return content, sum(stop - start for start, stop in first + second)
 
 
 def _joined(starts: Array, ends: Array) -> list[tuple[int, int]]:
@@ -144,8 +181,15 @@ class Meter:
 class Table:
     """The rows of several files, numbered through. Rows are asked for in ascending order."""
 
-    def __init__(self, folder: Folder, files: Sequence[StoredFile]) -> None:
-        self._files = [_File(folder, file) for file in files]
+    def __init__(
+        self,
+        folder: Folder,
+        files: Sequence[StoredFile],
+        room: Room | None = None,
+        sparsely: bool = False,
+    ) -> None:
+        room = room or Room(sum(file.size for file in files))
+        self._files = [_File(folder, file, room, sparsely) for file in files]
         self._firsts = offsets_of(np.array([file.rows for file in files], np.int64))
 
     def __len__(self) -> int:

@@ -221,3 +221,31 @@ def test_an_unreachable_server_is_one_line_and_no_wait(bucket, refused):
         deaf.bind(("127.0.0.1", 0))
         endpoint = f"--s3_endpoint_url=http://127.0.0.1:{deaf.getsockname()[1]}"
         assert "connect" in refused("--input", "a.txt", "--output", bucket / "o.tsv", endpoint)
+
+
+@pytest.mark.parametrize("held", [0, 1 << 20], ids=["in ranges", "whole"])
+def test_an_index_is_made_changed_and_searched(bucket, run, monkeypatch, held):
+    monkeypatch.setattr("beam_ssj.index.snapshot.HELD_BYTES", held)
+    monkeypatch.setattr("beam_ssj.index.tables._GAP", 200)
+    index, join = (
+        [bucket / "index/", *bucket.flags],
+        ["--input", "b 2.txt", *KEYED, "--output", "-"],
+    )
+    run("index", "--input", "b 2.txt", *KEYED, "--output", *index)
+    Path("gone").write_text("".join(f"{number}\n" for number in range(1000, 1300)))
+    changes = "--input", "a.txt", *KEYED, "--update", "--delete", "gone", "--compact"
+    run("index", *changes, "--output", *index)
+    assert run(*join, "--index", *index).rows == run(*join, "--right", "a.txt").rows != []
+    stored = bucket.contents()
+    assert not any(key.startswith("index/segments/00000001") for key in stored)
+    key = next(key for key in stored if "/postings" in key)
+    bucket.put(key, stored[key][::-1])
+    with pytest.raises(AssertionError, match=f"{key}: has been altered"):
+        run(*join, "--index", *index)
+
+
+def test_only_the_first_writer_of_a_manifest_has_any_effect(bucket):
+    FileSystems.set_options(PipelineOptions(bucket.flags))
+    for content in b"first", b"second":
+        s3.put_if_absent(bucket / "manifest.json", content)
+    assert bucket.contents() == {"manifest.json": b"first"}

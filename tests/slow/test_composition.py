@@ -28,6 +28,7 @@ from beam_ssj import (
     InputError,
     LinkGraph,
     LshBlock,
+    MatchIndex,
     MatchRecords,
     PairwiseJoin,
     PrefixIndex,
@@ -43,6 +44,7 @@ from beam_ssj import (
     Tokenize,
     WatAnchors,
     WatPages,
+    WriteIndex,
     WriteRecords,
     WriteReport,
     WriteTable,
@@ -150,7 +152,7 @@ def test_no_public_transform_is_left_out():
     transforms = {
         each for each in public if isinstance(each, type) and issubclass(each, beam.PTransform)
     }
-    assert transforms == {*CASES, *WITH_DOCUMENTS, *FILE_TRANSFORMS}
+    assert transforms == {*CASES, *WITH_DOCUMENTS, *FILE_TRANSFORMS, MatchIndex, WriteIndex}
 
 
 @pytest.mark.parametrize("kind", CASES)
@@ -208,6 +210,21 @@ def test_steps_after_a_reader_change_nothing_in_the_transforms_that_use_its_docu
     )
     assert len(plain) == 6
     assert others == [plain, plain]
+
+
+@pytest.mark.parametrize("step", [beam.Map(lambda row: row), beam.Reshuffle()])
+def test_a_step_before_the_transforms_of_an_index_changes_nothing(pipeline, checkout, step):
+    read = ReadDocuments("examples/headlines.csv")
+    with beam.Pipeline() as writing:
+        writing | read | step | WriteIndex("index", 0.6)
+    with pipeline:
+        plain = pipeline | ReadDocuments("examples/wire.csv", id_field="story", text_field="title")
+        for name, rows in ("plain", plain), ("after", plain | step):
+            best = rows | f"Match {name}" >> MatchIndex("index", top_k=1)
+            kept = rows | f"Deduplicate {name}" >> Deduplicate(index="index")
+            for kind, found, expected in ("best", best, ["w1", "w3"]), ("kept", kept, ["w2", "w4"]):
+                ids = found | f"{kind} {name}" >> beam.Map(lambda row: row[0])
+                assert_that(ids, equal_to(expected), label=f"Check {kind} {name}")
 
 
 def test_two_writers_and_two_readers_of_each_kind(pipeline, folder):

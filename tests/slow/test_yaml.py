@@ -37,6 +37,7 @@ SAME_FILE = {
     "write_records.csv": f"dedup {HEADLINES} --output",
     "write_report.html": f"dedup {HEADLINES} --output kept.csv --report",
 }
+WITH_AN_INDEX = "write_index", "match_index"
 LIKE_A_JOB = {
     "match_records": "match --input examples/shop.csv --right examples/catalogue.csv --top_k 2",
     "evaluate_lsh": f"evaluate {HEADLINES} --num_hashes 20 --rows_per_band 2",
@@ -79,9 +80,17 @@ def test_a_pipeline_that_writes_a_jobs_file(checkout, run, name):
     assert (checkout / name).read_text() == (checkout / f"job-{name}").read_text()
 
 
+def test_an_index_is_written_and_then_matched(checkout):
+    for name in WITH_AN_INDEX:
+        run_yaml([f"--yaml_pipeline_file=transforms/{name}.yaml"])
+    rows = map(json.loads, (checkout / "match_index.jsonl").read_text().splitlines())
+    assert [(row["left"], row["right"]) for row in rows] == [("w1", "1"), ("w3", "6")]
+
+
 def test_each_pipeline_is_checked():
     assert {path.stem for path in CATALOGUE.glob("*.yaml")} == {
         "providers",
+        *WITH_AN_INDEX,
         *(Path(name).stem for name in SAME_FILE),
         *EXPECTED,
         *LIKE_A_JOB,

@@ -50,7 +50,7 @@ class RemoteFolder:
         with self._reading(name) as path, open_raw(File(path, path, 0)) as stream:
             return stream.read()
 
-    def mapped(self, name: str) -> None:
+    def mapped(self, name: str, sparsely: bool = False) -> None:
         return None
 
     def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]], into: Array) -> None:
@@ -110,6 +110,8 @@ def _google_client() -> Any:
 
 
 def _read_range(path: str, start: int, stop: int) -> bytes:
+    if path.startswith(s3.PREFIX):
+        return s3.read_range(path, start, stop)
     if path.startswith("gs://"):  # Beam's stream would fetch 16 MiB for each range
         return bytes(_blob(path).download_as_bytes(start=start, end=stop - 1, checksum=None))
     with open_raw(File(path, path, 0)) as stream:

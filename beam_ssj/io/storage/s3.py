@@ -43,6 +43,14 @@ def open_stream(path: str, mode: str) -> Any:
     return S3IO(client).open(path, mode, _READ_AHEAD)
 
 
+def read_range(path: str, start: int, stop: int) -> bytes:
+    """With no reading ahead."""
+    bucket, _, key = path.removeprefix(PREFIX).partition("/")
+    client = _shared_client(**settings()).client
+    answer = client.get_object(Bucket=bucket, Key=key, Range=f"bytes={start}-{stop - 1}")
+    return bytes(answer["Body"].read())
+
+
 def put_if_absent(path: str, content: bytes) -> None:
     """In one step, so that of several writers only the first has any effect."""
     from botocore.exceptions import ClientError
