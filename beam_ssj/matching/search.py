@@ -91,7 +91,7 @@ class Index:
 def _segment(offset: int, vectors: Vectors, ranks: Array, bars: Array, levels: Array) -> Segment:
     count = len(vectors.offsets) - 1
     list_starts = offsets_of(np.bincount(vectors.codes, minlength=len(levels))).astype(np.uint32)
-    postings = np.empty((len(vectors.codes), 2), np.uint16)
+    postings = np.empty(len(vectors.codes), np.uint32)
     norms = np.zeros((LEVELS + 1, count + -count % STRIDE), np.uint16)
     kernels.fill_segment(vectors, levels, list_starts.copy(), postings, norms)
     usual, largest = norms[:, :count].mean(1), norms.max(1)

@@ -30,7 +30,7 @@ class Segment(NamedTuple):
     ranks: Array  # of the records' ids
     bars: Array  # the least score that each record accepts
     list_starts: Array  # by code
-    postings: Array  # rows of record and coarse weight
+    postings: Array  # a coarse weight in the high half, and a record in the low
     norms: Array  # by level and record: the coarse norm of the entries below that level
     usual_norms: Array  # by level
     largest_norms: Array

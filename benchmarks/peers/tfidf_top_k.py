@@ -1,15 +1,16 @@
 """The scores of `match --top_k 10`, by scikit-learn and sparse_dot_topn on two threads.
 
-Usage: tfidf_top_k.py LEFT.jsonl RIGHT.jsonl OUT.tsv both|words [QUERIES]
+Usage: tfidf_top_k.py LEFT.jsonl RIGHT.jsonl OUT.tsv both|words QUERIES
 
-With QUERIES it searches for only that many, evenly spread, and prints the seconds that the others
-would have taken.
+It searches for so many left records, evenly spread, and writes the seconds that the others would
+have taken to OUT.json.
 """
 
 import json
 import re
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import hstack
@@ -17,7 +18,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sparse_dot_topn import sp_matmul_topn
 
-left_path, right_path, output, views, *queries = sys.argv[1:]
+left_path, right_path, output, views, queries = sys.argv[1:]
 with open(left_path) as ours, open(right_path) as theirs:
     left, right = list(map(json.loads, ours)), list(map(json.loads, theirs))
 texts = [" ".join(re.findall(r"[^\W_]+", row["text"].lower())) for row in left + right]
@@ -35,11 +36,12 @@ def vectors(**tokens: object) -> object:
 matrix = vectors(analyzer=str.split)
 if views == "both":
     matrix = hstack([matrix, vectors(analyzer="char", ngram_range=(3, 3))], "csr") * 0.5**0.5
-rows = np.arange(0, len(left), len(left) // int(queries[0]) if queries else 1)
+rows = np.arange(0, len(left), len(left) // int(queries))
 asked, targets = matrix[rows], matrix[len(left) :].T.tocsr()
 started = time.perf_counter()
 best = sp_matmul_topn(asked, targets, top_n=10, sort=True, n_threads=2).tocoo()
-print((time.perf_counter() - started) * (len(left) / len(rows) - 1))
+unsearched = (time.perf_counter() - started) * (len(left) / len(rows) - 1)
+Path(output).with_suffix(".json").write_text(json.dumps(unsearched))
 with open(output, "w") as pairs:
     for row, column, score in zip(rows[best.row], best.col, best.data, strict=True):
         pairs.write(f"{left[row]['id']}\t{right[column]['id']}\t{score:.6f}\n")

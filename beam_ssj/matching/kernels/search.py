@@ -28,6 +28,7 @@ from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.heaps import offer
 from beam_ssj.native.instructions import prefetch
 
+_RECORD_BITS, _RECORD = 16, 0xFFFF  # of a posting
 _DROPPED_BITS = 16
 _COARSE_ONE = 1 << 2 * (WEIGHT_BITS - _DROPPED_BITS)  # a score of 1 in coarse weights
 # These decide only the speed.
@@ -56,7 +57,7 @@ def fill_segment(
         for level in range(LEVELS):
             while entry < vectors.offsets[record + 1] and levels[vectors.codes[entry]] == level:
                 code, weight = vectors.codes[entry], _coarse(vectors.weights[entry])
-                postings[cursors[code], 0], postings[cursors[code], 1] = record, weight
+                postings[cursors[code]] = weight << _RECORD_BITS | record
                 cursors[code] += 1
                 squares += weight * weight
                 entry += 1
@@ -71,7 +72,7 @@ def _load(codes: Array, weights: Array, levels: Array, segment: Segment, scratch
         scratch.level_starts[level], scratch.norms[level] = entry, _root(squares)
         while entry < len(codes) and levels[codes[entry]] == level:
             scratch.weights[codes[entry]] = weights[entry]
-            prefetch(segment.postings, 2 * int64(segment.list_starts[codes[entry]]))
+            prefetch(segment.postings, int64(segment.list_starts[codes[entry]]))
             squares += _coarse(weights[entry]) ** 2
             entry += 1
 
@@ -95,7 +96,7 @@ def _needed(score: Any) -> Any:
 def _first_from(postings: Array, start: Any, stop: Any, record: int) -> Any:
     while start < stop:
         middle = (start + stop) >> uint64(1)
-        if postings[middle, 0] < record:
+        if postings[middle] & _RECORD < record:
             start = middle + uint64(1)
         else:
             stop = middle
@@ -120,7 +121,8 @@ def _walk(codes: Array, segment: Segment, first: int, stop: int, scratch: Scratc
         start, end = _list_of(segment, code, first, stop)
         weight = _coarse(scratch.weights[code])
         for at in range(start, end):
-            sums[postings[at, 0]] += weight * postings[at, 1]
+            posting = postings[at]
+            sums[uint64(posting & _RECORD)] += weight * (posting >> _RECORD_BITS)
         walked += int64(end - start)
     return walked
 
@@ -182,7 +184,7 @@ def _among_walked(
     for code in codes:
         start, end = _list_of(segment, code, first, stop)
         for at in range(start, end):
-            record = segment.postings[at, 0]
+            record = uint64(segment.postings[at] & _RECORD)
             count = _note(record, sums[record] + norm * norms[record], needed, count, scratch)
             sums[record] = 0
     return count
