@@ -122,6 +122,7 @@ def small_parts(monkeypatch):
     """So that a few hundred records meet every kind of boundary."""
     monkeypatch.setattr(search, "_SEGMENT_RECORDS", 70)
     monkeypatch.setattr(searches, "_TILE_BYTES", 4000)
+    monkeypatch.setattr(searches, "memory_budget", lambda _: None)
     monkeypatch.setattr(task, "_ROOM_FOR_BEST", 4)
     monkeypatch.setattr(one_to_one, "_FIRST_ROOM", 2)
     monkeypatch.setattr(one_to_one, "_FEW_PAIRS", 1)

@@ -34,7 +34,7 @@ _COARSE_ONE = 1 << 2 * (WEIGHT_BITS - _DROPPED_BITS)  # a score of 1 in coarse w
 # These decide only the speed.
 _FEW_TARGETS = 16  # are scored without an index
 _AHEAD = 4
-_UNWALKED_SHARE = 0.5  # of the score to beat, that the bound may grant a usual target
+_UNWALKED_SHARE = 0.42  # of the score to beat, that the bound may grant a usual target
 _RECORDS_PER_POSTING = 12  # beyond which the lists are walked again, and not all records tested
 
 

@@ -36,7 +36,7 @@ from beam_ssj.wiring.shuffle import (
     whole_table,
 )
 
-_TILE_BYTES = 24 << 20  # of text; its index takes 15 times as much
+_TILE_BYTES = 24 << 20  # of text, on a cluster; its index takes 15 times as much
 _TILES_IN_BUDGET = 48
 _PAIRS_AT_ONCE = 1 << 18
 
@@ -106,7 +106,7 @@ class Searches:
             for side, records in enumerate((queries, targets))
         ]
         budget = memory_budget(queries.pipeline)
-        tile_bytes = min(_TILE_BYTES, budget // _TILES_IN_BUDGET) if budget else _TILE_BYTES
+        tile_bytes = budget // _TILES_IN_BUDGET if budget else _TILE_BYTES
         return Once(merged(sizes, f"{label}Sizes"), partial(_plan, tasks, tile_bytes))
 
     def _each_once(self, pairs: beam.PCollection) -> beam.PCollection:
