@@ -21,6 +21,11 @@ from beam_ssj.runners.job_server import is_listening, system_properties
 VERSION = "3.5.0"
 
 _LOOPBACK = "127.0.0.1"
+# Spark reaches into these parts of Java, which are closed from Java 17.
+_OPENED = [
+    f"--add-opens=java.base/{name}=ALL-UNNAMED"
+    for name in ("sun.nio.ch", "java.nio", "java.util", "java.lang.invoke")
+]
 _LOCAL_MASTER = re.compile(r"local(?:\[(\d+|\*)(?:\s*,\s*\d+)?\])?")
 
 
@@ -60,7 +65,7 @@ class SparkRunner(EngineRunner, spark_runner.SparkRunner):
             options,
             spark_runner.SparkJarJobServer(options),
             None if spark.spark_job_server_jar else VERSION,
-            jvm_flags=[*spark_runner.SPARK_JAR_JOB_SERVER_JVM_ARGS, *system_properties(properties)],
+            jvm_flags=[*_OPENED, *system_properties(properties)],
             arguments=[],
             files={},
             environment={"SPARK_LOCAL_IP": _LOOPBACK} if on_this_machine else {},
