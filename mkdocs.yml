@@ -56,3 +56,4 @@ nav:
   - For developers:
       - docs/developers/development.md
       - docs/developers/join.md
+      - docs/developers/job-servers.md

@@ -22,10 +22,8 @@ VERSION = "3.5.0"
 
 _LOOPBACK = "127.0.0.1"
 # Spark reaches into these parts of Java, which are closed from Java 17.
-_OPENED = [
-    f"--add-opens=java.base/{name}=ALL-UNNAMED"
-    for name in ("sun.nio.ch", "java.nio", "java.util", "java.lang.invoke")
-]
+_PACKAGES = "sun.nio.ch", "java.nio", "java.util", "java.lang.invoke"
+_OPENED = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in _PACKAGES]
 _LOCAL_MASTER = re.compile(r"local(?:\[(\d+|\*)(?:\s*,\s*\d+)?\])?")
 
 
