@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 from harness import measure, ours, parser_for, read_pairs, show
-from inputs import cached, vocabulary, zipf_draws
+from inputs import articles_file, cached, vocabulary, zipf_draws
 
 NGRAM = "--ngram", 5
+FOREST = 10**6
 
 
 def _records(texts: Iterator[list[str]]) -> Iterator[str]:
@@ -43,11 +44,28 @@ def small_files(folder: Path, files: int) -> Path:
     return folder
 
 
+def last_clustering_step(nodes: int) -> None:
+    """What one worker does for so many clustered documents, in clusters of four."""
+    from beam_ssj.join.components import Edges, Forest, final_roots
+
+    class Forests:
+        def __iter__(self) -> Iterator[Forest]:
+            for partition in range(nodes // FOREST):
+                own = np.sort(np.random.default_rng(partition).integers(2**63, size=FOREST))
+                own = own.view(np.uint64)
+                yield Forest(partition, own, Edges(own, np.repeat(own[::4], 4)))
+
+    print(sum(len(edges.nodes) for _, edges in final_roots(Forests())))
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     arguments = parser.parse_args()
-    chosen, data = arguments.only or ["template", "header", "files"], arguments.data
+    chosen, data = (
+        arguments.only or ["template", "header", "files", "roots", "shards"],
+        arguments.data,
+    )
     show("Input", "Run", "Takes")
     show(*["---"] * 3)
     with tempfile.TemporaryDirectory() as folder:
@@ -76,6 +94,18 @@ def main() -> None:
             if "files" in chosen:
                 source = small_files(data / f"files-{20_000 * scale}", 20_000 * scale)
                 show(source.name, "join", measure(ours("--input", source, "--output", out)))
+            if "roots" in chosen:
+                nodes = 10 * FOREST * scale
+                program = f"import shapes; shapes.last_clustering_step({nodes})"
+                timing = measure(
+                    [sys.executable, "-c", program], PYTHONPATH=str(Path(__file__).parent)
+                )
+                show(f"{nodes:,} clustered documents", "the last step", timing)
+        for shards in (1, 64, 2048) if "shards" in chosen else ():
+            for method in "prefix", "lsh":
+                flags = *NGRAM, "--method", method, "--num_shards", shards, "--output", out
+                timing = measure(ours("--input", articles_file(data), *flags))
+                show("articles", f"join, {method}, {shards:,} shards", timing)
 
 
 if __name__ == "__main__":
