@@ -82,8 +82,8 @@ class WordRuns:
     def marks(self, some: Texts) -> pa.Table:
         grams, offsets = self._grams(some.texts)
         out = np.empty((len(grams), 4), np.uint64)
-        out = out[: kernels.winnow(grams, offsets, self.length, self._choices, out)]
-        anchors, hashes, starts, counts = out.T.copy()
+        count = kernels.winnow(grams, offsets, self.length, self._choices, out)
+        anchors, hashes, starts, counts = out[:count].T.copy()
         rows = np.searchsorted(offsets, starts.view(np.int64), "right") - 1
         starts = starts.view(np.int64) - offsets[rows]
         # Least hashes have leading zeros, and those bits choose the partition.

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
+from beam_ssj.dedup.jobs import record_options
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.transforms.deduplicate import METHODS, Deduplicate
 from beam_ssj.errors import InputError
 from beam_ssj.index.jobs import index_options
 from beam_ssj.io.read.read_documents import first_texts
-from beam_ssj.io.write.write_records import WriteRecords
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.matching.jobs import join_options
 from beam_ssj.rows import READY_TOKEN
@@ -33,7 +33,7 @@ reworded = join_options.reworded
 
 def add_options(parser: Parser) -> None:
     options.add_input(parser)
-    options.add_output(parser, formats=())
+    record_options.add_options(parser)
     add = parser.add_argument_group("duplicates").add_argument
     add(
         "--keep",
@@ -60,7 +60,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     read = options.read_documents(
         arguments.input, arguments, fields=Preference(arguments.keep).fields
     )
-    write = WriteRecords(arguments.output, read)
+    write = record_options.write_records(arguments, read)
     documents = join_options.read_sides(pipeline, arguments, read)
     is_identical = arguments.method == "identical"
     if is_identical:
@@ -74,6 +74,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         index=arguments.index,
         update=arguments.update,
         with_removed=True,
+        with_annotations=arguments.annotate,
         with_findings=bool(arguments.report),
     )
     arguments.needs_ngram = not (is_identical or arguments.ngram) and _are_long(
@@ -82,7 +83,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.needs_ngram:
         logging.getLogger(__name__).warning(_NGRAM_ADVICE)
     return [
-        write.output(result["kept"]),
+        write.output(result["annotations" if arguments.annotate else "kept"]),
         *([Output(result["removed"], arguments.removed)] if arguments.removed else []),
         *options.saved_frequencies(documents, arguments),
         *options.report_output(result, documents, arguments),

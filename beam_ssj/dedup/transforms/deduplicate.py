@@ -169,6 +169,7 @@ class Deduplicate(Transform):
             outputs["annotations"] = verdicts | "UnpackAnnotations" >> beam.ParDo(
                 Unpack(Annotation)
             )
+            annotate(outputs.annotations, *notes_on(outputs.kept, Check))
             removed = verdicts | "Removed" >> flat_map(_as_removed)
             outputs["removed"] = removed | "UnpackRemoved" >> beam.ParDo(Unpack(RemovedDocument))
         if skip:

@@ -25,9 +25,13 @@ _MOST_REPEATS = 200  # in a pattern
 
 class _Header(NamedTuple):
     text: str
-    width: int
+    names: list[str]
     id_column: int | None
     text_columns: list[int]
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
 
 
 class CsvFormat(TextFormat):
@@ -60,7 +64,7 @@ class CsvFormat(TextFormat):
         return found
 
     @functools.cached_property
-    def _header(self) -> _Header:
+    def header(self) -> _Header:
         text = first_record(self.file, self.framing())
         delimiter = self.quoting.delimiter
         names = names_in([text[: csv.field_size_limit()]], delimiter)
@@ -70,10 +74,10 @@ class CsvFormat(TextFormat):
             hint = f"if its separator is {likeliest!r}, say --delimiter {likeliest!r}"
         elif len([name for name in names if name]) == 1:
             hint = "no row near the top has it either, and --text_field names another"
-        return _Header(text, len(names), *choose_columns(self.file, names, self.options, hint))
+        return _Header(text, names, *choose_columns(self.file, names, self.options, hint))
 
     def together(self, files: SmallFiles) -> Fields | None:
-        header = self._header.text.encode()
+        header = self.header.text.encode()
         starts = header + b"\n", header + b"\r"
         is_alike = all(content.startswith(starts) for content in files.contents)
         return super().together(files) if is_alike else None
@@ -86,7 +90,7 @@ class CsvFormat(TextFormat):
     def parse(self, records: Records) -> Fields:
         if len(records.content) == 0 and not records.bad:
             return Fields(records, None, [records.content for _ in self.options.text_fields])
-        header = self._header
+        header = self.header
         records.keep(records.rows > 1)
         records.rows = records.rows - 1
         if header.width > 1:

@@ -13,7 +13,10 @@ from beam_ssj.io.formats.base import text_scalar
 from beam_ssj.native.arrays import single_chunk, string_buffers
 
 # Ids come out as they went in, and sort with whole numbers first.
-ID_COLUMNS = frozenset({"id", "left", "right", "cluster", "kept_id", "page_id", "revision_id"})
+ID_COLUMNS = frozenset(
+    {"id", "left", "right", "cluster", "kept_id", "page_id", "revision_id"}
+    | {"duplicate_of", "first_id", "item_id"}
+)
 
 # Text that a spreadsheet would run. Leading apostrophes count, so that the guard can be undone.
 _FORMULA = r"('*[=+\-@\t\r])"
@@ -42,7 +45,7 @@ def _as_text(column: pa.Array, quote_items: bool = False) -> pa.Array:
     return column.cast(pa.large_string()).fill_null("")
 
 
-def _cells(column: pa.Array, name: str, delimiter: str) -> pa.Array:
+def cells_of(column: pa.Array, name: str, delimiter: str) -> pa.Array:
     try:
         cells = _as_text(column, quote_items=True)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
@@ -77,7 +80,9 @@ def _delimited(extension: str, delimiter: str) -> TableFormat:
     def write(stream: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
         stream.write(f"{delimiter.join(schema.names)}\n".encode())
         for table in tables:
-            columns = [_cells(single_chunk(table[name]), name, delimiter) for name in schema.names]
+            columns = [
+                cells_of(single_chunk(table[name]), name, delimiter) for name in schema.names
+            ]
             _write_joined(stream, columns, delimiter)
 
     return TableFormat(extension, write)

@@ -45,6 +45,15 @@ class Reading(NamedTuple):
     options: ReadOptions
     skip: bool
     split_size: int
+    unique_ids: bool = True
+
+
+class Reader(NamedTuple):
+    """A note on a reader's own output, for a step that writes its files back."""
+
+    reading: Reading
+    tasks: beam.PCollection  # lists of splits
+    documents: beam.PCollection
 
 
 class ReadDocuments(Transform):
@@ -66,6 +75,7 @@ class ReadDocuments(Transform):
             `WriteTable(errors=...)` lists them.
         split_size: the bytes of an uncompressed file that one task reads.
         fields: more fields to read. A row has them as text, in the dict `row.fields`.
+        unique_ids: if not, ids may repeat, as those of several test sets do.
         with_errors: go on likewise, and give `{"documents": ..., "errors": ...}`.
     """
 
@@ -83,6 +93,7 @@ class ReadDocuments(Transform):
         skip_bad_records: bool = False,
         split_size: int = SPLIT_SIZE,
         fields: Sequence[str] = (),
+        unique_ids: bool = True,
         with_errors: bool = False,
     ) -> None:
         super().__init__()
@@ -97,7 +108,9 @@ class ReadDocuments(Transform):
             format, id_field, texts, delimiter, checked_encoding(encoding), not no_quoting,
             extra_fields=_names(fields), number_rows=number_rows, counts_lines=skip,
         )  # fmt: skip
-        self.reading = Reading(locations, options, skip, split_size)
+        self.reading = Reading(
+            locations, options, skip, split_size, unique_ids
+        )
         self._with_errors = with_errors
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection | Outputs:
@@ -116,10 +129,12 @@ def read_documents(
     pipeline: beam.Pipeline, reading: Reading
 ) -> tuple[beam.PCollection, beam.PCollection]:
     """The documents, and the SkippedRecord rows."""
-    locations, options, skip, split_size = reading
+    locations, options, skip, split_size, unique_ids = reading
     splits = plan_splits(pipeline, locations, options, split_size)
     repeats = []
-    if skip:  # repeats must be known before a document is passed on, so the ids are read first
+    if (
+        skip and unique_ids
+    ):  # repeats must be known before a document is passed on, so the ids are read first
         ids = splits | "ReadIds" >> flat_map(_read_ids, options)
         repeats.append(AsIter(_for_each_partition(ids, _repeated_ids)))
     batches, ids, bad_records = with_side_outputs(
@@ -130,13 +145,12 @@ def read_documents(
         ids=Packed,
         bad_records=SkippedRecord,
     )
-    note = (
-        Skipped(bad_records) if skip else Check(_for_each_partition(ids, _refuse_repeats, reading))
-    )
+    notes: list[object] = [Skipped(bad_records)] if skip else []
+    if unique_ids and not skip:
+        notes.append(Check(_for_each_partition(ids, _refuse_repeats, reading)))
     documents = batches | "Unpack" >> beam.ParDo(Unpack(Document, DocumentBatch))
-    return annotate(
-        documents, Source(locations), reading, FurtherFields(options.extra_fields), note
-    ), bad_records
+    notes += [reading, Reader(reading, splits, documents), FurtherFields(options.extra_fields)]
+    return annotate(documents, Source(locations), *notes), bad_records
 
 
 def _for_each_partition(

@@ -126,16 +126,23 @@ class Origin(NamedTuple):
                 else (block.ids.take(rows), block.texts.take(rows))
             )
 
-    def stored(self, places: Array, digests: Array) -> Iterator[tuple[Records, Array]]:
-        """Blocks of records with their `raw` form, and which of their rows are at the places.
+    def stored(
+        self, places: Array, digests: Array, with_texts: bool = False
+    ) -> Iterator[tuple[Records, pa.Array | None, Array]]:
+        """Blocks of records with their `raw` form, any texts, and the rows that are at the places.
 
         A block may hold the records of several small files, and then names the first.
         """
-        for block, rows in self._find(places, digests, replace(self.options, keep_raw=True)):
-            yield block.records if isinstance(block, Chunk) else block, rows
+        options = replace(self.options, keep_raw=True)
+        for block, rows in self._find(places, digests, options, with_texts):
+            yield (
+                (block.records, block.texts, rows)
+                if isinstance(block, Chunk)
+                else (block, None, rows)
+            )
 
     def _find(
-        self, places: Array, digests: Array, options: ReadOptions
+        self, places: Array, digests: Array, options: ReadOptions, parses: bool = True
     ) -> Iterator[tuple[Chunk | Records, Array]]:
         needed = [split for split, _ in self.by_split(places)]
         order = np.argsort(places)
@@ -148,7 +155,9 @@ class Origin(NamedTuple):
         for reader, splits, chunk in _runs(needed, options):
             stop = np.searchsorted(places, splits[-1].file_number + 1 << POSITION_BITS)
             wanted, split = places[done:stop], splits[0]
-            for block, positions, found in _blocks(reader, split, wanted & _POSITIONS, chunk):
+            for block, positions, found in _blocks(
+                reader, split, wanted & _POSITIONS, chunk, parses
+            ):
                 here = places_of(split, positions)
                 rows = np.flatnonzero(are_among(here, wanted))
                 due = slice(done, done + len(rows))
@@ -194,11 +203,11 @@ def _runs(
 
 
 def _blocks(
-    reader: Format, split: Split, wanted: Array, read: Chunk | None
+    reader: Format, split: Split, wanted: Array, read: Chunk | None, parses: bool
 ) -> Iterator[tuple[Chunk | Records, Array, Array]]:
     """Blocks that hold the wanted positions, each with its own positions and digests."""
     split = split._replace(only=wanted)
-    if read is None and reader.options.keep_raw:
+    if read is None and not parses:
         return ((each, each.positions, found) for each, found in reader.stored(split))
     chunks = [read] if read else reader.read(split)
     return ((each, each.records.positions, each.digests) for each in chunks if type(each) is Chunk)

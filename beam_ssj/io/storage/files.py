@@ -308,11 +308,15 @@ def open_file(file: File) -> Iterator[IO[bytes]]:
             raise DamagedFile(f"truncated or damaged {compression} data ({error})") from None
 
 
+def require_writable(path: str) -> None:
+    if compression_of(path) not in ("", *_WRITERS):
+        raise InputError(f"{compression_of(path)} is read but not written; use .xz or .zst")
+
+
 @contextmanager
 def create_file(path: str) -> Iterator[IO[bytes]]:
     """A new file, compressed by its extension."""
-    if compression_of(path) not in ("", *_WRITERS):
-        raise InputError(f"{compression_of(path)} is read but not written; use .xz or .zst")
+    require_writable(path)
     with _open_stream(path, "wb") as raw:
         if compression := compression_of(path):
             with _WRITERS[compression](raw) as stream:

@@ -1,14 +1,16 @@
 """Where an output goes: what may be written there, staging beside it, and the commit."""
 
+import json
 import os
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from glob import escape, glob
+from pathlib import PurePath
 
 import pyarrow as pa
 from apache_beam.io.filesystems import FileSystems
@@ -16,12 +18,14 @@ from apache_beam.io.filesystems import FileSystems
 from beam_ssj.errors import DISK_IS_FULL, InputError, StorageError
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
 from beam_ssj.io.storage.files import (
+    File,
     Location,
     compression_of,
     create_file,
     extension_of,
     is_remote,
     list_remote,
+    open_raw,
     real_path,
     require_storage,
     storage_failure,
@@ -29,6 +33,8 @@ from beam_ssj.io.storage.files import (
 
 STANDARD_OUTPUT = "-"
 SUCCESS = "_SUCCESS"
+# Parts with names of their own are listed in _SUCCESS and, while that is away, in this file.
+_COMMITTING, _LISTED = ".beam_ssj_committing", "beam_ssj_files"
 _STAGING = ".beam_ssj-"
 _PART = re.compile(r"part-\d{5,}-ssj(?:[0-9a-f]{12})?(\.\w+)*")
 
@@ -113,9 +119,10 @@ class Destination:
         ):
             raise InputError(f"{name}: the output would overwrite an input")
         inside = [each for each in outputs if each.startswith(f"{path}/")]
-        for entry in self._entries() if self.is_folder else ():
+        listed = self._listed() if self.is_folder else set()
+        for entry in self._entries(listed) if self.is_folder else ():
             is_output = any(_are_nested(f"{path}/{entry}", each) for each in inside)
-            if not (entry == SUCCESS or _PART.fullmatch(entry) or is_output):
+            if not (entry == SUCCESS or _PART.fullmatch(entry) or entry in listed or is_output):
                 raise InputError(f"{name}: holds {entry!r}, which is not an earlier output of ours")
 
     def _check_remote(self) -> None:
@@ -141,12 +148,31 @@ class Destination:
         if not os.path.isdir(folder) or not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"{name}: cannot be written, as {folder} is not a writable folder")
 
-    def _entries(self) -> list[str]:
+    def _listed(self) -> set[str]:
+        names: set[str] = set()
+        markers = [f"{self.path}/{name}" for name in (SUCCESS, _COMMITTING)]
+        for path in filter(FileSystems.exists, markers):
+            with (
+                suppress(ValueError, LookupError, TypeError),
+                open_raw(File(path, path, 0)) as stream,
+            ):
+                names.update(json.load(stream)[_LISTED])  # another program's marker lists nothing
+        return names
+
+    def _mark(self, marker: str, listed: Iterable[str]) -> None:
+        with create_file(path := self.staged(marker)) as stream:
+            if names := sorted(listed):
+                stream.write(json.dumps({_LISTED: names}, indent=0).encode())
+        FileSystems.rename([path], [f"{self.path}/{marker}"])
+
+    def _entries(self, listed: set[str]) -> list[str]:
+        """On a disk, only the folders that hold `listed` files are looked into."""
         path = self.path
         if is_remote(path):
             names = [file.path[len(path) + 1 :] for file in list_remote(f"{escape(path)}/**")]
         else:
-            names = os.listdir(path or "/") if os.path.isdir(path or "/") else []
+            ours = {str(above) for name in listed for above in PurePath(name).parents}
+            names = list(_names_below(path or "/", "", ours)) if os.path.isdir(path or "/") else []
         return sorted(name for name in names if not name.startswith("."))
 
     def write(self, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> str:
@@ -156,7 +182,7 @@ class Destination:
             self.format.write(stream, schema, tables)
         return path
 
-    def commit(self, staged: Sequence[str]) -> None:
+    def commit(self, staged: Sequence[str], names: Mapping[str, str] = {}) -> None:
         """Move finished files into place. A retry may repeat this at any point."""
         if self.is_stream:
             with open(staged[0], "rb") as finished:
@@ -166,30 +192,36 @@ class Destination:
             if FileSystems.exists(self.path):
                 FileSystems.delete([self.path])
         elif self.is_folder:
-            self._commit_parts(staged)
+            self._commit_parts(staged, names)
         else:
             _take_over_access(self.path, staged)
             FileSystems.rename(list(staged), [self.path])
 
-    def _commit_parts(self, staged: Sequence[str]) -> None:
-        earlier, folder = self._entries(), self.path
-        earlier_parts = list(filter(_PART.fullmatch, earlier))
+    def _commit_parts(self, staged: Sequence[str], names: Mapping[str, str]) -> None:
+        listed, named = self._listed(), {names[path] for path in staged if path in names}
+        earlier, folder = self._entries(listed), self.path
+        earlier_parts = [name for name in earlier if name in listed or _PART.fullmatch(name)]
         parts = {
-            f"part-{number:05}-ssj{self.format.extension}": path
+            names.get(path) or f"part-{number:05}-ssj{self.format.extension}": path
             for number, path in enumerate(staged)
         }
         waiting = self.staged_files()
         moving = {name: path for name, path in parts.items() if path in waiting}
         if earlier_parts:
             _take_over_access(f"{folder}/{earlier_parts[0]}", moving.values())
+        if listed or named:
+            self._mark(_COMMITTING, listed | named)
         if SUCCESS in earlier:
             FileSystems.delete([f"{folder}/{SUCCESS}"])
+        if stale := [f"{folder}/{name}" for name in earlier_parts if name not in parts]:
+            FileSystems.delete(stale)
+        if not is_remote(folder):
+            _arrange_folders(stale, [f"{folder}/{name}" for name in moving])
         if moving:
             FileSystems.rename(list(moving.values()), [f"{folder}/{name}" for name in moving])
-        if stale := [name for name in earlier_parts if name not in parts]:
-            FileSystems.delete([f"{folder}/{name}" for name in stale])
-        with create_file(f"{folder}/{SUCCESS}"):
-            pass
+        self._mark(SUCCESS, named)
+        if listed or named:
+            FileSystems.delete([f"{folder}/{_COMMITTING}"])
 
     def staged_files(self) -> set[str]:
         pattern = f"{escape(self.staging_prefix + self.run)}/*"
@@ -206,6 +238,22 @@ class Destination:
         require_storage(prefix)
         if leftovers := list_remote(f"{escape(prefix)}**"):
             FileSystems.delete([file.path for file in leftovers])
+
+
+def _names_below(folder: str, prefix: str, entered: set[str]) -> Iterator[str]:
+    for name in os.listdir(f"{folder}/{prefix}"):
+        if prefix + name in entered and os.path.isdir(f"{folder}/{prefix}{name}"):
+            yield from _names_below(folder, f"{prefix}{name}/", entered)
+        else:
+            yield prefix + name
+
+
+def _arrange_folders(deleted: Iterable[str], coming: Iterable[str]) -> None:
+    for folder in set(map(os.path.dirname, deleted)):
+        with suppress(OSError):  # it is not empty
+            os.removedirs(folder)
+    for folder in set(map(os.path.dirname, coming)):
+        os.makedirs(folder, exist_ok=True)
 
 
 def _take_over_access(replaced: str, staged: Iterable[str]) -> None:

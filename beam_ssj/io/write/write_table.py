@@ -1,7 +1,7 @@
 """WriteTable: schema rows as one sorted file or a folder of parts, all or nothing."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -32,7 +32,14 @@ class Output(NamedTuple):
     hidden: Sequence[str] = ()  # columns that only serve the sort
     schema: pa.Schema | None = None  # given one, `rows` are packed, and `sort_by` leaves no ties
     optional: bool = False  # with no rows there is no file, not even an earlier run's
-    part_per_batch: bool = False  # for small rows that stand for much more output
+    # For a folder: what makes its staged Parts from `rows`, if these only stand for the output.
+    stage: Callable[[beam.PCollection, Destination], beam.PCollection] | None = None
+
+
+class Part(NamedTuple):
+    first_row: list[Any]  # decides its number, whichever task ends first
+    path: str
+    name: str | None = None  # a relative path, in place of a number
 
 
 class WriteTable(Transform):
@@ -74,7 +81,6 @@ class _Target(NamedTuple):
     order: RowOrder
     hidden: list[str]
     optional: bool
-    part_per_batch: bool
 
     def write(self, name: str, tables: Iterable[pa.Table]) -> str:
         shown = pa.schema(
@@ -107,12 +113,7 @@ def write_outputs(
     at_start = once | "CheckOutputs" >> flat_map(_check, destinations, sources, later)
     checks = [note.done for note in all_notes(collections, Check)]
     staged = [
-        (
-            output.rows
-            if output.schema
-            else packed_batches(output.rows, f"Output{number}", output.rows.element_type)
-        )
-        | f"Stage{number}" >> beam.ParDo(_StageFn(target)).with_output_types(Packed)
+        _staged(output, target, number)
         for number, (output, target) in enumerate(zip(outputs, targets, strict=True))
     ]
     commit = flat_map(_commit, targets, *map(AsIter, [at_start, *staged, *checks]), keyed=True)
@@ -120,6 +121,15 @@ def write_outputs(
     # Behind a shuffle, so that a retried commit still finds its staged files.
     for_each_group(committed, "CleanUp", _clean_up, destinations)
     return destinations
+
+
+def _staged(output: Output, target: _Target, number: int) -> beam.PCollection:
+    rows = output.rows
+    if output.stage:
+        return output.stage(rows, target.destination)
+    if not output.schema:
+        rows = packed_batches(rows, f"Output{number}", rows.element_type)
+    return rows | f"Stage{number}" >> beam.ParDo(_StageFn(target)).with_output_types(Packed)
 
 
 def _target(output: Output, run: str) -> _Target:
@@ -142,7 +152,7 @@ def _target(output: Output, run: str) -> _Target:
     rest = [] if output.schema else rest
     destination = Destination(Location.of(output.path), output.format, run)
     order, hidden = RowOrder((*chosen, *rest)), list(output.hidden)
-    return _Target(destination, schema, order, hidden, output.optional, output.part_per_batch)
+    return _Target(destination, schema, order, hidden, output.optional)
 
 
 def _check(
@@ -173,8 +183,7 @@ class _StageFn(PackedFn):
         schema = self._target.schema
         self._tables.append(rows.table.select(schema.names).cast(schema))
         self._bytes += rows.nbytes
-        is_part = self._target.part_per_batch and self._target.destination.is_folder
-        if is_part or self._bytes >= RUN_BYTES:
+        if self._bytes >= RUN_BYTES:
             yield self._flush()
 
     def finish_bundle(self) -> Any:
@@ -186,28 +195,25 @@ class _StageFn(PackedFn):
         table, name = pa.concat_tables(self._tables), secrets.token_hex(6)
         self.start_bundle()
         if destination.is_folder:
-            return _Part(order.last_key(table.slice(0, 1)), self._target.write(name, [table]))
+            return Part(order.last_key(table.slice(0, 1)), self._target.write(name, [table]))
         with destination.naming_a_full_disk():
             return write_run(destination.staged(name), table, order)
-
-
-class _Part(NamedTuple):
-    first_row: list[Any]  # decides its number, whichever task ends first
-    path: str
 
 
 def _commit(
     _: bytes, targets: list[_Target], at_start: Iterable[tuple[int, Versions]], *staged: Any
 ) -> Iterator[Any]:
     seen, finished = dict(at_start), []
+    names: dict[str, str] = {}
     for number, (target, pieces) in enumerate(zip(targets, map(list, staged), strict=False)):
         with naming_a_rival(target.destination, seen[number]):
             finished.append((target.destination, seen[number], _finished(target, pieces)))
+        names |= {each.path: each.name for each in pieces if isinstance(each, Part) and each.name}
     for destination, before, paths in finished:
         if paths:
             win(destination, before, paths)
     for destination, _before, paths in reversed(finished):  # the main output appears last
-        destination.commit(paths)
+        destination.commit(paths, names)
     yield 0, None
 
 

@@ -43,7 +43,7 @@ def test_a_second_reading_refuses_records_that_differ_or_are_missing(tmp_path, n
     assert origin.located(places)["file"].to_pylist() == [name, name]
     found = [text for _, texts in origin.documents(places, digests) for text in texts.to_pylist()]
     assert found == ["a", "c"]
-    assert sum(len(rows) for _, rows in origin.stored(places, digests)) == 2
+    assert sum(len(rows) for *_, rows in origin.stored(places, digests)) == 2
     path.write_bytes(WRITERS[name](list(later)))
     for read in origin.documents, origin.stored:
         with pytest.raises(InputError, match=f"{name}: changed while"):

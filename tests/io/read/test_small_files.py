@@ -42,7 +42,7 @@ def test_small_files_read_together_give_what_they_give_alone(folder, ending, see
     some = documents.table.take(list(range(1, len(documents.table), 3)))
     asked = some["place"].to_numpy(), some["digest"].to_numpy()
     assert [text for _, texts in origin.documents(*asked) for text in texts] == list(some["text"])
-    assert sum(len(rows) for _, rows in origin.stored(*asked)) == len(some)
+    assert sum(len(rows) for *_, rows in origin.stored(*asked)) == len(some)
 
 
 @pytest.mark.parametrize("later", ["other\n", ""])

@@ -1,6 +1,7 @@
 import io
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from crawls import response
 
@@ -9,7 +10,7 @@ from beam_ssj.io.formats.names import format_of
 from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.rereading import Origin, places_of
 from beam_ssj.io.storage.files import File
-from beam_ssj.io.write.write_back import WriteBack
+from beam_ssj.io.write.write_back import Changes, Selection, WriteBack
 
 TEXTS = {
     "in.txt": "é😀\r\n\rb\n c",
@@ -27,12 +28,12 @@ ENCODINGS = [
 def written_back(path, content, encoding):
     file = File(path.name, str(path), path.write_bytes(content))
     options, out = ReadOptions(encoding=encoding), io.BytesIO()
-    split, write_back = Split(file, 0, True), WriteBack([file], options)
+    split, write_back = Split(file, 0, True), WriteBack([file], options, Changes())
     chunks = list(format_of(file, options).read(split))
     places = np.concatenate([places_of(split, each.records.positions) for each in chunks])
     digests = np.concatenate([each.digests for each in chunks])
-    selection = write_back.selection(Origin([split], options), places[::-1], digests[::-1])
-    write_back.format.write(out, None, [selection])
+    selection = Selection(Origin([split], options), pa.table({"place": places, "digest": digests}))
+    write_back.format.write(out, None, [selection.as_row()])
     return out.getvalue()
 
 

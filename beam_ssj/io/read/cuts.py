@@ -1,0 +1,74 @@
+"""Documents that have lost some of their text, and are still read from their files."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.io.read.rereading import Origin
+from beam_ssj.native.arrays import (
+    Array,
+    are_among,
+    binary_array,
+    offsets_of,
+    span_strings,
+    string_buffers,
+)
+
+
+def cut(texts: pa.Array, places: Array, cuts: pa.Table) -> pa.Array:
+    """`cuts` has the columns place, start and end, in bytes. Its rows and `places` ascend."""
+    if len(cuts) and len(places):
+        first, stop = np.searchsorted(cuts["place"].to_numpy(), [places[0], places[-1] + 1])
+        cuts = cuts[first:stop]
+        cuts = cuts.filter(are_among(cuts["place"].to_numpy(), places))
+    if not (len(cuts) and len(places)):
+        return texts
+    content, offsets = string_buffers(texts)
+    rows = np.searchsorted(places, cuts["place"].to_numpy())
+    starts, ends = (offsets[rows] + cuts[name].to_numpy() for name in ("start", "end"))
+    left = span_strings(content, np.append(offsets[0], ends), np.append(starts, offsets[-1]))
+    gone = offsets_of(ends - starts)[np.searchsorted(rows, np.arange(len(offsets)))]
+    return binary_array(string_buffers(left)[0], offsets - offsets[0] - gone).view(
+        pa.large_string()
+    )
+
+
+class CutOrigin(NamedTuple):
+    """What one reading task read, less these cuts, which are made one table after another."""
+
+    whole: Origin
+    cuts: tuple[pa.Table, ...]
+
+    @property
+    def name(self) -> str:
+        return self.whole.name
+
+    @property
+    def is_cheap_to_reread(self) -> bool:
+        return self.whole.is_cheap_to_reread
+
+    def located(self, places: Array) -> dict[str, pa.Array]:
+        return self.whole.located(places)
+
+    def documents(self, places: Array, digests: Array) -> Iterator[tuple[pa.Array, pa.Array]]:
+        due = np.sort(places)
+        for ids, texts in self.whole.documents(places, digests):
+            here, due = due[: len(ids)], due[len(ids) :]
+            for cuts in self.cuts:
+                texts = cut(texts, here, cuts)
+            yield ids, texts
+
+
+def cuts_of(origin: object) -> tuple[pa.Table, ...]:
+    return origin.cuts if isinstance(origin, CutOrigin) else ()
+
+
+def with_cuts(origin: Origin | CutOrigin, cuts: pa.Table) -> CutOrigin:
+    whole = origin.whole if isinstance(origin, CutOrigin) else origin
+    return CutOrigin(whole, (*cuts_of(origin), cuts))
+
+
+class ChangedTexts:
+    """A note on a collection: its texts are no longer those in the files."""

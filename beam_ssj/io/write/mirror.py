@@ -1,0 +1,96 @@
+"""Writing each input file back under its own relative path, in its own format and compression."""
+
+import os
+import secrets
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import apache_beam as beam
+
+from beam_ssj.errors import InputError
+from beam_ssj.io.formats.records import Split
+from beam_ssj.io.read.read_documents import Reading
+from beam_ssj.io.storage.files import File, compression_of, create_file, require_writable
+from beam_ssj.io.write.destination import Destination
+from beam_ssj.io.write.layouts import Archive, Layout, WholeFile
+from beam_ssj.io.write.write_back import Changes, Selection, first_with_content, layout_of
+from beam_ssj.io.write.write_table import Part
+from beam_ssj.native.threads import read_ahead
+from beam_ssj.wiring.arguments import Once
+from beam_ssj.wiring.shuffle import flat_map
+from beam_ssj.wiring.threaded import groups_in_threads
+
+
+class Mirror:
+    def __init__(self, files: list[File], reading: Reading, changes: Changes) -> None:
+        self._reading, self._changes = reading, changes
+        for file in files:
+            require_writable(file.name)
+        changes.rehearse(self._layout(first_with_content(files)))
+
+    def _layout(self, file: File) -> Layout:
+        options = self._reading.options
+        return WholeFile(file, options) if options.format == "files" else layout_of(file, options)
+
+    def stage(
+        self, tasks: beam.PCollection, selections: beam.PCollection, destination: Destination
+    ) -> beam.PCollection:
+        """Every task has a selection, though it may have no records."""
+        root = Once(tasks | "Folders" >> flat_map(_common_folder), self._root)
+        by_file = selections | "ByFile" >> flat_map(_by_first_file, keyed=True)
+        return groups_in_threads(by_file, "Mirror", self._write_files, destination, root)
+
+    def _root(self, folders: Iterable[str]) -> str:
+        """The lowest folder that holds all that was named, whatever lies in it."""
+        named = [_as_local(location.path) for location in self._reading.locations]
+        return os.path.commonpath([*named, *folders])
+
+    def _write_files(
+        self, selections: list[Selection], destination: Destination, root: str
+    ) -> Iterator[Part]:
+        """Of the tasks of one large file, or of one task with small ones."""
+        kept: dict[File, list[Selection]] = {
+            split.file: [] for split in selections[0].origin.splits
+        }
+        for selection in sorted(selections, key=lambda each: each.origin.splits[0].start):
+            for some in selection.by_file():
+                kept[some.origin.splits[0].file].append(some)
+        for file, own in kept.items():
+            try:
+                layout = self._layout(file)
+            except InputError:
+                if own or not self._reading.skip:
+                    raise
+                continue  # it is among the bad records, and has no columns to write
+            if isinstance(layout, WholeFile) and not own:
+                continue
+            with destination.naming_a_full_disk():
+                path = self._write(layout, own, destination.staged(secrets.token_hex(6)))
+            yield Part([], path, os.path.relpath(_as_local(file.path), root))
+
+    def _write(self, layout: Layout, selections: list[Selection], path: str) -> str:
+        blocks = read_ahead(self._changes.blocks(selections, layout))
+        compression = compression_of(layout.file.path)
+        if isinstance(layout, Archive) and compression == ".gz":
+            with create_file(path) as stream:
+                layout.write_members(stream, blocks)
+            return path
+        with create_file(path + compression) as stream:
+            layout.write(stream, blocks, self._changes.added)
+        return path + compression
+
+
+def _as_local(path: str) -> str:
+    """An address counts as a path that begins with its host or bucket."""
+    if "://" in path:
+        scheme, _, rest = path.partition("://")
+        path = "/" + (rest.partition("?")[0] if scheme.startswith("http") else rest)
+    return os.path.normpath(path).replace("//", "/")
+
+
+def _common_folder(splits: list[Split]) -> Iterator[str]:
+    yield os.path.commonpath([os.path.dirname(_as_local(each.file.path)) for each in splits])
+
+
+def _by_first_file(selection: Selection) -> Iterator[tuple[int, Any]]:
+    yield selection.origin.splits[0].file_number, selection
