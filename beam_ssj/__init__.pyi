@@ -1,6 +1,8 @@
 # The public names. `__init__.py` reads this list.
 from .dedup.transforms.cluster import Cluster as Cluster
+from .dedup.transforms.decontaminate import Decontaminate as Decontaminate
 from .dedup.transforms.deduplicate import Deduplicate as Deduplicate
+from .dedup.transforms.passages import RemovePassages as RemovePassages
 from .errors import InputError as InputError
 from .frames.calls import drop_duplicates as drop_duplicates
 from .frames.calls import find_clusters as find_clusters
@@ -46,12 +48,16 @@ from .rows import ClusterMember as ClusterMember
 from .rows import Document as Document
 from .rows import GoldScore as GoldScore
 from .rows import IndexVersion as IndexVersion
+from .rows import Leak as Leak
+from .rows import LeakedShare as LeakedShare
 from .rows import LshBucket as LshBucket
 from .rows import Match as Match
 from .rows import OrderedSet as OrderedSet
 from .rows import PairWithText as PairWithText
 from .rows import RankedMatch as RankedMatch
 from .rows import RemovedDocument as RemovedDocument
+from .rows import RemovedPassage as RemovedPassage
+from .rows import ShortItem as ShortItem
 from .rows import SimilarPair as SimilarPair
 from .rows import TokenCount as TokenCount
 from .rows import TokenSet as TokenSet

@@ -120,6 +120,35 @@ class Annotation(NamedTuple):
     cluster_size: int
 
 
+class RemovedPassage(NamedTuple):
+    """`text[start:end]` of a document, whose opening first stood in the document `first_id`."""
+
+    id: str
+    start: int
+    end: int
+    first_id: str
+
+
+class Leak(NamedTuple):
+    id: str
+    item_id: str
+    source: str  # the item's file or, for a row of the user's, the name of its test set
+    coverage: float  # the share of the item's n-grams that the document holds
+
+
+class LeakedShare(NamedTuple):
+    source: str
+    items: int
+    leaked: int
+    short: int  # the items that were not searched for
+
+
+class ShortItem(NamedTuple):
+    source: str
+    item_id: str
+    words: int
+
+
 class IndexVersion(NamedTuple):
     """A stored index, as an update has left it."""
 

@@ -1,5 +1,7 @@
 """The obvious Python for repeated passages and test-set leaks."""
 
+import gzip
+import json
 import random
 import re
 from fractions import Fraction
@@ -99,3 +101,12 @@ def patchwork(seed, count=25, longest=60):
         is_copy = documents and rng.random() < 0.1
         documents.append((str(number), rng.choice(documents)[1] if is_copy else text))
     return documents
+
+
+def write_rows(path, rows):
+    lines = "".join(json.dumps({"id": key, "text": text}) + "\n" for key, text in rows).encode()
+    path.write_bytes(gzip.compress(lines) if path.suffix == ".gz" else lines)
+
+
+def read_rows(path):
+    return [tuple(json.loads(line).values()) for line in path.read_bytes().splitlines()]

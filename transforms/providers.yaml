@@ -12,6 +12,8 @@
     MatchRecords: beam_ssj.MatchRecords
     Cluster: beam_ssj.Cluster
     Deduplicate: beam_ssj.Deduplicate
+    RemovePassages: beam_ssj.RemovePassages
+    Decontaminate: beam_ssj.Decontaminate
     WatAnchors: beam_ssj.WatAnchors
     CountAnchors: beam_ssj.CountAnchors
     CountLinks: beam_ssj.CountLinks

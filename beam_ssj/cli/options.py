@@ -109,16 +109,20 @@ def add_fields(parser: Parser, text_field: str = "text") -> Callable[..., Any]:
     return add
 
 
+def add_tokenizer(add: Callable[..., Any], choices: Sequence[str] = TOKENIZERS) -> None:
+    add("--tokenizer", choices=choices, default="words", help="default: words")
+    add("--fold_accents", action="store_true", help="take café for cafe")
+
+
 def add_documents(parser: Parser) -> None:
     add = add_fields(parser)
-    add("--tokenizer", choices=TOKENIZERS, default="words", help="default: words")
+    add_tokenizer(add)
     add(
         "--ngram",
         type=positive,
         metavar="N",
         help="make shingles of N tokens; 5 suits long texts (default: 1)",
     )
-    add("--fold_accents", action="store_true", help="take café for cafe")
     add("--stopwords", metavar="FILE", help="words to drop")
 
 
@@ -177,7 +181,9 @@ def report_output(result: Any, documents: Collections, arguments: Arguments) -> 
     return [WriteReport(arguments.report).output({"findings": result["findings"], **sides})]
 
 
-def say(rows: beam.PCollection, describe: Callable[[Any], Iterable[str]]) -> Check:
+def say(
+    rows: beam.PCollection, describe: Callable[[Any], Iterable[str]], label: str = "Describe"
+) -> Check:
     """Has the summary describe these few rows. The note is for the job's output."""
 
     def tell(found: list[Any]) -> list[Any]:
@@ -185,4 +191,4 @@ def say(rows: beam.PCollection, describe: Callable[[Any], Iterable[str]]) -> Che
             remark(line)
         return []
 
-    return Check(once(rows.pipeline, "Describe", tell, Once(rows)))
+    return Check(once(rows.pipeline, label, tell, Once(rows)))

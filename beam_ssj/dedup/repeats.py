@@ -5,14 +5,20 @@ marks are the same text if `anchor` and `hash` agree. `place` orders the documen
 where one waits.
 """
 
+from collections.abc import Callable, Iterable
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering, free_table
 
 kernels = LazyModule("beam_ssj.dedup.kernels.runs")
+
+_ALIKE = ("place", "shelf")
 
 
 def marks_table(
@@ -28,6 +34,20 @@ def marks_table(
             "count": counts.astype(np.uint32),
         }
     )
+
+
+def compact(marks: pa.Table) -> pa.Table:
+    """For the time that they wait: neighbours mostly share a document."""
+    return _recoded(marks, pc.run_end_encode)
+
+
+def expanded(parts: Iterable[pa.Table]) -> pa.Table:
+    return _recoded(pa.concat_tables(parts), pc.run_end_decode).combine_chunks()
+
+
+def _recoded(marks: pa.Table, recode: Callable[[Any], Any]) -> pa.Table:
+    columns = zip(marks.column_names, marks.columns, strict=True)
+    return pa.table({name: recode(each) if name in _ALIKE else each for name, each in columns})
 
 
 def verdicts(marks: pa.Table, finds_rivals: bool) -> pa.Table:

@@ -21,6 +21,7 @@ kernels = LazyModule("beam_ssj.dedup.kernels.runs")
 line_kernels = LazyModule("beam_ssj.dedup.kernels.lines")
 
 UNITS = ("words", "line", "paragraph")
+WORD_TOKENIZERS = ("words", "whitespace")
 DEFAULT_RUN = 50
 _MOST_CHOICES = 64
 

@@ -1,5 +1,6 @@
 """Reading a field of any kind of row."""
 
+import copy
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
@@ -26,6 +27,21 @@ def value_of(row: Any, field: Field) -> Any:
         return field_of(row, field)
     except (KeyError, AttributeError):
         raise InputError(f"no field {field!r} in the row {row!r:.80}") from None
+
+
+def with_field(row: Any, name: str, value: Any) -> Any:
+    """A copy of the row with one field changed."""
+    if isinstance(row, Mapping):
+        return {**row, name: value}
+    is_further = isinstance(row, StoredDocument) and name in row.fields
+    if hasattr(row, "_replace") and not is_further:
+        return row._replace(**{name: value})
+    changed = copy.copy(row)
+    if is_further:
+        changed.fields = {**row.fields, name: value}
+    else:
+        object.__setattr__(changed, name, value)  # a dataclass may be frozen
+    return changed
 
 
 def value_or_none(row: Any, name: str) -> Any:

@@ -11,6 +11,7 @@ from apache_beam.typehints.schemas import named_fields_from_element_type
 
 from beam_ssj.rows import Document, StoredDocument
 from beam_ssj.wiring.batches import Rows
+from beam_ssj.wiring.fields import with_field
 from beam_ssj.wiring.own_rows import RowFields
 
 PAYLOAD = "payload"
@@ -67,9 +68,18 @@ class Payloads:
     def _encode(self) -> Callable[[Any], bytes]:
         return self._coder.get_impl().encode  # type: ignore[no-any-return]
 
-    def restored(self, batches: beam.PCollection, label: str) -> beam.PCollection:
-        restore = beam.FlatMap(lambda batch: self._rows(batch)).with_input_types(Any)
+    def restored(
+        self, batches: beam.PCollection, label: str, new_texts: bool = False
+    ) -> beam.PCollection:
+        rows = self._with_texts if new_texts else self._rows
+        restore = beam.FlatMap(lambda batch: rows(batch)).with_input_types(Any)
         return batches | label >> restore.with_output_types(self._hint)
+
+    def _with_texts(self, batch: Rows) -> Iterator[Any]:
+        name = str(self._fields.text or "text")
+        for row, text in zip(self._rows(batch), batch.table["text"].to_pylist(), strict=True):
+            is_same = self._fields.as_written(row).text == text
+            yield row if is_same else with_field(row, name, text)
 
     def _rows(self, batch: Rows) -> Iterator[Any]:
         decode, payloads = self._coder.get_impl().decode, batch.table[PAYLOAD]

@@ -65,12 +65,15 @@ class Corpus:
         kept = self.shelves.without(gone, "Subtract", *columns) | "CountKept" >> flat_map(
             _counted, "kept"
         )
+        return self.restored(kept)
+
+    def restored(self, kept: beam.PCollection, new_texts: bool = False) -> beam.PCollection:
+        """The rows of some of the shelves' batches, whose column "text" may have been changed."""
         if self._payloads:
-            return self._payloads.restored(kept, "Restore")
+            return self._payloads.restored(kept, "Restore", new_texts)
         documents = kept | "UnpackKept" >> beam.ParDo(Unpack(Document, DocumentBatch))
-        return annotate(
-            documents, *notes_on(self._rows, Reading), *notes_on(self._rows, FurtherFields)
-        )
+        kinds = Reading, FurtherFields
+        return annotate(documents, *(note for kind in kinds for note in notes_on(self._rows, kind)))
 
 
 def _carried(

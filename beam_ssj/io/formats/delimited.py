@@ -77,7 +77,8 @@ class CsvFormat(TextFormat):
         return _Header(text, names, *choose_columns(self.file, names, self.options, hint))
 
     def together(self, files: SmallFiles) -> Fields | None:
-        header = self.header.text.encode()
+        if not (header := first_record(self.file, self.framing()).encode()):
+            return None
         starts = header + b"\n", header + b"\r"
         is_alike = all(content.startswith(starts) for content in files.contents)
         return super().together(files) if is_alike else None

@@ -108,9 +108,7 @@ class ReadDocuments(Transform):
             format, id_field, texts, delimiter, checked_encoding(encoding), not no_quoting,
             extra_fields=_names(fields), number_rows=number_rows, counts_lines=skip,
         )  # fmt: skip
-        self.reading = Reading(
-            locations, options, skip, split_size, unique_ids
-        )
+        self.reading = Reading(locations, options, skip, split_size, unique_ids)
         self._with_errors = with_errors
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection | Outputs:

@@ -42,7 +42,7 @@ class Objects:
         return np.asarray(self._ends[self._bounds[1:] - 1])
 
     def values(self, dotted: str) -> Array:
-        """For each object, the span of the value that a reader takes for the name, or of nothing."""
+        """For each object, the span of the value that a reader takes, or an empty one."""
         spans = np.zeros((2, self._count), np.int64)
         for codes, objects in self._by_keys():
             # Of a key that is there twice, the last counts.

@@ -97,7 +97,7 @@ class Layout:
             stream.write(piece if encoding == "utf-8" else encode(bytes(piece).decode()))
 
     def _encoding(self) -> tuple[bytes, str]:
-        """Any mark that is not in the preamble, and the encoding that reading has converted from."""
+        """Any mark that the preamble lacks, and the encoding that reading converted from."""
         if isinstance(self._reader, TextFormat) and self.options.encoding != "utf-8":
             return _byte_order(self.file, self.options.encoding)
         return b"", "utf-8"

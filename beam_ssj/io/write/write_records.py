@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions
+from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.cuts import ChangedTexts, cuts_of
+from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.read_documents import ReadDocuments, Reader, Reading, read_documents
 from beam_ssj.io.read.rereading import Origin
-from beam_ssj.io.read.folders import find_documents
-from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.mirror import Mirror
 from beam_ssj.io.write.write_back import SELECTIONS, Changes, Selection, WriteBack
@@ -127,7 +127,8 @@ class WriteRecords(Transform):
     def _chosen(self, rows: beam.PCollection, reader: Reader, changes: Changes) -> beam.PCollection:
         """By shelf, the records and the cuts of a `Selection`."""
         if changes.added.names:
-            given = packed_batches(rows, "Annotations", Annotation)
+            narrow = flat_map(lambda batch: [Rows(batch.select(Annotation._fields))])
+            given = packed_batches(rows, "Annotations", Annotation) | "OwnColumns" >> narrow
         elif self._reading in notes_on(rows, Reading) and comes_in_batches(
             rows, Document, DocumentBatch
         ):

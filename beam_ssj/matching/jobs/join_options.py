@@ -1,26 +1,21 @@
 """What `join`, `cluster` and `dedup` share: their options, their reading and their join."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import apache_beam as beam
 
-from beam_ssj.cli import options
+from beam_ssj.cli import options, second_input
 from beam_ssj.cli.options import Arguments, Parser
-from beam_ssj.cli.values import delimiter, positive
+from beam_ssj.cli.values import positive
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats.base import ReadOptions
-from beam_ssj.io.formats.names import FORMATS, format_name
 from beam_ssj.io.read.read_documents import ReadDocuments
-from beam_ssj.io.storage.files import find_files, locations_of
 from beam_ssj.join.measures import MEASURES
 from beam_ssj.join.plan import MAX_TASK_TOKENS
 from beam_ssj.lsh.jobs import lsh_options
 from beam_ssj.matching.transforms.similarity_join import METHODS, SimilarityJoin
 from beam_ssj.wiring.inputs import Collections
 
-_BY_SIDE = ("format", "delimiter", "encoding", "id_field", "text_field")
 _LSH_ONLY = ("num_hashes", "rows_per_band", "shifted", "max_block_size")
 _SUSPICIOUS_SIZE, _SUSPICIOUS_SHARE, _ALWAYS_SUSPICIOUS = 100, 0.01, 10_000
 
@@ -62,11 +57,7 @@ def add_options(parser: Parser, with_right: bool = True, methods: Sequence[str] 
 
 def add_right(add: Callable[..., Any]) -> None:
     add("--right", action="extend", nargs="+", metavar="PATH", help="a second collection")
-    add("--right_format", choices=FORMATS, help="default: by its extension, or as --format")
-    add("--right_delimiter", type=delimiter, help="default: as --delimiter")
-    add("--right_encoding", help="default: as --encoding")
-    add("--right_id_field", metavar="NAME", help="default: as --id_field")
-    add("--right_text_field", metavar="NAMES", help="default: as --text_field")
+    second_input.add_options(add, "right")
 
 
 def read_sides(
@@ -77,13 +68,10 @@ def read_sides(
 ) -> Collections:
     """The documents of `--input` or, with `--right`, a dict of both."""
     left = pipeline | "Read" >> (read or options.read_documents(arguments.input, arguments))
-    changed = {
-        name: value for name in _BY_SIDE if (value := getattr(arguments, f"right_{name}", None))
-    }
+    changed = second_input.given(arguments, "right")
     if paths := getattr(arguments, "right", None):
-        read = options.read_documents(
-            paths, arguments, **_not_inherited(arguments) | changed | of_right
-        )
+        settings = second_input.not_inherited(arguments, paths, "right") | changed | of_right
+        read = options.read_documents(paths, arguments, **settings)
         return {"left": left, "right": pipeline | "ReadRight" >> read}
     if changed:
         raise InputError(f"--right_{next(iter(changed))} needs --right")
@@ -113,28 +101,10 @@ def similarity_join(arguments: Arguments, **more: Any) -> SimilarityJoin:
     )
 
 
-def _not_inherited(arguments: Arguments) -> dict[str, Any]:
-    """What was said of the input does not hold for a second collection of another extension."""
-    left, right = (
-        format_name(str(paths[0]), ReadOptions()) for paths in (arguments.input, arguments.right)
-    )
-    if left == right or (right == "lines" and (arguments.format or arguments.right_format)):
-        return {}
-    no_fields = {"id_field": None, "text_field": "text"} if right == "lines" else {}
-    return {"format": None, "delimiter": None, **no_fields}
-
-
 def reworded(arguments: Arguments, message: str) -> str:
-    """A reader advises the flags of `--input`, also for a file of `--right`."""
-    for_right = re.sub(f"--({'|'.join(_BY_SIDE)})", r"--right_\1", message)
-    if for_right == message or not arguments.right:
-        return message
-    left, right = (
-        {file.name for file in find_files(locations_of(paths))}
-        for paths in (arguments.input, arguments.right)
+    return second_input.reworded(
+        message, "right", arguments.input, getattr(arguments, "right", None)
     )
-    is_right = any(message.startswith((f"{name}:", f"{name},")) for name in right - left)
-    return for_right if is_right else message
 
 
 def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:

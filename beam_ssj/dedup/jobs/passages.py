@@ -1,0 +1,60 @@
+"""The job `passages`."""
+
+import apache_beam as beam
+
+from beam_ssj.cli import options
+from beam_ssj.cli.options import Arguments, Parser
+from beam_ssj.cli.values import positive
+from beam_ssj.dedup.jobs import record_options
+from beam_ssj.dedup.transforms.passages import RemovePassages
+from beam_ssj.dedup.units import UNITS, WORD_TOKENIZERS
+from beam_ssj.io.write.write_table import Output
+
+COUNTERS = (
+    "documents",
+    "bad_records",
+    "kept",
+    "removed",
+    "shortened",
+    "passages",
+    "passage_characters",
+)
+
+
+def add_options(parser: Parser) -> None:
+    options.add_input(parser)
+    record_options.add_options(parser, can_annotate=False)
+    add = parser.add_argument_group("passages").add_argument
+    add(
+        "--unit",
+        choices=UNITS,
+        default="words",
+        help="cut any run of words that came before (default), or whole lines or paragraphs",
+    )
+    add(
+        "--min_words",
+        type=positive,
+        metavar="N",
+        help="the shortest passage to cut (default: 50 for words, and otherwise 1)",
+    )
+    add("--removed", metavar="FILE", help="list the cuts: id, start, end and first_id")
+    options.add_tokenizer(options.add_fields(parser), WORD_TOKENIZERS)
+
+
+def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
+    read = options.read_documents(arguments.input, arguments)
+    write = record_options.write_records(arguments, read)
+    result = (
+        pipeline
+        | "Read" >> read
+        | RemovePassages(
+            arguments.unit,
+            arguments.min_words,
+            tokenizer=arguments.tokenizer,
+            fold_accents=arguments.fold_accents,
+            with_removed=bool(arguments.removed),
+        )
+    )
+    if not arguments.removed:
+        return [write.output(result)]
+    return [write.output(result["kept"]), Output(result["removed"], arguments.removed)]
