@@ -21,6 +21,7 @@ from beam_ssj import (
     CountAnchors,
     CountLinks,
     CountTokens,
+    Decontaminate,
     Deduplicate,
     Document,
     EvaluateLsh,
@@ -37,6 +38,7 @@ from beam_ssj import (
     ReadDocuments,
     ReadManifest,
     Reconstruct,
+    RemovePassages,
     RevisionDiff,
     ScorePairs,
     SimilarityJoin,
@@ -128,6 +130,7 @@ CASES = {
     MatchRecords: Case(documents, attrgetter("left")),
     Cluster: Case(pairs, attrgetter("cluster"), rows=2),
     Deduplicate: Case(documents, attrgetter("id")),
+    RemovePassages: Case(documents, attrgetter("id"), arguments=("line",)),
     WatAnchors: Case(crawl, attrgetter("anchor"), rows=6),
     WatPages: Case(crawl, lambda row: row.url[7:-1]),
     ReadManifest: Case(listing, lambda row: row.name[2:], arguments=(".",)),
@@ -140,7 +143,15 @@ CASES = {
     Reconstruct: Case(diffs, attrgetter("text")),
 }
 FILE_TRANSFORMS = ReadDocuments, ReadDiffs, WriteTable
-WITH_DOCUMENTS = AttachTexts, ScorePairs, EvaluateLsh, SweepLsh, WriteRecords, WriteReport
+WITH_DOCUMENTS = (
+    Decontaminate,
+    AttachTexts,
+    ScorePairs,
+    EvaluateLsh,
+    SweepLsh,
+    WriteRecords,
+    WriteReport,
+)
 
 
 def source(pipeline, make, word):
@@ -210,6 +221,29 @@ def test_steps_after_a_reader_change_nothing_in_the_transforms_that_use_its_docu
     )
     assert len(plain) == 6
     assert others == [plain, plain]
+
+
+@pytest.mark.parametrize("step", [beam.Map(lambda row: row), beam.Reshuffle()])
+def test_steps_within_the_cleaning_of_shards_change_nothing(checkout, step):
+    for name, between in ("plain", beam.ptransform_fn(lambda rows: rows)()), ("stepped", step):
+        with beam.Pipeline() as pipeline:
+            read = ReadDocuments("examples/shards")
+            quiz = pipeline | "Quiz" >> ReadDocuments("examples/quiz.jsonl", text_field="question")
+            cut = pipeline | read | "Read" >> between | RemovePassages(min_words=12)
+            given = {"corpus": cut | "Cut" >> between, "quiz": quiz | "Items" >> between}
+            result = given | Decontaminate(with_removed=True)
+            result.kept | "Kept" >> between | WriteRecords(name, read, mirror=True)
+            result.removed | WriteTable(f"{name}.tsv")
+    plain, stepped = (
+        [
+            path.read_text()
+            for path in [*sorted((checkout / name).iterdir()), checkout / f"{name}.tsv"]
+        ]
+        for name in ("plain", "stepped")
+    )
+    assert plain == stepped
+    assert "".join(plain).count("weekly letter") == 1
+    assert "homework\tq1\texamples/quiz.jsonl" in plain[-1]
 
 
 @pytest.mark.parametrize("step", [beam.Map(lambda row: row), beam.Reshuffle()])

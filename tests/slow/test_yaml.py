@@ -35,6 +35,8 @@ HEADLINES = "--input examples/headlines.csv --threshold 0.6"
 # Pipelines that write another kind of file, and the flags that make the job write the same.
 SAME_FILE = {
     "write_records.csv": f"dedup {HEADLINES} --output",
+    "decontaminate.jsonl": "decontaminate --input examples/shards --against examples/quiz.jsonl"
+    " --against_text_field question --output",
     "write_report.html": f"dedup {HEADLINES} --output kept.csv --report",
 }
 WITH_AN_INDEX = "write_index", "match_index"
@@ -80,6 +82,28 @@ def test_a_pipeline_that_writes_a_jobs_file(checkout, run, name):
     assert (checkout / name).read_text() == (checkout / f"job-{name}").read_text()
 
 
+def test_shards_are_mirrored(checkout, run):
+    run_yaml(["--yaml_pipeline_file=transforms/remove_passages.yaml"])
+    run(
+        *[
+            "passages",
+            "--input",
+            "examples/shards",
+            "--min_words",
+            "12",
+            "--output",
+            "job/",
+            "--mirror",
+        ]
+    )
+    written, expected = (
+        {path.name: path.read_text() for path in (checkout / each).iterdir()}
+        for each in ("remove_passages", "job")
+    )
+    assert written == expected
+    assert "".join(written.values()).count("weekly letter") == 1
+
+
 def test_an_index_is_written_and_then_matched(checkout):
     for name in WITH_AN_INDEX:
         run_yaml([f"--yaml_pipeline_file=transforms/{name}.yaml"])
@@ -90,6 +114,7 @@ def test_an_index_is_written_and_then_matched(checkout):
 def test_each_pipeline_is_checked():
     assert {path.stem for path in CATALOGUE.glob("*.yaml")} == {
         "providers",
+        "remove_passages",
         *WITH_AN_INDEX,
         *(Path(name).stem for name in SAME_FILE),
         *EXPECTED,
