@@ -34,6 +34,7 @@ nav:
   - Tasks:
       - docs/jobs.md
       - docs/dedup.md
+      - docs/matching.md
       - docs/stored-index.md
       - docs/lsh.md
       - docs/web.md
@@ -56,4 +57,5 @@ nav:
   - For developers:
       - docs/developers/development.md
       - docs/developers/join.md
+      - docs/developers/matching.md
       - docs/developers/job-servers.md

@@ -41,7 +41,7 @@ class Table:
     def of_records(cls, data: Any, text: Columns | None, identifier: Field | None) -> "Table":
         """With the defaults of matching: any column "id", and all the others as the text."""
         names = _column_names(data, _kind_of(data))
-        identifier = identifier or ("id" if "id" in names else None)
+        identifier = identifier or next((name for name in names if str(name).lower() == "id"), None)
         return cls(data, text or [name for name in names if name != identifier] or None, identifier)
 
     def rows(self) -> Iterable[Any]:

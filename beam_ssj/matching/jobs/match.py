@@ -77,7 +77,7 @@ def _describe(is_mutual: bool, findings: list[MatchFindings]) -> Iterator[str]:
     assert score is not None
     yield from describe_gold(score)
     yield ", ".join(f"recall at {rank}: {recall:.3f}" for rank, recall in recall_at.items())
-    if is_mutual and score.best_threshold:
+    if is_mutual and score.best_pairs < score.pairs:
         yield f"to keep only those pairs, add --mutual --threshold {score.best_threshold:.12g}"
 
 
