@@ -118,7 +118,7 @@ class ParquetFormat(Format):
             records.content = column.view(pa.large_binary()).fill_null(b"")
             if records.bad:
                 records.content = records.content.take(np.searchsorted(rows, records.rows))
-            as_text(records, "utf-8")
+            as_text(records, None)
         if records.bad:
             columns = [column.take(np.searchsorted(rows, records.rows)) for column in columns]
         return Fields(records, columns.pop() if paths.has_id else None, columns)

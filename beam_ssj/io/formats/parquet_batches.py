@@ -34,7 +34,7 @@ def open_source(file: File) -> Iterator[Any]:
         try:
             # Parquet is read from its end, which a compressed stream cannot seek.
             yield pa.py_buffer(stream.read()) if codec else stream
-        except (pa.ArrowInvalid, OSError) as error:
+        except (pa.ArrowInvalid, pa.ArrowIndexError, pa.ArrowNotImplementedError, OSError) as error:
             if getattr(error, "errno", None):
                 raise
             raise DamagedFile(f"truncated, damaged or not Parquet ({error})") from None

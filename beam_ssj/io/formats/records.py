@@ -235,8 +235,11 @@ def _looks_like_utf16(file: File) -> str:
     return f"{file.name}, line 1: not UTF-8 text; if it is UTF-16, say --encoding utf-16"
 
 
-def as_text(records: Records, encoding: str) -> Records:
-    """Turn binary content into text, rejecting what is too large or cannot be decoded."""
+def as_text(records: Records, encoding: str | None) -> Records:
+    """Turn binary content into text, rejecting what is too large or cannot be decoded.
+
+    `encoding` is None where the format leaves no choice.
+    """
     too_large = np.asarray(pc.binary_length(records.content)) > MAX_DOCUMENT_BYTES
     records.reject(np.flatnonzero(too_large), TOO_LARGE)
     try:
@@ -247,7 +250,8 @@ def as_text(records: Records, encoding: str) -> Records:
             try:
                 content.decode()
             except UnicodeDecodeError:
-                invalid = f"not valid {encoding.upper()}; --encoding names another encoding"
+                advice = "; --encoding names another encoding" if encoding else ""
+                invalid = f"not valid {(encoding or 'utf-8').upper()}{advice}"
                 causes[index] = TOO_LARGE if OVERSIZED in content else invalid
         records.reject(list(causes), list(causes.values()))
         records.content = records.content.cast(pa.large_string())

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from beam_ssj.io.formats.lines import BLOCK_BYTES, Lines, split_lines, utf8_reads
 from beam_ssj.io.formats.records import POSITION_BITS, Framing, Records, Split, as_lines, frame
-from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.io.storage.files import DamagedFile, File, is_plain_and_local, open_file
 from beam_ssj.native.arrays import Array, offsets_of
 
 SMALL_FILE_BYTES = 1 << 20
@@ -72,6 +73,10 @@ def small_files(
 
 
 def _content(file: File, encoding: str) -> bytes | None:
+    if encoding == "utf-8" and is_plain_and_local(file):  # each call to the system counts
+        with suppress(OSError), open(file.path, "rb", buffering=0) as raw:
+            if len(content := raw.read(file.size + 1)) == file.size:
+                return content.removeprefix(codecs.BOM_UTF8)
     content = b""
     try:
         with open_file(file) as stream:

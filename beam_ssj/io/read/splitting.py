@@ -7,7 +7,7 @@ from typing import Any
 import apache_beam as beam
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats.base import ReadOptions
+from beam_ssj.io.formats.base import Format, ReadOptions
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import Position, Split
@@ -51,15 +51,15 @@ def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
 
 def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int) -> Iterator[Any]:
     files = find_documents(locations, options, remark_on_left_out)
-    _remark_on_plain_lines(files, options)
+    kinds = [format_name(file.path, options) for file in files]
+    _check_plain_lines(files, kinds, options)
     small: list[Split] = []
     small_bytes = 0
     for number, file in enumerate(files):
         if re.search("[\ud800-\udfff]", file.name):
             raise InputError(f"{file.name!a}: the file's name is not UTF-8")
-        _refuse_unused_fields(file.name, options)
         whole = Split(file, number, len(files) == 1)
-        splits = _splits(whole, options, size)
+        splits = _splits(whole, format_named(kinds[number]), options, size)
         is_small = len(splits) == 1 and file.size < SMALL_FILE_BYTES
         if is_small:
             small += splits
@@ -74,30 +74,22 @@ def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int
         yield _keyed(small)
 
 
-def _remark_on_plain_lines(files: list[File], options: ReadOptions) -> None:
-    """A shell's `shards/*` names a README like any other file."""
-    plain = [file for file in files if format_name(file.path, options) == "lines"]
-    for file in plain[:_MOST_NAMED] if len(plain) < len(files) else ():
-        remark("read as plain lines, among files of another format", file.name)
+def _check_plain_lines(files: list[File], kinds: list[str], options: ReadOptions) -> None:
+    """A table with an unknown extension, or a README in a shell's `shards/*`, would pass unseen."""
+    plain = [file.name for file, kind in zip(files, kinds, strict=True) if kind == "lines"]
+    names_fields = options.id_field or options.text_fields not in (("text",), (EVERY_FIELD,))
+    if plain and (names_fields or options.delimiter):
+        raise InputError(
+            f"{plain[0]}: plain lines have no fields; say --format csv, tsv, jsonl or keyed"
+        )
+    for name in plain[:_MOST_NAMED] if len(plain) < len(files) else ():
+        remark("read as plain lines, among files of another format", name)
 
 
-def _splits(whole: Split, options: ReadOptions, size: int) -> list[Split]:
-    kind = format_named(format_name(whole.file.path, options))
+def _splits(whole: Split, kind: type[Format], options: ReadOptions, size: int) -> list[Split]:
     if compression_of(whole.file.path) not in kind.splittable_codecs:
         return [whole]
     return kind(whole.file, options).splits(whole, size)
-
-
-def _refuse_unused_fields(name: str, options: ReadOptions) -> None:
-    """A table with an unknown extension would otherwise be read, silently, as plain lines."""
-    names_fields = options.id_field or options.text_fields not in (
-        ReadOptions.text_fields,
-        (EVERY_FIELD,),
-    )
-    if format_name(name, options) == "lines" and (names_fields or options.delimiter):
-        raise InputError(
-            f"{name}: plain lines have no fields; say --format csv, tsv, jsonl or keyed"
-        )
 
 
 def _survey(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, _Surveyed]]:
@@ -110,6 +102,6 @@ def _survey(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, _S
 def _number(ranges: Iterable[_Surveyed]) -> Iterator[Any]:
     before = Position()
     for splits, added in sorted(ranges, key=lambda surveyed: surveyed[0][0].start):
-        yield _keyed([split._replace(before=before) for split in splits])
+        yield _keyed([splits[0]._replace(before=before), *splits[1:]])
         lines, rows, in_quotes = added.get(before.in_quotes, Position())
         before = Position(before.lines + lines, before.rows + rows, in_quotes)

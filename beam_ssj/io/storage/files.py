@@ -51,7 +51,14 @@ _WRITERS: dict[str, Callable[[Any], Any]] = {
     ".lz4": lambda raw: pa.CompressedOutputStream(raw, "lz4"),
     ".br": lambda raw: pa.CompressedOutputStream(raw, "brotli"),
 }
-_DAMAGE = (EOFError, lzma.LZMAError, zlib.error, isal_zlib.error, ZstdError, OSError)
+_DAMAGE: tuple[Any, ...] = (
+    EOFError,
+    lzma.LZMAError,
+    zlib.error,
+    isal_zlib.error,
+    ZstdError,
+    OSError,
+)
 _WILDCARD = re.compile(r"[*?[]")
 _EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws"}
 

@@ -329,3 +329,17 @@ def test_several_files_put_their_path_in_the_id(pipeline, folder):
         assert_that(by_line, equal_to(expected), label="lines")
         by_file = pipeline | "Files" >> ReadDocuments(["in", "in/a.txt"], "files")
         assert_that(by_file, equal_to([Document(path, "x\ny") for path in paths]), label="files")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_padded_tables_are_read_as_the_csv_module_reads_them(folder, seed):
+    rng = random.Random(seed)
+
+    def cell():
+        quoted = "".join(rng.choices(["a", '""', ",", "\n", " "], k=rng.randrange(5)))
+        return rng.choice(["", " ", "  "]) + rng.choice([f'"{quoted}z"', "b", 'b "c'])
+
+    text = "x,text,y\n" + "".join(f"{cell()},{cell()},{cell()}\n" for _ in range(60))
+    expected = [row["text"] for row in csv.DictReader(io.StringIO(text), skipinitialspace=True)]
+    rows, bad = read(folder, "a.csv", text, 200)
+    assert ([row[1].strip(" ") for row in rows], bad) == ([x.strip(" ") for x in expected], [])
