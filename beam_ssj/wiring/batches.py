@@ -16,7 +16,6 @@ from apache_beam.typehints.arrow_type_compatibility import arrow_schema_from_bea
 from apache_beam.typehints.batch import BatchConverter
 from apache_beam.typehints.schemas import named_fields_from_element_type, named_fields_to_schema
 
-from beam_ssj.native.packing import pack_table, unpack_table
 from beam_ssj.wiring.fields import field_of
 from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.packed import Packed
@@ -79,11 +78,7 @@ class Rows:
         return int(self.table.nbytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack_rows, (pack_table(self.table),)
-
-
-def _unpack_rows(packed: bytes) -> Rows:
-    return Rows(unpack_table(packed))
+        return Rows, (self.table,)
 
 
 def user_type_of(rows: beam.PCollection) -> Any:

@@ -21,7 +21,7 @@ from beam_ssj.wiring.shelves import Shelves
 from beam_ssj.wiring.shuffle import flat_map, merged
 
 DOCUMENT_COLUMNS = {"id": pa.large_string(), "text": pa.large_string()}
-_BATCH_BYTES, _BYTES_PER_ROW = 4 << 20, 64
+_BATCH_BYTES, _BYTES_PER_ROW = 16 << 20, 64  # enough for several threads to tokenize
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import apache_beam as beam
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import groups
+from beam_ssj.native.arrays import Array, groups
 from beam_ssj.native.hashing import hash_partitions, hash_strings
 from beam_ssj.wiring.arguments import Call, Once, for_beam
 from beam_ssj.wiring.batches import Rows
@@ -143,5 +143,9 @@ def cut_by_text(batches: list[Rows], partitions: int, column: str) -> Iterator[t
     if partitions == 1:
         yield 0, Rows(table)
         return
-    for partition, rows in groups(hash_partitions(hash_strings(table[column]), partitions)):
+    yield from cut_by_hash(table, hash_strings(table[column]), partitions)
+
+
+def cut_by_hash(table: pa.Table, hashes: Array, partitions: int) -> Iterator[tuple[int, Rows]]:
+    for partition, rows in groups(hash_partitions(hashes, partitions)):
         yield partition, Rows(table.take(rows))

@@ -66,7 +66,7 @@ class Payloads:
 
     @functools.cached_property
     def _encode(self) -> Callable[[Any], bytes]:
-        return self._coder.get_impl().encode  # type: ignore[no-any-return]
+        return self._coder.get_impl().encode
 
     def restored(
         self, batches: beam.PCollection, label: str, new_texts: bool = False

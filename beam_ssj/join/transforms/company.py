@@ -51,6 +51,11 @@ class _Shelved(NamedTuple):
     sets: Recipe | Hashed
     awaiting: Awaiting
 
+    @property
+    def nbytes(self) -> int:
+        held = self.sets.lists.hashes.nbytes if isinstance(self.sets, Hashed) else 0
+        return held + sum(column.nbytes for column in self.awaiting)
+
 
 def blocks_of_company(tokens: Sides, method: Method, tiling: Tiling) -> beam.PCollection:
     """From packed Tokens to (task, Block)."""
@@ -73,7 +78,7 @@ def blocks_of_company(tokens: Sides, method: Method, tiling: Tiling) -> beam.PCo
     answered = {
         name: cogrouped(
             f"Shelves{name}",
-            sets=sets | f"Shelve{name}" >> in_threads(_shelve, partitions, side, keyed=True),
+            sets=sets | f"Shelve{name}" >> pooled(_shelve, partitions, side),
             answers=answers | f"AnswersTo{name}" >> flat_map(_of_side, side, keyed=True),
         )
         for side, (name, sets) in enumerate(waiting.items())
@@ -101,16 +106,17 @@ def _weight(waiting: _Shelved) -> int:
     return _BYTES_PER_ASKED * int(waiting.awaiting.asked.sum()) + _BYTES_PER_HELD * int(held)
 
 
-def _shelve(waiting: _Shelved, partitions: int, side: int) -> Iterator[tuple[int, _Shelved]]:
-    sets, awaiting = waiting
-    if isinstance(sets, Recipe):
-        yield (
-            int(shelves_of(awaiting.members[:1], shelf_of(sets.origin), side, partitions)[0]),
-            waiting,
-        )
-        return
-    for shelf, rows in groups(shelves_of(awaiting.members, None, side, partitions)):
-        yield shelf, _Shelved(sets.take(rows), awaiting.take(rows))
+def _shelve(batches: list[_Shelved], partitions: int, side: int) -> Iterator[tuple[int, _Shelved]]:
+    held = [each for each in batches if isinstance(each.sets, Hashed)]
+    for sets, awaiting in batches:
+        if isinstance(sets, Recipe):
+            shelves = shelves_of(awaiting.members[:1], shelf_of(sets.origin), side, partitions)
+            yield int(shelves[0]), _Shelved(sets, awaiting)
+    if held:
+        lists, waits = zip(*held, strict=True)
+        sets, awaiting = Hashed.concatenate(lists), Awaiting.concatenate(waits)
+        for shelf, rows in groups(shelves_of(awaiting.members, None, side, partitions)):
+            yield shelf, _Shelved(sets.take(rows), awaiting.take(rows))
 
 
 def _answer(

@@ -15,12 +15,12 @@ from beam_ssj.join.components import Edges, contract, final_roots, forest_of, pa
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.selection import leaders
 from beam_ssj.native.arrays import Array, groups
-from beam_ssj.native.hashing import hash_partitions, hash_strings
+from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.numbering import Numbering
 from beam_ssj.rows import ClusterMember
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import count, observe_all
-from beam_ssj.wiring.partitions import partitions_for, pooled
+from beam_ssj.wiring.partitions import cut_by_hash, partitions_for, pooled
 from beam_ssj.wiring.shuffle import (
     cogrouped,
     flat_map,
@@ -57,8 +57,7 @@ def with_nodes(table: pa.Table, column: str = "id") -> Rows:
 
 def _by_node(batches: list[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
     table = whole_table(batches)
-    for partition, rows in groups(hash_partitions(table["node"].to_numpy(), partitions)):
-        yield partition, Rows(table.take(rows))
+    return cut_by_hash(table, table["node"].to_numpy(), partitions)
 
 
 def _label(group: dict[str, list[Any]], partitions: int) -> Iterator[tuple[int, tuple[str, Rows]]]:
