@@ -56,6 +56,9 @@ class PackedFn(Step):
     def default_type_hints(self) -> IOTypeHints:
         return IOTypeHints.empty()
 
+    def infer_output_type(self, _input_type: Any) -> Any:
+        return Any  # whoever applies it names the type, and Beam's guessing is slow
+
 
 class InThreads(PackedFn):
     """Runs `work` on several elements at once. For the global window only.
