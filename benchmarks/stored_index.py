@@ -57,13 +57,15 @@ def build(corpus: Path, index: Path) -> Timing:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--corpus", type=Path, required=True)
-    parser.add_argument("--next", type=Path, required=True)
+    parser.add_argument("--corpus", type=Path, help="default: linux.jsonl in --data")
+    parser.add_argument("--next", type=Path, help="default: linux-next.jsonl in --data")
     parser.add_argument(
         "--articles", type=int, default=140, help="MB of the smaller made-up corpus"
     )
     arguments = parser.parse_args()
-    chosen, corpus, data = arguments.only or CASES, arguments.corpus, arguments.data
+    chosen, data = arguments.only or CASES, arguments.data
+    corpus = arguments.corpus or data / "linux.jsonl"
+    arguments.next = arguments.next or data / "linux-next.jsonl"
     share, index = corpus.stat().st_size // 100, data / f"{corpus.stem}.index"
     batch = cached(data / f"{corpus.stem}-batch.jsonl", lambda: drawn(arguments.next, share))
     show("Work", "Takes", "Against", "Ratio")

@@ -3,8 +3,9 @@
 import functools
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from typing import TypeVar
 
 import msgspec
 
@@ -17,6 +18,8 @@ FORMAT = 1
 TOKEN_HASH = "murmur3_x64_128_low60"
 MEASURES = ("jaccard", "cosine", "dice")
 VERSIONS, SEGMENTS = "versions", "segments"
+
+T = TypeVar("T")
 
 
 class Settings(msgspec.Struct, frozen=True):
@@ -92,6 +95,17 @@ def _manifest_name(version: int) -> str:
 
 def latest_version(folder: Folder) -> int:
     return max((int(name) for name in folder.entries(VERSIONS) if name.isdecimal()), default=0)
+
+
+def open_latest(folder: Folder, open_version: Callable[[int], T]) -> T:
+    """Again, if a compaction removes a version's files while they are being opened."""
+    while True:
+        version = latest_version(folder)
+        try:
+            return open_version(version)
+        except InputError:
+            if latest_version(folder) == version:
+                raise
 
 
 def read_manifest(folder: Folder, version: int) -> Manifest:

@@ -10,15 +10,14 @@ import pyarrow as pa
 from beam_ssj.errors import InputError
 from beam_ssj.ids import id_key
 from beam_ssj.index.folder import local_folder
-from beam_ssj.index.manifest import latest_version, read_manifest, unicode_warning
+from beam_ssj.index.manifest import open_latest, read_manifest, unicode_warning
 from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import Snapshot, wanted_similarity
 from beam_ssj.index.tables import Meter
 from beam_ssj.join.measures import Threshold
+from beam_ssj.join.selection import SAME_SIMILARITY
 from beam_ssj.native.arrays import string_array
 from beam_ssj.rows import READY_TOKEN
-
-_SAME_SIMILARITY = 12  # decimals; equal cosines can differ in their last bit
 
 
 class IndexMatch(NamedTuple):
@@ -40,7 +39,7 @@ class Index:
         if "://" in os.fspath(path):
             raise InputError(f"{path}: Index reads a local folder; copy it, or use MatchIndex")
         folder = local_folder(path)
-        self._snapshot = Snapshot(folder, read_manifest(folder, latest_version(folder)))
+        self._snapshot = open_latest(folder, lambda n: Snapshot(folder, read_manifest(folder, n)))
         if warning := unicode_warning(folder, self._snapshot.settings):
             warnings.warn(warning, stacklevel=2)
 
@@ -67,7 +66,7 @@ class Index:
         for found in snapshot.matches(ours, wanted, Meter()):
             scores = wanted.scores(found.overlaps, ours.sizes, found.sizes)
             matches += map(IndexMatch, snapshot.ids(found.numbers).to_pylist(), scores.tolist())
-        return sorted(matches, key=lambda m: (-round(m.similarity, _SAME_SIMILARITY), id_key(m.id)))
+        return sorted(matches, key=lambda m: (-round(m.similarity, SAME_SIMILARITY), id_key(m.id)))
 
 
 def _as_array(text: str | Sequence[str]) -> pa.Array:

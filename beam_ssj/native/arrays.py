@@ -53,7 +53,8 @@ def narrowed(values: Array) -> Array:
 
 def string_buffers(strings: pa.Array) -> tuple[Array, Array]:
     """The bytes of a string array, read-only, and each string's 64-bit offset into them."""
-    strings = strings.cast(pa.large_binary())
+    if strings.type != pa.large_string():
+        strings = strings.cast(pa.large_binary())
     _, offsets, data = strings.buffers()
     content = np.frombuffer(data or b"", np.uint8)
     content.flags.writeable = False

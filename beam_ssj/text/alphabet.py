@@ -74,8 +74,10 @@ def _ascii_alphabet(name: str) -> Alphabet:
 def points_beyond_ascii(texts: pa.Array) -> Array:
     """The distinct ones."""
     content, offsets = string_buffers(texts)
-    occurs = np.zeros(CODE_POINTS, bool)
-    kernels.mark_points(content[offsets[0] : offsets[-1]], occurs)
+    content = content[offsets[0] : offsets[-1]]
+    # Few texts need four bytes for a character, and the whole table costs more than a short text.
+    occurs = np.zeros(CODE_POINTS if content.max(initial=0) >= 0xF0 else 1 << 16, bool)
+    kernels.mark_points(content, occurs)
     return np.flatnonzero(occurs)
 
 

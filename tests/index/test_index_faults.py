@@ -104,6 +104,16 @@ def test_a_reader_keeps_its_version(path):
     assert found(reader) == ids(OLD)
 
 
+def test_a_reader_that_a_compaction_overtakes_opens_the_new_version(path, monkeypatch):
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        change(path, NEW, compact=True)
+        return LocalFolder.mapped(*arguments)
+
+    monkeypatch.setattr(LocalFolder, "mapped", overtaken)
+    assert found(Index(path)) == ids(OLD + NEW)
+
+
 def test_compacting_erases_what_was_deleted(path):
     def mentions():
         return sum(b"old17" in each.read_bytes() for each in path.rglob("*") if each.is_file())

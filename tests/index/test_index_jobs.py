@@ -83,6 +83,14 @@ def test_dedup_asks_the_index_first_and_can_be_run_again(run, chains):
     assert len(Index("index")) == 2 + len(kept)
 
 
+def test_copies_in_a_batch_are_compared_once(run):
+    change("index", [(f"old{number}", "a b") for number in range(20)] + [("other", "c d")])
+    batch = [(str(number), ["c d", "a b", "b a"][number % 3]) for number in range(30)]
+    kept, removed, counters = dedup(run, batch)
+    assert removed == {key: ("other" if text == "c d" else "old0", 1) for key, text in batch}
+    assert (kept, counters["comparisons"], counters["pairs"]) == ([], 21, 410)
+
+
 @pytest.mark.parametrize("flags", [[], ["--no_chains"]])
 def test_indexed_documents_stay_and_remove_their_matches(run, flags):
     indexed = [("x", words(0, 20)), ("y", words(2, 22))]

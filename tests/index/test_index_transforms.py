@@ -34,6 +34,14 @@ def test_own_rows_are_deduplicated_and_added(pipeline, tmp_path):
     assert Index(tmp_path).query("k l m n o") == [("u2", 1.0)]
 
 
+def test_a_pipeline_keeps_the_version_that_it_was_built_on(pipeline, tmp_path):
+    change(tmp_path, OLD)
+    with pipeline:
+        pairs = pipeline | beam.Create(OLD) | MatchIndex(tmp_path)
+        change(tmp_path, delete=["1"], compact=True)
+        assert_that(pairs | beam.Map(lambda pair: pair.right), equal_to(["1", "2"]))
+
+
 def test_a_stream_is_answered_in_its_windows(tmp_path):
     change(tmp_path, OLD)
     stream = test_stream.TestStream().advance_watermark_to(3).add_elements([("x", "a b c d")])

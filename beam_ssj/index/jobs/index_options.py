@@ -4,8 +4,9 @@ from typing import Any
 
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.errors import InputError
+from beam_ssj.index.manifest import latest_version
 from beam_ssj.index.transforms.match_index import MatchIndex
-from beam_ssj.index.transforms.pinned import Pinned
+from beam_ssj.index.transforms.pinned import Pinned, folder_at
 
 _RECORDED = "threshold", "measure", "tokenizer", "ngram", "stopwords", "fold_accents"
 _NEED_CORPUS = "right", "frequencies", "save_frequencies", "report", "with_text", "gold"
@@ -31,7 +32,8 @@ def adopt_settings(arguments: Arguments) -> None:
             raise InputError(f"--{name} cannot go with --index, which holds only hashes")
     if arguments.method != "prefix" or any(getattr(arguments, name) for name in _FOR_LSH):
         raise InputError("--method and the flags of LSH have no use with --index, which is exact")
-    index = Pinned.latest(arguments.index)
+    folder = folder_at(arguments.index)
+    index = Pinned(folder, latest_version(folder))
     vars(arguments).update(index.completed(spelled_settings(arguments), arguments.encoding))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 
 from beam_ssj.errors import require_positive
@@ -15,7 +16,7 @@ from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.join.transforms.pairwise_join import unpack_pairs
 from beam_ssj.matching.transforms.best_pairs import selected_pairs
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, offsets_of, ranges
 from beam_ssj.rows import Document, SimilarPair
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import Count
@@ -102,16 +103,27 @@ def search(
     hidden: Array = NONE,
 ) -> Iterator[Rows | Count]:
     """SimilarPair rows, and what they cost."""
-    meter, sizes, best = Meter(), sets.lists.sizes, []
-    for found in snapshot.matches(sets.lists, similarity, meter, hidden):
+    # For the best pairs equal sets ask once, or n copies against m would cost n times m.
+    asked, copies = sets.distinct() if top_k else (sets, NONE)
+    meter, sizes, best = Meter(), asked.lists.sizes, []
+    for found in snapshot.matches(asked.lists, similarity, meter, hidden):
         figures = found.overlaps, sizes[found.queries], found.sizes
-        ids = sets.ids.take(found.queries), snapshot.ids(found.numbers, meter)
+        ids = asked.ids.take(found.queries), snapshot.ids(found.numbers, meter)
         pairs = pa.table([*ids, similarity.scores(*figures), *figures], names=SimilarPair._fields)
-        yield Count("pairs", len(pairs))
         if top_k:
+            yield Count("pairs", np.bincount(copies)[found.queries].sum())
+            pairs = pairs.append_column("query", [found.queries])
             best = [best_for_each_left(pa.concat_tables([*best, pairs]), top_k)]
         else:
+            yield Count("pairs", len(pairs))
             yield Rows(pairs)
-    yield from map(Rows, best)
+    yield from (_for_each_copy(pairs, sets.ids, copies) for pairs in best)
     yield Count("comparisons", meter.comparisons)
     yield Count("index_bytes_read", meter.bytes)
+
+
+def _for_each_copy(pairs: pa.Table, ids: pa.Array, copies: Array) -> Rows:
+    queries, counts = pairs["query"].to_numpy(), np.bincount(copies)
+    rows = copies.argsort()[ranges(offsets_of(counts)[queries], counts[queries])]
+    repeated = pairs.drop_columns("query").take(np.arange(len(pairs)).repeat(counts[queries]))
+    return Rows(repeated.set_column(0, "left", ids.take(rows)))

@@ -19,7 +19,7 @@ from beam_ssj.index.manifest import (
     TOKEN_HASH,
     Manifest,
     Settings,
-    latest_version,
+    open_latest,
     read_manifest,
     unicode_warning,
 )
@@ -62,9 +62,16 @@ class Pinned:
 
     @classmethod
     def latest(cls, path: IndexPath) -> Self:
+        """Opens it at once, so that this process keeps its files through a compaction."""
+
+        def opened(version: int) -> Self:
+            pinned = cls(folder, version)
+            require_files(folder, pinned.manifest)
+            _ = pinned.snapshot
+            return pinned
+
         folder = folder_at(path)
-        pinned = cls(folder, latest_version(folder))
-        require_files(folder, pinned.manifest)
+        pinned = open_latest(folder, opened)
         if warning := unicode_warning(folder, pinned.manifest.settings):
             logging.getLogger(__name__).warning("warning: %s", warning)
         return pinned
