@@ -2,6 +2,8 @@
 
 import argparse
 import functools
+import hashlib
+import itertools
 import json
 import shlex
 import sys
@@ -66,6 +68,26 @@ def against_local(bench: Bench) -> None:
         show(runner, f"{run.seconds:.1f} s", f"{idle:.1f} s", ratio, shuffled(run, source))
 
 
+def dedup_a_corpus(bench: Bench) -> None:
+    """On the embedded engines, or with --cluster on that alone."""
+    corpus, kept = bench.arguments.data / "linux.jsonl", bench.found.with_name("kept.jsonl")
+    start = bench.found.with_name("start.jsonl")
+    with corpus.open("rb") as lines:
+        start.write_bytes(b"".join(itertools.islice(lines, 10)))
+    runners = [f"--runner={engine}Runner" for engine in ENGINES]
+    header("`dedup` of linux", "Whole", "Ten documents", "Rest / whole local run")
+    results = []
+    for flags in "", *([bench.arguments.cluster] if bench.arguments.cluster else runners):
+        job = "dedup", "--ngram", 5, "--output", kept, *flags.split(), "--input"
+        _, idle, whole = (measure(ours(*job, each)).seconds for each in (start, start, corpus))
+        with kept.open("rb") as written:
+            results.append((whole, hashlib.file_digest(written, "md5").digest()))
+        if results[-1][1] != results[0][1]:
+            sys.exit(f"{flags}: the output differs from the local run's")
+        ratio = f"{(whole - idle) / results[0][0]:.1f}"
+        show(flags or "Local", f"{whole:.1f} s", f"{idle:.1f} s", ratio)
+
+
 def against_baseline(bench: Bench) -> None:
     if not bench.arguments.baseline:
         return
@@ -121,6 +143,7 @@ def balance(bench: Bench) -> None:
 
 CASES = {
     "local": against_local,
+    "dedup": dedup_a_corpus,
     "baseline": against_baseline,
     "mllib": against_mllib,
     "balance": balance,
@@ -130,6 +153,7 @@ CASES = {
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--baseline", help="a command that takes INPUT PERCENT PAIRS")
+    parser.add_argument("--cluster", help="the flags that runners/*/cluster prints, in quotes")
     parser.add_argument("--sets", type=Path, nargs="+", default=[], help="more inputs to balance")
     parser.add_argument("--runs", type=int, default=1, help="take the median of so many of ours")
     arguments = parser.parse_args()

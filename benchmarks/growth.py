@@ -12,7 +12,8 @@ from anchors import FILES, crawl_files
 from harness import Timing, measure, ours, parser_for, show
 from inputs import articles_file, histories_file, sets_file
 
-WORDS = Path(__file__).parent.parent / "examples" / "words.txt"
+EXAMPLES = Path(__file__).parent.parent / "examples"
+WORDS, QUIZ = EXAMPLES / "words.txt", EXAMPLES / "quiz.jsonl"
 
 
 class Case(NamedTuple):
@@ -28,6 +29,9 @@ CASES = {
     "join-lsh": Case("join --ngram 5 --method lsh", "articles", "pairs.tsv", 10),
     "cluster": Case("cluster", "zipf", "clusters.tsv", 10),
     "dedup": Case("dedup --ngram 5 --method lsh", "articles", "kept.jsonl", 10),
+    "passages": Case("passages", "articles", "cut.jsonl", 10),
+    "decontaminate": Case("decontaminate --against_text_field question", "quiz", "clean.jsonl", 10),
+    "index": Case("index --ngram 5", "articles", "index/", 10),
     "preprocess": Case("preprocess", "zipf", "sets.txt", 10),
     "lsh": Case("lsh --ngram 5", "articles", "blocks.parquet", 10),
     "evaluate": Case("evaluate --threshold 0.4 --num_hashes 40", "dense", "scores.tsv", 1),
@@ -39,6 +43,7 @@ CASES = {
     "edges": Case("edges", "crawl", "edges/", 10),
     "revisions": Case("revisions", "history", "diffs.parquet", 10),
     "reconstruct": Case("reconstruct --output_format parquet", "revisions", "texts/", 10),
+    "authors": Case("authors", "history", "authors.tsv", 10),
     "wikilinks": Case("wikilinks", "history", "links.tsv", 10),
 }
 
@@ -53,7 +58,7 @@ class Run(NamedTuple):
 
 def size_of(paths: list[object]) -> int:
     named = [path for path in paths if isinstance(path, Path)]
-    files = [file for path in named for file in (path, *path.glob("*")) if file.is_file()]
+    files = [file for path in named for file in (path, *path.rglob("*")) if file.is_file()]
     return sum(file.stat().st_size for file in files)
 
 
@@ -69,6 +74,7 @@ def main() -> None:
         "zipf": lambda scale: [sets_file(data, "zipf", round(2_000_000 * scale))],
         "dense": lambda scale: [sets_file(data, "dense", round(100_000 * scale))],
         "articles": lambda scale: [articles_file(data, round(200 * scale))],
+        "quiz": lambda scale: [*corpora["articles"](scale), "--against", QUIZ],
         "crawl": lambda scale: [*crawl_files(data, arguments.wat, round(FILES * scale))],
         "history": lambda scale: [histories_file(data, arguments.dump, scale)],
     }
@@ -91,7 +97,7 @@ def main() -> None:
                 given = ["--input", Path(output_of(corpus, scale))]
             output = output_of(name, scale)
             timing = measure(ours(*job.split(), *given, "--output", output, "--metrics", metrics))
-            counters, distributions = json.loads(metrics.read_text()).values()
+            counters, distributions, *_ = json.loads(metrics.read_text()).values()
             work = counters.get("comparisons", 0), distributions["shuffled_bytes"]["sum"]
             return Run(timing, size_of(given), size_of([Path(output)]), *work)
 
