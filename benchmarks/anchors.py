@@ -13,6 +13,8 @@ from warcio import ArchiveIterator
 
 FILES, FILE_BYTES = 8, 26_000_000
 MARK = b"\0"  # where a copy's number goes
+TINY = Path(__file__).parents[1] / "examples" / "crawl.wat.gz"
+JOBS = {"links": "links", "edges": "edges --level host", "workers": "anchors --workers 2"}
 SUFFIXES = PublicSuffixList(only_icann=True)
 DECOMPRESS = """
 import sys
@@ -71,30 +73,35 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--wat", type=Path, help="a real WAT file, to make the input from")
     parser.add_argument("--files", type=int, default=FILES, help="of 26 MB each")
-    parser.add_argument("--runs", type=int, default=3, help="of ours, to take the median of")
+    parser.add_argument("--runs", type=int, default=3, help="to take the median of")
     arguments = parser.parse_args()
-    chosen = arguments.only or ["workers", "decompress", "plain"]
+    chosen = arguments.only or ["decompress", "links", "edges", "workers", "plain"]
     files = crawl_files(arguments.data, arguments.wat, arguments.files)
-    show(f"{sum(file.stat().st_size for file in files) // 10**6} MB", "Takes", "Against ours")
+    size = f"{sum(file.stat().st_size for file in files) // 10**6} MB"
+    show(size, "Takes", "Against anchors, start-up aside")
     show(*["---"] * 3)
     with tempfile.TemporaryDirectory() as folder:
         found, other = Path(folder, "ours.tsv"), Path(folder, "other.tsv")
-        job = ours("anchors", "--input", *files, "--output")
-        alone = measure([*job, found], arguments.runs)
+        start_up = measure(ours("anchors", "--input", TINY, "--output", other), 3)
+        show("start-up: anchors on four pages", start_up, "")
+        inputs = ["--input", *files, "--output"]
+        alone = measure(ours("anchors", *inputs, found), arguments.runs)
         with found.open(encoding="utf-8", newline="") as lines:
             counts = dict(list(csv.reader(lines, delimiter="\t"))[1:])
         show(f"anchors, {len(counts):,} distinct", alone, 1)
 
-        def compare(name: str, command: list[object], runs: int) -> None:
+        def compare(name: str, command: list[object], runs: int, aside: float = 0) -> None:
             taken = measure(command, runs)
-            show(name, taken, f"{taken.seconds / alone.seconds:.2f}")
+            show(name, taken, f"{(taken.seconds - aside) / (alone.seconds - start_up.seconds):.2f}")
 
-        if "workers" in chosen:
-            compare("anchors --workers 2", [*job, other, "--workers", 2], arguments.runs)
-            if other.read_bytes() != found.read_bytes():
-                sys.exit("two workers gave other counts than one")
+        for case, job in JOBS.items():
+            if case in chosen:
+                compare(job, ours(*job.split(), *inputs, other), arguments.runs, start_up.seconds)
+        if "workers" in chosen and other.read_bytes() != found.read_bytes():
+            sys.exit("two workers gave other counts than one")
         if "decompress" in chosen:
-            compare("decompressing with isal", [sys.executable, "-c", DECOMPRESS, *files], 1)
+            command = [sys.executable, "-c", DECOMPRESS, *files]
+            compare("decompressing with isal", command, arguments.runs)
         if "plain" in chosen:
             script = [arguments.peer_python, PEERS / "plain_anchors.py", other, *files]
             compare("plain script", script, 1)

@@ -14,7 +14,6 @@ from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.packed import Keyed, Packed, PackedFn
 
 DEFAULT_SHARDS, MOST_SHARDS = 4, 100_000
-_LEAST_PARTITIONS = 8
 
 
 class ShardOptions(PipelineOptions):
@@ -36,11 +35,6 @@ def checked_shards(count: int) -> int:
     if not 1 <= count <= MOST_SHARDS:
         raise InputError(f"num_shards must be from 1 to {MOST_SHARDS}, not {count}")
     return count
-
-
-def partition_count(pipeline: beam.Pipeline, chosen: int | None = None) -> int:
-    """For shuffles that copy nothing, where more parts cost little and bound each one's size."""
-    return max(_LEAST_PARTITIONS, shard_count(pipeline, chosen))
 
 
 def require_global_window(rows: beam.PCollection, transform: str) -> None:

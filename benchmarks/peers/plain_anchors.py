@@ -1,28 +1,20 @@
-"""Anchor counts the plain way: OUTPUT WAT..., with the domains of recent hosts remembered."""
+"""Anchor counts the plain way: OUTPUT WAT... (made after June 2019, so with no entities)."""
 
 import functools
-import html
 import json
-import re
 import sys
 from collections import Counter
-from html.entities import html5
 from urllib.parse import urljoin, urlsplit
 
 import tldextract
 from warcio import ArchiveIterator
 
-ENTITY = re.compile(r"&(#?\w+;)")
 split_host = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
 
 
 @functools.lru_cache(1 << 16)
 def domain(host):
     return split_host(host).top_domain_under_public_suffix or host
-
-
-def character(entity):
-    return html.unescape(entity[0]) if entity[1][0] == "#" else html5.get(entity[1], entity[0])
 
 
 def anchors(envelope):
@@ -41,7 +33,7 @@ def anchors(envelope):
             continue
         host = target.hostname
         if target.scheme in ("http", "https") and host and domain(host) != own:
-            yield " ".join(ENTITY.sub(character, link.get("text", "")).lower().split())
+            yield " ".join(link.get("text", "").lower().split())
 
 
 def main(output, *paths):

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from crawls import record, wat, zipped
+from crawls import record, response, wat, zipped
 
 from beam_ssj.wiring import partitions
 
@@ -150,3 +150,20 @@ def test_two_workers_agree_with_one(crawl, run):
     done = subprocess.run([*command, "--output=o.tsv", "--workers=2"], capture_output=True)
     assert done.returncode == 0, done.stderr[-2000:]
     assert Path("o.tsv").read_text() == run("anchors", *crawl).stdout
+
+
+def test_skipping_nofollow_warns_of_wat_files_that_never_recorded_it(data, crawl, run):
+    old = run("anchors", "--input", data / "web" / "cc2014.wat", "--output", "-", "--skip_nofollow")
+    assert "before August 2017" in old.stderr
+    assert "2017" not in run("anchors", *crawl, "--skip_nofollow").stderr
+
+
+def test_a_page_past_the_parsers_limits_is_listed_and_costs_no_other(folder, run):
+    bold = "".join(f"<b x={number}>" for number in range(4000))
+    pages = [f"<p>{bold}" + "<p>x</p>" * 4000, "<div>" * 200_000, "<a href=//b.org>Kept</a>"]
+    records = (response("http://a.com/", page.encode()) for page in pages)
+    (folder / "x.warc").write_bytes(b"".join(records))
+    outcome = run("anchors", "--input", "x.warc", "--output", "o.tsv")
+    assert (folder / "o.tsv").read_text() == "anchor\tcount\nkept\t1\n"
+    assert outcome.counters["unreadable_records"] == 2
+    assert (folder / "o.tsv.errors.tsv").read_text().count("limit of") == 2

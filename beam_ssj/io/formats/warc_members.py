@@ -21,8 +21,9 @@ from beam_ssj.io.storage.files import (
     open_file,
     open_raw,
 )
+from beam_ssj.native.threads import read_ahead
 
-READ_BYTES = 4 << 20
+READ_BYTES = 12 << 20
 _STEP_BYTES = 1 << 10  # of compressed data: a call that fails gives none of its output
 _ERRORS = (EOFError, isal_zlib.error, zstandard.ZstdError)
 _ZIP_ERRORS = (EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
@@ -41,7 +42,7 @@ def archive_pieces(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piec
         return _zipped_archives(file, record_start)
     if compression_of(file.path) == ".zst":  # its frames may need a dictionary
         return _members_of_file(file, record_start)
-    return _at_once(file, record_start)
+    return read_ahead(_at_once(file, record_start))
 
 
 def _at_once(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:

@@ -50,7 +50,6 @@ from beam_ssj.wiring.shuffle import (
     flat_map,
     for_each_group,
     merged,
-    partition_count,
     shard_count,
     spread,
     stable_key,
@@ -178,7 +177,7 @@ def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, 
     contexts, claims = with_side_outputs(
         sightings | "GroupByFile" >> beam.GroupByKey(),
         "FollowFiles",
-        beam.ParDo(_FollowFn(partition_count(paths.pipeline))),
+        beam.ParDo(_FollowFn(shards)),
         contexts=Keyed,
         claims=Keyed,
     )

@@ -12,7 +12,7 @@ from beam_ssj.web.pages import Page
 from beam_ssj.web.responses import captured_page, is_web_capture
 from beam_ssj.web.wat import wat_page
 
-BATCH_BYTES = 8 << 20
+BATCH_BYTES = 12 << 20
 
 
 def is_wat(record: ArchiveRecord) -> bool:

@@ -22,10 +22,15 @@ from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
+from beam_ssj.wiring.remarks import remark
 from beam_ssj.wiring.shuffle import flat_map, for_each_group
 from beam_ssj.wiring.transform import Outputs, Transform
 
 _USUAL_LINK_BYTES = 300
+_NO_REL = (
+    "warning: WAT files from before August 2017 do not record rel, so their nofollow links "
+    "cannot be skipped; give the crawl's WARC files"
+)
 
 
 class _Settings(NamedTuple):
@@ -150,6 +155,7 @@ class _ReadFn(PackedFn):
 
     def start_bundle(self) -> None:
         self._backlog: Backlog[_Found] = Backlog()
+        self._has_warned = False
 
     def process(self, file: File) -> Any:
         is_damaged = False
@@ -158,20 +164,22 @@ class _ReadFn(PackedFn):
                 is_damaged = True
                 yield report(batch, self._skip_damage)
             else:
-                yield from _outputs(self._backlog.submit(_read, file, batch, self._settings))
+                yield from self._outputs(self._backlog.submit(_read, file, batch, self._settings))
         count("files")
         count("damaged_files", is_damaged)
 
     def finish_bundle(self) -> Any:
-        yield from map(at_bundle_end, _outputs(self._backlog.drain()))
+        yield from map(at_bundle_end, self._outputs(self._backlog.drain()))
 
-
-def _outputs(results: Iterable[_Found]) -> Iterator[Any]:
-    for found in results:
-        for name, amount in found.counts.items():
-            count(name, amount)
-        yield from (report(record, skip=True) for record in found.skipped)
-        yield found.rows
+    def _outputs(self, results: Iterable[_Found]) -> Iterator[Any]:
+        for found in results:
+            for name, amount in found.counts.items():
+                count(name, amount)
+            if found.counts["pages_without_rel"] and not self._has_warned:
+                self._has_warned = True
+                remark(_NO_REL)
+            yield from (report(record, skip=True) for record in found.skipped)
+            yield found.rows
 
 
 def _read(file: File, records: list[ArchiveRecord], settings: _Settings) -> _Found:
