@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from beam_ssj.io.formats.warc import ArchiveRecord, header_value
+from beam_ssj.io.formats.warc_records import ArchiveRecord, header_value
 
 DATE = "2024-05-01T10:00:00Z"
 

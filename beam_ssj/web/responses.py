@@ -3,7 +3,7 @@
 import msgspec
 
 from beam_ssj.io.formats.bodies import Body, UnreadableRecord
-from beam_ssj.io.formats.warc import ArchiveRecord
+from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.web.markup import base_and_links, parse, shown_text
 from beam_ssj.web.pages import Page, is_web_url
 

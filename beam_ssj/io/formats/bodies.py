@@ -5,7 +5,7 @@ import re
 from w3lib.encoding import html_to_unicode
 
 from beam_ssj.io.formats.codings import CODINGS, ERRORS
-from beam_ssj.io.formats.warc import ArchiveRecord, header_value, header_values
+from beam_ssj.io.formats.warc_records import ArchiveRecord, header_value, header_values
 
 _MAX_HEAD_BYTES = 1 << 20
 _MAX_CODINGS = 5

@@ -4,7 +4,6 @@ warcio's iterator refuses a gzip file of one member, takes a truncated file for 
 is slower than decompression. So records are cut here, and a header is parsed when it is asked for.
 """
 
-import functools
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from warcio.timeutils import timestamp_to_iso_date
 from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES
 from beam_ssj.io.formats.records import TOO_LARGE, SkippedRecord
 from beam_ssj.io.formats.warc_members import Piece, archive_pieces
+from beam_ssj.io.formats.warc_records import ArchiveRecord, header_value
 from beam_ssj.io.storage.files import DamagedFile, File
 
 ARC_SIGNATURE = b"filedesc://"
@@ -24,53 +24,6 @@ _WARC_LINE = rb"WARC/\d\.\d+\r?\n"
 _ARC_LINE = rb"(?m:^)(\w+:.*) (\S+) (\d{12,14}) (\S*) (\d+)\r?\n"
 _WARC_HEAD = re.compile(_WARC_LINE + rb"(?:[^\r\n].*\n)*\r?\n")
 _SEGMENTED = "a segmented record whose continuation does not follow it in this file"
-
-
-@functools.cache
-def _field_pattern(name: str) -> re.Pattern[bytes]:
-    return re.compile(rb"\n(?i:%b)[ \t]*:(.*(?:\n[ \t].*)*)" % re.escape(name).encode())
-
-
-def header_values(head: bytes, name: str) -> list[str]:
-    """Each value of a field in a WARC or HTTP header."""
-    return list(map(_text, _field_pattern(name).findall(head)))
-
-
-def header_value(head: bytes, name: str) -> str:
-    """The first, or nothing."""
-    found = _field_pattern(name).search(head)
-    return _text(found[1]) if found else ""
-
-
-def _text(value: bytes) -> str:
-    try:
-        text = value.decode()
-    except UnicodeDecodeError:
-        text = value.decode("latin-1")
-    return (re.sub(r"\r?\n", "", text) if "\n" in text else text).strip()
-
-
-class ArchiveRecord(NamedTuple):
-    """One whole record. An ARC record is given the header that it would have in a WARC file."""
-
-    offset: int  # in the decompressed file
-    kind: str  # its WARC-Type
-    head: bytes
-    block: memoryview
-    stored: memoryview  # header, block and the blank lines after them
-    problem: str = ""  # why its content cannot be used, though the file around it is sound
-
-    def header(self, name: str) -> str:
-        return self.url if name.lower() == "warc-target-uri" else header_value(self.head, name)
-
-    @property
-    def url(self) -> str:
-        url = header_value(self.head, "WARC-Target-URI")
-        return (url[1:-1] if url[:1] + url[-1:] == "<>" else url).replace(" ", "%20")
-
-    @property
-    def raw(self) -> bytes:
-        return bytes(self.stored)
 
 
 class _Misframed(Exception):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from beam_ssj.io.formats.bodies import Body, UnreadableRecord
-from beam_ssj.io.formats.warc import ArchiveRecord
+from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.revisions.rows import EMPTY, MAX_TEXT_BYTES, PRESENT, STUB, Revision
 from beam_ssj.revisions.selection import timestamp_of
 

@@ -11,7 +11,8 @@ from beam_ssj.io.formats.base import Fields, Format, ReadOptions
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.lines import BLOCK_BYTES
 from beam_ssj.io.formats.records import Records, SkippedRecord, Split
-from beam_ssj.io.formats.warc import ARC_SIGNATURE, ArchiveRecord, read_archive
+from beam_ssj.io.formats.warc import ARC_SIGNATURE, read_archive
+from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.storage.files import File
 from beam_ssj.web.formats.crawl import is_wat
 from beam_ssj.web.responses import captured_text, is_web_capture

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import Framing, SkippedRecord, read_all
-from beam_ssj.io.formats.warc import ArchiveRecord, read_archive
+from beam_ssj.io.formats.warc import read_archive
+from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.formats.word_lists import BLANK_LINE
 from beam_ssj.io.storage.files import File, Location
 from beam_ssj.web.pages import Page

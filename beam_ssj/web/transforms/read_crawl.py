@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import SkippedRecord
-from beam_ssj.io.formats.warc import ArchiveRecord
+from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, Location, PathLike
