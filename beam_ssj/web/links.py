@@ -49,7 +49,7 @@ class ExternalLinks:
         self._written = written_links(pages)
         self._read_pages()
         self._classify()
-        self._choose_external()
+        self._chosen, self._hosts = self._external()
         external = len(self._chosen)
         if skip_nofollow:
             kept = ~self._nofollow()
@@ -131,7 +131,8 @@ class ExternalLinks:
     def _domains(self, hosts: pa.Array) -> pa.Array:
         return registered_domains(hosts, self._private_domains)
 
-    def _choose_external(self) -> None:
+    def _external(self) -> tuple[Array, pa.Array]:
+        """The numbers of the external links, and their hosts."""
         parsed, parsed_hosts = [], []
         for link, written, base in self._as_written(np.flatnonzero(self._kinds == UNSETTLED)):
             try:
@@ -153,7 +154,7 @@ class ExternalLinks:
         own = self._own_domains.take(self._written.owners[chosen])
         external = np.flatnonzero(flags(pc.not_equal(self._domains(hosts), own)))
         external = external[np.argsort(chosen[external], kind="stable")]
-        self._chosen, self._hosts = chosen[external], hosts.take(external)
+        return chosen[external], hosts.take(external)
 
     def _nofollow(self) -> Array:
         rels = self._written.strings(REL, self._chosen).dictionary_encode()

@@ -90,7 +90,7 @@ class Body:
                     raise UnreadableRecord(f"the body expands to more than {limit >> 20} MiB")
         except UnreadableRecord:
             raise
-        except (EOFError, *ERRORS) as error:
+        except ERRORS as error:
             if not decoded and _was_stored_decoded(content, coding):
                 return content
             if not isinstance(error, EOFError):

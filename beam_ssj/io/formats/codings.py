@@ -1,7 +1,7 @@
 """Undoing HTTP's transfer and content codings (RFC 9110, section 8.4.1; RFC 9112, section 7).
 
-Each gives the bytes piece by piece, so that the caller can stop at a limit. Data that ends early
-raises EOFError, and other damage one of ERRORS.
+Each gives the bytes piece by piece, so that the caller can stop at a limit. Damage raises one of
+ERRORS: EOFError if the data ends early.
 """
 
 import re
@@ -13,7 +13,8 @@ import brotli
 import zstandard
 from isal import isal_zlib
 
-ERRORS = (ValueError, zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError)
+ERRORS: tuple[Any, ...]
+ERRORS = (EOFError, ValueError, zlib.error, isal_zlib.error, brotli.error, zstandard.ZstdError)
 _PIECE_BYTES = 1 << 20
 _CHUNK_SIZE = re.compile(rb"[ \t]*([0-9a-fA-F]+)[ \t]*(?:;.*)?(?:\r?\n|\r?\Z)")
 _LINE_END = re.compile(rb"\r?\n|\r?\Z")

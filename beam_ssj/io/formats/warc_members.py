@@ -25,7 +25,7 @@ from beam_ssj.native.threads import read_ahead
 
 READ_BYTES = 12 << 20
 _STEP_BYTES = 1 << 10  # of compressed data: a call that fails gives none of its output
-_ERRORS = (EOFError, isal_zlib.error, zstandard.ZstdError)
+_ERRORS: tuple[Any, ...] = (EOFError, isal_zlib.error, zstandard.ZstdError)
 _ZIP_ERRORS = (EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
 _STARTS = {".gz": b"\x1f\x8b\x08", ".zst": zstandard.FRAME_HEADER}
 _DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"

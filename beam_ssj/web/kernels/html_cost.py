@@ -31,8 +31,8 @@ class State(NamedTuple):
 
 
 def new_state() -> State:
-    lists = (np.empty((_CAPACITY, width), np.int64) for width in (2, 4))
-    return State(*lists, np.zeros(6, np.int64))
+    stack, formatting = (np.empty((_CAPACITY, width), np.int64) for width in (2, 4))
+    return State(stack, formatting, np.zeros(6, np.int64))
 
 
 @step

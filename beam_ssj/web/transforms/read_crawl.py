@@ -88,7 +88,7 @@ class WatAnchors(Transform):
 
     _output = "links"
     _row_type: type = Link
-    _rows_of = staticmethod(_LinkRows)
+    _rows_of: Callable[[ExternalLinks], Rows] = staticmethod(_LinkRows)
 
     def __init__(
         self,
