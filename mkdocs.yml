@@ -35,6 +35,8 @@ nav:
       - docs/jobs.md
       - docs/dedup.md
       - docs/matching.md
+      - docs/passages.md
+      - docs/decontaminate.md
       - docs/stored-index.md
       - docs/lsh.md
       - docs/web.md

@@ -5,76 +5,91 @@ marks are the same text if `anchor` and `hash` agree. `place` orders the documen
 where one waits.
 """
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, groups, single_chunk
+from beam_ssj.native.hashing import hash_partitions
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering, free_table
 
 kernels = LazyModule("beam_ssj.dedup.kernels.runs")
 
-_ALIKE = ("place", "shelf")
+_MARK = np.dtype(
+    [("anchor", "u8"), ("hash", "u8"), ("place", "i8"), ("start", "u4"), ("count", "u4")]
+)
+_OPAQUE = np.dtype((np.void, _MARK.itemsize))  # which NumPy copies whole, not field by field
 
 
-def marks_table(
-    anchors: Array, hashes: Array, places: Array, shelf: int, starts: Array, counts: Array
-) -> pa.Table:
-    return pa.table(
-        {
-            "anchor": anchors,
-            "hash": hashes,
-            "place": places,
-            "shelf": np.full(len(places), shelf, np.int64),
-            "start": starts.astype(np.uint32),
-            "count": counts.astype(np.uint32),
-        }
-    )
+@dataclass(frozen=True)
+class Marks:
+    """A shelf holds a range of places, so a few places tell the shelves of all the marks."""
+
+    rows: Array
+    shelves: dict[int, int]  # by the first place of each batch of texts
+
+    @classmethod
+    def of(
+        cls, anchors: Array, hashes: Array, places: Array, shelf: int, starts: Array, counts: Array
+    ) -> Self:
+        rows = np.empty(len(places), _MARK)
+        for name, column in zip(
+            _MARK.names or (), (anchors, hashes, places, starts, counts), strict=True
+        ):
+            rows[name] = column
+        return cls(rows.view(_OPAQUE), dict.fromkeys(places[:1].tolist(), shelf))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        shelves = {place: shelf for part in parts for place, shelf in part.shelves.items()}
+        return cls(np.concatenate([part.rows for part in parts]), shelves)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def nbytes(self) -> int:
+        return self.rows.nbytes
+
+    def by_anchor(self, partitions: int) -> Iterator[tuple[int, "Marks"]]:
+        for partition, rows in groups(hash_partitions(self.rows.view(_MARK)["anchor"], partitions)):
+            yield partition, Marks(self.rows.take(rows), self.shelves)
+
+    def shelves_at(self, places: Array) -> Array:
+        firsts, shelves = np.array(sorted(self.shelves.items()), np.int64).reshape(-1, 2).T
+        return np.asarray(shelves[np.searchsorted(firsts, places, "right") - 1])
 
 
-def compact(marks: pa.Table) -> pa.Table:
-    """For the time that they wait: neighbours mostly share a document."""
-    return _recoded(marks, pc.run_end_encode)
-
-
-def expanded(parts: Iterable[pa.Table]) -> pa.Table:
-    return _recoded(pa.concat_tables(parts), pc.run_end_decode).combine_chunks()
-
-
-def _recoded(marks: pa.Table, recode: Callable[[Any], Any]) -> pa.Table:
-    columns = zip(marks.column_names, marks.columns, strict=True)
-    return pa.table({name: recode(each) if name in _ALIKE else each for name, each in columns})
-
-
-def verdicts(marks: pa.Table, finds_rivals: bool) -> pa.Table:
+def verdicts(marks: Marks, finds_rivals: bool) -> pa.Table:
     """Of all the marks with some anchors: the copies, and with `finds_rivals` those in doubt.
 
     Segments with one anchor that differ may still share windows, so they are `in_doubt`. Of such
     a copy every window came before, but perhaps earlier than at `first_place`.
     """
     anchors, hashes, places, starts = (
-        marks[name].to_numpy() for name in ("anchor", "hash", "place", "start")
+        marks.rows.view(_MARK)[name] for name in ("anchor", "hash", "place", "start")
     )
     earliest = np.empty(len(marks), np.int64)
     kernels.find_earliest(anchors, hashes, places, starts, free_table(len(marks)), earliest)
     is_copy, in_doubt = earliest != np.arange(len(marks)), np.zeros(len(marks), bool)
     if finds_rivals:
-        numbers = Numbering(anchors).codes
+        numbers = Numbering(anchors.copy()).codes
         in_doubt = np.bincount(numbers[~is_copy])[numbers] > 1
     rows = np.flatnonzero(is_copy | in_doubt)
-    firsts = earliest[rows]
+    found, firsts = marks.rows.take(rows).view(_MARK), places[earliest[rows]]
     return pa.table(
         {
-            **{name: marks[name].take(rows) for name in ("place", "shelf", "start", "count")},
-            "anchor": anchors[rows] * in_doubt[rows],  # zeros cost a shuffle nothing
+            **{name: found[name].copy() for name in ("place", "start", "count")},
+            "shelf": marks.shelves_at(found["place"]),
+            "anchor": found["anchor"] * in_doubt[rows],  # zeros cost a shuffle nothing
             "is_copy": is_copy[rows],
             "in_doubt": in_doubt[rows],
-            "first_place": places[firsts] * is_copy[rows],
-            "first_shelf": marks["shelf"].to_numpy()[firsts] * is_copy[rows],
+            "first_place": firsts * is_copy[rows],
+            "first_shelf": marks.shelves_at(firsts) * is_copy[rows],
         }
     )
 
@@ -82,7 +97,8 @@ def verdicts(marks: pa.Table, finds_rivals: bool) -> pa.Table:
 def in_text_order(found: pa.Table) -> pa.Table:
     """Of two verdicts on one window, the certain one comes first."""
     within = found["start"].to_numpy().astype(np.int64) << 1 | np.asarray(found["in_doubt"])
-    documents = np.unique(found["place"].to_numpy(), return_inverse=True)[1]
+    encoded = single_chunk(found["place"]).dictionary_encode()
+    documents = np.argsort(np.argsort(encoded.dictionary.to_numpy()))[encoded.indices.to_numpy()]
     return found.take(np.argsort(documents << 33 | within))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.dedup.repeats import marks_table
+from beam_ssj.dedup.repeats import Marks
 from beam_ssj.dedup.runs import joined, run_hashes
 from beam_ssj.errors import InputError
 from beam_ssj.native.arrays import Array, binary_array, ranges, string_buffers
@@ -80,18 +80,18 @@ class WordRuns:
         words = self.tokenizer.words(texts)
         return run_hashes(words.hashes(), self.length - self._choices + 1), words.offsets
 
-    def marks(self, some: Texts) -> pa.Table:
+    def marks(self, some: Texts) -> Marks:
         grams, offsets = self._grams(some.texts)
         out = np.empty((len(grams), 4), np.uint64)
         count = kernels.winnow(grams, offsets, self.length, self._choices, out)
-        anchors, hashes, starts, counts = out[:count].T.copy()
+        anchors, hashes, starts, counts = out[:count].T
         rows = np.searchsorted(offsets, starts.view(np.int64), "right") - 1
         starts = starts.view(np.int64) - offsets[rows]
         # Least hashes have leading zeros, and those bits choose the partition.
         anchors *= np.uint64(0xC4CEB9FE1A85EC53)
-        return marks_table(anchors, hashes, some.places[rows], some.shelf, starts, counts)
+        return Marks.of(anchors, hashes, some.places[rows], some.shelf, starts, counts)
 
-    def window_marks(self, some: Texts, asked: pa.Table) -> pa.Table:
+    def window_marks(self, some: Texts, asked: pa.Table) -> Marks:
         """A mark for each single window."""
         grams, offsets = self._grams(some.texts)
         counts = asked["count"].to_numpy().astype(np.int64)
@@ -101,7 +101,7 @@ class WordRuns:
         hashes = joined(grams[firsts], grams[firsts + self._choices - 1])
         anchors = np.repeat(asked["anchor"].to_numpy(), counts)
         ones = np.ones(len(rows), np.uint32)
-        return marks_table(anchors, hashes, some.places[rows], some.shelf, starts, ones)
+        return Marks.of(anchors, hashes, some.places[rows], some.shelf, starts, ones)
 
     def spans(self, some: Texts, copies: pa.Table) -> Spans:
         """Each stretch of words that the copies, in text order, cover."""
@@ -129,7 +129,7 @@ class Lines:
     min_words: int
     paragraphs: bool
 
-    def marks(self, some: Texts) -> pa.Table:
+    def marks(self, some: Texts) -> Marks:
         content, offsets = string_buffers(some.texts)
         bounds = np.empty(offsets[-1] - offsets[0] + 1, np.int64)
         count = line_kernels.split_lines(content, offsets, self.paragraphs, bounds)
@@ -145,7 +145,7 @@ class Lines:
         )
         rows = np.searchsorted(offsets, bounds[lines], "right") - 1
         within, lengths = bounds[lines] - offsets[rows], np.diff(bounds)[lines]
-        return marks_table(anchors, hashes, some.places[rows], some.shelf, within, lengths)
+        return Marks.of(anchors, hashes, some.places[rows], some.shelf, within, lengths)
 
     def spans(self, some: Texts, copies: pa.Table) -> Spans:
         words, rows = self.tokenizer.spans(some.texts), some.rows_of(copies)

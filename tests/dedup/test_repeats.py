@@ -5,7 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from beam_ssj.dedup.repeats import doubts, in_text_order, verdicts
+from beam_ssj.dedup.repeats import Marks, doubts, in_text_order, verdicts
 from beam_ssj.dedup.units import Texts, unit_named
 from beam_ssj.text.tokenizer import Tokenizer
 
@@ -19,7 +19,7 @@ def cuts(documents, name, min_words):
     """The cuts, and the ids of the documents that have no word left."""
     unit, some = unit_named(name, min_words, Tokenizer()), texts_of(documents)
     marks = unit.marks(some)
-    found = in_text_order(verdicts(marks[::-1], name == "words"))
+    found = in_text_order(verdicts(Marks(marks.rows[::-1].copy(), marks.shelves), name == "words"))
     if name == "words":
         windows = verdicts(unit.window_marks(some, doubts(found)), False)
         found = in_text_order(pa.concat_tables([found.filter(found["is_copy"]), windows]))

@@ -104,7 +104,7 @@ def _test_readers(arguments: Arguments) -> list[ReadDocuments]:
 
 def _described(shares: list[LeakedShare]) -> Iterator[str]:
     for source, items, leaked, short in shares:
-        unsearched = f"; {short:,} are too short to search for" if short else ""
+        unsearched = f"; {short:,} too short to search for" if short else ""
         yield f"{source}: {leaked:,} of {items:,} items leaked ({leaked / items:.1%}){unsearched}"
 
 

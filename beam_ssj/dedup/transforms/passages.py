@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.dedup import repeats
 from beam_ssj.dedup.keep import Preference
+from beam_ssj.dedup.repeats import Marks
 from beam_ssj.dedup.transforms.corpus import Corpus
 from beam_ssj.dedup.transforms.input_order import in_input_order, shelf_number
 from beam_ssj.dedup.units import (
@@ -28,8 +29,7 @@ from beam_ssj.dedup.units import (
 )
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.read.cuts import ChangedTexts, cut, with_cuts
-from beam_ssj.native.arrays import groups, pieces, string_buffers
-from beam_ssj.native.hashing import hash_partitions
+from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.rows import RemovedPassage
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize
 from beam_ssj.wiring.batches import Rows, Unpack
@@ -138,11 +138,11 @@ def _pieces(documents: DocumentBatch) -> Iterator[Texts]:
 def _marks(some: Texts, unit: Unit) -> Iterator[Any]:
     yield Count("documents", len(some.texts))
     if len(marks := unit.marks(some)):
-        yield Rows(repeats.compact(marks))
+        yield marks
 
 
-def _window_marks(visit: _Visit, unit: WordRuns) -> Iterator[Rows]:
-    yield Rows(repeats.compact(unit.window_marks(*visit)))
+def _window_marks(visit: _Visit, unit: WordRuns) -> Iterator[Marks]:
+    yield unit.window_marks(*visit)
 
 
 def _verdicts(marks: beam.PCollection, label: str, finds_rivals: bool) -> beam.PCollection:
@@ -152,14 +152,12 @@ def _verdicts(marks: beam.PCollection, label: str, finds_rivals: bool) -> beam.P
     return groups_in_threads(by_anchor, f"Judge{label}", _judged, finds_rivals, keyed=True)
 
 
-def _by_anchor(batches: list[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
-    marks = repeats.expanded(batch.table for batch in batches)
-    for partition, rows in groups(hash_partitions(marks["anchor"].to_numpy(), partitions)):
-        yield partition, Rows(repeats.compact(marks.take(rows)))
+def _by_anchor(parts: list[Marks], partitions: int) -> Iterator[tuple[int, Marks]]:
+    return Marks.concatenate(parts).by_anchor(partitions)
 
 
-def _judged(batches: list[Rows], finds_rivals: bool) -> Iterator[tuple[int, Rows]]:
-    found = repeats.verdicts(repeats.expanded(batch.table for batch in batches), finds_rivals)
+def _judged(parts: list[Marks], finds_rivals: bool) -> Iterator[tuple[int, Rows]]:
+    found = repeats.verdicts(Marks.concatenate(parts), finds_rivals)
     shelves, found = found["shelf"].to_numpy(), found.drop_columns("shelf")
     for shelf, rows in by_shelf(shelves):
         yield shelf, Rows(found.take(rows))
