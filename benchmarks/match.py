@@ -118,15 +118,16 @@ def speed(dictionary: Path, python: str, queries: int | None, output: Path) -> N
 
 
 def growth(data: Path, counts: list[int], output: Path) -> None:
-    show("Records a side", "Takes", "Pairs")
+    show("Records a side", "Takes", "Pairs", "With --block_on town")
     for count in counts:
         left, right = (
             cached(data / f"people-{count}-{side}.csv", lambda: people(count, side))  # noqa: B023
             for side in (0, 1)
         )
         sides = "--input", left, "--right", right
-        timing = measure(ours("match", *sides, "--memory", "4G", "--output", output))
-        show(f"{count:,}", timing, f"{output.read_text().count(chr(10)) - 1:,}")
+        command = ours("match", *sides, "--memory", "4G", "--output", output)
+        blocked, timing = measure([*command, "--block_on", "town"]), measure(command)
+        show(f"{count:,}", timing, f"{len(output.read_text().splitlines()) - 1:,}", blocked)
 
 
 def main() -> None:
@@ -134,7 +135,7 @@ def main() -> None:
     parser.add_argument("--records", type=Path, help="the folder of the public tables")
     parser.add_argument("--dictionary", type=Path, help="GCIDE as JSON Lines, a paragraph a record")
     parser.add_argument("--peer_queries", type=int, help="time the peer's search on only so many")
-    parser.add_argument("--counts", type=int, nargs="*", default=[100_000, 300_000, 1_000_000])
+    parser.add_argument("--counts", type=int, nargs="*", default=[100_000, 200_000, 1_000_000])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "pairs.tsv")

@@ -37,7 +37,7 @@ def add_options(parser: Parser) -> None:
 
 def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
     yield from join_options.remarks(arguments, figures)
-    if arguments.top_k and arguments.threshold is join_options.DEFAULT_THRESHOLD:
+    if arguments.top_k and "threshold" not in arguments.given and not arguments.index:
         yield (
             f"--top_k chose only among pairs from the default --threshold {arguments.threshold} "
             "on; lower it, or use the job match, which needs none and weighs rare words more"

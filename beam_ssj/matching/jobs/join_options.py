@@ -20,20 +20,9 @@ _LSH_ONLY = ("num_hashes", "rows_per_band", "shifted", "max_block_size")
 _SUSPICIOUS_SIZE, _SUSPICIOUS_SHARE, _ALWAYS_SUSPICIOUS = 100, 0.01, 10_000
 
 
-class _Unchosen(str):
-    """A default that can be told from the same value when it is typed."""
-
-
-DEFAULT_THRESHOLD = _Unchosen("0.8")
-
-
 def add_options(parser: Parser, with_right: bool = True, methods: Sequence[str] = METHODS) -> None:
     add = parser.add_argument_group("matching").add_argument
-    add(
-        "--threshold",
-        default=DEFAULT_THRESHOLD,
-        help="the least similarity, inclusive (default: 0.8)",
-    )
+    add("--threshold", default="0.8", help="the least similarity, inclusive (default: 0.8)")
     add("--measure", choices=MEASURES, default="jaccard", help="default: jaccard")
     add(
         "--method",
