@@ -16,21 +16,21 @@ from harness import PEERS, measure, ours, parser_for, show
 from inputs import cached, vocabulary, zipf_draws
 from isal import igzip
 
-SHARDS, ITEMS, PLANTED = 64, 100_000, 335
+SHARDS, PEER_SHARDS, ITEMS, PLANTED = 64, 8, 100_000, 335
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 
-def shards_of(corpus: Path) -> Path:
-    folder = corpus.with_suffix("") / "documents"  # Dolma insists on this name
+def shards_of(corpus: Path, count: int, every: int = 1) -> Path:
+    """Every so-manieth record, in gzipped files with a README among them."""
+    folder = corpus.with_name(f"{corpus.stem}-{count}-{every}") / "documents"  # for Dolma
     if not (readme := folder / "README.md").exists():
         folder.mkdir(parents=True, exist_ok=True)
         with corpus.open("rb") as lines:
-            for number in range(SHARDS):
-                end = corpus.stat().st_size * (number + 1) // SHARDS
+            for number in range(count):
+                some = lines.readlines(corpus.stat().st_size // count + 1)
                 with igzip.open(folder / f"shard-{number:02}.jsonl.gz", "wb") as shard:
-                    while lines.tell() < end:
-                        shard.write(lines.readline())
-        readme.write_text(f"# {corpus.stem} in {SHARDS} shards\n")
+                    shard.writelines(some[::every])
+        readme.write_text(f"# {corpus.stem} in {count} shards\n")
     return folder
 
 
@@ -41,11 +41,13 @@ def item_lines(corpus: Path) -> Iterator[str]:
         texts = (json.loads(line)["text"] for line in itertools.islice(lines, 0, None, 25))
         found = (each for text in texts if len(each := re.findall(r"[^\W_]+", text)) > 400)
         sources = list(itertools.islice(found, PLANTED))
-    for number, size in enumerate(rng.integers(5, 101, ITEMS).tolist()):
+    sizes = rng.integers(5, 101, ITEMS).tolist()
+    drawn = iter(zipf_draws(rng, words, sum(sizes)))
+    for number, size in enumerate(sizes):
         if number < len(sources):
             name, text = f"planted-{number}", sources[number][250 : 250 + size]
         else:
-            name, text = f"made-up-{number}", zipf_draws(rng, words, size)
+            name, text = f"made-up-{number}", list(itertools.islice(drawn, size))
         yield json.dumps({"id": name, "text": " ".join(text)})
 
 
@@ -56,11 +58,13 @@ def planted_in(removed: Path) -> int:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--corpus", default="linux", help="the name of a .jsonl file in --data")
+    parser.add_argument("--every", type=int, default=10, help="peers get one document in so many")
     arguments = parser.parse_args()
     corpus, python = arguments.data / f"{arguments.corpus}.jsonl", arguments.peer_python
     tests = cached(arguments.data / f"{corpus.stem}-items.jsonl", lambda: item_lines(corpus))
-    shards, scratch = shards_of(corpus), Path(tempfile.mkdtemp())
-    files, kept, removed = sorted(shards.glob("*.gz")), scratch / "kept.jsonl", scratch / "hits.tsv"
+    shards, scratch = shards_of(corpus, SHARDS), Path(tempfile.mkdtemp())
+    part = shards_of(corpus, PEER_SHARDS, arguments.every)
+    files, kept, removed = sorted(part.glob("*.gz")), scratch / "kept.jsonl", scratch / "hits.tsv"
     lsh, against = ["--method", "lsh", "--ngram", 5], ["--against", tests]
     assay = {"name": "t", "dataset": "json", "data_files": {"test": str(tests)}}
     assay |= {"splits": ["test"], "fields": ["text"]}
@@ -75,16 +79,17 @@ def main() -> None:
     runs = {
         "dedup-lsh": whole("dedup", *lsh),
         "passages": whole("passages"),
+        "passages-line": whole("passages", "--unit", "line"),
         "join-lsh": whole("join", *lsh, output=scratch / "pairs.tsv"),
         "decontaminate": whole("decontaminate", *against, "--removed", removed),
-        "shards-words": mirrored("passages", shards, "words"),
-        "dolma-words": [python, PEERS / "dolma_deduper.py", shards, 50],
-        "shards-lines": mirrored("passages", shards, "lines", "--unit", "line"),
-        "dolma-lines": [python, PEERS / "dolma_deduper.py", shards],
-        "shards-13": mirrored("decontaminate", shards, "13", *against, "--ngram", 13, "--any"),
+        "part-words": mirrored("passages", part, "words"),
+        "dolma-words": [python, PEERS / "dolma_deduper.py", part, 50],
+        "part-lines": mirrored("passages", part, "lines", "--unit", "line"),
+        "dolma-lines": [python, PEERS / "dolma_deduper.py", part],
+        "part-13": mirrored("decontaminate", part, "13", *against, "--ngram", 13, "--any"),
         "corpus-assay": [
             *(Path(python).with_name("corpus-assay"), "run", "--config", scratch / "assay.yaml"),
-            *("--input", f"{shards}/*.gz", "--out-dir", scratch / "assay", "--workers", 2),
+            *("--input", f"{part}/*.gz", "--out-dir", scratch / "assay", "--workers", 2),
             *("--index-cache-dir", scratch / "index", "--allow-unpinned"),
         ],
         "lm-eval": [python, PEERS / "lm_eval_ngrams.py", tests, *files],
@@ -96,20 +101,20 @@ def main() -> None:
     show(*["---"] * 3)
     try:
         for name, command in runs.items():
-            if arguments.only and not name.startswith(tuple(arguments.only)):
+            if arguments.only and name not in arguments.only:
                 continue
             timing, checked = measure(command, HF_HOME=str(scratch / "hf"), **OFFLINE), ""
             if name == "decontaminate":
                 checked = f"{planted_in(removed)} of {PLANTED} planted items found"
             elif name.startswith("chain"):
                 names = {each.name for each in (scratch / name[-1]).iterdir()} - {"_SUCCESS"}
-                if names != {each.name for each in files}:
+                if names != {each.name for each in shards.glob("*.gz")}:
                     raise SystemExit(f"{name} wrote {sorted(names)}")
                 checked = f"{len(names)} shards of the same names"
             show(name, timing, checked)
     finally:
         shutil.rmtree(scratch)
-        shutil.rmtree(shards.with_name("attributes"), ignore_errors=True)  # Dolma's output
+        shutil.rmtree(part.with_name("attributes"), ignore_errors=True)  # Dolma's output
 
 
 if __name__ == "__main__":
