@@ -146,6 +146,20 @@ def test_a_folder_of_parts_replaces_an_earlier_one(bucket, run, local_pairs):
     assert sorted(rows) == sorted(local_pairs.splitlines()[1:])
 
 
+def test_a_mirror_replaces_an_earlier_one(bucket, run):
+    bucket.put("in/a/1.txt", b"x\ny\n")
+    bucket.put("in/b/1.txt", b"y\n")
+    call = "passages", "--unit", "line", "--mirror", "--output", bucket / "out/", *bucket.flags
+
+    def written():
+        return {key[4:]: value for key, value in bucket.contents().items() if key[:4] == "out/"}
+
+    run(*call, "--input", bucket / "in/")
+    assert written() | {"_SUCCESS": b""} == {"a/1.txt": b"x\ny\n", "b/1.txt": b"", "_SUCCESS": b""}
+    run(*call, "--input", bucket / "in/b/")
+    assert written() | {"_SUCCESS": b""} == {"1.txt": b"y\n", "_SUCCESS": b""}
+
+
 def test_an_empty_result_is_an_empty_file(bucket, folder, run):
     (folder / "unlike.txt").write_text("a\nb\n")
     run("--input", "unlike.txt", "--output", bucket / "pairs.jsonl", *bucket.flags)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.io.formats.columns import field_steps
-from beam_ssj.native.arrays import Array, binary_array, span_strings, string_buffers
+from beam_ssj.native.arrays import Array, binary_array, groups, span_strings, string_buffers
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.io.write.kernels")
@@ -59,8 +59,8 @@ class Objects:
     def _by_keys(self) -> Iterator[tuple[list[int], Array]]:
         """Each list of keys, with the objects that have it."""
         lists = binary_array(self._codes, self._bounds * self._codes.itemsize).dictionary_encode()
-        for number, codes in enumerate(lists.dictionary.to_pylist()):
-            objects = np.flatnonzero(np.asarray(lists.indices) == number)
+        for number, objects in groups(np.asarray(lists.indices)):
+            codes = lists.dictionary[number].as_py()
             yield np.frombuffer(codes, self._codes.dtype).tolist(), objects
 
 
@@ -79,8 +79,8 @@ def _with_string(record: memoryview, start: int, stop: int, text: str, in_ascii:
     """A value that had only escapes beyond ASCII gets only escapes."""
     old = bytes(record[start:stop])
     value = old.strip()
-    if not value.startswith((b'"', b"null")):
-        raise ValueError("is not one string")
+    if value[:1] in b"[{":
+        raise ValueError("is a list, an object or nothing")
     is_escaped = not text.isascii() and (in_ascii or value.isascii())
     new = json.dumps(text).encode() if is_escaped else msgspec.json.encode(text)
     start += len(old) - len(old.lstrip())
