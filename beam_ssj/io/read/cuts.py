@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.io.read.rereading import Origin
 from beam_ssj.native.arrays import (
     Array,
     are_among,
@@ -15,6 +14,7 @@ from beam_ssj.native.arrays import (
     span_strings,
     string_buffers,
 )
+from beam_ssj.wiring.documents import Origin
 
 
 def cut(texts: pa.Array, places: Array, cuts: pa.Table) -> pa.Array:
@@ -65,7 +65,7 @@ def cuts_of(origin: object) -> tuple[pa.Table, ...]:
     return origin.cuts if isinstance(origin, CutOrigin) else ()
 
 
-def with_cuts(origin: Origin | CutOrigin, cuts: pa.Table) -> CutOrigin:
+def with_cuts(origin: Origin, cuts: pa.Table) -> CutOrigin:
     whole = origin.whole if isinstance(origin, CutOrigin) else origin
     return CutOrigin(whole, (*cuts_of(origin), cuts))
 

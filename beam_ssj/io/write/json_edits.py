@@ -92,8 +92,10 @@ def with_strings(
 ) -> Iterator[bytes]:
     content, offsets = string_buffers(records)
     starts, stops = np.maximum(Objects.of(records).values(dotted) - offsets[:-1], 0).tolist()
-    for bounds, *value in zip(pairwise(offsets.tolist()), starts, stops, texts, strict=True):
-        yield _with_string(content.data[slice(*bounds)], *value, in_ascii)
+    for bounds, start, stop, text in zip(
+        pairwise(offsets.tolist()), starts, stops, texts, strict=True
+    ):
+        yield _with_string(content.data[slice(*bounds)], start, stop, text, in_ascii)
 
 
 def members_of(fields: pa.Table, in_ascii: bool) -> pa.Array:
