@@ -46,8 +46,8 @@ class HashLists(NamedTuple):
         return type(self)(self.offsets, hashes)
 
     def distinct(self) -> Self:
-        offsets, hashes = self.offsets.copy(), self.hashes.copy()
-        kernels.drop_repeated_hashes(offsets, hashes, table_for(self.sizes))
+        offsets, hashes = self.offsets.copy(), np.empty_like(self.hashes)
+        kernels.drop_repeated_hashes(offsets, self.hashes, table_for(self.sizes), hashes)
         return type(self)(offsets, hashes[: offsets[-1]])
 
 

@@ -26,7 +26,9 @@ from beam_ssj.join.task_arrays import Keys, Members, Postings, Scratch
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import popcount
-from beam_ssj.native.kernels import slot_of
+from beam_ssj.native.kernels import look_ahead, slot_of
+
+_FITS_THE_CACHE = 4096  # tokens in a table
 
 
 @step
@@ -41,13 +43,16 @@ def _clear(room: Array, size: int) -> int:
 
 
 @kernel
-def drop_repeated_hashes(offsets: Array, hashes: Array, room: Array) -> None:
-    """Keep the first of each hash in each set, in place."""
+def drop_repeated_hashes(offsets: Array, hashes: Array, room: Array, out: Array) -> None:
+    """Copy the first of each hash in each set, and move `offsets` to them."""
     start, kept = 0, 0
     for row in range(len(offsets) - 1):
         stop = offsets[row + 1]
-        table, own, size = room[: _clear(room, stop - start)], hashes[kept:], 0
-        for token in hashes[start:stop]:
+        table, given, own = room[: _clear(room, stop - start)], hashes[start:stop], out[kept:]
+        size = 0
+        for index, token in enumerate(given):
+            if len(given) > _FITS_THE_CACHE:
+                look_ahead(table, given, index)
             slot = slot_of(table, own, token)
             if table[slot] < 0:
                 table[slot], own[uint64(size)] = size, token
