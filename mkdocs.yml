@@ -41,6 +41,7 @@ nav:
       - docs/lsh.md
       - docs/web.md
       - docs/revisions.md
+      - docs/authors.md
   - Python:
       - docs/transforms.md
       - docs/api.md

@@ -1,58 +1,57 @@
-"""The job revisions on one huge page, against mwxml and deltas, whole process."""
+"""The job revisions against merely iterating with mwxml, whole process."""
 
+import bz2
+import lzma
+import shutil
 import tempfile
-import time
-from collections import Counter
-from itertools import islice
 from pathlib import Path
 
+import py7zr
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from harness import PEERS, measure, ours, parser_for, show
 
-from beam_ssj.io.storage.files import File
-from beam_ssj.revisions.diffs import drafts, settled
-from beam_ssj.revisions.formats.dump_ranges import DumpRange
-from beam_ssj.revisions.formats.histories import dump_histories
-from beam_ssj.revisions.selection import Selection
+LARGE, SMALL = "wikiwho-large.xml.lzma", "chwiki-latest-pages-meta-history.xml.7z"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "history.xml"
 
-CASES = "lzma", "xml", "bz2", "deltas"
-SAMPLE = 300
+
+def repacked(dump: Path, folder: Path, codec: str = "") -> Path:
+    """The dump as plain XML or as bz2, made if it is missing."""
+    made = folder / (dump.stem + codec)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not made.exists() and dump.suffix == ".7z":
+        with py7zr.SevenZipFile(dump) as archive:
+            archive.extractall(folder)
+    elif not made.exists():
+        partial = made.with_name("partial")
+        with lzma.open(dump) as source, (bz2.open if codec else open)(partial, "wb") as target:
+            shutil.copyfileobj(source, target)
+        partial.rename(made)
+    return made
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("dump", type=Path, help="X.xml.lzma; --data holds X.xml and X.xml.bz2")
+    parser.add_argument("dumps", type=Path, help=f"the folder of {LARGE} and {SMALL}")
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    plain = arguments.data / arguments.dump.stem
-    peer = arguments.peer_python, PEERS / "wiki_history.py"
+    large, small, runs = arguments.dumps / LARGE, arguments.dumps / SMALL, arguments.runs
+    cases = {
+        "start-up": lambda: EXAMPLE,
+        "xml": lambda: repacked(large, arguments.data),
+        "lzma": lambda: large,
+        "bz2": lambda: repacked(large, arguments.data, ".bz2"),
+        "chwiki": lambda: repacked(small, arguments.data),
+    }
     with tempfile.TemporaryDirectory() as folder:
         diffs = Path(folder, "diffs.parquet")
-        job = ours("revisions", "--output", diffs, "--input")
-        for case in arguments.only or CASES:
-            if case == "lzma":
-                show("lzma", measure([*job, arguments.dump]))
-                text = pc.sum(pq.read_table(diffs)["length"]).as_py()
-                show("Parquet", f"{diffs.stat().st_size:,} bytes", f"of {text:,}")
-                show("mwxml", measure([*peer, arguments.dump]))
-            elif case == "deltas":
-                idle, busy = (measure([*peer, arguments.dump, count]) for count in (0, SAMPLE))
-                show(f"deltas, {SAMPLE} revisions", f"{busy.seconds - idle.seconds:.2f} s")
-                show(f"ours, {SAMPLE} revisions", f"{first_revisions(arguments.dump):.3f} s")
-            else:
-                source = plain if case == "xml" else f"{plain}.bz2"
-                for workers in (1, 2) * (3 if case == "xml" else 1):
-                    show(f"{case}, {workers}", measure([*job, source, "--workers", workers]))
-                show(f"{case}, mwxml", measure([*peer, source]))
-
-
-def first_revisions(dump: Path) -> float:
-    """Seconds to read and diff the sample in this process, which leaves start-up aside."""
-    file = File(dump.name, str(dump), dump.stat().st_size)
-    started = time.perf_counter()
-    histories = dump_histories(DumpRange(file), Selection(), "utf8", print, Counter())
-    list(islice(settled(drafts(next(histories).steps)), SAMPLE))
-    return time.perf_counter() - started
+        for case in arguments.only or cases:
+            source = cases[case]()
+            job = measure(ours("revisions", "--input", source, "--output", diffs), runs)
+            peer = measure([arguments.peer_python, PEERS / "wiki_history.py", source], runs)
+            text = pc.sum(pq.read_table(diffs)["length"]).as_py()
+            sizes = f"{diffs.stat().st_size:,} bytes for {text:,}"
+            show(case, job, peer, f"{job.seconds / peer.seconds:.2f}", sizes)
 
 
 if __name__ == "__main__":

@@ -70,8 +70,8 @@ def _avalanche(word: Any) -> Any:
 
 
 @step
-def murmur(content: Array, at: int, stop: int) -> Any:
-    """The first half of MurmurHash3 x64-128, seed 0. Reads up to 16 bytes past `stop`."""
+def murmur_pair(content: Array, at: int, stop: int) -> tuple[Any, Any]:
+    """Both halves of MurmurHash3 x64-128, seed 0. Reads up to 16 bytes past `stop`."""
     length = uint64(stop - at)
     low = high = uint64(0)
     while stop - at >= 16:
@@ -86,7 +86,13 @@ def murmur(content: Array, at: int, stop: int) -> Any:
     low, high = low ^ length, high ^ length
     low += high
     high += low
-    return _avalanche(low) + _avalanche(high)
+    low, high = _avalanche(low), _avalanche(high)
+    return low + high, low + high + high
+
+
+@step
+def murmur(content: Array, at: int, stop: int) -> Any:
+    return murmur_pair(content, at, stop)[0]
 
 
 @kernel

@@ -4,7 +4,8 @@ import bz2
 import math
 from collections import deque
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import islice, pairwise, takewhile
 from typing import IO, NamedTuple
 
 _BLOCK, _END = 0x314159265359, 0x177245385090  # the 48 bits that begin a block, or end a stream
@@ -23,24 +24,38 @@ class Block(NamedTuple):
     content: bytes | None  # None if it is damaged
 
 
-def blocks(stream: IO[bytes], start: int, stop: float = math.inf) -> Iterator[Block]:
+def blocks(
+    stream: IO[bytes], start: int, stop: float = math.inf, threads: int = 1
+) -> Iterator[Block]:
     """The unpacked blocks that begin between two bytes, through all streams of the file."""
+    # Not the shared pool, on which a reader may itself be running.
+    with ThreadPoolExecutor(threads, thread_name_prefix="beam_ssj_bz2") as pool:
+        yield from _blocks(stream, start, stop, pool, 2 * threads - 1)
+
+
+def _blocks(
+    stream: IO[bytes], start: int, stop: float, pool: Executor, at_once: int
+) -> Iterator[Block]:
     window = _Window(stream, start)
     marks = window.marks()
-    ahead = deque(islice(marks, 3))
+    ahead = deque(islice(marks, at_once + 2))
     if start == 0 and ahead[0].bit != _HEADER_BITS:  # the first mark itself is damaged
         yield Block(0, None)
     is_first = start > 0
+    begun: dict[_Mark, Future[bytes | None]] = {}
     while len(ahead) > 1 and ahead[0].bit < 8 * stop:
+        for each, following in islice(pairwise(ahead), at_once):
+            if each.magic == _BLOCK and each.bit < 8 * stop and each not in begun:
+                begun[each] = pool.submit(_unpacked, window.wrapped(each.bit, following.bit))
         mark = ahead.popleft()
         content: bytes | None
         if mark.magic == _END:
             content = b"" if _ends_stream(mark, ahead[0]) else None
         else:
-            content = window.unpacked(mark.bit, ahead[0].bit)
+            content = begun.pop(mark).result()
             # The magic can occur by chance, which makes the block before it seem cut short.
             if content is None and len(ahead) > 1:
-                content = window.unpacked(mark.bit, ahead[1].bit)
+                content = _unpacked(window.wrapped(mark.bit, ahead[1].bit))
                 if content is not None:
                     ahead.popleft()
         if content is None and is_first and _is_chance(stream, mark, ahead[0]):
@@ -49,7 +64,7 @@ def blocks(stream: IO[bytes], start: int, stop: float = math.inf) -> Iterator[Bl
             yield Block(mark.bit // 8, content)
         is_first = False
         window.forget_before(ahead[0].bit // 8)
-        ahead.extend(islice(marks, 3 - len(ahead)))
+        ahead.extend(islice(marks, at_once + 2 - len(ahead)))
 
 
 def _ends_stream(end: _Mark, following: _Mark) -> bool:
@@ -63,7 +78,7 @@ def _is_chance(stream: IO[bytes], mark: _Mark, following: _Mark) -> bool:
     """Whether the mark lies within a sound block."""
     window = _Window(stream, max(0, mark.bit // 8 - _MAX_BLOCK_BYTES))
     before = list(takewhile(lambda each: each.bit < following.bit, window.marks()))
-    return len(before) > 1 and window.unpacked(before[-2].bit, following.bit) is not None
+    return len(before) > 1 and _unpacked(window.wrapped(before[-2].bit, following.bit)) is not None
 
 
 class _Window:
@@ -91,8 +106,8 @@ class _Window:
         del self._held[: position - self._start]
         self._start = position
 
-    def unpacked(self, first_bit: int, stop_bit: int) -> bytes | None:
-        """The content of these bits, wrapped as a stream of one block, if its CRC holds."""
+    def wrapped(self, first_bit: int, stop_bit: int) -> bytes | None:
+        """These bits as a stream of one block, if they can be one."""
         size = stop_bit - first_bit
         if not _MAGIC_BITS + _CRC_BITS < size <= 8 * _MAX_BLOCK_BYTES:
             return None
@@ -101,10 +116,15 @@ class _Window:
         crc = block >> (size - _MAGIC_BITS - _CRC_BITS) & 0xFFFFFFFF
         wrapped = (block << _MAGIC_BITS | _END) << _CRC_BITS | crc
         size += _MAGIC_BITS + _CRC_BITS
-        try:
-            return bz2.decompress(b"BZh9" + (wrapped << (-size % 8)).to_bytes(-(-size // 8)))
-        except (OSError, ValueError):
-            return None
+        return b"BZh9" + (wrapped << (-size % 8)).to_bytes(-(-size // 8))
+
+
+def _unpacked(stream: bytes | None) -> bytes | None:
+    """None unless its CRC holds."""
+    try:
+        return stream and bz2.decompress(stream)
+    except (OSError, ValueError):
+        return None
 
 
 def _find_marks(data: bytes) -> list[tuple[int, int]]:

@@ -4,17 +4,17 @@ A draft needs only the previous text, so any part of a page can be drafted on it
 in the page's history is then settled from marks, which are far smaller.
 """
 
+import itertools
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import starmap, tee
 from typing import NamedTuple
 
 import mmh3
 import msgspec
 
 from beam_ssj.errors import InputError
-from beam_ssj.revisions.edits import Aligner, Edit, trimmed
-from beam_ssj.revisions.occurrences import Occurrences
+from beam_ssj.native.threads import Backlog
+from beam_ssj.revisions.edits import Comparison, compared
 from beam_ssj.revisions.rows import Diff, Revision, Step, header_of, utf8_of
 
 FORMAT_VERSION = 1
@@ -23,6 +23,9 @@ TEXT, DIFF, REVERT, UNCHANGED, HIDDEN = "text", "diff", "revert", "unchanged", "
 REVERT_REACH = 64  # how many texts a reader of this version must remember
 _CHAIN_LENGTH = 1024  # on average
 _MAX_ROW_BYTES = 63 << 20  # what the readers of tables accept, with room for the settled fields
+_BATCH_BYTES, _HEADER_BYTES = 2 << 20, 500
+_UNSETTLED = 0, None, "", FORMAT_VERSION
+_CHANGE = slice(Diff._fields.index("kind"), Diff._fields.index("number"))
 
 
 def checksum_of(text: bytes) -> str:
@@ -33,10 +36,6 @@ def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _words(parts: Iterable[bytes]) -> list[str]:
-    return b" ".join(parts).decode().split()
-
-
 def _is_checkpoint(row: Revision | Diff) -> bool:
     # Chosen by the id, not by a count, which a worker in the middle of a page does not know.
     return bool(row.length) and zlib.crc32(row.revision_id.encode()) % _CHAIN_LENGTH == 0
@@ -44,60 +43,43 @@ def _is_checkpoint(row: Revision | Diff) -> bool:
 
 def drafts(steps: Iterable[Step], with_deleted_text: bool = False) -> Iterator[Diff]:
     """The diffs of consecutive steps of one page, yet to be settled."""
-    old, vocabulary = b"", None
-    for base, revision in steps:
-        draft = Diff._make((*header_of(revision), HIDDEN, *[None] * 9, 0, None, "", FORMAT_VERSION))
-        if revision.text is None:
-            yield draft
-            continue
-        if vocabulary is None:
-            old = utf8_of(base)
-            vocabulary = Occurrences(_words([old]))
-        new, aligner = utf8_of(revision), Aligner()
-        passages = [trimmed(edit, b" ") for edit in aligner.lines(old, new)]
-        similarity = _similarity(vocabulary, passages, new)
-        edits = [edit for passage in passages for edit in aligner.words(passage)]
-        listed = msgspec.json.encode(
-            [(at, len(deleted), inserted.decode()) for at, deleted, inserted in edits]
-        )
-        is_shorter = base is not None and (len(listed) <= len(new) or not edits)
-        kind = TEXT if not is_shorter or _is_checkpoint(revision) else DIFF if edits else UNCHANGED
-        yield _storable(
-            draft._replace(
-                kind=kind,
-                base_id=base.revision_id if base else None,
-                added=sum(len(edit.inserted) for edit in edits),
-                removed=sum(len(edit.deleted) for edit in edits),
-                similarity=similarity if base else None,
-                edits=listed.decode() if is_shorter else None,
-                text=new.decode() if kind == TEXT else None,
-                deleted_text=_deletions(edits) if with_deleted_text else None,
-                checksum=checksum_of(new),
+    backlog: Backlog[list[Diff]] = Backlog()
+    batch, size = list[Step](), 0
+    for step in steps:
+        if size >= _BATCH_BYTES:
+            yield from itertools.chain.from_iterable(
+                backlog.submit(_drafted, batch, with_deleted_text)
             )
-        )
-        old = new
+            batch, size = [], 0
+        batch.append(step)
+        size += _HEADER_BYTES + len(step[1].text or "")
+    last = _drafted(batch, with_deleted_text)  # most pages are too small to be worth a thread
+    yield from itertools.chain(*backlog.drain(), last)
 
 
-def _similarity(vocabulary: Occurrences[str], passages: list[Edit], new: bytes) -> float:
-    """Jaccard similarity of the sets of words. Passages begin and end between words."""
-    before = len(vocabulary)
-    deleted = [passage.deleted for passage in passages]
-    inserted = [passage.inserted for passage in passages]
-    if sum(map(len, deleted + inserted)) > len(new):
-        shared = vocabulary.replace(_words([new]))
-    else:
-        gone, _ = vocabulary.change(_words(deleted), _words(inserted))
-        shared = before - len(gone)
-    union = before + len(vocabulary) - shared
-    return shared / union if union else 1.0
+def _drafted(steps: list[Step], with_deleted_text: bool) -> list[Diff]:
+    texts = [utf8_of(revision) for _, revision in steps if revision.text is not None]
+    first = steps[0][0] if steps else None
+    found = zip(texts, compared(first and utf8_of(first), texts, with_deleted_text), strict=True)
+    return [
+        Diff._make((*header_of(revision), HIDDEN, *[None] * 9, *_UNSETTLED))
+        if revision.text is None
+        else _draft(base, revision, *next(found))
+        for base, revision in steps
+    ]
 
 
-def _deletions(edits: list[Edit]) -> str:
-    return _json([(edit.position, edit.deleted.decode()) for edit in edits if edit.deleted])
+def _draft(base: Revision | None, revision: Revision, text: bytes, found: Comparison) -> Diff:
+    added, removed, similarity, edits, deleted_text, checksum = found
+    kind = TEXT if not edits or _is_checkpoint(revision) else UNCHANGED if edits == "[]" else DIFF
+    stored = edits, text.decode() if kind == TEXT else None, deleted_text, checksum
+    change = kind, base and base.revision_id, None, added, removed, similarity
+    row = Diff._make(header_of(revision) + change + stored + _UNSETTLED)
+    return _storable(row)
 
 
 def _storable(row: Diff) -> Diff:
-    characters = sum(len(field or "") for field in (row.text, row.edits, row.deleted_text))
+    characters = len(row.text or "") + len(row.edits or "") + len(row.deleted_text or "")
     if 6 * characters > _MAX_ROW_BYTES and len(msgspec.json.encode(row)) > _MAX_ROW_BYTES:
         raise InputError(
             f"the diff of revision {row.revision_id} of {row.title!r} is too large to read back"
@@ -132,7 +114,7 @@ def places(marks: Iterable[Mark]) -> Iterator[Place]:
     """The place of each of a page's revisions, given all of them in order."""
     last_use: dict[str, tuple[int, str]] = {}  # of a checksum: the count of texts, and the id
     chain, chain_start, texts = "", 0, 0
-    marks, following = tee(marks)
+    marks, following = itertools.tee(marks)
     next(following, None)
     for number, mark in enumerate(marks):
         if number == 0 or mark.is_checkpoint:
@@ -152,10 +134,13 @@ def places(marks: Iterable[Mark]) -> Iterator[Place]:
 
 
 def settle(draft: Diff, place: Place) -> Diff:
-    row = draft._replace(
-        number=place.number, chain=place.chain, next_id=place.next_id, restores_id=place.restores_id
-    )
-    return row._replace(kind=REVERT, edits=None, text=None) if place.is_within_reach else row
+    # By position, since _replace would take longer than the diff.
+    kind, base_id, _, *measures, edits, text, deleted_text, checksum = draft[_CHANGE]
+    if place.is_within_reach:
+        kind, edits, text = REVERT, None, None
+    change = kind, base_id, place.restores_id, *measures, edits, text, deleted_text, checksum
+    settled = place.number, place.next_id, place.chain, FORMAT_VERSION
+    return Diff._make(header_of(draft) + change + settled)
 
 
 def _placed(consecutive: Iterable[Diff]) -> Iterator[tuple[Diff, Place]]:
@@ -172,7 +157,7 @@ def _placed(consecutive: Iterable[Diff]) -> Iterator[tuple[Diff, Place]]:
 
 
 def settled(whole_page: Iterable[Diff]) -> Iterator[Diff]:
-    return starmap(settle, _placed(whole_page))
+    return itertools.starmap(settle, _placed(whole_page))
 
 
 def lightened(part_of_page: Iterable[Diff]) -> Iterator[Diff]:

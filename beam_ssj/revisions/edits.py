@@ -1,126 +1,49 @@
-"""The edits between two texts: common ends are trimmed, then lines compared, then words.
+"""The edits between successive texts. Texts are UTF-8, and positions count bytes."""
 
-Texts are UTF-8, and positions count bytes. No edit cuts a character.
-"""
-
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import accumulate, islice
+from collections.abc import Iterable
+from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel, Postfix, Prefix
+import numpy as np
 
-# The work allowed for one revision. What exceeds it is replaced whole: larger, but still right.
-_MAX_CELLS = 300_000_000
-_MAX_LINES = 120_000
-_MAX_MATCHES = 10_000
-_MAX_WORD_BYTES = 200_000
-# Aligning takes a bit of memory for each pair of tokens.
-_MAX_CELLS_AT_ONCE = 100_000_000
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.revisions.workspace import Findings, Limits, Vocabulary, workspace
 
-# A word, or any other ASCII character. U+3000 to U+9FFF, kana and Han, are a word each.
-# Each takes the space before it, which halves the tokens and keeps a rewritten phrase in one edit.
-_WORD = re.compile(rb" ?(?:[0-9A-Z_a-z\x80-\xe2\xea-\xff]+|[\xe3-\xe9]..|.)", re.DOTALL)
+kernels = LazyModule("beam_ssj.revisions.kernels.changes")
+
+LIMITS = Limits()
+_PADDING = bytes(128)  # what the kernels may read past the last text
 
 
-class Edit(NamedTuple):
-    position: int  # in the old text
-    deleted: bytes
-    inserted: bytes
+class Comparison(NamedTuple):
+    """Some columns of the diff format."""
+
+    added: int
+    removed: int
+    similarity: float | None
+    edits: str | None  # None if the text is shorter, or has no base
+    deleted_text: str | None
+    checksum: str
 
 
-class Aligner:
-    """Finds the edits of one revision, within the work allowed."""
-
-    def __init__(self) -> None:
-        self._cells, self._word_bytes = _MAX_CELLS, _MAX_WORD_BYTES
-        self._matches_left = _MAX_MATCHES
-
-    def lines(self, old: bytes, new: bytes) -> list[Edit]:
-        """Edits of whole lines."""
-        if old == new:
-            return []
-        whole = trimmed(Edit(0, old, new), b"\n")
-        old_lines, new_lines = (side.splitlines(keepends=True) for side in whole[1:])
-        if not 1 < max(len(old_lines), len(new_lines)) <= _MAX_LINES:
-            return [whole]
-        return list(self._refined(whole, old_lines, new_lines))
-
-    def words(self, edit: Edit) -> Iterator[Edit]:
-        """The edit as smaller ones."""
-        if len(edit.deleted) + len(edit.inserted) > self._word_bytes:
-            edit = trimmed(edit, b",")  # JSON has no spaces to be trimmed at
-        size = len(edit.deleted) + len(edit.inserted)
-        shorter = min(len(edit.deleted), len(edit.inserted))
-        # What a page shares with the few words that replace it is chance.
-        if (
-            not shorter
-            or not self._matches_left
-            or size > min(self._word_bytes, 2000 + 50 * shorter)
-        ):
-            return iter([edit])
-        self._word_bytes -= size
-        return self._refined(edit, _WORD.findall(edit.deleted), _WORD.findall(edit.inserted))
-
-    def _refined(self, edit: Edit, old: list[bytes], new: list[bytes]) -> Iterator[Edit]:
-        matches = list(islice(self._matches(old, new, 0, 0), self._matches_left))
-        self._matches_left -= len(matches)
-        old_at, new_at = [0, *accumulate(map(len, old))], [0, *accumulate(map(len, new))]
-        old_done = new_done = 0
-        for old_start, new_start, size in [*matches, (len(old), len(new), 0)]:
-            if old[old_start : old_start + size] != new[new_start : new_start + size]:
-                continue  # rapidfuzz takes equal hashes for equal tokens
-            if (old_start, new_start) != (old_done, new_done):
-                yield Edit(
-                    edit.position + old_at[old_done],
-                    edit.deleted[old_at[old_done] : old_at[old_start]],
-                    edit.inserted[new_at[new_done] : new_at[new_start]],
-                )
-            old_done, new_done = old_start + size, new_start + size
-
-    def _matches(
-        self, old: list[bytes], new: list[bytes], old_offset: int, new_offset: int
-    ) -> Iterator[tuple[int, int, int]]:
-        """Runs of common tokens, ascending: their start in each text, and their length."""
-        cells = len(old) * len(new)
-        if cells == 0 or self._cells <= 0:
-            return
-        if cells <= _MAX_CELLS_AT_ONCE:
-            if old != new:
-                self._cells -= cells
-            for match in Indel.editops(old, new).as_matching_blocks()[:-1]:
-                yield old_offset + match.a, new_offset + match.b, match.size
-            return
-        self._cells -= 200 * (len(old) + len(new))  # about what finding an anchor costs
-        if anchor := _anchor(old, new):
-            left, right = anchor
-            yield from self._matches(old[:left], new[:right], old_offset, new_offset)
-            yield from self._matches(old[left:], new[right:], old_offset + left, new_offset + right)
-
-
-def _anchor(old: list[bytes], new: list[bytes]) -> tuple[int, int] | None:
-    """Where to halve the work: at the middle one of the tokens that each side has once."""
-    in_new = Counter(new)
-    unique = [token for token, times in Counter(old).items() if times == 1 == in_new.get(token)]
-    if len(unique) < 2:
-        return None
-    middle = unique[len(unique) // 2]
-    return old.index(middle), new.index(middle)
-
-
-def trimmed(edit: Edit, separator: bytes) -> Edit:
-    """The edit without the common ends of its sides, cut only just after a separator."""
-    position, old, new = edit
-    start = old.rfind(separator, 0, Prefix.similarity(old, new)) + 1
-    common = min(Postfix.similarity(old, new), len(old) - start, len(new) - start)
-    old_stop, new_stop = len(old) - common, len(new) - common
-    if not all(
-        stop == start or side[stop - 1 : stop] == separator
-        for side, stop in ((old, old_stop), (new, new_stop))
-    ):
-        common = len(old) - (old.find(separator, old_stop) + 1 or len(old))
-    return Edit(position + start, old[start : len(old) - common], new[start : len(new) - common])
+def compared(base: bytes | None, texts: list[bytes], with_deleted_text: bool) -> list[Comparison]:
+    """Each text against the one before it. Nearly all of the work is done without the GIL."""
+    lengths = [len(base or b""), *map(len, texts)]
+    content = np.frombuffer(b"".join([base or b"", *texts, _PADDING]), np.uint8)
+    bounds = np.array([0, *accumulate(lengths)])
+    found = Findings.for_texts(len(texts), len(content), LIMITS)
+    arrays = workspace(LIMITS), Vocabulary.for_texts(max(lengths)), found
+    kernels.compare_texts(content, bounds, base is not None, with_deleted_text, *arrays)
+    similarities, checksums = found.similarities.tolist(), found.checksums.tobytes().hex()
+    json, start, comparisons = found.json.data, 0, []
+    for index, (added, removed, middle, stop) in enumerate(found.figures.tolist()):
+        similarity = similarities[index] if index or base is not None else None
+        edits, deleted = str(json[start:middle], "utf-8"), str(json[middle:stop], "utf-8")
+        checksum, start = checksums[32 * index : 32 * index + 32], stop
+        comparisons.append(
+            Comparison(added, removed, similarity, edits or None, deleted or None, checksum)
+        )
+    return comparisons
 
 
 def apply_edits(old: bytes, edits: Iterable[tuple[int, int, str]]) -> bytes:

@@ -2,14 +2,17 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+import threading
+from collections.abc import Container, Iterator
 from datetime import datetime
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import mwxml
+import numpy as np
 from lxml import etree
 from mwxml.errors import MalformedXML
 
+from beam_ssj.native.lazy import LazyModule
 from beam_ssj.revisions.rows import (
     DELETED,
     EMPTY,
@@ -23,6 +26,8 @@ from beam_ssj.revisions.rows import (
 from beam_ssj.revisions.selection import timestamp_of
 from beam_ssj.revisions.sites import Namespace, Page, Site
 
+kernels = LazyModule("beam_ssj.revisions.kernels.unescape")
+
 _SITE_FIELDS = {"sitename", "dbname", "base", "case"}
 _PAGE_FIELDS = {"title", "ns", "id"}
 _REVISION_FIELDS = {"id", "parentid", "contributor", "comment", "minor"}
@@ -31,6 +36,10 @@ _LANGUAGE = re.compile(rb"""<mediawiki[^>]*\sxml:lang\s*=\s*["']([\w-]*)""")
 _SITE_INFO = re.compile(rb"<siteinfo>.*?</siteinfo>", re.DOTALL)
 _STUB_TEXT = re.compile(rb'<text(?![^>]* deleted=)[^>]* (?:id="|bytes="[1-9])[^>]*(?:/>|></text>)')
 _FULL_TEXT = re.compile(rb"<text(?:\s[^>]*)?(?<!/)>(?!</text>)")
+_TEXT_TAG = re.compile(rb"""<text(?:\s+[\w:]+="[^"<]*")*>(?!<)""")
+_OTHER_ENCODING = re.compile(rb"""encoding\s*=\s*["'](?!utf-8)""", re.IGNORECASE)
+_USUAL_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+_TAKEN_OUT = "text taken out by beam_ssj"
 
 
 class Malformed(Exception):
@@ -40,17 +49,43 @@ class Malformed(Exception):
 class _Element:
     """A parsed element as mwxml walks it, without the children that it would refuse."""
 
-    def __init__(self, element: etree._Element, known: set[str] | None = None) -> None:
-        self.tag, self.attr = element.tag.rpartition("}")[2], element.get
-        self._element, self._known = element, known
+    __slots__ = ("_element", "_known", "attr", "tag", "text")
 
-    @property
-    def text(self) -> str | None:
-        return self._element.text
+    def __init__(self, element: etree._Element, known: Container[str] | None = None) -> None:
+        self.tag, self.attr, self.text = element.tag.rpartition("}")[2], element.get, element.text
+        self._element, self._known = element, known
 
     def __iter__(self) -> Iterator["_Element"]:
         children = map(_Element, self._element)
+        if self.tag == "contributor":  # mwxml would fail on an empty id, and name "" "None"
+            return (child for child in children if child.text)
         return (child for child in children if not self._known or child.tag in self._known)
+
+
+class _Header(mwxml.Revision):  # type: ignore[misc]
+    """mwxml's reading of a revision, without the objects that it would then build for it."""
+
+    Deleted = dict
+
+    def __new__(cls, id: int, _timestamp: None, **fields: Any) -> Any:
+        user, parent = fields["user"], int(fields["parent_id"] or 0)
+        return (
+            str(id),
+            str(parent) if parent else None,
+            user and user.text,
+            fields["comment"],
+            fields["minor"],
+        )
+
+
+_of_thread = threading.local()
+
+
+def _parser() -> etree.XMLParser:
+    if not hasattr(_of_thread, "parser"):
+        # With no DOCTYPE, no entity can expand.
+        _of_thread.parser = etree.XMLParser(huge_tree=True, remove_comments=True, remove_pis=True)
+    return _of_thread.parser  # type: ignore[no-any-return]
 
 
 class Export(NamedTuple):
@@ -61,6 +96,7 @@ class Export(NamedTuple):
     site: Site
     is_utf16: bool
     is_stub_dump: bool
+    has_utf8_parts: bool
 
     @classmethod
     def from_start(cls, start: bytes) -> Self:
@@ -77,7 +113,8 @@ class Export(NamedTuple):
         is_stub_dump = bool(_STUB_TEXT.search(start)) and not _FULL_TEXT.search(start)
         prolog = root[0] if is_utf16 else start[: root.end()]
         own_start = start[root.start() :].partition(b"<page>")[0]
-        return cls(prolog, {}, Site(), is_utf16, is_stub_dump).followed_by(own_start)
+        traits = is_utf16, is_stub_dump, not _OTHER_ENCODING.search(prolog)
+        return cls(prolog, {}, Site(), *traits).followed_by(own_start)
 
     def followed_by(self, start: bytes) -> Self:
         """With the wiki that a root's tag, and the site info behind it, describe."""
@@ -106,10 +143,8 @@ class Export(NamedTuple):
 
     def parsed(self, *parts: bytes) -> etree._Element:
         """A root that holds just these parts."""
-        # libxml2 reads long texts faster than expat. With no DOCTYPE, no entity can expand.
-        parser = etree.XMLParser(huge_tree=True, remove_comments=True, remove_pis=True)
         try:
-            return etree.fromstring(b"".join([self.prolog, *parts, b"</mediawiki>"]), parser)
+            return etree.fromstring(b"".join([self.prolog, *parts, b"</mediawiki>"]), _parser())
         except (etree.XMLSyntaxError, ValueError, LookupError) as error:
             # Its line and column would count from the start of the part.
             raise Malformed(f"malformed XML ({str(error).partition(', line')[0]})") from None
@@ -132,57 +167,59 @@ class Export(NamedTuple):
 
     def revision(self, page: Page, opening: bytes, form: TextForm) -> tuple[Revision, int]:
         """From a revision without its closing tag. Also gives how many other slots it has."""
-        element = self.parsed(opening, b"</revision>")[0]
-        timestamp = element.findtext("{*}timestamp")
-        if not element.findtext("{*}id") or not timestamp:
+        header, taken_out = _without_text(opening) if self.has_utf8_parts else (opening, None)
+        element = self.parsed(header, b"</revision>")[0]
+        children = list(map(_Element, element))
+        first = {child.tag: child for child in reversed(children)}
+        if taken_out and not ("text" in first and first["text"].text == _TAKEN_OUT):
+            return self._replace(has_utf8_parts=False).revision(page, opening, form)
+        named, timestamp = (name in first and first[name].text for name in ("id", "timestamp"))
+        if not named or not timestamp:
             raise Malformed("a revision has no id or no timestamp")
-        _drop_empty(element.find("{*}contributor"))
         try:
-            read = mwxml.Revision.from_element(_Element(element, _REVISION_FIELDS))
-            moment = timestamp_of(datetime.fromisoformat(timestamp))  # mwxml's way is far slower
-            length, state, text = _text_of(element.find("{*}text"))
+            known = [child for child in children if child.tag in _REVISION_FIELDS]
+            revision_id, parent_id, *authorship = _Header.from_element(known)
+            moment = _moment(timestamp)
+            length, state, text = _text_of(first.get("text"), taken_out)
         except (MalformedXML, ValueError, TypeError, OverflowError) as error:
-            named = element.findtext("{*}id")
             raise Malformed(f"revision {named} has a wrong value ({error})") from None
         if text and length and length > MAX_TEXT_BYTES:
-            raise Malformed(f"revision {read.id} is {TOO_LARGE}")
-        revision = Revision(
-            page.id,
-            page.title,
-            page.namespace,
-            str(read.id),
-            str(read.parent_id) if read.parent_id else None,
-            moment,
-            read.user.text if read.user else None,
-            read.comment,
-            read.minor,
-            length,
-            state,
-            text.decode() if text is not None and form != "utf8" else text,  # type: ignore[arg-type]
-        )
-        return revision, len(element.findall("{*}content"))
+            raise Malformed(f"revision {revision_id} is {TOO_LARGE}")
+        content = text.decode() if text is not None and form != "utf8" else text
+        fields = *page[:3], revision_id, parent_id, moment, *authorship, length, state, content
+        slots = sum(child.tag == "content" for child in children) if "content" in first else 0
+        return Revision._make(fields), slots
 
 
-def _drop_empty(contributor: etree._Element | None) -> None:
-    """mwxml would fail on an empty id, and call an empty name "None"."""
-    if contributor is not None:
-        contributor[:] = [child for child in contributor if child.text]
+def _without_text(revision: bytes) -> tuple[bytes, bytes | None]:
+    """The XML with a mark for the first text, and that text, if it needs no parser."""
+    if tag := _TEXT_TAG.search(revision):
+        text = np.empty(len(revision), np.uint8)
+        stop, length = kernels.unescape(np.frombuffer(revision, np.uint8), tag.end(), text)
+        if length > 0 and revision.startswith(b"</text>", stop):
+            marked = revision[: tag.end()] + _TAKEN_OUT.encode() + revision[stop:]
+            return marked, text[:length].tobytes()
+    return revision, None
 
 
-def _text_of(element: etree._Element | None) -> tuple[int | None, str, bytes | None]:
+def _moment(timestamp: str) -> str:
+    moment = datetime.fromisoformat(timestamp)  # mwxml's way is far slower
+    return timestamp if _USUAL_TIME.fullmatch(timestamp) else timestamp_of(moment)
+
+
+def _text_of(found: _Element | None, text: bytes | None) -> tuple[int | None, str, bytes | None]:
     """The length, state and UTF-8. mwxml gives None for deleted, stub and empty text alike."""
-    if element is None:
+    if found is None:
         return None, STUB, None
-    if len(element):
+    if not text and any(found):
         raise ValueError("its text holds markup that is not escaped")
-    stated = element.get("bytes", "")
+    stated = found.attr("bytes", "")
     length = int(stated) if stated.isdecimal() and len(stated) < 19 else None
-    if "deleted" in element.attrib:
+    if found.attr("deleted") is not None:
         return length, DELETED, None
-    # libxml2 holds UTF-8, so this only copies.
-    if text := etree.tostring(element, method="text", encoding="utf-8", with_tail=False):
+    if text := text or (found.text or "").encode():
         return len(text), PRESENT, text
-    is_elsewhere = "id" in element.attrib or "location" in element.attrib
+    is_elsewhere = found.attr("id") is not None or found.attr("location") is not None
     if length or (length is None and is_elsewhere):
         return length, STUB, None
     return 0, EMPTY, b""

@@ -9,6 +9,7 @@ from typing import IO, NamedTuple, Self
 
 import pyarrow as pa
 
+from beam_ssj.native.threads import thread_count
 from beam_ssj.revisions.bz2_blocks import Block, blocks
 
 
@@ -22,7 +23,7 @@ class Repacked(NamedTuple):
     def read(cls, stream: IO[bytes], start: int, stop: int) -> Self:
         sizes, sink = [], pa.BufferOutputStream()
         with pa.CompressedOutputStream(sink, "zstd") as packer:
-            for position, content in blocks(stream, start, stop):
+            for position, content in blocks(stream, start, stop, thread_count()):
                 sizes.append((position, None if content is None else len(content)))
                 packer.write(content or b"")
         return cls(sizes, sink.getvalue().to_pybytes())

@@ -156,5 +156,8 @@ def utf8_of(revision: Revision | None) -> bytes:
     return text if isinstance(text, bytes) else text.encode()
 
 
+_HEADER_LENGTH = len(RevisionHeader._fields)
+
+
 def header_of(row: Revision | Diff) -> tuple:
-    return row[: len(RevisionHeader._fields)]
+    return row[:_HEADER_LENGTH]

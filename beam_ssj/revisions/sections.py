@@ -53,7 +53,8 @@ def sections(pieces: Iterable[Piece], is_whole_file: bool) -> Iterator[Section]:
         yield from scanner.feed(piece)
         if scanner.has_nothing_to_own:
             return
-    yield from scanner.close(END, len(scanner.held))
+    if scanner.is_within_section:
+        yield scanner.closed(END, len(scanner.held))
 
 
 class _Scanner:
@@ -62,12 +63,16 @@ class _Scanner:
         self.held = bytearray()
         self._pieces: list[tuple[int, Piece]] = []  # each with its start in `held`
         self._searched = 0
-        self._open: Section | None = None
+        self._open: tuple[str, int, bool] | tuple[()] = ()  # its first fields
         self._open_at = 0  # negative once the start of an oversized section is dropped
 
     @property
+    def is_within_section(self) -> bool:
+        return bool(self._open)
+
+    @property
     def has_nothing_to_own(self) -> bool:
-        return self._open is None and not self._piece_at(self._searched)[1].is_own
+        return not self._open and not self._piece_at(self._searched)[1].is_own
 
     def feed(self, piece: Piece) -> Iterator[Section]:
         held = self.held
@@ -80,10 +85,11 @@ class _Scanner:
                 continue
             name, start = found[1].decode(), found.start()
             self._searched = found.end()
-            yield from self.close(name, start)
+            if self._open:
+                yield self.closed(name, start)
             offset, within = self._piece_at(start)
             position = within.position + (0 if within.is_packed else start - offset)
-            self._open, self._open_at = Section(name, position, within.is_own), start
+            self._open, self._open_at = (name, position, within.is_own), start
         else:
             self._searched = max(self._searched, len(held) - _LONGEST_TAG)
         self._drop_finished()
@@ -109,13 +115,13 @@ class _Scanner:
         self._searched = end
         return True
 
-    def close(self, following: str, stop: int) -> Iterator[Section]:
-        if self._open:
-            with memoryview(self.held) as view:
-                content = bytes(view[self._open_at : stop]) if self._open_at >= 0 else None
-            yield self._open._replace(content=content, following=following)
+    def closed(self, following: str, stop: int) -> Section:
+        content = memoryview(self.held)[self._open_at : stop].tobytes()
+        return Section._make((*self._open, content if self._open_at >= 0 else None, following))
 
     def _piece_at(self, index: int) -> tuple[int, Piece]:
+        if self._pieces[-1][0] <= index:
+            return self._pieces[-1]
         return next(each for each in reversed(self._pieces) if each[0] <= index)
 
     def _drop_finished(self) -> None:

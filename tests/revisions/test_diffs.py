@@ -5,6 +5,9 @@ import random
 import tracemalloc
 
 import pytest
+import rapidfuzz
+from msgspec.json import encode
+from plain_edits import Aligner
 from wiki_dumps import revisions, steps
 
 from beam_ssj.revisions import diffs, edits
@@ -12,8 +15,10 @@ from beam_ssj.revisions.bz2_blocks import _BLOCK, _find_marks, blocks
 from beam_ssj.revisions.rebuild import Fault, rebuild
 from beam_ssj.revisions.rows import Diff, Revision, RevisionHeader, RevisionPair
 from beam_ssj.revisions.selection import Selection, Significance
+from beam_ssj.revisions.workspace import Limits
 
 PARTS = ["a", "b", "ab", " ", " ", "\n", "\r\n", "\r", "😀", "😁", "é", "è", "漢", ",", "\u3000"]
+PARTS += ["\xa0", "\x1f", "\x00", '"\\', "\t", "—", "long_word" * 9]
 
 
 def diffs_of(texts):
@@ -24,8 +29,9 @@ def diffs_of(texts):
 def test_random_edits_rebuild_and_are_measured(monkeypatch, seed):
     rng = random.Random(seed)
     if seed % 2:  # run out of each kind of work
-        limit = rng.choice(["CELLS", "CELLS_AT_ONCE", "LINES", "MATCHES", "WORD_BYTES"])
-        monkeypatch.setattr(edits, f"_MAX_{limit}", rng.randrange(1, 9))
+        limit = {rng.choice(Limits._fields): rng.choice([1, 4, 60])}
+        monkeypatch.setattr(edits, "LIMITS", Limits(**limit))
+    monkeypatch.setattr(diffs, "_BATCH_BYTES", rng.choice([1, 4000, 1 << 20]))
     parts, texts = rng.choices(PARTS, k=rng.choice([0, 5, 300])), []
     for _ in range(20):
         for _ in range(rng.randrange(4)):
@@ -40,6 +46,28 @@ def test_random_edits_rebuild_and_are_measured(monkeypatch, seed):
             len(before & after) / len(before | after) if before | after else 1
         )
         assert row.added - row.removed == len(new.encode()) - len(old.encode())
+        assert row.checksum == diffs.checksum_of(new.encode())
+        plain = Aligner(edits.LIMITS).edits(old.encode(), new.encode())
+        listed = encode([(at, len(deleted), inserted.decode()) for at, deleted, inserted in plain])
+        assert (
+            row.edits
+            == (listed.decode() if len(listed) <= len(new.encode()) or not plain else None)
+            or row.kind == "revert"
+        )
+        assert json.loads(row.deleted_text) == [
+            [at, gone.decode()] for at, gone, _ in plain if gone
+        ]
+
+
+@pytest.mark.skipif(rapidfuzz.__version__ < "4", reason="it breaks ties in another way")
+@pytest.mark.parametrize("sizes", [(1500, 9000), (7000, 7000), (12_000, 12_000)])
+def test_long_rewrites_get_the_plain_edits(sizes):
+    rng = random.Random(0)
+    old, new = (" ".join(f"w{int(9 / rng.random())}" for _ in range(n)).encode() for n in sizes)
+    plain = Aligner(edits.LIMITS).edits(old, new)
+    (found,) = edits.compared(old, [new], with_deleted_text=True)
+    assert json.loads(found.deleted_text) == [[at, gone.decode()] for at, gone, _ in plain if gone]
+    assert len(plain) > 500
 
 
 def test_far_apart_edits_of_a_long_list_stay_small():
@@ -100,7 +128,7 @@ def test_edits_must_ascend_within_the_text(listed):
 
 
 def test_the_edits_of_one_revision_are_bounded(monkeypatch):
-    monkeypatch.setattr(edits, "_MAX_MATCHES", 10)
+    monkeypatch.setattr(edits, "LIMITS", Limits(matches=10))
     old = "".join(f"line number {number} of a list\n" for number in range(100))
     row = diffs_of([old, old.replace("5 of", "5 in")])[1]
     assert 0 < len(json.loads(row.edits)) <= 11

@@ -12,7 +12,9 @@ from wiki_dumps import busy_dump, dump, file_at, histories_of, page, revision, t
 
 from beam_ssj.io.storage.files import DamagedFile, open_file
 from beam_ssj.revisions import bz2_blocks, repacked
+from beam_ssj.revisions.mediawiki import Export, Malformed, _without_text
 from beam_ssj.revisions.sections import Piece, sections
+from beam_ssj.revisions.sites import Page
 
 
 def cuts(rng, size, count):
@@ -111,6 +113,40 @@ def test_each_schema_is_read_and_unknown_elements_are_not(tmp_path, version):
     file = file_at(tmp_path / "a.xml", content.replace(b"<mediawiki>", root.encode()))
     [(_, found)], faults = steps_of(file, 1 << 30)
     assert (found.revision_id, found.contributor, found.text, faults) == ("1", "x", "a", [])
+
+
+USUAL = ["a", "word " * 20, "\n", "\t", "\r", "\r\n", "é", "漢", "😀", "\ufffd", "]", ">", "\x7f"]
+USUAL += ["&lt;", "&gt;", "&amp;", "&quot;", "&apos;", "&#039;", "&#13;"]
+ODD = [b"&#233;", b"&#x41;", b"&#1;", b"&#;", b"&no;", b"&", b"]]>", b"\x01", b"<b/>", b"<!-- -->"]
+ODD += [b"<![CDATA[<]]>", b"\xc3", b"\xc0\x80", b"\xe0\x80\x80", b"\xed\xa0\x80", b"\xef\xbf\xbe"]
+ODD += [b"\xf4\x90\x80\x80", b"\xf0\x80\x80\x80", b"\x80"]
+
+
+def test_the_quick_reading_of_a_text_is_the_xml_parsers():
+    def read(export, xml):
+        try:
+            return export.revision(Page("1", "T", 0, False, export.site), xml, "utf8")
+        except Malformed as error:
+            return str(error)
+
+    rng, quick, unparsed = random.Random(0), Export.from_start(dump()), 0
+    for _ in range(3000):
+        parts = [each.encode() for each in rng.choices(USUAL, k=rng.randrange(30))]
+        parts.insert(rng.randint(0, len(parts)), rng.choice([b"", rng.choice(ODD)]))
+        more = rng.choice(
+            [*[""] * 8, "<!-- <text>a</text> -->", "<content><text>a</text></content>"]
+        )
+        xml = revision(1, "@", more=more).encode().replace(b"@", b"".join(parts))
+        xml = xml.removesuffix(b"</revision>\n")
+        assert read(quick, xml) == read(quick._replace(has_utf8_parts=False), xml)
+        unparsed += _without_text(xml)[1] is not None
+    assert unparsed > 1000
+
+
+def test_a_declared_encoding_is_followed(tmp_path):
+    content = b'<?xml version="1.0" encoding="ISO-8859-1"?>' + dump(page(1, revision(1, "é")))
+    [(_, found)], _ = steps_of(file_at(tmp_path / "a.xml", content), 1 << 30)
+    assert found.text == "Ã©"
 
 
 def test_numbers_too_large_for_a_column_are_kept_out(tmp_path):

@@ -251,3 +251,19 @@ def test_headers_texts_and_deleted_text_agree(run, checkout):
     ]
     assert deletions
     assert all(before.startswith(text) for before, text in deletions)
+
+
+@pytest.mark.parametrize("split_size", [300, 1 << 20])
+def test_a_page_in_pieces_is_one_document(folder, pipeline, split_size):
+    first = page(1, revision(1, "a")), page(2, revision(5, "e", 2)), page(1, revision(3, "c", 3))
+    second = (
+        page(1, revision(2, "b", 2)),
+        page(2, revision(6, "f", 4)),
+        page(1, revision(4, HIDDEN, 4)),
+    )
+    Path("a.xml").write_bytes(dump(*first))
+    Path("b.xml.gz").write_bytes(gzip.compress(dump(*second, second[1])))
+    with pipeline:
+        documents = pipeline | ReadDocuments(["a.xml", "b.xml.gz"], split_size=split_size)
+        found = documents | beam.Map(lambda row: (row.id, row.text))
+        assert_that(found, equal_to([("Page 1", "c"), ("Page 2", "f")]))

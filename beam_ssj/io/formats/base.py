@@ -32,6 +32,9 @@ from beam_ssj.wiring.remarks import Remark
 
 T = TypeVar("T")
 
+# Of the records with one key, that of the highest rank is the document.
+VERSION = np.dtype([("key", np.int64), ("rank", np.int64), ("position", np.int64)])
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -74,6 +77,7 @@ class Format:
     ids_can_repeat = True
     can_write_back = True
     has_fields = False
+    has_versions = False  # whether several records, in any files, may be one document
     splittable_codecs: tuple[str, ...] = ("",)
     reads_together = False  # whether `together` is worth trying
     blank_counter = "blank_rows"  # for what a file holds besides documents
@@ -116,6 +120,10 @@ class Format:
     def survey(self, split: Split) -> dict[bool, Position]:
         """What a split adds to the position of the next, where it has to be read to tell."""
         return {False: Position()}
+
+    def versions(self, split: Split) -> Array:
+        """A VERSION for each of the split's records, if the format `has_versions`."""
+        raise NotImplementedError
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         """A SkippedRecord alone means that the rest of the file cannot be read."""

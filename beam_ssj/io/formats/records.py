@@ -60,6 +60,7 @@ class Split(NamedTuple):
     before: Position = Position()
     only: Array | None = None  # the wanted positions, ascending; a reader may pass over the rest
     by_offset: bool = False  # positions are in the unit OFFSET, and `before` is not known
+    superseded: Array | None = None  # the positions of records that have a later version
 
 
 class Framing(NamedTuple):

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import apache_beam as beam
+import numpy as np
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats.base import Format, ReadOptions
+from beam_ssj.io.formats.base import VERSION, Format, ReadOptions
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES
 from beam_ssj.io.read.folders import find_documents, remark_on_left_out
+from beam_ssj.io.read.versions import superseded
 from beam_ssj.io.storage.files import File, Location, compression_of, is_remote
+from beam_ssj.native.arrays import Array
 from beam_ssj.wiring.remarks import remark
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, spread, stable_key
 from beam_ssj.wiring.threaded import in_threads
@@ -23,7 +26,13 @@ _SMALL_FILES_TOGETHER = 4 << 20
 _MOST_NAMED = 10
 _OPENING_COST = {False: 2 << 10, True: 128 << 10}  # in bytes, for a local and a remote file
 
-_Surveyed = tuple[list[Split], dict[bool, Position]]
+_ALL_FILES = -1  # the key of the splits that have versions, in place of a file's number
+
+
+class _Surveyed(NamedTuple):
+    splits: list[Split]
+    added: dict[bool, Position]
+    versions: list[Array]  # of each split, if any of them has some
 
 
 def require_pipeline(begin: Any, transform: str) -> None:
@@ -94,14 +103,27 @@ def _splits(whole: Split, kind: type[Format], options: ReadOptions, size: int) -
 
 def _survey(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, _Surveyed]]:
     split = splits[0]
-    is_last = split.stop is None
-    added = {} if is_last else format_of(split.file, options).survey(split)
-    yield split.file_number, (splits, added)
+    has_versions = [format_named(format_name(s.file.path, options)).has_versions for s in splits]
+    if any(has_versions):
+        versions = [
+            format_of(each.file, options).versions(each) if has else np.empty(0, VERSION)
+            for each, has in zip(splits, has_versions, strict=True)
+        ]
+        yield _ALL_FILES, _Surveyed(splits, {}, versions)
+    else:
+        added = {} if split.stop is None else format_of(split.file, options).survey(split)
+        yield split.file_number, _Surveyed(splits, added, [])
 
 
 def _number(ranges: Iterable[_Surveyed]) -> Iterator[Any]:
+    ranges = sorted(ranges, key=lambda each: (each.splits[0].file_number, each.splits[0].start))
+    if ranges[0].versions:
+        old = iter(superseded([versions for each in ranges for versions in each.versions]))
+        for each in ranges:
+            yield _keyed([split._replace(superseded=next(old)) for split in each.splits])
+        return
     before = Position()
-    for splits, added in sorted(ranges, key=lambda surveyed: surveyed[0][0].start):
+    for splits, added, _ in ranges:
         yield _keyed([splits[0]._replace(before=before), *splits[1:]])
         lines, rows, in_quotes = added.get(before.in_quotes, Position())
         before = Position(before.lines + lines, before.rows + rows, in_quotes)

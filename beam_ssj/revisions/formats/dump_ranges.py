@@ -8,7 +8,7 @@ from typing import NamedTuple
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.lines import utf8_reads
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
-from beam_ssj.native.threads import read_ahead
+from beam_ssj.native.threads import read_ahead, thread_count
 from beam_ssj.revisions.bz2_blocks import blocks
 from beam_ssj.revisions.mediawiki import Export, Malformed
 from beam_ssj.revisions.repacked import Repacked
@@ -128,7 +128,8 @@ def _bz2_pieces(part: DumpRange) -> Generator[Piece, None, None]:
     """Positions count the file's bytes if it is read in ranges, and otherwise those of the XML."""
     unpacked, stop = 0, part.stop or part.file.size
     with open_raw(part.file) as stream:
-        own = part.repacked.blocks() if part.repacked else blocks(stream, part.start, stop)
+        kept = part.repacked and part.repacked.blocks()
+        own = kept or blocks(stream, part.start, stop, thread_count())
         for position, content in chain(own, blocks(stream, stop)):
             damage = "truncated or damaged .bz2 data" if content is None else ""
             if part.is_whole_file:

@@ -86,7 +86,8 @@ class DumpReader:
             section = self._take(self._next)
             if section.name != "revision" or section.following != "/revision":
                 continue
-            section = section._replace(is_own=section.is_own or self._whole_pages)
+            if self._whole_pages and not section.is_own:
+                section = section._replace(is_own=True)
             try:
                 revision, slots = self._export.revision(page, _content(section), self._form)
             except Malformed as error:

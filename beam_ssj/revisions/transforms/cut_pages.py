@@ -13,7 +13,7 @@ from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.revisions import diffs
 from beam_ssj.revisions.rows import Diff
-from beam_ssj.revisions.transforms.row_batcher import in_lists
+from beam_ssj.revisions.transforms.row_batcher import batch_of, in_lists
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.shuffle import for_each_group, merged, stable_key
@@ -41,7 +41,7 @@ def set_aside(page: str, start: int, drafts: Iterable[Diff]) -> Iterator[TaggedO
     """One range's share of a page, as the outputs "drafts" and "marks"."""
     part, marks = (page, start), list[diffs.Mark]()
     for rows in in_lists(drafts):
-        held = _Drafts(part, len(marks), Rows.from_rows(rows, Diff))
+        held = _Drafts(part, len(marks), batch_of(rows, Diff))
         yield TaggedOutput("drafts", (stable_key(*part), held))
         marks += map(diffs.mark_of, rows)
     yield TaggedOutput("marks", (stable_key(page), _Marks(part, marks)))
@@ -69,4 +69,4 @@ def _settle(values: Iterable[_Drafts | _Places]) -> Iterator[Rows]:
         rows = list(map(diffs.settle, drafts.rows(Diff), places[part][first:]))
         count("rows", len(rows))
         count("reverts", sum(row.restores_id is not None for row in rows))
-        yield Rows.from_rows(rows, Diff)
+        yield batch_of(rows, Diff)

@@ -4,12 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from beam_ssj.wiring.batches import Rows
+import pyarrow as pa
+
+from beam_ssj.wiring.batches import Rows, arrow_schema
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.packed import PackedFn, at_bundle_end
 
 _BATCH_CHARACTERS = 4 << 20
 _ROW_OVERHEAD = 300
+
+
+def batch_of(rows: list[Any], row_type: Any) -> Rows:
+    """Of rows that are of just this NamedTuple, and so need not be read field by field."""
+    return Rows(pa.table(list(zip(*rows, strict=True)), schema=arrow_schema(row_type)))
 
 
 def in_lists(rows: Iterable[Any]) -> Iterator[list[Any]]:
@@ -54,4 +61,4 @@ class BatchingFn(PackedFn):
 
     def _batch(self, rows: list[Any]) -> Rows:
         count("rows", len(rows))
-        return Rows.from_rows(rows, self.row_type)
+        return batch_of(rows, self.row_type)
