@@ -45,8 +45,7 @@ def test_rows_come_back_whole_and_under_their_hint(pipeline, kind):
         )
         kept = given | Deduplicate(0.8, id="url", text="body", keep=length)
         assert kept.element_type == given.element_type
-        typed = kept | beam.Map(lambda row: (type(row).__name__, row))
-        assert_that(typed, equal_to([(kind.__name__, row) for row in rows[1:]]))
+        assert_that(kept | beam.Map(repr), equal_to(list(map(repr, rows[1:]))))
 
 
 def test_the_id_the_text_and_the_tokenizer_may_be_functions(pipeline):
