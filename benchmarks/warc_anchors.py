@@ -51,6 +51,7 @@ def main() -> None:
     show(*["---"] * 4)
     with tempfile.TemporaryDirectory() as folder:
         found = Path(folder, "anchors.tsv")
+        measure(ours("anchors", "--input", files[0], "--output", found))  # compiles the kernels
         alone = measure(ours("anchors", "--input", *files, "--output", found), arguments.runs)
         with found.open(encoding="utf-8", newline="") as lines:
             rows = list(csv.reader(lines, delimiter="\t"))[1:]

@@ -35,6 +35,7 @@ COSTLY = {
     "ignored end tags": lambda: "<span><div></span>" * 50_000,
     "hidden end tags": lambda: "<div title='</div>'><!-- ></div>-->" * 50_000,
     "nested items": lambda: "<li><dd>" * 50_000,
+    "nested options": lambda: "<rp>x<option/>" * 24_000,
     "nested tables": lambda: "<table><td>" * 50_000,
     "nested links": lambda: "<a href=x><object>" * 2000 + "x" * 100_000,
     "attributes": lambda: f"<p{numbered(' aN', 50_000)}>",

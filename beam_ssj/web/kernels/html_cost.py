@@ -20,6 +20,7 @@ _LIKENESS, _WEIGHT, _PLACE = range(1, 4)  # of a formatting element, after its n
 _CAPACITY = 1 << 15
 _NODE_BYTES = 128
 _LIST_STEPS = 4  # comparing two formatting elements is slower than comparing two names
+_OPTION_STEPS = 8  # an option looks for its <select> among all its ancestors, which is slow
 _GONE = _MARK = 0  # names: an element that has left the stack; where a cell's formatting begins
 _CLOSED = -1
 
@@ -149,7 +150,10 @@ def _close_implied(state: State, name: int, kind: int) -> None:
     if kind & tags.CLOSES_P:
         _close_from(state, _find(state, P, P, tags.SCOPE | tags.BUTTON))
     elif name == OPTION:
-        _close_from(state, _find(state, name, name, tags.SPECIAL))
+        depth = state.totals[_DEPTH]
+        state.totals[STEPS] += _OPTION_STEPS * depth
+        if depth and state.stack[depth - 1, _NAME] == OPTION:
+            _close_from(state, depth - 1)
     elif name == A or name == NOBR:  # noqa: SIM109
         _end_formatting(state, name)
 
