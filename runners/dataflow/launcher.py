@@ -13,6 +13,9 @@ from beam_ssj.cli.parser import PROGRAM, job_parser
 from beam_ssj.errors import InputError
 from beam_ssj.main import main
 
+# The service has a meaning of its own for these names.
+RENAMED = {"--update": "--update_index"}
+
 
 def is_switch(action: argparse.Action) -> bool:
     return action.nargs == 0
@@ -33,11 +36,13 @@ def command_line(parameters: Sequence[str]) -> list[str]:
     """The parameters as they would be typed. Beam's own pass through."""
     job, rest = split_job([each for each in parameters if not _is_blank(each)])
     actions = job_parser(job)._option_string_actions | s3_actions()
+    flags = {name: flag for flag, name in RENAMED.items()}
     typed = [job]
     if image := os.environ.get("BEAM_SSJ_IMAGE"):
         typed.append(f"--sdk_container_image={image}")  # a later one replaces it
     for parameter in rest:
-        flag, equals, value = parameter.partition("=")
+        name, equals, value = parameter.partition("=")
+        flag = flags.get(name, name)
         typed += _typed(actions[flag], flag, value) if equals and flag in actions else [parameter]
     return typed
 

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from launcher import is_switch, s3_actions, takes_several
+from launcher import RENAMED, is_switch, s3_actions, takes_several
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 from beam_ssj.cli.parser import job_parser
@@ -22,8 +22,8 @@ def metadata() -> dict[str, Any]:
     actions_by_flag: dict[str, dict[str, argparse.Action]] = defaultdict(dict)
     for job in JOBS:
         for flag, action in job_parser(job)._option_string_actions.items():
-            if flag.startswith("--") and flag not in _NOT_FOR_TEMPLATES:
-                actions_by_flag[flag][job] = action
+            if re.fullmatch(r"--\w+", flag) and flag not in _NOT_FOR_TEMPLATES:
+                actions_by_flag[RENAMED.get(flag, flag)][job] = action
     summaries = " ".join(f"{job}: {summary}." for job, summary in JOBS.items())
     job_parameter = _parameter("job", f"{summaries} Default: {DEFAULT_JOB}.", False, JOBS)
     return {

@@ -69,6 +69,7 @@ def test_the_metadata_fits_the_schema_of_the_service(templates, cloud_extra):
         (["--job=preprocess", "--input=a 'b c'"], ["preprocess", "--input", "a", "b c"]),
         (["--text_field=a b,c", "--stopwords=", "--job="], ["join", "--text_field=a b,c"]),
         (["--s3_disable_ssl=true", "--s3_verify=x"], ["join", "--s3_disable_ssl", "--s3_verify=x"]),
+        (["--job=dedup", "--update_index=true"], ["dedup", "--update"]),
         (["--labels=a=", "--no_use_public_ips"], ["join", "--labels=a=", "--no_use_public_ips"]),
     ],
 )
