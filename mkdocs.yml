@@ -28,16 +28,22 @@ plugins:
             members: false
             merge_init_into_class: true
             separate_signature: true
+            docstring_section_style: list
+            # Arguments that belong together share a line, as in "id, text: ...".
+            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
 
 nav:
   - Home: README.md
+  - Start here:
+      - docs/tutorial.md
+      - docs/settings.md
   - Tasks:
-      - docs/jobs.md
       - docs/dedup.md
-      - docs/matching.md
       - docs/passages.md
       - docs/decontaminate.md
       - docs/stored-index.md
+      - docs/matching.md
+      - docs/join.md
       - docs/lsh.md
       - docs/web.md
       - docs/revisions.md
@@ -45,10 +51,12 @@ nav:
   - Python:
       - docs/transforms.md
       - docs/api.md
-  - Files:
+  - Reference:
+      - docs/jobs.md
       - docs/formats.md
       - docs/tokens.md
       - docs/output.md
+      - docs/shards.md
       - docs/index-format.md
   - Running at scale:
       - docs/runners.md
@@ -61,4 +69,5 @@ nav:
       - docs/developers/development.md
       - docs/developers/join.md
       - docs/developers/matching.md
+      - docs/developers/batches.md
       - docs/developers/job-servers.md

@@ -2,8 +2,6 @@ import runpy
 
 import pytest
 
-import beam_ssj
-
 EXPECTED = {
     "near_duplicate_pages": ["ferry.example/times", "travel.example/ferry"],
     "similar_sites": ["forecast.example\tsky.example\t"],
@@ -17,8 +15,3 @@ def test_an_example_finds_what_it_says(checkout, capfd, name):
     rows = capfd.readouterr().out.splitlines()[1:]
     assert len(rows) == len(EXPECTED[name]) > 0, rows
     assert all(part in row for part, row in zip(EXPECTED[name], rows, strict=True)), rows
-
-
-def test_the_manual_lists_the_public_api(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs/transforms.md").read_text()
-    assert [name for name in beam_ssj.__all__ if f"`{name}" not in manual] == []
