@@ -25,7 +25,8 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_if_no_docstring: true
-            members: false
+            members_order: source
+            filters: ["!^_"]
             merge_init_into_class: true
             separate_signature: true
             docstring_section_style: list

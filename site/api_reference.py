@@ -13,4 +13,8 @@ def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
         return markdown
     imports = re.findall(r"^from (\S+) import (\w+)", STUB.read_text(), re.MULTILINE)
     imports.sort(key=lambda each: each[1].lower())
-    return markdown + "".join(f"\n::: beam_ssj{module}.{name}\n" for module, name in imports)
+    for module, name in imports:
+        markdown += f"\n::: beam_ssj{module}.{name}\n"
+        if ".transforms" in module or module.startswith(".io."):  # their methods are Beam's business
+            markdown += "    options: {members: false}\n"
+    return markdown
