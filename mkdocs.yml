@@ -57,7 +57,6 @@ nav:
       - docs/formats.md
       - docs/tokens.md
       - docs/output.md
-      - docs/shards.md
       - docs/index-format.md
   - Running at scale:
       - docs/runners.md

@@ -23,7 +23,9 @@ PAGES = {
 }
 COMMAND = re.compile(r"(beam-ssj|python -m beam_ssj\.main) ")
 FILE_TOOL = re.compile(r"(cat|cp|cut|diff|grep|gzip|head|ls|mkdir|printf|tail|wc) ")
-SNIPPET = re.compile(r"^```(sh|python)\n((?:(?!```).*\n)*)```\n(?:\n```\n((?:(?!```).*\n)*)```)?", re.M)
+SNIPPET = re.compile(
+    r"^```(sh|python)\n((?:(?!```).*\n)*)```\n(?:\n```\n((?:(?!```).*\n)*)```)?", re.M
+)
 ELSEWHERE = re.compile(r"(Flink|Spark|Dataflow)Runner|://(?![\w.]*example)")  # have their own tests
 
 
@@ -80,7 +82,9 @@ def test_every_job_and_flag_is_in_the_manual():
 
 
 def test_the_manual_lists_the_public_api():
-    assert [name for name in beam_ssj.__all__ if f"`{name}" not in PAGES["docs/transforms.md"]] == []
+    assert [
+        name for name in beam_ssj.__all__ if f"`{name}" not in PAGES["docs/transforms.md"]
+    ] == []
 
 
 def test_every_page_is_in_the_readme_and_the_site():

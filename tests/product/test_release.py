@@ -35,7 +35,9 @@ def positional(signature):
     return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
 
 
-@pytest.mark.parametrize("call", [call for call in CALLS if "(" in call], ids=lambda call: call[:20])
+@pytest.mark.parametrize(
+    "call", [call for call in CALLS if "(" in call], ids=lambda call: call[:20]
+)
 def test_every_call_still_means_the_same(call):
     name = call.partition("(")[0]
     public = getattr(beam_ssj, name)
@@ -82,7 +84,9 @@ def content(path):
 @pytest.mark.parametrize("command", COMMANDS, ids=lambda line: line.split("--output ")[1][:20])
 def test_a_command_reads_the_stored_files_and_writes_the_same(folder, run, command):
     words = command.split()
-    written = [words[at + 1] for at, w in enumerate(words) if w in ("--output", "--save_frequencies")]
+    written = [
+        words[at + 1] for at, w in enumerate(words) if w in ("--output", "--save_frequencies")
+    ]
     shutil.copytree(RELEASE, folder, ignore=shutil.ignore_patterns(*written), dirs_exist_ok=True)
     run(*words)
     for name in written:
