@@ -15,6 +15,7 @@ import beam_ssj
 from beam_ssj.cli.job_table import JOBS
 from beam_ssj.cli.parser import job_parser
 from beam_ssj.main import main
+from beam_ssj.runners.job_server import stop_servers
 
 ROOT = Path(__file__).parents[2]
 PAGES = {
@@ -26,14 +27,14 @@ FILE_TOOL = re.compile(r"(cat|cp|cut|diff|grep|gzip|head|ls|mkdir|printf|tail|wc
 SNIPPET = re.compile(
     r"^```(sh|python)\n((?:(?!```).*\n)*)```\n(?:\n```\n((?:(?!```).*\n)*)```)?", re.M
 )
-ELSEWHERE = re.compile(r"(Flink|Spark|Dataflow)Runner|://(?![\w.]*example)")  # have their own tests
+ELSEWHERE = re.compile("(Flink|Spark|Dataflow)Runner|://")  # those runners have their own tests
 
 
-def snippets_of(text):
+def snippets_of(text, skipped=ELSEWHERE):
     """Each as its Python source or its shell lines, with what it is shown to print."""
     for language, block, shown in SNIPPET.findall(text):
         lines = block.replace("\\\n", "").splitlines()
-        if ELSEWHERE.search(block):
+        if skipped.search(block):
             continue
         if language == "python":
             yield block, shown
@@ -66,12 +67,24 @@ def is_shown(shown, printed):
     return re.fullmatch(".*".join(re.escape(part.strip()) for part in shown.split("...")), printed)
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if any(snippets_of(PAGES[name]))])
-def test_a_page_prints_what_it_shows(checkout, capfd, name):
+def follow(snippets, capfd):
     namespace = {"__name__": "snippet"}
-    for snippet, shown in snippets_of(PAGES[name]):
+    for snippet, shown in snippets:
         output, everything = execute(snippet, namespace, capfd)
         assert not shown or is_shown(shown, output) or is_shown(shown, everything), everything
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if any(snippets_of(PAGES[name]))])
+def test_a_page_prints_what_it_shows(checkout, capfd, name):
+    follow(snippets_of(PAGES[name]), capfd)
+
+
+@pytest.mark.engines
+def test_the_tutorial_to_its_end_on_flink(checkout, capfd, request):
+    request.addfinalizer(stop_servers)
+    snippets = list(snippets_of(PAGES["docs/tutorial.md"], skipped=re.compile("://")))
+    assert "FlinkRunner" in snippets[-1][0][0]
+    follow(snippets, capfd)
 
 
 def test_every_job_and_flag_is_in_the_manual():
