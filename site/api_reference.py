@@ -15,8 +15,6 @@ def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
     imports.sort(key=lambda each: each[1].lower())
     for module, name in imports:
         markdown += f"\n::: beam_ssj{module}.{name}\n"
-        if ".transforms" in module or module.startswith(
-            ".io."
-        ):  # the methods are for Beam
+        if ".transforms" in module or module.startswith(".io."):  # the methods are for Beam
             markdown += "    options: {members: false}\n"
     return markdown

@@ -68,7 +68,8 @@ class JoinFindings(NamedTuple):
                         table((figure.title(), "Left", "Right"), rows, "pairs"),
                     )
                 )
-        matches = f"{self.funnel[-1][1]:,} matches at {self.similarity}."
+        found = self.funnel[-1][1]
+        matches = f"{found:,} {'match' if found == 1 else 'matches'} at {self.similarity}."
         if self.by_file is None:
             return page("Similar pairs", matches, *sections)
         read, removed = (sum(row[at] for row in self.by_file) for at in (1, 2))  # type: ignore[misc]
