@@ -114,9 +114,10 @@ def _list_of(segment: Segment, code: Any, first: int, stop: int) -> Any:
 
 
 @step
-def _walk(codes: Array, segment: Segment, first: int, stop: int, scratch: Scratch) -> int:
+def _walk(codes: Array, segment: Segment, first: int, stop: int, scratch: Scratch) -> Any:
     """Add these tokens' products to the sums. Returns how many there were."""
-    walked, postings, sums = 0, segment.postings, scratch.sums
+    walked: Any = 0
+    postings, sums = segment.postings, scratch.sums
     for code in codes:
         start, end = _list_of(segment, code, first, stop)
         weight = _coarse(scratch.weights[code])
