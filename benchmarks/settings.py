@@ -1,12 +1,11 @@
 """What the n-gram, threshold and tokenizer do to the answers: the tables of docs/settings.md."""
 
-import argparse
 import gzip
 import json
 from pathlib import Path
 
 import apache_beam as beam
-from harness import show
+from harness import parser_for, show
 
 from beam_ssj import (
     GoldScore,
@@ -72,10 +71,10 @@ def _show_score(score: GoldScore, *names: str) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("--news", type=Path, help="Reuters-21578, as .jsonl.gz with title and text")
     parser.add_argument("--records", type=Path, help="the folder of the public tables")
-    arguments, _ = parser.parse_known_args()
+    arguments = parser.parse_args()
     if arguments.news:
         news(arguments.news)
     if arguments.records:
