@@ -56,7 +56,7 @@ def deal_to_buckets(
 @kernel
 def list_buckets(keys: Array, bucket_bits: int, buckets: Array) -> int:
     """The distinct buckets of ascending keys."""
-    count, last = 0, -1
+    count, last = 0, int64(-1)
     for key in keys:
         bucket = int64(_bucket(key, bucket_bits))
         buckets[count] = bucket
@@ -84,7 +84,7 @@ def find_entries(
 
     `classes` has the first size class that each query accepts, and the last.
     """
-    count, row, last, at, stop = 0, -1, -1, 0, 0
+    count, row, last, at, stop = 0, -1, int64(-1), 0, 0
     for probe in range(len(keys)):
         bucket = int64(_bucket(keys[probe], bucket_bits))
         if bucket != last:

@@ -28,7 +28,7 @@ def drop_repeats(offsets: Array, hashes: Array) -> None:
 @kernel
 def draw_sample(offsets: Array, hashes: Array, salts: Array, largest: int, sample: Array) -> int:
     """Draw each token of each set by a lot of its own, which is from 0 to 2**32."""
-    drawn = 0
+    drawn: Any = 0
     for row in range(len(salts)):
         salt = salts[row]
         for token in hashes[offsets[row] : offsets[row + 1]]:

@@ -105,7 +105,8 @@ def search(
     """SimilarPair rows, and what they cost."""
     # For the best pairs equal sets ask once, or n copies against m would cost n times m.
     asked, copies = sets.distinct() if top_k else (sets, NONE)
-    meter, sizes, best = Meter(), asked.lists.sizes, []
+    meter, sizes = Meter(), asked.lists.sizes
+    best: list[pa.Table] = []
     for found in snapshot.matches(asked.lists, similarity, meter, hidden):
         figures = found.overlaps, sizes[found.queries], found.sizes
         ids = asked.ids.take(found.queries), snapshot.ids(found.numbers, meter)

@@ -8,7 +8,7 @@ import threading
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import apache_beam as beam
 import numpy as np
@@ -61,10 +61,10 @@ class Pinned:
     run: str = field(default_factory=lambda: secrets.token_hex(6))
 
     @classmethod
-    def latest(cls, path: IndexPath) -> Self:
+    def latest(cls, path: IndexPath) -> "Pinned":
         """Opens it at once, so that this process keeps its files through a compaction."""
 
-        def opened(version: int) -> Self:
+        def opened(version: int) -> Pinned:
             pinned = cls(folder, version)
             require_files(folder, pinned.manifest)
             _ = pinned.snapshot
@@ -141,7 +141,10 @@ def _manifest(pinned: Pinned) -> Manifest:
     if pinned.planned is None:
         return read_manifest(pinned.folder, pinned.version)
     similarity, tokens = pinned.planned
-    versions = {"unicode_version": unicodedata.unidata_version, "token_hash": TOKEN_HASH}
+    versions: dict[str, Any] = {
+        "unicode_version": unicodedata.unidata_version,
+        "token_hash": TOKEN_HASH,
+    }
     return Manifest(
         Settings(similarity.measure, str(similarity.threshold), **_cutting(tokens), **versions)
     )

@@ -1,7 +1,8 @@
 """The steps of an update, wired into a pipeline."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import apache_beam as beam
 import numpy as np
@@ -35,7 +36,8 @@ Ids = list[str] | tuple[Location, str]  # or their file, with its encoding
 _IDS_TO_NAME = 20
 
 
-class _Change(NamedTuple):
+@dataclass(frozen=True)
+class _Change:
     index: Pinned
     compacts: bool
 
