@@ -7,7 +7,7 @@ in the page's history is then settled from marks, which are far smaller.
 import itertools
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mmh3
 import msgspec
@@ -135,7 +135,8 @@ def places(marks: Iterable[Mark]) -> Iterator[Place]:
 
 def settle(draft: Diff, place: Place) -> Diff:
     # By position, since _replace would take longer than the diff.
-    kind, base_id, _, *measures, edits, text, deleted_text, checksum = draft[_CHANGE]
+    drafted: tuple[Any, ...] = draft[_CHANGE]
+    kind, base_id, _, *measures, edits, text, deleted_text, checksum = drafted
     if place.is_within_reach:
         kind, edits, text = REVERT, None, None
     change = kind, base_id, place.restores_id, *measures, edits, text, deleted_text, checksum

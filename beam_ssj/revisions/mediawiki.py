@@ -62,7 +62,7 @@ class _Element:
         return (child for child in children if not self._known or child.tag in self._known)
 
 
-class _Header(mwxml.Revision):  # type: ignore[misc]
+class _Header(mwxml.Revision):
     """mwxml's reading of a revision, without the objects that it would then build for it."""
 
     Deleted = dict
@@ -85,7 +85,7 @@ def _parser() -> etree.XMLParser:
     if not hasattr(_of_thread, "parser"):
         # With no DOCTYPE, no entity can expand.
         _of_thread.parser = etree.XMLParser(huge_tree=True, remove_comments=True, remove_pis=True)
-    return _of_thread.parser  # type: ignore[no-any-return]
+    return _of_thread.parser
 
 
 class Export(NamedTuple):

@@ -67,7 +67,7 @@ def workspace(limits: Limits) -> Workspace:
             *np.empty((2, words), np.uint64),
             *np.empty((2, limits.edits, 4), np.int64),
         )
-    return spaces[limits]  # type: ignore[index, no-any-return]
+    return spaces[limits]  # type: ignore[index]
 
 
 class Vocabulary(NamedTuple):

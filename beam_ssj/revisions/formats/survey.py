@@ -124,7 +124,8 @@ def follow_file(sightings: Iterable[Sighting]) -> Iterator[tuple[Context, Claim]
         revisions.update(seen.leading)
         begun = [open_page if len(revisions) < known + len(seen.leading) else open_page[:0]]
         for section, keys in seen.pages if export else ():
-            if section and export:
+            assert export is not None
+            if section:
                 start = (section,)
                 with suppress(Malformed):
                     export = export.followed_by(section.content or b"")
