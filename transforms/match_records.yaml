@@ -16,6 +16,3 @@ pipeline:
 
 providers:
   - include: providers.yaml
-
-options:
-  runner: FnApiRunner
