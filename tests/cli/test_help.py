@@ -19,7 +19,10 @@ def test_help_opens_with_an_example_and_lists_each_flag_once(job):
     listed = [re.findall(r"^  (?:-h, )?(--\w+)", each, re.M) for each in (common, *others)]
     assert {flag for flag in flags if flag.startswith("--")} <= set(listed[0])
     everything = [flag for group in listed for flag in group]
-    assert sorted(everything) == sorted(set(parser._option_string_actions) - {"-h"})
+    actions = set(parser._option_string_actions.values())  # a flag may have two spellings
+    assert sorted(everything) == sorted(
+        next(flag for flag in each.option_strings if flag != "-h") for each in actions
+    )
 
 
 def test_version(capsys):

@@ -151,7 +151,7 @@ BAD_CALLS = {
 def test_a_mistake_gets_one_line_and_leaves_earlier_output(refused, folder, call):
     (folder / "old.tsv").write_text("earlier")
     (folder / "grouped.txt").write_text("a 1,200")
-    (folder / "semicolons.csv").write_text("id;text\n1;a")
+    (folder / "semicolons.csv").write_text("id;body\n1;a")
     (folder / "twice.csv").write_text("id,text\n007,a\n7,a\n007,a")
     (folder / "broken.jsonl").write_text('{"text":"a"}\n{"text"')
     (folder / "utf16.txt").write_text("a\nb", "utf-16")

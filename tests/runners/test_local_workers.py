@@ -1,3 +1,12 @@
+import contextlib
+import ipaddress
+import subprocess
+import sys
+import time
+
+import psutil
+
+
 def test_worker_processes_print_nothing_of_their_own(run, refused, folder):
     (folder / "in.csv").write_text("id,text\n1,a\n2,a\n")
     job = "--input", "in.csv", "--output", "out.tsv", "--workers", 2
@@ -6,3 +15,26 @@ def test_worker_processes_print_nothing_of_their_own(run, refused, folder):
     assert outcome.stderr.count("\n") == 1 + len(outcome.counters)
     (folder / "in.csv").write_text("id,text\n1,a\n2,a,b\n")
     assert "in.csv, line 3" in refused(*job)
+
+
+def listening_addresses(process):
+    with contextlib.suppress(psutil.Error):
+        for each in process, *process.children(recursive=True):
+            for connection in each.net_connections():
+                if connection.status == psutil.CONN_LISTEN:
+                    address = ipaddress.ip_address(connection.laddr.ip)
+                    yield getattr(address, "ipv4_mapped", None) or address
+
+
+def test_workers_are_served_on_loopback_only(folder):
+    (folder / "in.txt").write_text("a\na\n")
+    job = "--input", "in.txt", "--output", "out.tsv", "--workers", "2"
+    command, seen = (
+        psutil.Popen([sys.executable, "-m", "beam_ssj.main", *job], stderr=subprocess.DEVNULL),
+        set(),
+    )
+    while command.poll() is None:
+        seen.update(listening_addresses(command))
+        time.sleep(0.05)
+    assert command.returncode == 0
+    assert {address.is_loopback for address in seen} == {True}

@@ -58,7 +58,7 @@ def win(destination: Destination, at_start: Versions, staged: Iterable[str]) -> 
         with suppress(OSError):
             FileSystems.delete([destination.staged(_ASKING)])
         time.sleep(random.SystemRandom().uniform(0, _LONGEST_PAUSE))
-    raise _beaten(destination)
+    raise _give_up(destination)
 
 
 @contextmanager
@@ -68,11 +68,12 @@ def naming_a_rival(destination: Destination, at_start: Versions) -> Iterator[Non
         yield
     except (OSError, InputError):
         if not versions(destination) <= at_start:
-            raise _beaten(destination) from None
+            raise _give_up(destination) from None
         raise
 
 
-def _beaten(destination: Destination) -> StorageError:
+def _give_up(destination: Destination) -> StorageError:
+    destination.discard_staging(of_earlier_runs=False)  # the winner may have cleared up already
     return StorageError(
         f"{destination.location.name}: another run wrote this output meanwhile, and its result "
         "stays; give each run an output of its own"

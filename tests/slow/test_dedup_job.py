@@ -202,7 +202,7 @@ def test_columns_that_differ(run, folder):
 @pytest.mark.parametrize("job", ["join", "dedup"])
 @pytest.mark.parametrize(
     ("content", "flag"),
-    [(b"id,body\nr,a", "text_field"), (b"id,text\nr,\xe9", "encoding"), (b"id|text", "delimiter")],
+    [(b"id,body\nr,a", "text_field"), (b"id,text\nr,\xe9", "encoding"), (b"id|body", "delimiter")],
 )
 def test_advice_names_the_flag_of_the_side_at_fault(refused, folder, job, content, flag):
     (folder / "good.csv").write_text("id,text\nl,a")

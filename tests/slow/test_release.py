@@ -16,7 +16,7 @@ import pytest
 import beam_ssj
 from beam_ssj.cli.parser import job_parser
 
-RELEASE = Path(__file__).with_name("release-0.1.0")
+RELEASE = Path(__file__).parents[1] / "product" / "release-0.1.0"
 SURFACE = (RELEASE / "public_surface.txt").read_text().splitlines()
 CALLS = [line for line in SURFACE if " --" not in line]
 COMMANDS = (RELEASE / "commands.txt").read_text().splitlines()
