@@ -135,7 +135,7 @@ def places(marks: Iterable[Mark]) -> Iterator[Place]:
 
 def settle(draft: Diff, place: Place) -> Diff:
     # By position, since _replace would take longer than the diff.
-    drafted: tuple[Any, ...] = draft[_CHANGE]
+    drafted: Any = draft[_CHANGE]
     kind, base_id, _, *measures, edits, text, deleted_text, checksum = drafted
     if place.is_within_reach:
         kind, edits, text = REVERT, None, None
