@@ -9,6 +9,8 @@ READY_TOKEN = "\ufdd0"
 
 
 class Document(NamedTuple):
+    """A text and its id."""
+
     id: str
     text: str
 
@@ -54,6 +56,8 @@ class LshBucket(NamedTuple):
 
 
 class SimilarPair(NamedTuple):
+    """Two sets that reach the threshold: their similarity, shared tokens and sizes."""
+
     left: str
     right: str
     similarity: float
@@ -63,12 +67,16 @@ class SimilarPair(NamedTuple):
 
 
 class Match(NamedTuple):
+    """Two records that `MatchRecords` takes for the same."""
+
     left: str
     right: str
     similarity: float
 
 
 class RankedMatch(NamedTuple):
+    """One of a left record's best partners."""
+
     left: str
     right: str
     similarity: float
@@ -76,12 +84,16 @@ class RankedMatch(NamedTuple):
 
 
 class ClusterMember(NamedTuple):
+    """A document with a match, the smallest id of its cluster, and that cluster's size."""
+
     id: str
     cluster: str  # its smallest id
     size: int
 
 
 class RemovedDocument(NamedTuple):
+    """A document that went, the one that stays for it, and their similarity."""
+
     id: str
     kept_id: str
     similarity: float
@@ -96,6 +108,8 @@ class BadRecord(NamedTuple):
 
 
 class PairWithText(NamedTuple):
+    """A `SimilarPair` with its two texts."""
+
     left: str
     right: str
     similarity: float
@@ -107,6 +121,8 @@ class PairWithText(NamedTuple):
 
 
 class TokenCount(NamedTuple):
+    """How often a token occurs in all the sets."""
+
     word: str
     occurrences: int
 
@@ -130,6 +146,8 @@ class RemovedPassage(NamedTuple):
 
 
 class Leak(NamedTuple):
+    """A test item that a document holds."""
+
     id: str
     item_id: str
     source: str  # the item's file or, for a row of the user's, the name of its test set
@@ -137,6 +155,8 @@ class Leak(NamedTuple):
 
 
 class LeakedShare(NamedTuple):
+    """How much of one test set has leaked."""
+
     source: str
     items: int
     leaked: int
@@ -144,6 +164,8 @@ class LeakedShare(NamedTuple):
 
 
 class ShortItem(NamedTuple):
+    """A test item that was too short to be searched for."""
+
     source: str
     item_id: str
     words: int

@@ -10,6 +10,8 @@ PERCENTILES = {"p50": 50, "p90": 90, "p99": 99, "max": 100}
 
 
 class LshFigure(NamedTuple):
+    """One measurement of a setting of LSH."""
+
     place: int
     figure: str
     at: str

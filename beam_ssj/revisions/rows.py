@@ -96,6 +96,8 @@ class Diff(NamedTuple):
 
 
 class LinkChange(NamedTuple):
+    """A link that a revision added or removed."""
+
     timestamp: str
     page_id: str
     title: str

@@ -16,11 +16,15 @@ class Link(NamedTuple):
 
 
 class PageLinks(NamedTuple):
+    """A page and the number of its external links."""
+
     url: str
     external_links: int
 
 
 class Edge(NamedTuple):
+    """The links from one host or domain to another."""
+
     source: str
     target: str
     weight: int
