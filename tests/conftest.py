@@ -14,7 +14,7 @@ os.environ |= {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true"}
 
 from apache_beam.runners.portability.prism_runner import PrismJobServer
 from apache_beam.testing.test_pipeline import TestPipeline
-from job_commands import Commands
+from job_commands import COMMANDS, Commands
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 from beam_ssj.cli.parser import job_parser
@@ -42,6 +42,26 @@ def _prism_binary(_server):
 PrismJobServer._get_executable_path = _prism_binary
 # Beam logs Prism's end at exit, when pytest has closed the stream.
 logging.getLogger("apache_beam.utils.subprocess_server").setLevel(logging.ERROR)
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--take_turns",
+        action="store_true",
+        help="run each line of job_commands.py on only one of Flink and Spark, to save time",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_others_turn(item):
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        if "engine" not in given or "case" not in given:
+            return False
+        return given["engine"] != ("Flink", "Spark")[list(COMMANDS).index(given["case"]) % 2]
+
+    if config.getoption("take_turns"):
+        config.hook.pytest_deselected(items=list(filter(is_others_turn, items)))
+        items[:] = [item for item in items if not is_others_turn(item)]
 
 
 @pytest.fixture
