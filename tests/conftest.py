@@ -48,16 +48,18 @@ def pytest_addoption(parser):
     parser.addoption(
         "--take_turns",
         action="store_true",
-        help="run each line of job_commands.py on only one of Flink and Spark, to save time",
+        help="run each of job_commands.py on only Flink or Spark, and a third as templates",
     )
 
 
 def pytest_collection_modifyitems(config, items):
     def is_others_turn(item):
         given = item.callspec.params if hasattr(item, "callspec") else {}
-        if "engine" not in given or "case" not in given:
+        if "case" not in given:
             return False
-        return given["engine"] != ("Flink", "Spark")[list(COMMANDS).index(given["case"]) % 2]
+        if "engine" in given:
+            return given["engine"] != ("Flink", "Spark")[list(COMMANDS).index(given["case"]) % 2]
+        return "template" in item.fixturenames and list(COMMANDS).index(given["case"]) % 3 > 0
 
     if config.getoption("take_turns"):
         config.hook.pytest_deselected(items=list(filter(is_others_turn, items)))
