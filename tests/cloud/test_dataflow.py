@@ -119,7 +119,7 @@ def test_an_installed_package_ships_itself(
     assert (worker / "beam_ssj" / "installed.txt").exists()
     (shipped,) = metadata.distributions(path=[str(worker)])
     lines = (repository / "requirements.txt").read_text()
-    for name in re.findall(r"^[\w-]+", lines, re.M):
+    for name in re.findall(r"^[\w.-]+", lines, re.M):
         assert f"{name}=={metadata.version(name)}" in shipped.requires
 
     module = json.loads(python(RUN_STAGED, template, site=worker).stdout)["module"]

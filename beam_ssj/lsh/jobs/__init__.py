@@ -11,5 +11,5 @@ EXAMPLES = {
     "lsh": "--input examples/headlines.csv --num_hashes 40 --rows_per_band 4 --output blocks.tsv",
     "evaluate": "--input examples/headlines.csv --threshold 0.6 --num_hashes 40 --rows_per_band 4",
     "sweep": "--input examples/headlines.csv --threshold 0.6 --recall 0.9 --output sweep.tsv",
-    "generate": "--words examples/words.txt --count 2000 --output sentences.txt",
+    "generate": "--words examples/words.txt --top_words 20 --count 2000 --output sentences.txt",
 }
