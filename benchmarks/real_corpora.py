@@ -4,6 +4,7 @@ import argparse
 import itertools
 import json
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -100,7 +101,11 @@ class Runs:
     def pipelines(self) -> None:
         part, python = dealt(self._linux, self._arguments.every), self._arguments.peer_python
         exact, name = self._ours("dedup", part, *NGRAM), f"exact dedup, {part.name}"
-        command = [python, "-m", "text_dedup.minhash", "--path", "json", "--data_dir", part]
+        tables = self._scratch / "tables"  # its reader of JSON fails on this corpus
+        tables.mkdir()
+        for file in part.iterdir():
+            as_parquet(Path(shutil.copy(file, tables))).with_suffix(".jsonl").unlink()
+        command = [python, "-m", "text_dedup.minhash", "--path", "parquet", "--data_dir", tables]
         command += ["--split", "train", "--column", "text", *NGRAM, "--threshold", 0.8]
         command += ["--num_perm", 96, "--b", 16, "--r", 6, "--hash_func", "xxh3", "--hash_bits", 32]
         command += ["--cache_dir", self._scratch / "cache", "--output", self._scratch / "theirs"]
@@ -117,7 +122,7 @@ def _compare(name: str, timing: Timing, other: str, theirs: Timing) -> None:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of ours, to take the median of")
-    parser.add_argument("--every", type=int, default=4, help="slow peers get 1 record in so many")
+    parser.add_argument("--every", type=int, default=10, help="slow peers get 1 record in so many")
     arguments = parser.parse_args()
     show("Run", "Takes", "Against", "Times as fast")
     show(*["---"] * 4)
