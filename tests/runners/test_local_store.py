@@ -1,5 +1,6 @@
 """The local runner's store: what waits costs one copy, spills, and is freed."""
 
+import contextlib
 import os
 import time
 import weakref
@@ -27,9 +28,10 @@ def spilled_bytes(folder):
     """In files without a name, which only a list of descriptors shows."""
     total = 0
     for name in os.listdir("/proc/self/fd"):
-        if os.path.realpath(path := f"/proc/self/fd/{name}").startswith(f"{folder}/"):
-            assert os.stat(path).st_mode & 0o077 == 0
-            total += os.stat(path).st_size
+        with contextlib.suppress(FileNotFoundError):  # another thread has closed it
+            if os.path.realpath(path := f"/proc/self/fd/{name}").startswith(f"{folder}/"):
+                assert os.stat(path).st_mode & 0o077 == 0
+                total += os.stat(path).st_size
     return total
 
 
