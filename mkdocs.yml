@@ -8,6 +8,7 @@ hooks: [site/api_reference.py]
 exclude_docs: |
   __pycache__/
   /api_reference.py
+  /examples/shards/README.md
 
 validation:
   omitted_files: warn
