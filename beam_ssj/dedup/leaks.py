@@ -47,7 +47,7 @@ class Words(NamedTuple):
 
 def words_of(tokenizer: Tokenizer, texts: pa.Array) -> Iterator[Words]:
     for tokens in tokenizer.tokenize(pa.array(np.arange(len(texts))), texts):
-        yield Words(np.asarray(tokens.ids), tokens.offsets, tokens.hashes())
+        yield Words(np.asarray(tokens.ids), tokens.offsets, tokens.hashes(quick=True))
 
 
 class ItemGrams(NamedTuple):

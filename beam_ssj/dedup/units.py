@@ -78,7 +78,7 @@ class WordRuns:
 
     def _grams(self, texts: pa.Array) -> tuple[Array, Array]:
         words = self.tokenizer.words(texts)
-        return run_hashes(words.hashes(), self.length - self._choices + 1), words.offsets
+        return run_hashes(words.hashes(quick=True), self.length - self._choices + 1), words.offsets
 
     def marks(self, some: Texts) -> Marks:
         grams, offsets = self._grams(some.texts)

@@ -176,9 +176,7 @@ UNANSWERED = "a step was computed again, and gave other sets than the first time
 
 
 def keyed_sets(batch: Hashed, keys: HashLists) -> Sets:
-    """Sets for a join, which compares two of them under the first key that they share."""
+    """From distinct tokens to sets for a join, which compares two under their first common key."""
     numbering = Numbering(keys.hashes)
     vocabulary = numbering.distinct, np.ones(len(numbering.distinct), bool)
-    return Sets(
-        batch.ids, keys.offsets, numbering.codes, *vocabulary, contents=batch.lists.distinct()
-    )
+    return Sets(batch.ids, keys.offsets, numbering.codes, *vocabulary, contents=batch.lists)

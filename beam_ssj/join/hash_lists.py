@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
-from beam_ssj.native.arrays import Array, binary_array, offsets_of
+from beam_ssj.native.arrays import Array, binary_array, offsets_of, string_buffers
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.join.kernels.blocks")
@@ -23,6 +24,14 @@ class HashLists(NamedTuple):
         sizes = np.concatenate([part.sizes for part in parts])
         return cls(offsets_of(sizes), np.concatenate([part.hashes for part in parts]))
 
+    @classmethod
+    def of_binary(cls, lists: pa.Array) -> Self:
+        content, bounds = string_buffers(lists)
+        return cls((bounds - bounds[0]) // 8, content[bounds[0] : bounds[-1]].view(np.uint64))
+
+    def as_binary(self) -> pa.Array:
+        return binary_array(self.hashes, self.offsets * 8)
+
     @property
     def sizes(self) -> Array:
         return np.diff(self.offsets)
@@ -35,7 +44,7 @@ class HashLists(NamedTuple):
         if np.array_equal(rows, np.arange(len(self.offsets) - 1)):
             return self
         offsets = offsets_of(self.sizes[rows])
-        taken = binary_array(self.hashes, self.offsets * self.hashes.itemsize).take(rows)
+        taken = self.as_binary().take(rows)
         return type(self)(offsets, np.frombuffer(taken.buffers()[2], np.uint64, offsets[-1]))
 
     def sorted(self) -> Self:
@@ -49,6 +58,13 @@ class HashLists(NamedTuple):
         offsets, hashes = self.offsets.copy(), np.empty_like(self.hashes)
         kernels.drop_repeated_hashes(offsets, self.hashes, table_for(self.sizes), hashes)
         return type(self)(offsets, hashes[: offsets[-1]])
+
+    def overlaps(self, ones: Array, others: Array) -> Array:
+        """For pairs of rows whose lists are distinct."""
+        pairs, which = np.unique(others.astype(np.int64) << 32 | ones, return_inverse=True)
+        shared = np.zeros(len(pairs), np.int64)
+        kernels.count_shared(*self, pairs & 0xFFFFFFFF, pairs >> 32, table_for(self.sizes), shared)
+        return shared[which]
 
 
 def table_for(sizes: Array) -> Array:

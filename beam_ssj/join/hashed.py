@@ -21,9 +21,9 @@ class Hashed:
     lists: HashLists
 
     @classmethod
-    def of(cls, tokens: Tokens) -> Self:
+    def of(cls, tokens: Tokens, quick: bool = False) -> Self:
         lengths = np.diff(tokens.offsets)
-        lists = HashLists(offsets_of(lengths[lengths > 0]), tokens.hashes())
+        lists = HashLists(offsets_of(lengths[lengths > 0]), tokens.hashes(quick))
         return cls(tokens.ids.filter(lengths > 0), lists)
 
     @classmethod

@@ -18,6 +18,7 @@ block_kernels = LazyModule("beam_ssj.join.kernels.blocks")
 scan_kernels = LazyModule("beam_ssj.join.kernels.scan")
 
 _SCAN_BUDGET = 1 << 22  # postings that one kernel call may scan, and so the most it can find
+_BLOCKS_BUDGET = 1 << 16  # a posting of a block may cost a whole verification
 _STRETCHES_PER_LANE = 64
 _NO_KEYS = Keys(np.zeros(0, np.int64), np.zeros(0, np.uint64), np.zeros(0, bool))
 
@@ -51,6 +52,7 @@ class Scan:
     ) -> None:
         self._members, self._search, self._keys = members, search, keys
         self._kernel = block_kernels.scan_blocks if by_keys else scan_kernels.scan_postings
+        self._budget = _BLOCKS_BUDGET if by_keys and not search.spanning else _SCAN_BUDGET
         self._index = build_index(members, search.bound, by_keys)
         self._threads = threading.local()
         left, right = self._index.list_weights.reshape(-1, 2, 2).sum(axis=2).T
@@ -75,7 +77,7 @@ class Scan:
 
     def _all(self, stretch: _Stretch, longest: int) -> _Result:
         if not hasattr(self._threads, "scratch"):
-            self._threads.scratch = self._scratch(_SCAN_BUDGET + longest + 1, 0, 0)
+            self._threads.scratch = self._scratch(self._budget + longest + 1, 0, 0)
         return self._run(stretch, self._threads.scratch)
 
     def _forest(self, stretches: list[_Stretch]) -> _Result:
@@ -111,7 +113,7 @@ class Scan:
         own = np.flatnonzero(lengths)
         costs = lengths[(own ^ 2 if self._search.crossing else own) | 1] + 1
         spent = offsets_of(lengths[own] * costs)
-        marks = np.arange(0, spent[-1], max(_SCAN_BUDGET, spent[-1] // most if most else 0))
+        marks = np.arange(0, spent[-1], max(self._budget, spent[-1] // most if most else 0))
         at = np.searchsorted(spent, marks, side="right") - 1
         probes = list_starts[own[at]] + (marks - spent[at]) // costs[at]
         stops = [*probes[1:].tolist(), int(list_starts[-1])]

@@ -100,6 +100,13 @@ class Sets:
         kernels.sum_hashes(self.offsets, self.codes, self.hashes, sums)
         return sums
 
+    def token_hashes(self, rows: Array) -> HashLists:
+        if self.contents:
+            return self.contents.take(rows)
+        starts = self.offsets[rows]
+        sizes = self.offsets[rows + 1] - starts
+        return HashLists(offsets_of(sizes), self.hashes[self.codes[ranges(starts, sizes)]])
+
     def take(self, rows: Array) -> Self:
         """The sets at these ascending rows, with only the vocabulary they use and no words."""
         if len(rows) == len(self):

@@ -33,7 +33,7 @@ def sample_share(similarity: Similarity) -> float | None:
 
 
 def ask_for_sample(similarity: Similarity, share: float, tokens: Tokens) -> Iterator[Asking]:
-    sets = Hashed.of(tokens).distinct()
+    sets = Hashed.of(tokens, quick=True).distinct()
     sizes = sets.lists.sizes
     prefixes, largest = (
         similarity.probe_prefixes(sizes),

@@ -19,13 +19,14 @@ from beam_ssj.join.routing import Block
 from beam_ssj.join.scan import Scan, Search
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.task_arrays import Keys, Members
-from beam_ssj.native.arrays import Array, narrowed, offsets_of, ranges
+from beam_ssj.native.arrays import Array, narrowed, offsets_of, pieces, ranges
+from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
 
 kernels = LazyModule("beam_ssj.join.kernels.sets")
 
-_MATCHES_AT_ONCE = 1 << 18
+_MATCHES_AT_ONCE, _TOKENS_AT_ONCE = 1 << 18, 1 << 20
 _POSTINGS_PER_MATCH = 500  # that take as long to count as a match does to pass on
 _CROWDED = 1000  # sets with one key, beyond which a prefix join beats testing all their pairs
 
@@ -70,9 +71,11 @@ class JoinTask:
         self.comparisons = self.index_pairs = 0
         self._tokens = self._sets.contents or self._sets
         self.work = SCANS_PER_TOKEN * int(self._tokens.offsets[-1])  # in postings scanned
+        self._distinct = self._distinct_sets()
+        self._is_matched = np.zeros(len(self._distinct[0]), bool)
 
     def matches(self) -> Iterator[Matches]:
-        chosen, weights, rows = self._distinct_sets()
+        chosen, weights, rows = self._distinct
         members = self._members(self._sets, chosen, self._sides[chosen], weights)
         groups = Matches.of_groups(self._sets.ids.take(rows), weights, members.sizes)
         waiting = [] if self._search.crossing else [self._copies(members)]
@@ -87,6 +90,7 @@ class JoinTask:
                 if credit < 0:
                     break
                 found[:, :2] = member_of[found[:, :2]]
+                self._is_matched[found[:, :2]] = True
                 waiting.append(found)
                 held += len(found)
                 if held >= _MATCHES_AT_ONCE:
@@ -99,6 +103,15 @@ class JoinTask:
             yield from self._best_matches(searches, members, groups.ids)
         elif held:
             yield from _as_matches(np.concatenate(waiting), members, groups)
+
+    def matched_sets(self) -> Iterator[pa.Table]:
+        """After `matches`: the `node`, as in `links`, and `tokens` of each set that matched."""
+        chosen, weights, rows = self._distinct
+        nodes = np.minimum.reduceat(hash_strings(self._sets.ids)[rows], offsets_of(weights)[:-1])
+        chosen, nodes = chosen[self._is_matched], nodes[self._is_matched]
+        for start, stop in pieces(offsets_of(self._tokens.sizes[chosen]), _TOKENS_AT_ONCE):
+            tokens = self._sets.token_hashes(chosen[start:stop])
+            yield pa.table({"node": nodes[start:stop], "tokens": tokens.as_binary()})
 
     def _searches(self, members: Members) -> list[BestSearch]:
         if self._best is None:

@@ -1,4 +1,4 @@
-"""64-bit MurmurHash3 of many strings at once."""
+"""64-bit hashes of many strings at once."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +12,15 @@ PADDING = 16  # what the kernel may read past the last span
 
 
 def hash_runs(
-    content: Array, units: Array, starts: Array, ends: Array, width: int, count: int
-) -> Array:
-    """The `count` hashes of each run of `width` spans. `units` bounds the documents."""
+    content: Array, units: Array, starts: Array, ends: Array, width: int, count: int,
+    quick: bool = False,
+) -> Array:  # fmt: skip
+    """The `count` hashes of each run of `width` spans. `units` bounds the documents.
+
+    The `quick` hash takes half of MurmurHash3's time. It may change, so no output depends on it.
+    """
     hashes = np.empty(count, np.uint64)
-    kernels.hash_runs(content, units, starts, ends, width, hashes)
+    kernels.hash_runs(content, units, starts, ends, width, quick, hashes)
     return hashes
 
 

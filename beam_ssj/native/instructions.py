@@ -42,6 +42,18 @@ def trailing_zeros(_context: Any, _word: Any) -> Any:
 
 
 @intrinsic
+def folded_product(_context: Any, _one: Any, _other: Any) -> Any:
+    """The two halves of a 128-bit product, XORed."""
+
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(each, wide) for each in arguments))
+        return builder.trunc(builder.xor(product, builder.lshr(product, wide(64))), _WORD)
+
+    return types.uint64(types.uint64, types.uint64), generate
+
+
+@intrinsic
 def load_word(_context: Any, content: Any, _position: Any) -> Any:
     """The eight bytes at any position of a byte array, as a little-endian word."""
 

@@ -1,12 +1,13 @@
 """Kernels that hash bytes and number hashes. A table is open-addressed, with -1 for free."""
 
+from hashlib import sha256
 from typing import Any
 
 from numpy import int64, tri, uint8, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.instructions import load_word, prefetch
+from beam_ssj.native.instructions import folded_product, load_word, prefetch
 
 _AHEAD = 16
 
@@ -95,16 +96,49 @@ def murmur(content: Array, at: int, stop: int) -> Any:
     return murmur_pair(content, at, stop)[0]
 
 
+# No UTF-8 has the byte 0xFF, so no text cancels one of these and so makes a product zero.
+_SALTS = tuple(
+    uint64(int.from_bytes(sha256(bytes([number])).digest()[:8]) | 0xFF << 24) for number in range(8)
+)
+
+
+@step
+def _block(content: Array, at: int, salt: int) -> Any:
+    first, second = load_word(content, at), load_word(content, at + 8)
+    return folded_product(first ^ _SALTS[salt], second ^ _SALTS[salt + 1])
+
+
+@step
+def _quick(content: Array, at: int, stop: int) -> Any:
+    """Sums of folded products, as in XXH3. Nearly every word or shingle takes the same branches."""
+    state = uint64(stop - at) * _C1
+    while stop - at > 48:
+        state = _avalanche(state + _block(content, at, 0) + _block(content, at + 16, 2))
+        at += 32
+    if stop - at >= 16:
+        middle = (at + stop >> 1) - 8
+        state += _block(content, at, 0) + _block(content, middle, 2) + _block(content, stop - 16, 4)
+    else:
+        first = load_word(content, at) & _TAIL_MASKS[uint64(stop - at), 0]
+        second = load_word(content, at + 8) & _TAIL_MASKS[uint64(stop - at), 1]
+        state += folded_product(first ^ _SALTS[6], second ^ _SALTS[7])
+    return folded_product(state, _C2)
+
+
 @kernel
 def hash_runs(
-    content: Array, units: Array, starts: Array, ends: Array, width: int, hashes: Array
+    content: Array, units: Array, starts: Array, ends: Array, width: int, quick: bool, hashes: Array
 ) -> None:
     """Hash each run of `width` units, or all the units of a shorter document."""
     token = 0
     for document in range(len(units) - 1):
         first, stop = units[document], units[document + 1]
         reach = max(min(width, stop - first) - 1, 0)
-        for unit in range(first, stop - reach):
-            end = ends[uint64(unit + reach)]
-            hashes[uint64(token)] = murmur(content, starts[uint64(unit)], end)
-            token += 1
+        firsts, lasts, own = starts[first : stop - reach], ends[first + reach :], hashes[token:]
+        if quick:
+            for run in range(len(firsts)):
+                own[run] = _quick(content, firsts[run], lasts[run])
+        else:
+            for run in range(len(firsts)):
+                own[run] = murmur(content, firsts[run], lasts[run])
+        token += len(firsts)

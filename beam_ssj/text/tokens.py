@@ -62,6 +62,6 @@ class Tokens:
             lasts = np.minimum(firsts + self.width, self.unit_offsets[rows + 1]) - 1
         return span_strings(self.content, self.starts[firsts], self.ends[lasts])
 
-    def hashes(self) -> Array:
+    def hashes(self, quick: bool = False) -> Array:
         spans = self.unit_offsets, self.starts, self.ends
-        return hash_runs(self.content, *spans, self.width, self.offsets[-1])
+        return hash_runs(self.content, *spans, self.width, self.offsets[-1], quick)

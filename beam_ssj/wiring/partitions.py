@@ -20,7 +20,7 @@ from beam_ssj.wiring.transform import Transform
 PARTITION_BYTES = 256 << 20  # what a step may need for one partition
 _SHARE_OF_BUDGET = 8  # a few are in flight at once
 # Up to this many, partitions stay small: they then fit the processor's cache and fill its cores.
-_SMALL_PARTITIONS, _SMALL_BYTES = 32, 32 << 20
+_SMALL_PARTITIONS, _SMALL_BYTES = 20, 32 << 20
 _PIECE_BYTES, _LEAST_POOL_BYTES, _MOST_POOL_BYTES = 256 << 10, 8 << 20, 64 << 20
 _BYTES_PER_CELL, _COPIES = 16, 3
 

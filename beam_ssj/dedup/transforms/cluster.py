@@ -4,7 +4,7 @@ import apache_beam as beam
 
 from beam_ssj.errors import InputError
 from beam_ssj.join.transforms.components import cluster_members
-from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
+from beam_ssj.join.transforms.pairwise_join import Needs, PairwiseJoin
 from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
 from beam_ssj.rows import ClusterMember, Document, OrderedSet, SimilarPair, TokenSet
 from beam_ssj.wiring.batches import Unpack, packed_batches, user_type_of
@@ -41,7 +41,7 @@ class Cluster(Transform):
         require_global_window(given, "Cluster")
         findings = None
         if self._join:
-            matched = self._join.matches(given, spanning=True)
+            matched = self._join.matches(given, Needs(spanning=True))
             found, findings = matched.matches, matched.findings
         elif user_type_of(given) in _NOT_PAIRS:
             raise InputError("Cluster takes pairs, not documents or sets: apply a join first")

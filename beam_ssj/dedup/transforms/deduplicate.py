@@ -23,7 +23,7 @@ from beam_ssj.index.transforms.pinned import IndexPath, Pinned, given_settings
 from beam_ssj.index.transforms.screening import Screening, add_kept
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.measures import Threshold
-from beam_ssj.join.transforms.pairwise_join import Matched
+from beam_ssj.join.transforms.pairwise_join import Matched, Needs
 from beam_ssj.lsh.banding import DEFAULT_RECALL
 from beam_ssj.matching.report import JoinFindings
 from beam_ssj.matching.transforms.report_figures import gather_findings
@@ -42,6 +42,7 @@ from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Outputs, Transform
 
 METHODS = (*JOIN_METHODS, "identical")
+_WITH_SIMILARITIES = {"removed", "annotations"}
 
 
 class Deduplicate(Transform):
@@ -161,11 +162,9 @@ class Deduplicate(Transform):
             annotate(
                 outputs.kept, add_kept(corpus.rest(removals, "Additions"), self._index, checks)
             )
-        if self._asked & {"removed", "annotations"}:
+        if self._asked & _WITH_SIMILARITIES:
             if self._join and not (matched.two_sided or self._no_chains):
-                verdicts = with_similarities(
-                    verdicts, corpus.shelves, self._settings, matched.similarity
-                )
+                verdicts = with_similarities(verdicts, matched)
             outputs["annotations"] = verdicts | "UnpackAnnotations" >> beam.ParDo(
                 Unpack(Annotation)
             )
@@ -194,8 +193,14 @@ class Deduplicate(Transform):
             name: split_documents(each.documents, name, self._settings)
             for name, each in sides.items()
         }
-        needs_all = len(sides) == 2 or self._no_chains or "findings" in self._asked
-        return self._join.matches(collections_of(sets), spanning=not needs_all)
+        return self._join.matches(collections_of(sets), self._needs(len(sides) == 2))
+
+    def _needs(self, two_sided: bool) -> Needs:
+        has_chains = not (two_sided or self._no_chains)
+        return Needs(
+            spanning=has_chains and "findings" not in self._asked,
+            sets=has_chains and bool(self._asked & _WITH_SIMILARITIES),
+        )
 
     def _against_index(
         self, sides: dict[str, Corpus], facts: beam.PCollection, index: Pinned
@@ -207,7 +212,7 @@ class Deduplicate(Transform):
         screening = Screening(corpus.shelves.batches, index, self._join.similarity, self._update)
         settled = find_verdicts(facts, screening.matched, self._preference, False)
         sets = split_documents(corpus.rest(settled, "Unmatched"), "", self._settings, counted=False)
-        matched = self._join.matches(sets, spanning=not self._no_chains)
+        matched = self._join.matches(sets, self._needs(False))
         verdicts = find_verdicts(
             screening.marked(partial(facts_of, preference=self._preference)),
             matched,

@@ -2,6 +2,7 @@
 
 A verdict is a row of id, shelf, file, duplicate_of, similarity and cluster_size, for each document
 that has a duplicate. `duplicate_of` is null for one that stays, `similarity` if it is unknown.
+Within one collection, `node` and `other` name its set and its survivor's, as a join's links do.
 """
 
 from collections.abc import Iterator
@@ -16,26 +17,24 @@ from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.survivors import Graph, by_chains, without_chains
 from beam_ssj.errors import InputError
 from beam_ssj.index.transforms.screening import are_indexed, prefer_indexed
-from beam_ssj.join.compared import compare
 from beam_ssj.join.components import Edges
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.join.transforms.components import count_clusters, whole_clusters, with_nodes
+from beam_ssj.join.transforms.overlaps import FIGURES, with_overlaps
 from beam_ssj.join.transforms.pairwise_join import Matched
-from beam_ssj.matching.transforms.attach_texts import attach_texts
-from beam_ssj.native.arrays import Array, flags, single_chunk
+from beam_ssj.native.arrays import Array, flags
 from beam_ssj.rows import Annotation
-from beam_ssj.text.transforms import TokenizerSettings
 from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import Count
+from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.packed import InThreads, Packed
 from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shelves import Shelves, addresses
+from beam_ssj.wiring.shelves import addresses
 from beam_ssj.wiring.shuffle import cogrouped, flat_map, merged, tables_of
 from beam_ssj.wiring.threaded import in_threads
 
 _CARRIED = ["id", "shelf", "file"]
+_GROUPS = ["node", "other"]
 
 
 def facts_of(documents: DocumentBatch, preference: Preference) -> Iterator[Rows]:
@@ -107,7 +106,10 @@ def _judge(
     if not no_chains:
         kept_ids, similarities = prefer_indexed(members, kept_ids, similarities)
     verdicts = _verdicts(members, kept_ids, np.where(stays, np.nan, similarities), sizes)
-    yield Rows(verdicts.table.filter(sizes > 1))
+    table, nodes = verdicts.table, members["node"].to_numpy()[graph.groups]
+    for name, column in zip(_GROUPS, (nodes, nodes[survivors]), strict=True):
+        table = table.append_column(name, [column])
+    yield Rows(table.filter(sizes > 1))
 
 
 def _resembling(group: dict[str, list[Rows]]) -> Iterator[Rows]:
@@ -123,44 +125,23 @@ def removals_of(verdicts: Rows) -> Iterator[Rows]:
         yield Rows(gone)
 
 
-def with_similarities(
-    verdicts: beam.PCollection,
-    documents: Shelves,
-    settings: TokenizerSettings,
-    similarity: Similarity,
-) -> beam.PCollection:
+def with_similarities(verdicts: beam.PCollection, matched: Matched) -> beam.PCollection:
     """Packed Annotation rows. In a chain the two may never have met, so they are compared now."""
-    unknown = verdicts | "Unscored" >> flat_map(_by_knowledge, False)
-    score = beam.ParDo(_ScoreFn(settings, similarity)).with_output_types(Packed)
-    scored = attach_texts(unknown, documents) | "Score" >> score
+    compared = with_overlaps(verdicts | "Unscored" >> flat_map(_by_knowledge, False), matched.sets)
+    scored = compared | "Score" >> flat_map(_scored, matched.similarity)
     return merged([verdicts | "Scored" >> flat_map(_by_knowledge, True), scored], "AllScored")
 
 
 def _by_knowledge(verdicts: Rows, known: bool) -> Iterator[Rows]:
-    table = verdicts.table.select(Annotation._fields)
+    table = verdicts.table.select([*Annotation._fields, *([] if known else _GROUPS)])
     is_open = flags(table["similarity"].is_null()) & flags(table["duplicate_of"].is_valid())
     if len(chosen := table.filter(is_open != known)):
-        yield Rows(
-            chosen if known else chosen.rename_columns({"id": "left", "duplicate_of": "right"})
-        )
+        yield Rows(chosen)
 
 
-class _ScoreFn(InThreads):
-    def __init__(self, settings: TokenizerSettings, similarity: Similarity) -> None:
-        self._settings, self._similarity = settings, similarity
-
-    def setup(self) -> None:
-        self._tokenizer = self._settings.load()
-
-    def work(self, pairs: Rows) -> Iterator[Any]:
-        table = pairs.table
-        texts = single_chunk(table["left_text"]), single_chunk(table["right_text"])
-        figures = compare(self._tokenizer, *texts)
-        yield Count("removed_by_chains", np.count_nonzero(~self._similarity.accepts(*figures)))
-        columns = (
-            table["left"],
-            table["right"],
-            self._similarity.scores(*figures),
-            table["cluster_size"],
-        )
-        yield Rows(pa.table(columns, Annotation._fields))
+def _scored(pairs: Rows, similarity: Similarity) -> Iterator[Rows]:
+    table = pairs.table
+    figures = [table[name].to_numpy() for name in FIGURES]
+    count("removed_by_chains", np.count_nonzero(~similarity.accepts(*figures)))
+    columns = table["id"], table["duplicate_of"], similarity.scores(*figures), table["cluster_size"]
+    yield Rows(pa.table(columns, Annotation._fields))

@@ -21,6 +21,7 @@ from beam_ssj.io.formats.records import (
     SkippedRecord,
     Split,
     read_records,
+    stored_records,
     survey,
 )
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES, SmallFiles
@@ -219,7 +220,9 @@ class TextFormat(Format):
             yield records if isinstance(records, SkippedRecord) else self.parse(records)
 
     def stored(self, split: Split) -> Iterator[tuple[Records, Array]]:
-        blocks = self.ahead(self.records(split))
+        # Their digests show that they are the records that were checked before.
+        found = stored_records(split, self.framing()) if self.has_lines else self.records(split)
+        blocks = self.ahead(found)
         return ((each, digests_of([each.raw])) for each in blocks if isinstance(each, Records))
 
     def digests(self, fields: Fields) -> Array:

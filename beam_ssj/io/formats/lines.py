@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import io
+import os
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
@@ -19,7 +20,7 @@ OVERSIZED = b"\xff<oversized>"  # stands in for a line over the limit; no valid 
 BLOCK_BYTES = 8 << 20
 _SMALL_READ = 1 << 16
 OPENING_BYTES = 1 << 16
-_LONG_LINE = 1 << 10
+_LONG_LINE, _USUAL_LINE, _LONGEST_READ = 1 << 10, 1 << 13, 1 << 19
 _LF, _CR = 10, 13
 
 # Undecodable bytes become invalid UTF-8, so that they are reported with their line like any other.
@@ -107,26 +108,31 @@ def _reads_to_line_ends(stream: IO[bytes], stop: int) -> Iterator[bytes]:
         yield piece
 
 
-def read_lines_at(file: File, offsets: Array) -> Iterator[list[bytes]]:
-    """Blocks of the lines that begin at these offsets."""
-    lines, held = [], 0
+def read_lines_at(file: File, offsets: Array) -> Iterator[Lines]:
+    """Blocks of the lines that begin at these offsets of a plain local file."""
+    pieces: list[memoryview] = []
+    bounds = [0]
     with open_file(file) as stream:
         for offset in offsets.tolist():
-            stream.seek(offset)
-            pieces = [stream.readline(_SMALL_READ)]
-            while len(pieces[-1]) == _SMALL_READ and not _has_line_end(pieces[-1]):
-                pieces.append(stream.readline(_SMALL_READ))
-            line = b"".join(pieces)
-            lines.append(line.splitlines(keepends=True)[0] if b"\r" in line else line)
-            held += len(lines[-1])
-            if held >= BLOCK_BYTES:
-                yield lines
-                lines, held = [], 0
-    yield lines
+            line = list(_pieces_of_line(stream.fileno(), offset))
+            pieces += line
+            bounds.append(bounds[-1] + sum(map(len, line)))
+            if bounds[-1] >= BLOCK_BYTES:
+                yield Lines(b"".join(pieces), np.array(bounds))
+                pieces, bounds = [], [0]
+    yield Lines(b"".join(pieces), np.array(bounds))
 
 
-def _has_line_end(piece: bytes) -> bool:
-    return piece.endswith(b"\n") or piece.find(b"\r", 0, -1) >= 0
+def _pieces_of_line(descriptor: int, offset: int) -> Iterator[memoryview]:
+    size = _USUAL_LINE
+    while piece := os.pread(descriptor, size + 1, offset):  # one more, to see a CRLF whole
+        end = piece.find(b"\n", 0, size) + 1
+        if (found := piece.find(b"\r", 0, end or size)) >= 0:
+            end = found + 1 + piece.startswith(b"\r\n", found)
+        yield memoryview(piece)[: end or size]
+        if end:
+            return
+        offset, size = offset + size, min(4 * size, _LONGEST_READ)
 
 
 def line_at(file: File, offset: int) -> int:

@@ -21,12 +21,12 @@ from beam_ssj.io.formats.lines import (
 )
 from beam_ssj.io.formats.quoting import NO_QUOTING_ADVICE, Quoting
 from beam_ssj.io.storage.files import DamagedFile, File, is_plain_and_local
-from beam_ssj.native.arrays import Array, are_among, flags, offsets_of
+from beam_ssj.native.arrays import Array, are_among, flags
 
 BLANK_LINE = r"^\s*$"
 POSITION_BITS = 40  # a place is a file's number, and then this many bits of position
 OFFSET = "offset"  # the unit of a line's position where the lines before it were not counted
-_WORTH_A_SEEK = 1 << 16  # the bytes that can be scanned in the time of fetching one line
+_WORTH_A_SEEK = 1 << 15  # the bytes that can be scanned in the time of fetching one line
 TOO_LARGE = f"larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for a document"
 _UNCLOSED = (
     f"a quote opens here and is never closed, so the rest cannot be read ({NO_QUOTING_ADVICE})"
@@ -197,10 +197,16 @@ def _spans(split: Split, framing: Framing) -> Iterator[_Spans]:
 
 def read_records(split: Split, framing: Framing) -> Iterator[Records | SkippedRecord]:
     """The records that begin in the split, as valid text. A SkippedRecord alone ends the file."""
+    for found in stored_records(split, framing):
+        yield as_lines(found, framing) if isinstance(found, Records) else found
+
+
+def stored_records(split: Split, framing: Framing) -> Iterator[Records | SkippedRecord]:
+    """`read_records`, with the content as the file has it, unchecked."""
     if split.by_offset and split.only is not None and is_plain_and_local(split.file):
         size = (split.stop or split.file.size) - split.start
         if len(split.only) * _WORTH_A_SEEK < size:
-            yield from _records_at(split.file, split.only, framing)
+            yield from _records_at(split.file, split.only)
             return
     line, row, _ = split.before
     try:
@@ -211,17 +217,16 @@ def read_records(split: Split, framing: Framing) -> Iterator[Records | SkippedRe
             kept = ~blank if split.only is None else are_among(positions, split.only)
             raw = text.whole() if kept.all() else text.whole().filter(kept)
             unit = OFFSET if split.by_offset else "line"
-            found = Records(split.file, raw, positions[kept], rows[kept], unit, blanks=blanks)
-            yield as_lines(found, framing)
+            yield Records(split.file, raw, positions[kept], rows[kept], unit, [], blanks, raw)
     except DamagedFile as damage:
         yield SkippedRecord(split.file.name, "line", line + 1, str(damage))
 
 
-def _records_at(file: File, offsets: Array, framing: Framing) -> Iterator[Records]:
+def _records_at(file: File, offsets: Array) -> Iterator[Records]:
     for lines in read_lines_at(file, offsets):
-        raw = Lines(b"".join(lines), offsets_of(np.fromiter(map(len, lines), np.int64))).whole()
-        positions, offsets = offsets[: len(lines)], offsets[len(lines) :]
-        yield as_lines(Records(file, raw, positions, positions, OFFSET), framing)
+        raw = lines.whole()
+        positions, offsets = offsets[: len(raw)], offsets[len(raw) :]
+        yield Records(file, raw, positions, positions, OFFSET, raw=raw)
 
 
 def as_lines(records: Records, framing: Framing) -> Records:

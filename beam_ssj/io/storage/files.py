@@ -27,6 +27,7 @@ from beam_ssj.io.storage import (
 from beam_ssj.io.storage.endings import compression_of as compression_of
 from beam_ssj.io.storage.endings import extension_of as extension_of
 from beam_ssj.io.storage.remote import GcsStream, WatchedStream
+from beam_ssj.io.storage.write_behind import WriteBehind
 from beam_ssj.io.storage.zstd_stream import ZstdError, ZstdStream
 
 PathLike: TypeAlias = str | os.PathLike[str] | ValueProvider
@@ -267,8 +268,8 @@ def _match_remote(pattern: str, fixed_length: int) -> list[File]:
 
 
 def _open_stream(path: str, mode: str) -> Any:
-    if mode == "rb" and not is_remote(path):  # Beam takes longer to find its filesystem
-        return open(path, mode)
+    if not is_remote(path):
+        return open(path, mode) if mode == "rb" else WriteBehind(path)
     if path.startswith(s3.PREFIX):
         return s3.open_stream(path, mode)
     open_in_mode = FileSystems.open if mode == "rb" else FileSystems.create

@@ -62,6 +62,37 @@ def drop_repeated_hashes(offsets: Array, hashes: Array, room: Array, out: Array)
 
 
 @step
+def _enter(table: Array, tokens: Array) -> None:
+    for index in range(len(tokens)):
+        look_ahead(table, tokens, index)
+        table[slot_of(table, tokens, tokens[index])] = index
+
+
+@step
+def _count_entered(table: Array, entered: Array, tokens: Array) -> int:
+    count = 0
+    for index in range(len(tokens)):
+        look_ahead(table, tokens, index)
+        count += table[slot_of(table, entered, tokens[index])] >= 0
+    return count
+
+
+@kernel
+def count_shared(
+    offsets: Array, hashes: Array, ones: Array, others: Array, room: Array, shared: Array
+) -> None:
+    """The overlap of each pair. Pairs that follow each other with one `other` share its table."""
+    table = room
+    for pair in range(len(ones)):
+        entered = hashes[offsets[others[pair]] : offsets[others[pair] + 1]]
+        if pair == 0 or others[pair] != others[pair - 1]:
+            table = room[: _clear(room, len(entered))]
+            _enter(table, entered)
+        tokens = hashes[offsets[ones[pair]] : offsets[ones[pair] + 1]]
+        shared[pair] = _count_entered(table, entered, tokens)
+
+
+@step
 def _tokens_of(members: Members, member: int) -> slice:
     start = members.hash_starts[member]
     return slice(start, start + members.sizes[member])
@@ -131,11 +162,8 @@ def scan_blocks(
                 continue
             if len(table) == 0:
                 table = scratch.table[: _clear(scratch.table, size)]
-                for index in range(size):
-                    table[slot_of(table, tokens, tokens[index])] = index
-            overlap = 0
-            for token in members.hashes[_tokens_of(members, small)]:
-                overlap += table[slot_of(table, tokens, token)] >= 0
+                _enter(table, tokens)
+            overlap = _count_entered(table, tokens, members.hashes[_tokens_of(members, small)])
             if overlap >= required and is_match(bound, overlap, small_size, size):
                 record(scratch, found, small, large, overlap)
                 found += 1

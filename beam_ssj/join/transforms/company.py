@@ -1,6 +1,7 @@
 """The steps of join/company.py. Sets wait on shelves, and only those with company are fetched."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -38,6 +39,7 @@ from beam_ssj.wiring.shuffle import cogrouped, flat_map, merged
 from beam_ssj.wiring.threaded import groups_in_threads, in_threads
 
 _BYTES_PER_ASKED, _BYTES_PER_HELD = 48, 16
+_HELD_REPEATS = 2.5  # a set of so many tokens for each distinct one is sooner kept than made again
 
 
 class Method(NamedTuple):
@@ -45,11 +47,14 @@ class Method(NamedTuple):
     most_sets: int | None = None  # a hash that more have brings none of them together
     figures: Callable[[Company], Iterable[Any]] = lambda _: ()  # Counts of each partition
     left_out: str | None = None  # the counter of the sets without company
+    quick: bool = False  # which hash `ask` gives the sets' tokens
+    distinct: bool = False  # whether it drops their repeats
 
 
 class _Shelved(NamedTuple):
     sets: Recipe | Hashed
     awaiting: Awaiting
+    shelf: int | None = None  # of the sets of one reading task
 
     @property
     def nbytes(self) -> int:
@@ -83,21 +88,24 @@ def blocks_of_company(tokens: Sides, method: Method, tiling: Tiling) -> beam.PCo
         )
         for side, (name, sets) in enumerate(waiting.items())
     }
-    return make_blocks(answered, None, tiling, _Accompanied(method.left_out))
+    return make_blocks(answered, None, tiling, _Accompanied(method))
 
 
 def _ask(tokens: Tokens, ask: Callable[[Tokens], Iterable[Asking]], side: int) -> Iterator[Any]:
-    rows, recipe = np.flatnonzero(np.diff(tokens.offsets)), tokens.recipe
+    lengths, recipe = np.diff(tokens.offsets), tokens.recipe
+    rows = np.flatnonzero(lengths)
     for sets, hashes, size_classes, surplus in ask(tokens) if len(rows) else ():
         own, rows = rows[: len(surplus)], rows[len(surplus) :]
         fingerprints = sets.lists.sums()
         members = hash_strings(sets.ids) + fingerprints
         asked, surplus, sizes = map(narrowed, (hashes.sizes, surplus, sets.lists.sizes))
-        yield _Shelved(
-            recipe.take(own) if recipe else sets,
-            Awaiting(members, asked, surplus, sizes, fingerprints),
-        )
+        awaiting = Awaiting(members, asked, surplus, sizes, fingerprints)
+        is_held = (recipe is None) | (lengths[own] >= _HELD_REPEATS * sizes)
         shelf = shelf_of(recipe.origin) if recipe else None
+        if len(held := np.flatnonzero(is_held)):
+            yield _Shelved(sets.take(held), awaiting.take(held), shelf)
+        if len(again := np.flatnonzero(~is_held)):
+            yield _Shelved(recipe.take(own[again]), awaiting.take(again), shelf)
         yield TaggedOutput("questions", Question(members, size_classes, hashes, side, shelf))
 
 
@@ -107,14 +115,12 @@ def _weight(waiting: _Shelved) -> int:
 
 
 def _shelve(batches: list[_Shelved], partitions: int, side: int) -> Iterator[tuple[int, _Shelved]]:
-    held = [each for each in batches if isinstance(each.sets, Hashed)]
-    for sets, awaiting in batches:
-        if isinstance(sets, Recipe):
-            shelves = shelves_of(awaiting.members[:1], shelf_of(sets.origin), side, partitions)
-            yield int(shelves[0]), _Shelved(sets, awaiting)
-    if held:
-        lists, waits = zip(*held, strict=True)
-        sets, awaiting = Hashed.concatenate(lists), Awaiting.concatenate(waits)
+    for each in batches:
+        if each.shelf is not None:
+            yield int(shelves_of(each.awaiting.members[:1], each.shelf, side, partitions)[0]), each
+    if loose := [each for each in batches if each.shelf is None]:
+        sets = Hashed.concatenate([each.sets for each in loose])
+        awaiting = Awaiting.concatenate([each.awaiting for each in loose])
         for shelf, rows in groups(shelves_of(awaiting.members, None, side, partitions)):
             yield shelf, _Shelved(sets.take(rows), awaiting.take(rows))
 
@@ -134,29 +140,34 @@ def _of_side(answer: tuple[int, Any], side: int) -> list[Any]:
 class _Accompanied(Intake):
     """From a shelf's sets and their answers to the sets that a join needs."""
 
-    def __init__(self, left_out: str | None) -> None:
-        self._left_out = left_out
+    def __init__(self, method: Method) -> None:
+        self._left_out, self._quick, self._distinct = method.left_out, method.quick, method.distinct
 
     def survey(
         self, shelf: dict[str, Any], side: int, _similarity: Similarity | None, census: Census
     ) -> Iterator[Any]:
         if not (shelf["sets"] and shelf["answers"]):
             raise RuntimeError(UNANSWERED)
-        batches = [each.sets for each in shelf["sets"]]
-        awaiting = Awaiting.concatenate([each.awaiting for each in shelf["sets"]])
+        batches = sorted(shelf["sets"], key=lambda each: isinstance(each.sets, Hashed))
+        awaiting = Awaiting.concatenate([each.awaiting for each in batches])
         keys = awaiting.keys(shelf["answers"])
         owners = np.repeat(np.arange(len(awaiting.members)), keys.sizes)
         entries = Entries(owners, buckets_of(keys.hashes), np.ones(len(owners), bool))
         rows = take_census(entries, awaiting.sizes, awaiting.fingerprints, side, census)
         if self._left_out:
             yield Count(self._left_out, len(awaiting.members) - len(rows))
-        if len(rows):
-            yield type(batches[0]).concatenate(batches).take(rows), keys.take(rows)
+        start = 0
+        for kind, alike in groupby(batches, lambda each: type(each.sets)):
+            parts, waits, _ = zip(*alike, strict=True)
+            stop = start + sum(len(each.members) for each in waits)
+            if len(own := rows[(start <= rows) & (rows < stop)]):
+                yield kind.concatenate(parts).take(own - start), keys.take(own)
+            start = stop
 
     def sets(self, waiting: tuple[Recipe | Hashed, HashLists]) -> Iterator[Sets]:
         sets, keys = waiting
         if isinstance(sets, Hashed):
-            yield keyed_sets(sets, keys)
+            yield keyed_sets(sets if self._distinct else sets.distinct(), keys)
             return
         for tokens, rows in sets.tokens():
-            yield keyed_sets(Hashed.of(tokens), keys.take(rows))
+            yield keyed_sets(Hashed.of(tokens, self._quick).distinct(), keys.take(rows))

@@ -18,6 +18,7 @@ from beam_ssj.native.arrays import Array, groups
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.numbering import Numbering
 from beam_ssj.rows import ClusterMember
+from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import count, observe_all
 from beam_ssj.wiring.partitions import cut_by_hash, partitions_for, pooled
@@ -42,10 +43,8 @@ def whole_clusters(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PC
     stars = edges | "Contract" >> pooled(partitioned_stars, partitions)
     forests = for_each_group(stars, "ContractAgain", forest_of, partitions)
     roots = once(edges.pipeline, "FindRoots", final_roots, AsIter(forests), keyed=True)
-    by_node = {
-        name: each | f"ByNode-{name}" >> pooled(_by_node, partitions) for name, each in rows.items()
-    }
-    labelled = cogrouped("RootsAndRows", roots=roots, **by_node) | "Label" >> in_threads(
+    keyed = {name: each | f"ByNode-{name}" >> by_node(partitions) for name, each in rows.items()}
+    labelled = cogrouped("RootsAndRows", roots=roots, **keyed) | "Label" >> in_threads(
         _label, partitions, keyed=True
     )
     return for_each_group(labelled, "Gather", _gather)
@@ -53,6 +52,10 @@ def whole_clusters(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PC
 
 def with_nodes(table: pa.Table, column: str = "id") -> Rows:
     return Rows(table.append_column("node", [hash_strings(table[column])]))
+
+
+def by_node(partitions: Once) -> beam.PTransform:
+    return pooled(_by_node, partitions)
 
 
 def _by_node(batches: list[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:

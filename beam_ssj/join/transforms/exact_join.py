@@ -7,7 +7,7 @@ from beam_ssj.join.sieve import ask_for_sample, sample_share
 from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
 from beam_ssj.join.transforms.company import Method, blocks_of_company
 from beam_ssj.join.transforms.frequency_order import Counting, ordered_sets
-from beam_ssj.join.transforms.pairwise_join import Matched, join_blocks
+from beam_ssj.join.transforms.pairwise_join import ALL_MATCHES, Matched, Needs, join_blocks
 from beam_ssj.text.transforms import TokenizerSettings
 from beam_ssj.wiring.inputs import Sides
 from beam_ssj.wiring.lineage import nearest_notes
@@ -29,16 +29,14 @@ def exact_matches(
     similarity: Similarity,
     counting: Counting,
     tiling: Tiling,
-    spanning: bool = False,
-    top_k: int | None = None,
+    needs: Needs = ALL_MATCHES,
 ) -> Matched:
     """From packed Tokens. Both ways give the same matches."""
     share = sample_share(similarity)
     if are_lone and share and counting.frequencies is None:
-        method = Method(partial(ask_for_sample, similarity, share), left_out="sieved_documents")
+        ask = partial(ask_for_sample, similarity, share)
+        method = Method(ask, left_out="sieved_documents", quick=True, distinct=True)
         blocks = blocks_of_company(tokens, method, tiling)
     else:
         blocks = make_blocks(ordered_sets(tokens, counting, keep_words=False), similarity, tiling)
-    return join_blocks(
-        blocks, Blocked("prefix", similarity, len(tokens) == 2), similarity, spanning, top_k
-    )
+    return join_blocks(blocks, Blocked("prefix", similarity, len(tokens) == 2), similarity, needs)

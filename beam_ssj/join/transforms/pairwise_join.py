@@ -34,6 +34,17 @@ class Effort(NamedTuple):
     comparisons: int
 
 
+class Needs(NamedTuple):
+    """What is asked of a join, if not every match and nothing else."""
+
+    spanning: bool = False  # only enough to connect what all would; brute force still tests all
+    top_k: int | None = None  # only enough to have each left set's best, some of them twice
+    sets: bool = False  # also the sets that match others than their copies
+
+
+ALL_MATCHES = Needs()
+
+
 class Matched(NamedTuple):
     """A join's result before it becomes pairs, in which n identical sets cost n."""
 
@@ -42,6 +53,7 @@ class Matched(NamedTuple):
     similarity: Similarity
     two_sided: bool
     findings: beam.PCollection | None = None  # for a report
+    sets: beam.PCollection | None = None  # packed rows of `JoinTask.matched_sets`
 
 
 class PairwiseJoin(Transform):
@@ -71,7 +83,7 @@ class PairwiseJoin(Transform):
     def expand(self, sets_or_blocks: Collections) -> beam.PCollection:
         return unpack_pairs(expand_matches(self.matches(sets_or_blocks)))
 
-    def matches(self, sets_or_blocks: Collections, spanning: bool = False) -> Matched:
+    def matches(self, sets_or_blocks: Collections, needs: Needs = ALL_MATCHES) -> Matched:
         """The step before the pairs, for a transform that is given this one to apply."""
         sides = sides_of(sets_or_blocks, "PairwiseJoin")
         notes = [
@@ -81,14 +93,14 @@ class PairwiseJoin(Transform):
             for note in nearest_notes(side, Blocked)
         ]
         if not notes:
-            return all_pairs(packed_tokens(sides), self._similarity, self._tiling, spanning)
+            return all_pairs(packed_tokens(sides), self._similarity, self._tiling, needs)
         if len(notes) > 1 or len(sides) > 1:
             raise InputError(
                 "blocks that were made apart cannot be joined: make them in one step, "
                 "as in {'left': ..., 'right': ...} | PrefixIndex()"
             )
         _refuse_loss(notes[0], self._similarity)
-        return join_blocks(sides[""], notes[0], self._similarity, spanning)
+        return join_blocks(sides[""], notes[0], self._similarity, needs)
 
 
 def _refuse_loss(blocked: Blocked, wanted: Similarity) -> None:
@@ -103,47 +115,38 @@ def _refuse_loss(blocked: Blocked, wanted: Similarity) -> None:
         raise InputError(f"a join at {wanted} would lose pairs in {where[blocked.method]}")
 
 
-def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling, spanning: bool) -> Matched:
+def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling, needs: Needs) -> Matched:
     encoded = {name: side | f"Encode{name}" >> in_threads(encode) for name, side in tokens.items()}
     blocked = Blocked("pairwise", None, len(tokens) == 2)
-    return join_blocks(make_blocks(encoded, None, tiling), blocked, similarity, spanning)
+    return join_blocks(make_blocks(encoded, None, tiling), blocked, similarity, needs)
 
 
 def join_blocks(
-    blocks: beam.PCollection,
-    blocked: Blocked,
-    similarity: Similarity,
-    spanning: bool,
-    top_k: int | None = None,
+    blocks: beam.PCollection, blocked: Blocked, similarity: Similarity, needs: Needs = ALL_MATCHES
 ) -> Matched:
-    """With `spanning`, only enough matches to connect what all would. Brute force tests all.
-
-    With `top_k`, only enough to have each left set's best, and some of them may come twice.
-    """
     tasks = blocks | "GroupForJoin" >> beam.GroupByKey()
-    best = Best(top_k, blocked.two_sided) if top_k else None
-    join = flat_map(
-        _join, similarity, blocked.method, spanning and blocked.method != "pairwise", best
+    join = flat_map(_join, similarity, blocked, needs)
+    matches, efforts, sets = with_side_outputs(
+        tasks, "Join", join, matches=Packed, efforts=Packed, sets=Packed
     )
-    matches, efforts = with_side_outputs(tasks, "Join", join, matches=Packed, efforts=Packed)
-    return Matched(matches, efforts, similarity, blocked.two_sided)
+    return Matched(matches, efforts, similarity, blocked.two_sided, sets=sets)
 
 
 def _join(
-    group: tuple[int, Iterable[Block]],
-    similarity: Similarity,
-    method: str,
-    spanning: bool,
-    best: Best | None,
+    group: tuple[int, Iterable[Block]], similarity: Similarity, blocked: Blocked, needs: Needs
 ) -> Iterator[Any]:
     # Blocks arrive in any order, and a retry must give the same elements as the first attempt.
     in_order = sorted(group[1], key=lambda block: (block.side, block.sets.ids[0].as_py()))
-    task = JoinTask(in_order, similarity, method == "pairwise", spanning, best)
+    exhaustive = blocked.method == "pairwise"
+    best = Best(needs.top_k, blocked.two_sided) if needs.top_k else None
+    task = JoinTask(in_order, similarity, exhaustive, needs.spanning and not exhaustive, best)
     del in_order
     yield from task.matches()
+    for table in task.matched_sets() if needs.sets else ():
+        yield TaggedOutput("sets", Rows(table))
     count("comparisons", task.comparisons)
     observe("task_work", task.work)
-    effort = Effort(task.index_pairs if method == "prefix" else 0, task.comparisons)
+    effort = Effort(task.index_pairs if blocked.method == "prefix" else 0, task.comparisons)
     count("index_pairs", effort.index_pairs)
     yield TaggedOutput("efforts", effort)
 

@@ -10,7 +10,9 @@ from beam_ssj.join.transforms.blocking import Blocked, Tiling
 from beam_ssj.join.transforms.exact_join import are_mostly_lone, exact_matches
 from beam_ssj.join.transforms.frequency_order import Counting, Frequencies
 from beam_ssj.join.transforms.pairwise_join import (
+    ALL_MATCHES,
     Matched,
+    Needs,
     all_pairs,
     expand_matches,
     join_blocks,
@@ -87,38 +89,37 @@ class SimilarityJoin(Transform):
         sides = sides_of(sets, "SimilarityJoin")
         if self._one_to_one and len(sides) == 1:
             raise InputError("one_to_one matches two collections: {'left': ..., 'right': ...}")
-        matched = self._matches(sides, spanning=False)
+        matched = self._matches(sides, Needs(top_k=self._top_k))
         if self._top_k or self._one_to_one:
             pairs = unpack_pairs(best_pairs(matched, self._top_k, self._one_to_one))
         else:
             pairs = unpack_pairs(expand_matches(matched))
         return Outputs(pairs=pairs, findings=matched.findings) if self._with_findings else pairs
 
-    def matches(self, sets: Collections, spanning: bool = False) -> Matched:
+    def matches(self, sets: Collections, needs: Needs = ALL_MATCHES) -> Matched:
         """The step before the pairs, for a transform that is given this one to apply."""
         if self._top_k or self._one_to_one:
             raise InputError("a join with top_k or one_to_one must be applied by itself")
-        return self._matches(sides_of(sets, "SimilarityJoin"), spanning and not self._with_findings)
+        return self._matches(sides_of(sets, "SimilarityJoin"), needs)
 
     def described(self) -> list[tuple[str, str]]:
         """For a report."""
         method = f"lsh, {self._lsh.banding}" if self._method == "lsh" else f"{self._method}, exact"
         return [("similarity", str(self.similarity)), ("method", method)]
 
-    def _matches(self, sets: Sides, spanning: bool) -> Matched:
+    def _matches(self, sets: Sides, needs: Needs) -> Matched:
         tokens, similarity, tiling = packed_tokens(sets), self.similarity, self._tiling
+        if self._with_findings:  # a report shows all matches
+            needs = Needs(sets=needs.sets)
         if self._method == "prefix":
-            top_k = None if self._with_findings else self._top_k  # a report shows all matches
             matched = exact_matches(
-                tokens, are_mostly_lone(sets), similarity, self._counting, tiling, spanning, top_k
+                tokens, are_mostly_lone(sets), similarity, self._counting, tiling, needs
             )
         elif self._method == "pairwise":
-            matched = all_pairs(tokens, similarity, tiling, spanning)
+            matched = all_pairs(tokens, similarity, tiling, needs)
         else:
             blocked = Blocked("lsh", similarity, len(tokens) == 2)
-            matched = join_blocks(
-                lsh_blocks(tokens, self._lsh, tiling), blocked, similarity, spanning
-            )
+            matched = join_blocks(lsh_blocks(tokens, self._lsh, tiling), blocked, similarity, needs)
         if not self._with_findings:
             return matched
         made = nearest_notes(next(iter(sets.values())), TokenizerSettings)

@@ -34,6 +34,9 @@ class Lifetimes:
                     for shelf in shelves_of(components, components.pcollections[written].coder_id):
                         buffers[shelf].append(transform.spec.payload)
         self._readers: dict[int, set[str]] = {}
+        self._side_inputs = {
+            shelf for shelf, names in buffers.items() if any(side_readers[name] for name in names)
+        }
         for shelf, names in buffers.items():
             self._readers[shelf] = {
                 stage for name in names for stage in main_readers[name] + side_readers[name]
@@ -47,11 +50,12 @@ class Lifetimes:
         return name in self._recurring
 
     def stage_has_run(self, name: str) -> int:
-        """Free what only this stage still needed, and give its size."""
+        """Free what only this stage still needed, and give the size of its side inputs."""
         done = [shelf for shelf, readers in self._readers.items() if readers == {name}]
         for readers in self._readers.values():
             readers.discard(name)
-        return sum(map(self._store.free, done))
+        sizes = {shelf: self._store.free(shelf) for shelf in done}
+        return sum(size for shelf, size in sizes.items() if shelf in self._side_inputs)
 
 
 def _can_recur(stage: Any) -> bool:

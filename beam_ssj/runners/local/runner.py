@@ -77,8 +77,7 @@ class FnApiRunner(fn_runner.FnApiRunner):
         if self._lifetimes.recurs(stage.name):
             return result
         workers.forget_steps()
-        freed = self._lifetimes.stage_has_run(stage.name)
-        if freed >= _WORTH_COLLECTING and any(stage.side_inputs()):
+        if self._lifetimes.stage_has_run(stage.name) >= _WORTH_COLLECTING:
             gc.collect()  # Beam's steps refer to each other, and to their side inputs
         return result
 
