@@ -68,14 +68,26 @@ def threaded_map(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator
     yield from backlog.drain()
 
 
-def read_ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """The items, none of them None, each made on another thread before it is asked for."""
+def read_ahead(items: Iterator[T], depth: int = 1) -> Generator[T, None, None]:
+    """The items, none of them None, made on another thread up to `depth` before they are due."""
     reader = ThreadPoolExecutor(1, thread_name_prefix="beam_ssj_reader")
+    coming = deque(reader.submit(next, items, None) for _ in range(depth))
 
-    def handed_on(coming: Future[T | None]) -> Generator[T, None, None]:
-        with reader:
-            while (item := coming.result()) is not None:
-                coming = reader.submit(next, items, None)
+    def handed_on() -> Generator[T, None, None]:
+        try:
+            while (item := coming.popleft().result()) is not None:
+                coming.append(reader.submit(next, items, None))
                 yield item
+        finally:
+            reader.shutdown(cancel_futures=True)
 
-    return handed_on(reader.submit(next, items, None))
+    return handed_on()
+
+
+def chained_ahead(sources: Iterable[Iterator[T]], depth: int) -> Iterator[T]:
+    """One source after another, each begun on its own thread while the one before is read."""
+    begun: Iterable[T] = ()
+    for source in sources:
+        earlier, begun = begun, read_ahead(source, depth)
+        yield from earlier
+    yield from begun

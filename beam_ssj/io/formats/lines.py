@@ -18,6 +18,7 @@ from beam_ssj.native.arrays import Array, binary_array
 MAX_DOCUMENT_BYTES = 64 << 20
 OVERSIZED = b"\xff<oversized>"  # stands in for a line over the limit; no valid text can
 BLOCK_BYTES = 8 << 20
+BLOCKS_AHEAD = 3  # of the next reading task, so that two are unpacked at once
 _SMALL_READ = 1 << 16
 OPENING_BYTES = 1 << 16
 _LONG_LINE, _USUAL_LINE, _LONGEST_READ = 1 << 10, 1 << 13, 1 << 19
@@ -181,30 +182,27 @@ def utf8_reads(stream: Any, encoding: str, length: int | None = None) -> Iterato
 
 def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
     """Blocks of BLOCK_BYTES. The first is short, since a caller may need only a header."""
-    lines: list[bytes | memoryview] = []
-    unfinished: list[bytes | memoryview] = []
-    held, unfinished_size, wanted = 0, 0, 1
+    held: list[bytes] = []  # not views, which would be joined with the GIL held
+    size, unfinished, wanted = 0, 0, 1
     try:
         for piece in reads:
             # A final CR may be half of a CRLF, so it waits for the next piece.
             cut = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
-            if cut and unfinished_size > MAX_DOCUMENT_BYTES:
-                lines.append(memoryview(piece)[split_lines(piece).offsets[1] : cut])
-            elif cut:
-                lines += [*unfinished, piece if cut == len(piece) else memoryview(piece)[:cut]]
-            if cut:
-                held += unfinished_size + cut
-                unfinished, unfinished_size = [], 0
-            if unfinished_size <= MAX_DOCUMENT_BYTES and cut < len(piece):
-                unfinished.append(piece[cut:])
-                unfinished_size += len(piece) - cut
-                if unfinished_size > MAX_DOCUMENT_BYTES:
-                    lines.append(OVERSIZED + b"\n")
-                    unfinished, held = [], wanted
-            if held >= wanted:
-                yield b"".join(lines)
-                lines, held, wanted = [], 0, BLOCK_BYTES
+            if unfinished > MAX_DOCUMENT_BYTES:
+                if not cut:
+                    continue
+                end = split_lines(piece).offsets[1]
+                piece, cut, unfinished = piece[end:], cut - end, 0
+            unfinished = len(piece) - cut + (0 if cut else unfinished)
+            if cut and size + cut >= wanted:
+                yield b"".join(filter(None, [*held, piece[:cut]]))
+                held, size, wanted, piece = [], 0, BLOCK_BYTES, piece[cut:]
+            held.append(piece)
+            size += len(piece)
+            if unfinished > MAX_DOCUMENT_BYTES:
+                yield b"".join(held)[: size - unfinished] + OVERSIZED + b"\n"
+                held, size, wanted = [], 0, BLOCK_BYTES
     except Exception:
-        yield b"".join(lines)
+        yield b"".join(held)[: size - unfinished]
         raise
-    yield b"".join(lines + unfinished)
+    yield b"".join(filter(None, held))

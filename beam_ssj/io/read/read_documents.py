@@ -11,7 +11,7 @@ from apache_beam.pvalue import AsIter, TaggedOutput
 
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.base import ReadOptions
-from beam_ssj.io.formats.lines import checked_encoding
+from beam_ssj.io.formats.lines import BLOCKS_AHEAD, checked_encoding
 from beam_ssj.io.formats.names import FORMATS
 from beam_ssj.io.formats.records import POSITION_BITS, SkippedRecord, Split
 from beam_ssj.io.read.bad_records import Check, Skipped, dead_letters, report
@@ -221,7 +221,7 @@ class _ReadFn(PackedFn):
             self._repeats = dict(iter(repeats))
         # Each task is begun one element early, so that the steps that follow never wait for it.
         earlier, origin = self._begun, Origin(splits, self._options)
-        self._begun = self._outputs(read_ahead(origin.read()), origin, self._repeats)
+        self._begun = self._outputs(read_ahead(origin.read(), BLOCKS_AHEAD), origin, self._repeats)
         yield from earlier
 
     def finish_bundle(self) -> Any:

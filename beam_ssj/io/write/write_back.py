@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions, text_scalar
+from beam_ssj.io.formats.lines import BLOCKS_AHEAD
 from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.formats.partitions import partition_fields
 from beam_ssj.io.formats.records import Position, Split
@@ -27,7 +28,7 @@ from beam_ssj.io.storage.files import DamagedFile, File, extension_of, open_file
 from beam_ssj.io.write.layouts import Layout, layout_class
 from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.packing import pack_table, unpack_table
-from beam_ssj.native.threads import read_ahead
+from beam_ssj.native.threads import chained_ahead
 
 # Staged beside the output, so plain data: a pickled File on S3 would hold the keys that open it.
 SELECTIONS = pa.schema(
@@ -160,8 +161,9 @@ class WriteBack:
         rows = (
             table[row : row + 1].to_pylist()[0] for table in tables for row in range(len(table))
         )
-        blocks = self._changes.blocks(map(Selection.of_row, rows), self._layout)
-        self._layout.write(stream, read_ahead(blocks), self._changes.added)
+        layout, changes = self._layout, self._changes
+        tasks = (changes.blocks([Selection.of_row(row)], layout) for row in rows)
+        layout.write(stream, chained_ahead(tasks, BLOCKS_AHEAD), changes.added)
 
     def require_same_layout(self, file: File) -> None:
         layout = self._layout
