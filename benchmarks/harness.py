@@ -4,11 +4,13 @@ import argparse
 import compileall
 import functools
 import importlib.util
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +52,29 @@ def ours(*arguments: object) -> list[object]:
 def measure(command: Sequence[object], runs: int = 1, **environment: str) -> Timing:
     """The median run of a command, which must succeed."""
     return sorted(_run(command, environment) for _ in range(runs))[runs // 2]
+
+
+def in_turns(
+    commands: Mapping[str, Sequence[object]], runs: int, *paths: Path
+) -> dict[str, Timing]:
+    """The median run of each. They take turns, since the machine's speed drifts.
+
+    Before each run the first of the paths is read into the page cache, and the others are removed.
+    """
+    timings = {name: [] for name in commands}
+    for _, name in itertools.product(range(runs), commands):
+        prepare(*paths)
+        timings[name].append(_run(commands[name], {}))
+    return {name: sorted(each)[runs // 2] for name, each in timings.items()}
+
+
+def prepare(source: Path, *outputs: Path) -> None:
+    for output in outputs:
+        shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
+    for file in filter(Path.is_file, [source, *source.rglob("*")]):
+        with file.open("rb", buffering=0) as stream:
+            while stream.read(1 << 20):
+                pass
 
 
 # A child's peak memory starts at its parent's, so a small parent of its own does the measuring.

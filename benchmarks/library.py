@@ -1,12 +1,11 @@
 """Deduplication through the library against the command, on linux.jsonl and dictionary.jsonl."""
 
-import json
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import measure, ours, parser_for, show
+from harness import in_turns, ours, parser_for, show
 
 SETTINGS = {"linux": (5, 0.8), "dictionary": (3, 0.7)}
 
@@ -24,21 +23,23 @@ def through_library(way: str, source: str, target: str) -> None:
         return
 
     import apache_beam as beam
+    import msgspec
 
     from beam_ssj import Deduplicate, ReadDocuments, WriteRecords, pipeline_options
 
     def records(path: str) -> Iterator[dict]:
-        with open(path, "rb") as lines:
-            yield from map(json.loads, lines)
+        with open(path, "rb", buffering=1 << 20) as lines:
+            yield from map(msgspec.json.decode, lines)
 
     with beam.Pipeline(options=pipeline_options()) as pipeline:
         if way == "files":
             read = ReadDocuments(source)
             pipeline | read | Deduplicate(threshold, ngram=ngram) | WriteRecords(target, read)
         else:
-            rows = pipeline | beam.Create([source]) | beam.FlatMap(records)
-            kept = rows | Deduplicate(threshold, ngram=ngram, id="id", text="text")
-            kept | beam.combiners.Count.Globally() | beam.Map(print)
+            rows = pipeline | beam.Create([source] * (way != "nothing")) | beam.FlatMap(records)
+            if way == "dicts":
+                rows |= Deduplicate(threshold, ngram=ngram, id="id", text="text")
+            rows | beam.combiners.Count.Globally() | beam.Map(print)
 
 
 def main() -> None:
@@ -52,12 +53,17 @@ def main() -> None:
         for name in arguments.only or SETTINGS:
             source, (ngram, threshold) = arguments.data / f"{name}.jsonl", SETTINGS[name]
             flags = "--ngram", ngram, "--threshold", threshold, "--output", kept
-            command = measure(ours("dedup", "--input", source, *flags), arguments.runs)
-            show(name, "the command", command, "")
-            for way in "files", "table", "dicts":
-                program = sys.executable, __file__, "--through", way, source, kept
-                timing = measure(program, arguments.runs)
-                show(name, way, timing, f"{timing.seconds / command.seconds:.2f}")
+            ways = {"command": ours("dedup", "--input", source, *flags)} | {
+                way: (sys.executable, __file__, "--through", way, source, kept)
+                for way in ("files", "table", "dicts", "own steps", "nothing")
+            }
+            timings = in_turns(ways, arguments.runs, source, kept)
+            seconds = {way: timing.seconds for way, timing in timings.items()}
+            for way in "command", "files", "table", "dicts":
+                show(name, way, timings[way], f"{seconds[way] / seconds['command']:.2f}")
+            alone = seconds["dicts"] - (seconds["own steps"] - seconds["nothing"])
+            ratio = f"{alone / seconds['command']:.2f}"
+            show(name, "dicts, less making and counting them", f"{alone:.2f} s", ratio)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.native.arrays import Array, binary_array, offsets_of, string_buffers
+from beam_ssj.native.arrays import Array, binary_array, offsets_of, room_for, string_buffers
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.join.kernels.blocks")
@@ -55,7 +55,7 @@ class HashLists(NamedTuple):
         return type(self)(self.offsets, hashes)
 
     def distinct(self) -> Self:
-        offsets, hashes = self.offsets.copy(), np.empty_like(self.hashes)
+        offsets, hashes = self.offsets.copy(), room_for(len(self.hashes), np.uint64)
         kernels.drop_repeated_hashes(offsets, self.hashes, table_for(self.sizes), hashes)
         return type(self)(offsets, hashes[: offsets[-1]])
 
@@ -69,4 +69,4 @@ class HashLists(NamedTuple):
 
 def table_for(sizes: Array) -> Array:
     """Room for a kernel to enter any one of these sets, at four to eight slots a token."""
-    return np.empty(4 << int(sizes.max(initial=0)).bit_length(), np.int32)
+    return room_for(4 << int(sizes.max(initial=0)).bit_length(), np.int32)

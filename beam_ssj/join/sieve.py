@@ -15,7 +15,7 @@ from beam_ssj.join.company import Asking
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.hashed import Hashed
 from beam_ssj.join.measures import Similarity
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, room_for
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.tokens import Tokens
 
@@ -52,6 +52,6 @@ def ask_for_sample(similarity: Similarity, share: float, tokens: Tokens) -> Iter
 
 
 def _up_to(lists: HashLists, largest: Array) -> HashLists:
-    offsets, drawn = lists.offsets.copy(), np.empty_like(lists.hashes)
+    offsets, drawn = lists.offsets.copy(), room_for(len(lists.hashes), np.uint64)
     kernels.draw_sample(offsets, lists.hashes, largest, drawn)
     return HashLists(offsets, drawn[: offsets[-1]])

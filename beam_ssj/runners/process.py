@@ -12,7 +12,8 @@ import threading
 from beam_ssj.runners.heap import tune_heap
 
 _UNUSED_CONNECTORS = ("bson", "apache_beam.io.gcp.bigquery")
-_SAMPLING_MILLISECONDS = 4
+# Each stage ends by waiting for the next tick of Beam's sampler, by default up to 200 ms away.
+SAMPLING_MILLISECONDS = 4
 
 
 def tune_process(budget: int, needed_bytes: int = 0) -> None:
@@ -39,6 +40,5 @@ def import_beam_lightly() -> None:
     finally:
         for name in hidden:
             del sys.modules[name]
-    # Each stage ends by waiting for this sampler's next tick, by default up to 200 ms away.
     sampler = importlib.import_module("apache_beam.runners.worker.statesampler").StateSampler
-    sampler.__init__.__defaults__ = (_SAMPLING_MILLISECONDS,)
+    sampler.__init__.__defaults__ = (SAMPLING_MILLISECONDS,)

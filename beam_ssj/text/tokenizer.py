@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array, flags, offsets_of, string_buffers
+from beam_ssj.native.arrays import Array, flags, offsets_of, room_for, string_buffers
 from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
@@ -84,8 +84,8 @@ def _words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
     content, offsets = string_buffers(texts)
     count, size = kernels.bound_words(content[offsets[0] : offsets[-1]], alphabet.ascii_letters)
     count += len(texts) + 2  # the end of a text may cut a word in two
-    out = np.empty(size + count + kernels.STRIDE + PADDING, np.uint8)
-    starts, ends = np.empty((2, count), np.int64)
+    out = room_for(size + count + kernels.STRIDE + PADDING, np.uint8)
+    starts, ends = room_for(2 * count, np.int64).reshape(2, -1)
     bounds = np.empty_like(offsets)
     kernels.split_words(content, offsets, alphabet, Words(out, starts, ends, bounds))
     count = bounds[-1]

@@ -9,6 +9,8 @@ import pyarrow as pa
 from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import InputError
+from beam_ssj.native.arrays import string_array
+from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import READY_TOKEN, BadRecord, Document
 from beam_ssj.wiring.batches import Rows, comes_in_batches, packed_batches
 from beam_ssj.wiring.counters import count
@@ -53,13 +55,14 @@ class RowFields:
 
     def as_written(self, row: Any) -> Document:
         if self.id or self.text:
-            identifier = as_text(value_of(row, self.id or "id"), "an id")
-            text = value_of(row, self.text or "text")
+            identifier, text = value_of(row, self.id or "id"), value_of(row, self.text or "text")
+            if type(identifier) is not str:
+                identifier = as_text(identifier, "an id")
         else:
             identifier, text = id_and(row, "text")
         if not isinstance(text, str):
             text = _as_string(identifier, text)
-        document = Document(identifier, text)
+        document = tuple.__new__(Document, (identifier, text))  # at half the cost of Document()
         return document if identifier.isascii() and text.isascii() else _encodable(document)
 
     def with_own_tokens(self, document: Document) -> Document:
@@ -126,20 +129,24 @@ class _BatchFn(_AdaptFn):
     def start_bundle(self) -> None:
         self._held: list[Any] = []  # the cells, row by row: tuples would burden the collector
         self._bytes = 0
+        self._backlog: Backlog[DocumentBatch] = Backlog()
 
     def _take(self, adapted: Any) -> Sequence[Any]:
         self._held += adapted
         self._bytes += len(adapted[1]) + _BYTES_PER_ROW
-        return self._batches() if self._bytes >= _BATCH_BYTES else ()
+        return self._release() if self._bytes >= _BATCH_BYTES else ()
 
     def finish_bundle(self) -> Any:
-        return map(at_bundle_end, self._batches())
+        return map(at_bundle_end, [*self._release(), *self._backlog.drain()])
 
-    def _batches(self) -> list[DocumentBatch]:
-        cells, width = self._held, len(self._schema)
-        self.start_bundle()
-        columns = [cells[first::width] for first in range(width)]
-        return [DocumentBatch(pa.table(columns, schema=self._schema))] if cells else []
+    def _release(self) -> list[DocumentBatch]:
+        cells, self._held, self._bytes = self._held, [], 0
+        return list(self._backlog.submit(self._batch, cells)) if cells else []
+
+    def _batch(self, cells: list[Any]) -> DocumentBatch:
+        width = len(self._schema)
+        ids, texts, *others = (cells[first::width] for first in range(width))
+        return DocumentBatch(pa.table([ids, string_array(texts), *others], schema=self._schema))
 
 
 def own_batches(

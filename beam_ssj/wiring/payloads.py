@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
 from apache_beam.typehints.schemas import named_fields_from_element_type
 
 from beam_ssj.rows import Document, StoredDocument
@@ -14,7 +16,7 @@ from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.fields import with_field
 from beam_ssj.wiring.own_rows import RowFields
 
-PAYLOAD = "payload"
+COLUMNS = {"payload": pa.large_binary(), "lacks text": pa.bool_()}
 
 
 class _RowsStayRows(beam.coders.Coder):
@@ -37,12 +39,16 @@ class _RowsStayRows(beam.coders.Coder):
 class Payloads:
     """Rows come back as they went in, under their type hint.
 
+    A dict's text is left out of its payload, since the column "text" has it.
+
     One exception, where no field is named: a row of only an id and a text comes back as a
     `Document`, which is also the hint unless the rows' own shows more fields.
     """
 
     def __init__(self, rows: beam.PCollection, fields: RowFields) -> None:
         self._fields, self._are_named = fields, fields.are_named
+        is_plain = isinstance(fields.text or "text", str) and fields.split is None
+        self._text = (fields.text or "text") if is_plain else None
         self._hint = rows.element_type or Any
         if not fields.are_named and _field_count(self._hint) <= 2:
             self._hint = Document
@@ -51,18 +57,15 @@ class Payloads:
             coder = beam.coders.FastPrimitivesCoder()
         self._coder = _RowsStayRows(coder) if isinstance(coder, beam.coders.RowCoder) else coder
 
-    @property
-    def columns(self) -> list[str]:
-        """What `restored` needs."""
-        return [PAYLOAD] if self._fields.are_named else [PAYLOAD, "text"]
-
-    def of(self, row: Any, document: Document) -> bytes | None:
-        """None where the columns id and text say it all."""
+    def of(self, row: Any, document: Document) -> tuple[bytes | None, bool]:
+        """The values of COLUMNS. There is no payload where the columns id and text say it all."""
         if not self._are_named and _is_bare(row):
             if self._fields.split is None:
-                return None
+                return None, True
             row = document
-        return self._encode(row)
+        if type(row) is dict and row.get(self._text) is document.text:
+            return self._encode({**row, self._text: ""}), True
+        return self._encode(row), False
 
     @functools.cached_property
     def _encode(self) -> Callable[[Any], bytes]:
@@ -82,11 +85,22 @@ class Payloads:
             yield row if is_same else with_field(row, name, text)
 
     def _rows(self, batch: Rows) -> Iterator[Any]:
-        decode, payloads = self._coder.get_impl().decode, batch.table[PAYLOAD]
-        if not payloads.null_count:
-            return map(decode, payloads.to_pylist())
-        both = zip(payloads.to_pylist(), Rows(batch.table).rows(Document), strict=True)
-        return (document if payload is None else decode(payload) for payload, document in both)
+        decode = self._coder.get_impl().decode
+        cells = batch.table.select([*COLUMNS, "id", "text"]).to_pydict().values()
+        for payload, lacks_text, identifier, text in zip(*cells, strict=True):
+            row = Document(identifier, text) if payload is None else decode(payload)
+            if lacks_text and payload is not None:
+                row[self._text] = text
+            yield row
+
+
+def essentials(batch: Rows) -> Iterator[Rows]:
+    """Without the texts that the payloads hold too."""
+    table = batch.table.select(["id", *COLUMNS])
+    texts, lacks_text = batch.table["text"], table["lacks text"]
+    if not pc.all(lacks_text).as_py():
+        texts = pc.if_else(lacks_text, texts, "")
+    yield Rows(table.append_column("text", texts))
 
 
 def _field_count(hint: Any) -> int:

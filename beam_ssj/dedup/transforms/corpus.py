@@ -15,7 +15,7 @@ from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
 from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.own_rows import RowFields, own_batches
-from beam_ssj.wiring.payloads import PAYLOAD, Payloads
+from beam_ssj.wiring.payloads import COLUMNS, Payloads, essentials
 from beam_ssj.wiring.shelves import Shelves
 from beam_ssj.wiring.shuffle import flat_map
 
@@ -43,7 +43,7 @@ class Corpus:
             return
         if preference:
             self._payloads = Payloads(rows, fields)
-            columns = {"file": pa.large_string(), PAYLOAD: pa.large_binary(), **preference.columns}
+            columns = {"file": pa.large_string(), **COLUMNS, **preference.columns}
             adapt = partial(_carried, fields, self._payloads, preference)
             batches, bad = own_batches(rows, label, adapt, columns, skip)
         else:
@@ -61,11 +61,11 @@ class Corpus:
     def without(self, removals: beam.PCollection) -> beam.PCollection:
         """Takes packed rows with the `addresses` of those that go."""
         gone = removals | "CountRemoved" >> flat_map(_counted, "removed")
-        columns = self._payloads.columns if self._payloads else []
-        kept = self.shelves.without(gone, "Subtract", *columns) | "CountKept" >> flat_map(
-            _counted, "kept"
-        )
-        return self.restored(kept)
+        shelves = self.shelves
+        if self._payloads:
+            shelves = Shelves(shelves.batches | "Essentials" >> flat_map(essentials), False)
+        kept = shelves.without(gone, "Subtract", *COLUMNS, "text")
+        return self.restored(kept | "CountKept" >> flat_map(_counted, "kept"))
 
     def restored(self, kept: beam.PCollection, new_texts: bool = False) -> beam.PCollection:
         """The rows of some of the shelves' batches, whose column "text" may have been changed."""
@@ -80,13 +80,9 @@ def _carried(
     fields: RowFields, payloads: Payloads, preference: Preference, row: Any
 ) -> tuple[Any, ...]:
     written = fields.as_written(row)
+    document = fields.with_own_tokens(written) if fields.split else written
     file = row.file if isinstance(row, StoredDocument) else None
-    return (
-        *fields.with_own_tokens(written),
-        file,
-        payloads.of(row, written),
-        *preference.values(row, written.text),
-    )
+    return (*document, file, *payloads.of(row, written), *preference.values(row, written.text))
 
 
 def _counted(rows: Rows, name: str) -> Iterator[Rows]:

@@ -10,7 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.io.formats.columns import field_steps
-from beam_ssj.native.arrays import Array, binary_array, span_strings, string_array, string_buffers
+from beam_ssj.native.arrays import (
+    Array,
+    binary_array,
+    room_for,
+    span_strings,
+    string_array,
+    string_buffers,
+)
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
 
@@ -30,7 +37,7 @@ def plain_fields(records: pa.Array, names: Sequence[str]) -> tuple[list[pa.Array
     """A column for each name, and found[name, record]. What is not found may yet be there."""
     content, offsets = string_buffers(records)
     lowered = pa.array([name.encode().lower() for name in names], pa.large_binary())
-    texts, others = (np.empty(offsets[-1] - offsets[0] + _PADDING, np.uint8) for _ in range(2))
+    texts, others = (room_for(offsets[-1] - offsets[0] + _PADDING, np.uint8) for _ in range(2))
     bounds, spans = np.zeros_like(offsets), np.full((len(names), len(records), 2), -1)
     kernels.copy_fields(content, offsets, *string_buffers(lowered), texts, bounds, others, spans)
     found = spans[:, :, 0] >= 0

@@ -15,9 +15,11 @@ import grpc
 from apache_beam.portability import python_urns
 from apache_beam.portability.api import beam_fn_api_pb2
 from apache_beam.runners.portability.fn_api_runner import worker_handlers
+from apache_beam.runners.worker import bundle_processor, sdk_worker, statesampler
 
 from beam_ssj.native.threads import THREADS_VARIABLE, core_count
 from beam_ssj.runners.local.store import Store
+from beam_ssj.runners.process import SAMPLING_MILLISECONDS
 from beam_ssj.runners.worker_settings import worker_environment
 
 _LOOPBACK = "127.0.0.1"
@@ -57,9 +59,34 @@ class _LoopbackServers(worker_handlers.GrpcServer):
     )
 
 
+def _with(module: Any, **names: Any) -> SimpleNamespace:
+    return SimpleNamespace(**vars(module) | names)
+
+
+_sampler = functools.partial(statesampler.StateSampler, sampling_period_ms=SAMPLING_MILLISECONDS)
+
+
+class _Processor(bundle_processor.BundleProcessor):
+    __init__ = rebound(
+        bundle_processor.BundleProcessor.__init__,
+        statesampler=_with(statesampler, StateSampler=_sampler),
+    )
+
+
+class _Processors(sdk_worker.BundleProcessorCache):
+    get = rebound(
+        sdk_worker.BundleProcessorCache.get,
+        bundle_processor=_with(bundle_processor, BundleProcessor=_Processor),
+    )
+
+
 class _InProcess(worker_handlers.EmbeddedWorkerHandler):
-    # A cache would load a side input whole, and keep it after its last reader.
-    __init__ = rebound(worker_handlers.EmbeddedWorkerHandler.__init__, STATE_CACHE_SIZE_MB=0)
+    __init__ = rebound(
+        worker_handlers.EmbeddedWorkerHandler.__init__,
+        # A cache would load a side input whole, and keep it after its last reader.
+        STATE_CACHE_SIZE_MB=0,
+        sdk_worker=_with(sdk_worker, BundleProcessorCache=_Processors),
+    )
 
     def forget_steps(self) -> None:
         """Drop the steps that have run, and the tables that they made from side inputs."""
