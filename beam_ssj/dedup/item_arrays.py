@@ -8,7 +8,6 @@ from beam_ssj.native.arrays import Array
 class GramSet(NamedTuple):
     hashes: Array  # distinct and ascending; a gram's number is its index
     buckets: Array  # where the hashes of each equal part of the range start
-    sieve: Array  # two bits a gram in one word, which turn most other grams away
 
 
 class Postings(NamedTuple):

@@ -109,7 +109,7 @@ def _block(content: Array, at: int, salt: int) -> Any:
 
 
 @step
-def _quick(content: Array, at: int, stop: int) -> Any:
+def quick_hash(content: Array, at: int, stop: int) -> Any:
     """Sums of folded products, as in XXH3. Nearly every word or shingle takes the same branches."""
     state = uint64(stop - at) * _C1
     while stop - at > 48:
@@ -137,7 +137,7 @@ def hash_runs(
         firsts, lasts, own = starts[first : stop - reach], ends[first + reach :], hashes[token:]
         if quick:
             for run in range(len(firsts)):
-                own[run] = _quick(content, firsts[run], lasts[run])
+                own[run] = quick_hash(content, firsts[run], lasts[run])
         else:
             for run in range(len(firsts)):
                 own[run] = murmur(content, firsts[run], lasts[run])

@@ -5,17 +5,17 @@ from typing import Any
 from numpy import int64, uint8, uint64
 
 from beam_ssj.dedup.item_arrays import GramSet, Postings, Scratch
-from beam_ssj.dedup.kernels.runs import joined
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import prefetch
+from beam_ssj.native.kernels import quick_hash
 
 _AHEAD = 24
 
 
 @step
-def _sieve_word(grams: GramSet, gram: Any) -> Any:
-    return gram >> uint64(12) & uint64(len(grams.sieve) - 1)
+def _sieve_word(sieve: Array, gram: Any) -> Any:
+    return gram >> uint64(12) & uint64(len(sieve) - 1)
 
 
 @step
@@ -39,39 +39,50 @@ def _number(grams: GramSet, gram: Any) -> Any:
 
 
 @kernel
-def fill_gram_set(grams: GramSet) -> None:
-    """Set the sieve's bits, and count each bucket into the entry after its own."""
-    for gram in grams.hashes:
-        grams.sieve[_sieve_word(grams, gram)] |= _sieve_bits(gram)
-        grams.buckets[_bucket(grams, gram) + uint64(1)] += 1
+def hash_spans(content: Array, starts: Array, ends: Array, places: Array, hashes: Array) -> None:
+    for index in range(len(places)):
+        place = uint64(places[index])
+        hashes[index] = quick_hash(content, starts[place], ends[place])
 
 
 @kernel
-def find_grams(grams: GramSet, wanted: Array, places: Array, numbers: Array) -> int:
-    """The places in `wanted` of the grams that the set has, and their numbers. Returns how many."""
-    passed = count = 0
-    for place in range(len(wanted)):
-        prefetch(
-            grams.sieve, int64(_sieve_word(grams, wanted[min(place + _AHEAD, len(wanted) - 1)]))
-        )
-        bits = _sieve_bits(wanted[place])
+def fill_sieve(sieve: Array, hashes: Array) -> None:
+    for place in range(len(hashes)):
+        prefetch(sieve, int64(_sieve_word(sieve, hashes[min(place + _AHEAD, len(hashes) - 1)])))
+        sieve[_sieve_word(sieve, hashes[place])] |= _sieve_bits(hashes[place])
+
+
+@kernel
+def sift(sieve: Array, hashes: Array, places: Array) -> int:
+    """The places of the hashes that the sieve may have. Returns how many."""
+    passed = 0
+    for place in range(len(hashes)):
+        prefetch(sieve, int64(_sieve_word(sieve, hashes[min(place + _AHEAD, len(hashes) - 1)])))
+        bits = _sieve_bits(hashes[place])
         places[uint64(passed)] = place
-        passed += grams.sieve[_sieve_word(grams, wanted[place])] & bits == bits
-    for index in range(passed):
-        far = _bucket(grams, wanted[places[min(index + _AHEAD, passed - 1)]])
-        near = _bucket(grams, wanted[places[min(index + _AHEAD // 2, passed - 1)]])
-        prefetch(grams.buckets, int64(far))
-        prefetch(grams.hashes, int64(grams.buckets[near]))
-        places[count], numbers[count] = places[index], _number(grams, wanted[places[index]])
-        count += numbers[count] >= 0
+        passed += sieve[_sieve_word(sieve, hashes[place])] & bits == bits
+    return passed
+
+
+@kernel
+def fill_buckets(grams: GramSet) -> int:
+    """Drop repeats, and count each bucket into the entry after its own. Returns how many stay."""
+    count = 0
+    for gram in grams.hashes:
+        if count == 0 or gram != grams.hashes[count - 1]:
+            grams.hashes[count], count = gram, count + 1
+            grams.buckets[_bucket(grams, gram) + uint64(1)] += 1
     return count
 
 
 @kernel
-def extend_hashes(hashes: Array, words: Array, places: Array) -> None:
-    """Take one more word into each hash."""
-    for index in range(len(hashes)):
-        hashes[index] = joined(hashes[index], words[places[index]])
+def find_grams(grams: GramSet, wanted: Array, numbers: Array) -> None:
+    for index in range(len(wanted)):
+        far = _bucket(grams, wanted[min(index + _AHEAD, len(wanted) - 1)])
+        near = _bucket(grams, wanted[min(index + _AHEAD // 2, len(wanted) - 1)])
+        prefetch(grams.buckets, int64(far))
+        prefetch(grams.hashes, int64(grams.buckets[near]))
+        numbers[index] = _number(grams, wanted[index])
 
 
 @kernel

@@ -177,10 +177,10 @@ def _items(
         )
         for words in words_of(tokenizer, batch.column("text")):
             grams = item_grams(words, rule)
-            yield Count("items", len(words.rows))
+            yield Count("items", len(words))
             yield Count("short_items", np.count_nonzero(grams.sizes == 0))
             yield _Items(
-                names.take(words.rows).append_column("words", [np.diff(words.offsets)]), grams
+                names.take(words.ids).append_column("words", [np.diff(words.offsets)]), grams
             )
 
 
