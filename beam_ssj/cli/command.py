@@ -5,6 +5,8 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS, load_job
 from beam_ssj.cli.parser import PROGRAM, RefusingParser, job_parser
@@ -15,6 +17,8 @@ from beam_ssj.version import __version__
 
 _DONE, _FAILED, _WRONG_CALL, _INTERRUPTED = 0, 1, 2, 130
 _MEMORY_PER_BYTE = 4  # of a small input
+_HUNGRY_JOBS = "join", "cluster", "dedup", "passages", "decontaminate"
+_FILES_LOOKED_AT = 100
 
 
 def split_job(arguments: Sequence[str]) -> tuple[str, list[str]]:
@@ -45,14 +49,23 @@ def _configure_logging(verbose: bool) -> None:
     logging.captureWarnings(True)
 
 
+def _bytes_in(path: str) -> int:
+    """A file's, or those of a folder's first few files."""
+    with suppress(OSError, ValueError):
+        if not os.path.isdir(path):
+            return os.path.getsize(path)
+        with os.scandir(path) as entries:
+            return sum(entry.stat().st_size for entry in islice(entries, _FILES_LOOKED_AT))
+    return 0
+
+
 def _tune_for(job: str, arguments: Sequence[str]) -> None:
     """From a first look at the options, since they cannot all be parsed without Beam."""
     parser = RefusingParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--memory")
     parser.add_argument("--output", nargs="?")
     given, rest = parser.parse_known_args(arguments)
-    read = sum(map(os.path.getsize, filter(os.path.isfile, rest)))
-    needed = _MEMORY_PER_BYTE * read if job in ("join", "cluster", "dedup") else 0
+    needed = _MEMORY_PER_BYTE * sum(map(_bytes_in, rest)) if job in _HUNGRY_JOBS else 0
     tune_process(budget_in_bytes(given.memory), needed)
 
 

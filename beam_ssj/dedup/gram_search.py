@@ -4,13 +4,13 @@ A run of n words holds a shorter one, an anchor, that starts at a multiple of ab
 those are hashed and sifted, and only the runs around one that passes are looked up.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from beam_ssj.dedup.item_arrays import GramSet
 from beam_ssj.native.arrays import Array, room_for
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.numbering import Numbering
 from beam_ssj.text.tokens import Tokens
 
 kernels = LazyModule("beam_ssj.dedup.kernels.leaks")
@@ -29,41 +29,22 @@ def span_hashes(words: Tokens, places: Array, length: int) -> Array:
     return hashes
 
 
-def that_fit(words: Tokens, places: Array, length: int) -> Array:
-    """The places that have so many words left in their text."""
-    limits = words.unit_offsets[np.searchsorted(words.unit_offsets, places, "right")]
-    return np.asarray(places[places + length <= limits])
-
-
 def sieve_of(parts: Sequence[Array]) -> Array:
-    """Two bits for each hash in one word, which turn most other hashes away."""
+    """Three bits for each hash in one word, which turn most other hashes away."""
     count = sum(map(len, parts)) // _HASHES_A_WORD
-    sieve = np.zeros(1 << max(12, count.bit_length()), np.uint64)
+    sieve = np.zeros(1 << max(14, count.bit_length()), np.uint64)
     for hashes in parts:
         kernels.fill_sieve(sieve, hashes)
     return sieve
 
 
-def gram_set(parts: Iterable[Array]) -> GramSet:
-    hashes = np.concatenate([np.zeros(0, np.uint64), *parts])
-    hashes.sort()
-    buckets = np.zeros(len(hashes) // 2 + 2, np.uint32)
-    hashes = hashes[: kernels.fill_buckets(GramSet(hashes, buckets))]
-    return GramSet(hashes, np.cumsum(buckets, out=buckets))
-
-
-def numbers_in(grams: GramSet, wanted: Array) -> Array:
-    """-1 for a hash that the set lacks."""
-    numbers = np.empty(len(wanted), np.int32)
-    kernels.find_grams(grams, wanted, numbers)
-    return numbers
-
-
-def found_at(grams: GramSet, words: Tokens, places: Array, length: int) -> tuple[Array, Array]:
-    """The places at which one of the grams starts with this length, and their numbers."""
-    places = that_fit(words, places, length)
-    numbers = numbers_in(grams, span_hashes(words, places, length))
-    return places[numbers >= 0], numbers[numbers >= 0]
+def found_at(grams: Numbering, words: Tokens, places: Array, length: int) -> tuple[Array, Array]:
+    """Those of the ascending places at which a gram of this length starts, and its number."""
+    places = places[: np.searchsorted(places, len(words.starts) - length, "right")]
+    numbers = grams.find(span_hashes(words, places, length))
+    places, numbers = places[numbers >= 0], numbers[numbers >= 0]
+    fits = places + length <= words.offsets[np.searchsorted(words.offsets, places, "right")]
+    return places[fits], numbers[fits]
 
 
 def candidates(anchors: Array, words: Tokens, length: int) -> Array:

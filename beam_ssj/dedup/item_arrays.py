@@ -5,11 +5,6 @@ from typing import NamedTuple
 from beam_ssj.native.arrays import Array
 
 
-class GramSet(NamedTuple):
-    hashes: Array  # distinct and ascending; a gram's number is its index
-    buckets: Array  # where the hashes of each equal part of the range start
-
-
 class Postings(NamedTuple):
     starts: Array  # by gram, into `items`
     items: Array

@@ -14,8 +14,6 @@ from beam_ssj.dedup.gram_search import (
     anchor_length,
     candidates,
     found_at,
-    gram_set,
-    numbers_in,
     sieve_of,
     span_hashes,
 )
@@ -23,6 +21,7 @@ from beam_ssj.dedup.item_arrays import Postings, Scratch
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array, offsets_of
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.numbering import Numbering
 from beam_ssj.native.threads import threaded_map
 from beam_ssj.text.tokenizer import Tokenizer
 from beam_ssj.text.tokens import Tokens
@@ -86,6 +85,10 @@ def item_grams(words: Tokens, rule: LeakRule) -> ItemGrams:
     )
 
 
+def _numbered(parts: list[Array]) -> Numbering:
+    return Numbering(np.concatenate([np.zeros(0, np.uint64), *parts]))
+
+
 class ItemIndex:
     """Items are numbered through the parts."""
 
@@ -94,54 +97,41 @@ class ItemIndex:
         self._grams, self._anchors = threaded_map(
             operator.call,
             [
-                partial(gram_set, [part.grams for part in parts]),
+                partial(_numbered, [part.grams for part in parts]),
                 partial(sieve_of, [part.anchors for part in parts]),
             ],
         )
-        self._openings = gram_set(part.openings for part in parts)
+        self._openings = _numbered([part.openings for part in parts])
         self._opening_anchors = sieve_of([part.opening_anchors for part in parts])
         self._short_lengths = {length for part in parts for length in part.short_lengths.tolist()}
         self.sizes = np.concatenate([np.zeros(0, np.int64), *(part.sizes for part in parts)])
-        self._postings = self._listed(parts)
+        self._postings = self._listed()
 
-    def _listed(self, parts: Sequence[ItemGrams]) -> Postings:
+    def _listed(self) -> Postings:
         """An item that needs k grams is still met if it is not listed under k - 1 of them.
 
         Those are its commonest, so that a shared prompt does not make every item a candidate.
         """
-        required, bounds = self._rule.required(self.sizes), offsets_of(self.sizes)
-        numbered = list(threaded_map(lambda part: numbers_in(self._grams, part.grams), parts))
-        uses = np.zeros(len(self._grams.hashes) + 1, np.uint32)
-        for numbers in numbered:
-            np.add.at(uses, numbers, np.uint32(1))
-        common, owners, first = [np.zeros(0, np.int32)], [], 0
-        for at, (part, numbers) in enumerate(zip(parts, numbered, strict=True)):
-            items = np.repeat(np.arange(first, first + len(part.sizes), dtype=np.int32), part.sizes)
-            spared = np.flatnonzero(uses[numbers] > _COMMON)
-            spared = spared[np.lexsort((~uses[numbers[spared]], items[spared]))]
-            ranks = np.arange(len(spared)) - np.searchsorted(items[spared], items[spared])
-            spared = spared[ranks < required[items[spared]] - 1]
-            common.append(numbers[spared])
-            numbered[at] = np.delete(numbers, spared)
-            owners.append(
-                part.sizes - np.bincount(items[spared] - first, minlength=len(part.sizes))
-            )
-            first += len(part.sizes)
-        all_common, kept = np.concatenate(common), np.concatenate([bounds[:0], *owners])
-        np.subtract.at(uses, all_common, np.uint32(1))
-        starts = np.cumsum(uses, out=uses)
-        listed, first = np.empty(starts[-1], np.int32), 0
-        for numbers, sizes in zip(numbered, owners, strict=True):
-            items = np.repeat(np.arange(first, first + len(sizes), dtype=np.int32), sizes)
-            kernels.fill_postings(numbers, items, starts, listed)
-            first += len(sizes)
-        return Postings(starts, listed, required, offsets_of(self.sizes - kept), all_common)
+        required, numbers = self._rule.required(self.sizes), self._grams.codes
+        items = np.repeat(np.arange(len(self.sizes), dtype=np.int32), self.sizes)
+        uses = np.zeros(len(self._grams.distinct) + 1, np.uint32)
+        np.add.at(uses, numbers, np.uint32(1))
+        spared = np.flatnonzero((uses > _COMMON)[numbers])
+        spared = spared[np.lexsort((~uses[numbers[spared]], items[spared]))]
+        ranks = np.arange(len(spared)) - np.searchsorted(items[spared], items[spared])
+        spared = spared[ranks < required[items[spared]] - 1]
+        common_starts = offsets_of(np.bincount(items[spared], minlength=len(self.sizes)))
+        np.subtract.at(uses, numbers[spared], np.uint32(1))
+        items[spared], starts = -1, np.cumsum(uses, out=uses)
+        listed = np.empty(starts[-1], np.int32)
+        kernels.fill_postings(numbers, items, starts, listed)
+        return Postings(starts, listed, required, common_starts, numbers[spared])
 
     def hits(self, words: Tokens) -> Iterator[tuple[Array, Array, Array]]:
         """Blocks of the texts' rows, the items that they hold, and the share of each's grams."""
         places, numbers = self._held_grams(words)
         offsets, count = np.searchsorted(places, words.offsets), len(self.sizes)
-        held = np.zeros(len(self._grams.hashes) // 8 + 1, np.uint8)
+        held = np.zeros(len(self._grams.distinct) // 8 + 1, np.uint8)
         scratch = Scratch(held, np.zeros(count, np.int64), np.empty(count + 1, np.int32))
         out, text = np.empty((count + _SPARE_ROWS, 3), np.int64), 0
         while text < len(words):

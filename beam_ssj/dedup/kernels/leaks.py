@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy import int64, uint8, uint64
 
-from beam_ssj.dedup.item_arrays import GramSet, Postings, Scratch
+from beam_ssj.dedup.item_arrays import Postings, Scratch
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import prefetch
@@ -15,27 +15,17 @@ _AHEAD = 24
 
 @step
 def _sieve_word(sieve: Array, gram: Any) -> Any:
-    return gram >> uint64(12) & uint64(len(sieve) - 1)
+    return gram >> uint64(18) & uint64(len(sieve) - 1)
+
+
+@step
+def _bit(number: Any) -> Any:
+    return uint64(1) << (number & uint64(63))
 
 
 @step
 def _sieve_bits(gram: Any) -> Any:
-    return uint64(1) << (gram & uint64(63)) | uint64(1) << (gram >> uint64(6) & uint64(63))
-
-
-@step
-def _bucket(grams: GramSet, gram: Any) -> Any:
-    return (gram >> uint64(32)) * uint64(len(grams.buckets) - 1) >> uint64(32)
-
-
-@step
-def _number(grams: GramSet, gram: Any) -> Any:
-    """The gram's index among the hashes, or -1."""
-    bucket = _bucket(grams, gram)
-    for index in range(grams.buckets[bucket], grams.buckets[bucket + uint64(1)]):
-        if grams.hashes[index] == gram:
-            return int64(index)
-    return -1
+    return _bit(gram) | _bit(gram >> uint64(6)) | _bit(gram >> uint64(12))
 
 
 @kernel
@@ -65,32 +55,12 @@ def sift(sieve: Array, hashes: Array, places: Array) -> int:
 
 
 @kernel
-def fill_buckets(grams: GramSet) -> int:
-    """Drop repeats, and count each bucket into the entry after its own. Returns how many stay."""
-    count = 0
-    for gram in grams.hashes:
-        if count == 0 or gram != grams.hashes[count - 1]:
-            grams.hashes[count], count = gram, count + 1
-            grams.buckets[_bucket(grams, gram) + uint64(1)] += 1
-    return count
-
-
-@kernel
-def find_grams(grams: GramSet, wanted: Array, numbers: Array) -> None:
-    for index in range(len(wanted)):
-        far = _bucket(grams, wanted[min(index + _AHEAD, len(wanted) - 1)])
-        near = _bucket(grams, wanted[min(index + _AHEAD // 2, len(wanted) - 1)])
-        prefetch(grams.buckets, int64(far))
-        prefetch(grams.hashes, int64(grams.buckets[near]))
-        numbers[index] = _number(grams, wanted[index])
-
-
-@kernel
 def fill_postings(numbers: Array, items: Array, ends: Array, listed: Array) -> None:
     """List each item under its gram. `ends` come as the lists' ends, and leave as their starts."""
     for index in range(len(numbers)):
-        ends[numbers[index]] -= 1
-        listed[ends[numbers[index]]] = items[index]
+        if items[index] >= 0:
+            ends[numbers[index]] -= 1
+            listed[ends[numbers[index]]] = items[index]
 
 
 @step

@@ -36,7 +36,7 @@ from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Outputs, Transform
 
 DEFAULT_THRESHOLD, DEFAULT_NGRAM, DEFAULT_MIN_WORDS = 0.7, 8, 5
-_ITEMS_A_GROUP = 1 << 14
+_ITEMS_A_GROUP, _MOST_SLICES = 1 << 14, 64
 
 
 class Decontaminate(Transform):
@@ -223,11 +223,19 @@ def _searched(batch: DocumentBatch, search: _Search) -> Iterator[Any]:
                 stays[rows] = False
                 table = search.items.take(items).append_column("id", batch.table["id"].take(rows))
                 hits.append(Rows(table.append_column("coverage", [coverage])))
-    kept = batch if stays.all() else replace(batch, table=batch.table.filter(stays))
+    kept = replace(batch, table=_kept_rows(batch.table, stays))
     yield Count("documents", len(batch))
     yield Count("kept", len(kept))
     yield Count("removed", len(batch) - len(kept))
     yield _Result(kept, hits)
+
+
+def _kept_rows(table: pa.Table, stays: Array) -> pa.Table:
+    """As slices where few go, since `filter` would copy every text."""
+    edges = np.flatnonzero(np.diff(stays, prepend=False, append=False)).reshape(-1, 2).tolist()
+    if not 0 < len(edges) <= _MOST_SLICES:
+        return table.filter(stays)
+    return pa.concat_tables(table[start:stop] for start, stop in edges)
 
 
 def _leaks(hits: Rows) -> Iterator[Rows]:
