@@ -1,8 +1,10 @@
 """From a batch of pages to their external links, as columns."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import can_ada
 import numpy as np
@@ -164,9 +166,10 @@ class ExternalLinks:
     def _as_written(self, links: Array) -> Iterator[tuple[int, str, can_ada.URL]]:
         """Each link with its URL and its base, for the parser."""
         urls, owners = self._written.strings(URL, links).to_pylist(), self._written.owners[links]
+        parse = functools.lru_cache(1)(can_ada.parse)
         for link, url, page in zip(links.tolist(), urls, owners.tolist(), strict=True):
             decoded = decode_entities(url) if self._pages[page].has_entities else url
-            yield link, decoded, self._bases[page]
+            yield link, decoded, parse(self._bases[page].href)
 
     def _target_urls(self) -> pa.Array:
         content, spans, owners, _ = self._written
@@ -180,11 +183,19 @@ class ExternalLinks:
         return completed(out, bounds, is_left, rest)
 
 
-def _base_of(page: Page, source: can_ada.URL) -> can_ada.URL:
+class _Base(NamedTuple):
+    """Not the parser's own object, whose library complains of any that outlive a run."""
+
+    href: str
+    protocol: str
+    hostname: str
+
+
+def _base_of(page: Page, source: can_ada.URL) -> _Base:
     """As in a browser, a <base> that is not valid, or is data or a script, is ignored."""
     if page.base:
         with suppress(ValueError):
             base = source + (decode_entities(page.base) if page.has_entities else page.base)
             if base.protocol not in ("data:", "javascript:"):
-                return base
-    return source
+                source = base
+    return _Base(source.href, source.protocol, source.hostname)

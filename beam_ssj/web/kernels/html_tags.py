@@ -6,6 +6,7 @@ import numpy as np
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.instructions import STRIDE, bytes_within, trailing_zeros
 
 _HEADINGS = "h1 h2 h3 h4 h5 h6"
 _LISTS = "ol ul"
@@ -111,6 +112,11 @@ def _kind_of(name: int) -> int:
 
 @step
 def _next(content: Array, at: int, byte: int) -> int:
+    while at + STRIDE <= len(content):
+        found = bytes_within(content, at, byte, byte + 1)
+        if found:
+            return at + trailing_zeros(found)
+        at += STRIDE
     while at < len(content) and content[np.uint64(at)] != byte:
         at += 1
     return at
@@ -118,7 +124,7 @@ def _next(content: Array, at: int, byte: int) -> int:
 
 @step
 def _after(content: Array, at: int, table: Array, is_wanted: bool) -> int:
-    while at < len(content) and table[content[np.uint64(at)]] == is_wanted:
+    while at < len(content) and table[np.uint64(content[np.uint64(at)])] == is_wanted:
         at += 1
     return at
 
