@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, room_for
 
 CELLS, WORD_BYTES, MATCHES = range(3)  # the places in `Workspace.left`
 _JSON_BYTES_A_BYTE, _JSON_BYTES_AN_EDIT = 6, 24  # at most
@@ -98,5 +98,5 @@ class Findings(NamedTuple):
             np.empty((count, 4), np.int64),
             np.empty(count, np.float64),
             np.empty((count, 2), "<u8"),
-            np.empty(2 * (_JSON_BYTES_A_BYTE * size + _JSON_BYTES_AN_EDIT * edits), np.uint8),
+            room_for(2 * (_JSON_BYTES_A_BYTE * size + _JSON_BYTES_AN_EDIT * edits), np.uint8),
         )
