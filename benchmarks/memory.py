@@ -1,6 +1,6 @@
 """Large inputs under --memory, beside the same run with all the memory that it wants."""
 
-import filecmp
+import hashlib
 import sys
 import tempfile
 from pathlib import Path
@@ -32,11 +32,14 @@ def main() -> None:
         job, make, extension = cases[name]
         files, timings = make(), []
         with tempfile.TemporaryDirectory() as folder:
-            outputs = [Path(folder, f"{each}.{extension}") for each in ("bounded", "unbounded")]
-            for memory, output in zip((arguments.memory, UNBOUNDED), outputs, strict=True):
+            output, digests = Path(folder, f"output.{extension}"), set()
+            for memory in arguments.memory, UNBOUNDED:
                 flags = "--input", *files, "--output", output, "--memory", memory
                 timings.append(measure(ours(*job.split(), *flags)))
-            if not filecmp.cmp(*outputs, shallow=False):
+                with output.open("rb") as written:
+                    digests.add(hashlib.file_digest(written, "sha1").digest())
+                output.unlink()  # the disk may not hold two
+            if len(digests) > 1:
                 sys.exit(f"{name}: the two runs differ")
         show(f"`{job}`", f"{sum(file.stat().st_size for file in files) / 1e9:.1f} GB", *timings)
 

@@ -88,7 +88,7 @@ class Payloads:
         decode = self._coder.get_impl().decode
         cells = batch.table.select([*COLUMNS, "id", "text"]).to_pydict().values()
         for payload, lacks_text, identifier, text in zip(*cells, strict=True):
-            row = Document(identifier, text) if payload is None else decode(payload)
+            row: Any = Document(identifier, text) if payload is None else decode(payload)
             if lacks_text and payload is not None:
                 row[self._text] = text
             yield row

@@ -4,7 +4,7 @@ A document from a file waits as a reference, with all of its reading task. Any o
 in the partition of its id. Neither address depends on how a runner has batched them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -41,6 +41,9 @@ class Shelves:
 
     def __init__(self, batches: beam.PCollection, have_origins: bool) -> None:
         self.batches, self.have_origins = batches, have_origins
+
+    def narrowed(self, essentials: Callable[[Rows], Iterable[Rows]], label: str) -> "Shelves":
+        return Shelves(self.batches | label >> flat_map(essentials), self.have_origins)
 
     def without(self, requests: beam.PCollection, label: str, *columns: str) -> beam.PCollection:
         """The documents but those at these `addresses`. Those that wait whole keep `columns`."""

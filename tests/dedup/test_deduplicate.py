@@ -6,7 +6,15 @@ import pytest
 import reference
 from apache_beam.testing.util import assert_that, equal_to
 
-from beam_ssj import Cluster, ClusterMember, Deduplicate, Document, InputError, SimilarityJoin
+from beam_ssj import (
+    Cluster,
+    ClusterMember,
+    Deduplicate,
+    Document,
+    InputError,
+    ReadDocuments,
+    SimilarityJoin,
+)
 
 ROWS = reference.random_sets(11, 150)
 DOCUMENTS = [(key, " ".join(row)) for key, row in ROWS]
@@ -76,3 +84,26 @@ def test_a_repeated_id_is_refused_before_the_wrong_document_goes(pipeline):
 def test_documents_are_not_taken_for_pairs(pipeline):
     with pytest.raises(InputError, match="apply a join first"):
         pipeline | beam.Create([Document("1", "a")]) | Cluster()
+
+
+@pytest.mark.parametrize("shards", [1, 5])
+def test_sets_that_are_held_meet_those_that_are_read_again(pipeline, tmp_path, shards):
+    """A text that repeats itself waits as hashes. The chains run through both kinds."""
+    words = [f"w{number}" for number in range(400)]
+    texts = {
+        f"{start:03}": words[start : start + 60] * (1 + 3 * (start % 8 == 0))
+        for start in [*range(0, 60, 4), *range(200, 240, 4), 330]
+    }
+    sets = {key: set(zip(text, text[1:], text[2:], strict=False)) for key, text in texts.items()}
+    (file := tmp_path / "texts.tsv").write_text(
+        "id\ttext\n" + "".join(f"{key}\t{' '.join(text)}\n" for key, text in texts.items())
+    )
+    firsts = {
+        key: "000" if key < "200" else "200" for key in texts if key not in ("000", "200", "330")
+    }
+    removed = [
+        (key, first, reference.jaccard(sets[key], sets[first])) for key, first in firsts.items()
+    ]
+    with pipeline:
+        step = Deduplicate(0.7, ngram=3, num_shards=shards, with_removed=True)
+        assert_that((pipeline | ReadDocuments(file) | step)["removed"], equal_to(removed))

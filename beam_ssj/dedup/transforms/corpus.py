@@ -61,9 +61,9 @@ class Corpus:
     def without(self, removals: beam.PCollection) -> beam.PCollection:
         """Takes packed rows with the `addresses` of those that go."""
         gone = removals | "CountRemoved" >> flat_map(_counted, "removed")
-        shelves = self.shelves
-        if self._payloads:
-            shelves = Shelves(shelves.batches | "Essentials" >> flat_map(essentials), False)
+        shelves = (
+            self.shelves.narrowed(essentials, "Essentials") if self._payloads else self.shelves
+        )
         kept = shelves.without(gone, "Subtract", *COLUMNS, "text")
         return self.restored(kept | "CountKept" >> flat_map(_counted, "kept"))
 

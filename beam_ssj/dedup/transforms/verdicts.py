@@ -75,14 +75,12 @@ def _require_unique(ids: pa.ChunkedArray) -> None:
         raise InputError(f"two documents have the id {repeated!r:.200}")
 
 
-def _verdicts(facts: pa.Table, kept_ids: Any, similarities: Any, sizes: Array) -> Rows:
-    columns = [
-        *facts.select(_CARRIED).columns,
-        kept_ids,
-        pa.array(similarities, from_pandas=True),
-        sizes,
-    ]
-    return Rows(pa.table(columns, names=[*_CARRIED, *Annotation._fields[1:]]))
+def _verdicts(
+    facts: pa.Table, kept_ids: Any, similarities: Any, sizes: Array, *nodes: Array
+) -> Rows:
+    scores = pa.array(similarities, from_pandas=True)
+    columns = [*facts.select(_CARRIED).columns, kept_ids, scores, sizes, *nodes]
+    return Rows(pa.table(columns, names=[*_CARRIED, *Annotation._fields[1:], *_GROUPS]))
 
 
 def _judge(
@@ -105,11 +103,9 @@ def _judge(
     kept_ids = members["id"].take(pa.array(survivors, mask=stays))
     if not no_chains:
         kept_ids, similarities = prefer_indexed(members, kept_ids, similarities)
-    verdicts = _verdicts(members, kept_ids, np.where(stays, np.nan, similarities), sizes)
-    table, nodes = verdicts.table, members["node"].to_numpy()[graph.groups]
-    for name, column in zip(_GROUPS, (nodes, nodes[survivors]), strict=True):
-        table = table.append_column(name, [column])
-    yield Rows(table.filter(sizes > 1))
+    scores, nodes = np.where(stays, np.nan, similarities), members["node"].to_numpy()[graph.groups]
+    verdicts = _verdicts(members, kept_ids, scores, sizes, nodes, nodes[survivors])
+    yield Rows(verdicts.table.filter(sizes > 1))
 
 
 def _resembling(group: dict[str, list[Rows]]) -> Iterator[Rows]:
@@ -117,7 +113,8 @@ def _resembling(group: dict[str, list[Rows]]) -> Iterator[Rows]:
         best, facts = best_for_each_left(tables["nearest"], 1), tables["facts"]
         _require_unique(facts["id"])
         losers = facts.take(pc.index_in(best["left"], facts["id"]))
-        yield _verdicts(losers, best["right"], best["similarity"].to_numpy(), np.full(len(best), 2))
+        scores, unused = best["similarity"].to_numpy(), np.zeros(len(best), np.uint64)
+        yield _verdicts(losers, best["right"], scores, np.full(len(best), 2), unused, unused)
 
 
 def removals_of(verdicts: Rows) -> Iterator[Rows]:
@@ -133,10 +130,10 @@ def with_similarities(verdicts: beam.PCollection, matched: Matched) -> beam.PCol
 
 
 def _by_knowledge(verdicts: Rows, known: bool) -> Iterator[Rows]:
-    table = verdicts.table.select([*Annotation._fields, *([] if known else _GROUPS)])
+    table = verdicts.table
     is_open = flags(table["similarity"].is_null()) & flags(table["duplicate_of"].is_valid())
     if len(chosen := table.filter(is_open != known)):
-        yield Rows(chosen)
+        yield Rows(chosen.select([*Annotation._fields, *([] if known else _GROUPS)]))
 
 
 def _scored(pairs: Rows, similarity: Similarity) -> Iterator[Rows]:

@@ -5,6 +5,7 @@ import contextlib
 import io
 import os
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -180,6 +181,13 @@ def utf8_reads(stream: Any, encoding: str, length: int | None = None) -> Iterato
         length = None if length is None else length - len(piece)
 
 
+def _first_bytes(pieces: list[bytes], count: int) -> bytes:
+    starts = accumulate(map(len, pieces), initial=0)
+    return b"".join(
+        each[: count - at] for each, at in zip(pieces, starts, strict=False) if at < count
+    )
+
+
 def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
     """Blocks of BLOCK_BYTES. The first is short, since a caller may need only a header."""
     held: list[bytes] = []  # not views, which would be joined with the GIL held
@@ -200,9 +208,9 @@ def _whole_lines(reads: Iterator[bytes]) -> Iterator[bytes]:
             held.append(piece)
             size += len(piece)
             if unfinished > MAX_DOCUMENT_BYTES:
-                yield b"".join(held)[: size - unfinished] + OVERSIZED + b"\n"
+                yield _first_bytes(held, size - unfinished) + OVERSIZED + b"\n"
                 held, size, wanted = [], 0, BLOCK_BYTES
     except Exception:
-        yield b"".join(held)[: size - unfinished]
+        yield _first_bytes(held, size - unfinished)
         raise
     yield b"".join(filter(None, held))

@@ -119,8 +119,8 @@ def _shelve(batches: list[_Shelved], partitions: int, side: int) -> Iterator[tup
         if each.shelf is not None:
             yield int(shelves_of(each.awaiting.members[:1], each.shelf, side, partitions)[0]), each
     if loose := [each for each in batches if each.shelf is None]:
-        sets = Hashed.concatenate([each.sets for each in loose])
-        awaiting = Awaiting.concatenate([each.awaiting for each in loose])
+        lists, waits, _ = zip(*loose, strict=True)
+        sets, awaiting = Hashed.concatenate(lists), Awaiting.concatenate(waits)
         for shelf, rows in groups(shelves_of(awaiting.members, None, side, partitions)):
             yield shelf, _Shelved(sets.take(rows), awaiting.take(rows))
 

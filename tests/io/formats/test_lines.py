@@ -1,8 +1,10 @@
 import random
 
+import numpy as np
 import pytest
 
-from beam_ssj.io.formats.lines import split_lines
+from beam_ssj.io.formats.lines import read_lines_at, split_lines
+from beam_ssj.io.storage.files import File
 
 
 @pytest.mark.parametrize("ends", [[b"\n"], [b"\n", b"\r\n", b"\r"]])
@@ -14,3 +16,13 @@ def test_long_and_short_lines_are_cut_as_python_cuts_them(ends, longest, last):
         lines = [b"x" * rng.choice([0, longest]) + rng.choice(ends) for _ in range(count)]
         content = b"".join(lines) + last
         assert split_lines(content).whole().to_pylist() == content.splitlines(keepends=True)
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+def test_a_line_is_fetched_whole_wherever_a_read_stops(tmp_path, end):
+    sizes = [0, 1, *range(8189, 8195), *range(40957, 40963), 2_000_000]
+    wanted = [b"x" * size + end for size in sizes] + [b"last"]
+    (path := tmp_path / "lines.txt").write_bytes(b"".join(wanted))
+    offsets = np.cumsum([0, *map(len, wanted[:-1])])
+    blocks = read_lines_at(File("", str(path), path.stat().st_size), offsets)
+    assert [line for block in blocks for line in block.whole().to_pylist()] == wanted
