@@ -1,28 +1,38 @@
-"""The links and the text of an HTML page, by an HTML5 parser."""
+"""The links and the text of an HTML page, as an HTML5 parser finds them."""
 
 import re
 
+import msgspec
 import numpy as np
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.web import rendering
 from beam_ssj.web.pages import ANCHOR_PATH, WrittenLink
 
 kernels = LazyModule("beam_ssj.web.kernels.html_cost")
+link_kernels = LazyModule("beam_ssj.web.kernels.html_links")
 
 MAX_NODES = 1_500_000
 MAX_STEPS = 200_000_000
 _TWO_SLASHES = re.compile(r"[\0- ]*[/\\]\s*[/\\]")
 
-# After the HTML standard's section on rendering.
-_NEVER_SHOWN = frozenset("script style template iframe noembed noframes datalist rp".split())  # noqa: SIM905
-_SET_APART = frozenset(
-    """address article aside blockquote body br button caption center dd desc details dialog dir div
-    dl dt fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr input legend li
-    listing main marquee menu nav ol optgroup option p plaintext pre rt search section select
-    summary table tbody td text textarea tfoot th thead title tr ul xmp""".split()  # noqa: SIM905
-)
+_NEVER_SHOWN = frozenset(rendering.NEVER_SHOWN.split())
+_SET_APART = frozenset(rendering.SET_APART.split())
+
+
+def links_of(markup: str) -> tuple[str | None, bytes]:
+    """A page's <base>, and its `WrittenLink`s as JSON, in no order. May raise as `parse` does."""
+    content = markup.encode(errors="replace") + b" "
+    state = link_kernels.new_state(len(content))
+    if not link_kernels.find_links(np.frombuffer(content, np.uint8), state):
+        base, links = base_and_links(parse(markup))
+        return base, msgspec.json.encode(links)
+    left = str(state.left[: state.totals[link_kernels.LEFT]].data, "utf-8")
+    base, links = base_and_links(parse(left)) if left else (None, [])
+    lists = state.json[1 : state.totals[link_kernels.JSON]].data, msgspec.json.encode(links)[1:-1]
+    return base, b"[%b]" % b",".join(filter(None, lists))
 
 
 def parse(markup: str) -> LexborHTMLParser:

@@ -1,10 +1,8 @@
 """The links and the text of the pages in WARC and ARC files."""
 
-import msgspec
-
 from beam_ssj.io.formats.bodies import Body, UnreadableRecord
 from beam_ssj.io.formats.warc_records import ArchiveRecord
-from beam_ssj.web.markup import base_and_links, parse, shown_text
+from beam_ssj.web.markup import links_of, parse, shown_text
 from beam_ssj.web.pages import Page, is_web_url
 
 _MAX_BODY_BYTES = 64 << 20
@@ -25,8 +23,8 @@ def captured_page(record: ArchiveRecord) -> Page:
     body, page = _body(record), Page(record.url, record.header("WARC-Date"))
     if not _is_html(body) or (markup := body.text_if_any(_MAX_BODY_BYTES)) is None:
         return page
-    base, links = base_and_links(parse(markup))
-    return page._replace(base=base, links=msgspec.json.encode(links))
+    base, links = links_of(markup)
+    return page._replace(base=base, links=links)
 
 
 def captured_text(record: ArchiveRecord) -> str | None:

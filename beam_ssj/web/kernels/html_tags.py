@@ -7,6 +7,7 @@ import numpy as np
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import STRIDE, bytes_within, trailing_zeros
+from beam_ssj.web import rendering
 
 _HEADINGS = "h1 h2 h3 h4 h5 h6"
 _LISTS = "ol ul"
@@ -36,6 +37,12 @@ _NAMES_BY_KIND = (
     "svg math",
     f"""{_FORMATTING} {_HEADINGS} {_LISTS} blockquote body br center dd div dl dt embed head hr img
     li listing menu meta p pre ruby span sub sup table var""",
+    _HEADINGS,
+    rendering.NEVER_SHOWN,
+    rendering.SET_APART,
+    "frameset math plaintext template",
+    f"""{_OF_TABLE} base body col dd dt foreignobject form frame head html nobr optgroup option rb
+    rp rt rtc select table""",
 )
 (
     VOID,
@@ -53,11 +60,16 @@ _NAMES_BY_KIND = (
     ROOT,
     FOREIGN,
     ENDS_DRAWING,
+    HEADING,
+    NEVER_SHOWN,
+    SET_APART,
+    HIDES_LINKS,
+    RESHAPES,  # the tree around it, or may be ignored
 ) = (1 << number for number in range(len(_NAMES_BY_KIND)))
 
 _MULTIPLIER, _MODULUS, _SLOTS = 131, (1 << 55) - 1, 1021
 _OPEN, _CLOSE, _SLASH, _EQUALS, _BANG, _QUESTION, _DASH, _QUOTE, _APOSTROPHE = b"<>/=!?-\"'"
-_SPACE = np.isin(np.arange(256), list(b"\t\n\f\r "))
+IS_SPACE = np.isin(np.arange(256), list(b"\t\n\f\r "))
 _ENDS_NAME = np.isin(np.arange(256), list(b"\t\n\f\r />"))
 _LETTER = np.array([bytes([byte]).isalpha() for byte in range(256)])
 
@@ -70,14 +82,14 @@ def _name_of(content: Array | bytes, start: int, end: int) -> int:
     return number
 
 
-def _number(name: str) -> int:
+def number_of(name: str) -> int:
     return _name_of(name.encode(), 0, len(name))
 
 
 def _table_of_kinds() -> Array:
     table = np.zeros((_SLOTS, 2), np.int64)
     for kind, names in enumerate(_NAMES_BY_KIND):
-        for name in map(_number, names.split()):
+        for name in map(number_of, names.split()):
             slot = name % _SLOTS
             while table[slot, 0] not in (0, name):
                 slot = (slot + 1) % _SLOTS
@@ -87,8 +99,9 @@ def _table_of_kinds() -> Array:
 
 name_of = step(_name_of)
 _KINDS = _table_of_kinds()
-A, BR, DD, DT, LI, NOBR, OPTION, P, TABLE = map(
-    _number, ("a", "br", "dd", "dt", "li", "nobr", "option", "p", "table")
+_SCRIPT = number_of("script")
+A, BR, BUTTON_NAME, DD, DT, LI, NOBR, OPTION, P, TABLE = map(
+    number_of, ("a", "br", "button", "dd", "dt", "li", "nobr", "option", "p", "table")
 )
 
 
@@ -139,7 +152,7 @@ def _end_of_comment(content: Array, start: int) -> int:
         and content[start + 1] == content[start + 2] == _DASH
     ):
         while at < len(content):
-            dash = at - 1 - (content[at - 1] == _BANG)
+            dash = at - 1 - (content[at - 1] == _BANG and at > start + 5)
             if content[dash] == content[dash - 1] == _DASH:
                 break
             at = _next(content, at + 1, _CLOSE)
@@ -147,19 +160,36 @@ def _end_of_comment(content: Array, start: int) -> int:
 
 
 @step
-def _after_attribute(content: Array, at: int) -> int:
+def _attribute(content: Array, at: int) -> tuple[int, int, int, int]:
+    """The end of its name, the start and end of its value, and its own end."""
     at += 1
     while at < len(content) and not _ENDS_NAME[content[at]] and content[at] != _EQUALS:
         at += 1
-    at = _after(content, at, _SPACE, True)
+    name_end, at = at, _after(content, at, IS_SPACE, True)
     if at == len(content) or content[at] != _EQUALS:
-        return at
-    at = _after(content, at + 1, _SPACE, True)
+        return name_end, at, at, at
+    start = at = _after(content, at + 1, IS_SPACE, True)
     if at < len(content) and (content[at] == _QUOTE or content[at] == _APOSTROPHE):
-        return _next(content, at + 1, content[at]) + 1
-    while at < len(content) and not _SPACE[content[at]] and content[at] != _CLOSE:
+        at = _next(content, at + 1, content[at])
+        return name_end, start + 1, at, at + 1
+    while at < len(content) and not IS_SPACE[content[at]] and content[at] != _CLOSE:
         at += 1
-    return at
+    return name_end, start, at, at
+
+
+@kernel
+def value_of(content: Array, tag: Tag, name: int) -> tuple[int, int]:
+    """The start and end of the first such attribute's value in a whole tag, or -1."""
+    at = _after(content, tag.start, _ENDS_NAME, False)
+    while at < tag.end - 1:
+        if _ENDS_NAME[content[at]]:
+            at += 1
+            continue
+        name_end, start, end, following = _attribute(content, at)
+        if name_end - at < 8 and name_of(content, at, name_end) == name:
+            return start, end
+        at = following
+    return -1, -1
 
 
 @kernel
@@ -177,7 +207,7 @@ def next_tag(content: Array, at: int) -> tuple[int, Tag]:
                 if _ENDS_NAME[content[end]]:
                     end += 1
                 else:
-                    end, attributes = _after_attribute(content, end), attributes + 1
+                    end, attributes = _attribute(content, end)[3], attributes + 1
             end = min(end + 1, len(content))
             return at - 1, Tag(start, end, name, _kind_of(name), attributes, is_end, closes_itself)
         if is_end or content[at] == _BANG or content[at] == _QUESTION:
@@ -197,3 +227,15 @@ def end_of_raw_text(content: Array, tag: Tag) -> int:
             return at
         at = _next(content, at + 1, _OPEN)
     return len(content)
+
+
+@step
+def hides_its_end(content: Array, start: int, end: int) -> bool:
+    """Whether a script may go on past this end tag, as it does after "<!--" and "<script"."""
+    in_comment = is_hidden = False
+    at = _next(content, start, _OPEN)
+    while at + 7 <= end:
+        in_comment |= content[at + 1] == _BANG
+        is_hidden |= in_comment and name_of(content, at + 1, at + 7) == _SCRIPT
+        at = _next(content, at + 1, _OPEN)
+    return is_hidden
