@@ -5,6 +5,7 @@ It needs linux.jsonl in --data. docs/benchmarks.md says how to install the peers
 
 import itertools
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -12,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import PEERS, measure, ours, parser_for, show
+from harness import PEERS, in_turns, measure, ours, parser_for, show
 from inputs import cached, vocabulary, zipf_draws
 from isal import igzip
 
@@ -59,6 +60,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--corpus", default="linux", help="the name of a .jsonl file in --data")
     parser.add_argument("--every", type=int, default=10, help="peers get one document in so many")
+    parser.add_argument("--runs", type=int, default=3, help="on the whole corpus, for a median")
     arguments = parser.parse_args()
     corpus, python = arguments.data / f"{arguments.corpus}.jsonl", arguments.peer_python
     tests = cached(arguments.data / f"{corpus.stem}-items.jsonl", lambda: item_lines(corpus))
@@ -100,10 +102,12 @@ def main() -> None:
     show("Run", "Takes", "Checked")
     show(*["---"] * 3)
     try:
-        for name, command in runs.items():
-            if arguments.only and name not in arguments.only:
-                continue
-            timing, checked = measure(command, HF_HOME=str(scratch / "hf"), **OFFLINE), ""
+        os.environ.update(OFFLINE, HF_HOME=str(scratch / "hf"))
+        chosen = {name: runs[name] for name in arguments.only or runs}
+        on_whole = {name: command for name, command in chosen.items() if corpus in command}
+        timings = in_turns(on_whole, arguments.runs, [corpus], [kept])
+        for name, command in chosen.items():
+            timing, checked = timings.get(name) or measure(command), ""
             if name == "decontaminate":
                 checked = f"{planted_in(removed)} of {PLANTED} planted items found"
             elif name.startswith("chain"):

@@ -55,23 +55,25 @@ def measure(command: Sequence[object], runs: int = 1, **environment: str) -> Tim
 
 
 def in_turns(
-    commands: Mapping[str, Sequence[object]], runs: int, *paths: Path
+    commands: Mapping[str, Sequence[object]],
+    runs: int,
+    sources: Sequence[Path] = (),
+    outputs: Sequence[Path] = (),
 ) -> dict[str, Timing]:
-    """The median run of each. They take turns, since the machine's speed drifts.
-
-    Before each run the first of the paths is read into the page cache, and the others are removed.
-    """
+    """The median run of each. They take turns, since the machine's speed drifts."""
     timings = {name: [] for name in commands}
     for _, name in itertools.product(range(runs), commands):
-        prepare(*paths)
+        _prepare(sources, outputs)
         timings[name].append(_run(commands[name], {}))
     return {name: sorted(each)[runs // 2] for name, each in timings.items()}
 
 
-def prepare(source: Path, *outputs: Path) -> None:
+def _prepare(sources: Sequence[Path], outputs: Sequence[Path]) -> None:
+    """Removes the last run's outputs, and reads the sources into the page cache."""
     for output in outputs:
         shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
-    for file in filter(Path.is_file, [source, *source.rglob("*")]):
+    paths = (path for source in sources for path in (source, *source.rglob("*")))
+    for file in filter(Path.is_file, paths):
         with file.open("rb", buffering=0) as stream:
             while stream.read(1 << 20):
                 pass

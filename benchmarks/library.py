@@ -57,7 +57,7 @@ def main() -> None:
                 way: (sys.executable, __file__, "--through", way, source, kept)
                 for way in ("files", "table", "dicts", "own steps", "nothing")
             }
-            timings = in_turns(ways, arguments.runs, source, kept)
+            timings = in_turns(ways, arguments.runs, [source], [kept])
             seconds = {way: timing.seconds for way, timing in timings.items()}
             for way in "command", "files", "table", "dicts":
                 show(name, way, timings[way], f"{seconds[way] / seconds['command']:.2f}")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from harness import PEERS, Timing, measure, ours, parser_for, show
+from harness import PEERS, Timing, in_turns, measure, ours, parser_for, show
 from inputs import cached
 
 SHARDS, ROWS_PER_GROUP = 64, 1000
@@ -52,55 +52,61 @@ class Runs:
 
     def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
         self._arguments, self._scratch = arguments, scratch
-        self._linux, self._done = arguments.data / "linux.jsonl", {}
+        self._linux, self._outputs = arguments.data / "linux.jsonl", scratch / "ours"
 
-    def _ours(self, job: str, source: Path, *flags: object) -> Timing:
-        if (key := (job, source, flags)) not in self._done:
-            kept = "kept.parquet" if source.suffix == ".parquet" else "kept.jsonl"
-            target = self._scratch / (kept if job == "dedup" else "pairs.tsv")
-            command = ours(job, "--input", source, *flags, "--output", target)
-            self._done[key] = measure(command, self._arguments.runs)
-        return self._done[key]
+    def _ours(self, job: str, source: Path, *flags: object) -> list[object]:
+        kept = "kept.parquet" if source.suffix == ".parquet" else "kept.jsonl"
+        target = self._outputs / (kept if job == "dedup" else "pairs.tsv")
+        return ours(job, "--input", source, *flags, "--output", target)
 
-    def _minhash(self, library: str, source: Path, *settings: object) -> Timing:
+    def _minhash(self, library: str, source: Path, *settings: object) -> list[object]:
         bands, rows, ngram, threshold = settings
         flags = library, source, bands, rows, ngram, self._scratch / "theirs.tsv", threshold
-        return measure([self._arguments.peer_python, PEERS / "minhash.py", *flags])
+        return [self._arguments.peer_python, PEERS / "minhash.py", *flags]
+
+    def _against_first(self, commands: dict[str, list[object]], *sources: Path) -> None:
+        timings = in_turns(commands, self._arguments.runs, sources, [self._outputs])
+        (first, theirs), *others = timings.items()
+        for name, timing in others:
+            _compare(name, timing, first, theirs)
 
     def gaoya(self) -> None:
-        peer = self._minhash("gaoya", self._linux, 16, 6, 5, 0.8)
-        for job in "join", "dedup":
-            _compare(f"exact {job}", self._ours(job, self._linux, *NGRAM), "gaoya", peer)
-        lsh = self._ours("join", self._linux, *NGRAM, "--method", "lsh")
-        _compare("LSH join", lsh, "gaoya", peer)
+        commands = {
+            "gaoya": self._minhash("gaoya", self._linux, 16, 6, 5, 0.8),
+            "exact join": self._ours("join", self._linux, *NGRAM),
+            "exact dedup": self._ours("dedup", self._linux, *NGRAM),
+            "LSH join": self._ours("join", self._linux, *NGRAM, "--method", "lsh"),
+        }
+        self._against_first(commands, self._linux)
 
     def forms(self) -> None:
-        for source, job in itertools.product(
-            (zstd_shards(self._linux), as_parquet(self._linux)), ("join", "dedup")
-        ):
-            plain = self._ours(job, self._linux, *NGRAM)
-            _compare(f"{job}, {source.name}", self._ours(job, source, *NGRAM), "one file", plain)
+        sources = self._linux, zstd_shards(self._linux), as_parquet(self._linux)
+        for job in "join", "dedup":
+            commands = {f"{job}, {each.name}": self._ours(job, each, *NGRAM) for each in sources}
+            self._against_first(commands, *sources)
 
     def thresholds(self) -> None:
-        for threshold in 0.7, 0.5:
-            lower = self._ours("join", self._linux, *NGRAM, "--threshold", threshold)
-            _compare(f"join at {threshold}", lower, "0.8", self._ours("join", self._linux, *NGRAM))
+        job = "join", self._linux, *NGRAM, "--threshold"
+        commands = {f"join at {each}": self._ours(*job, each) for each in (0.8, 0.7, 0.5)}
+        self._against_first(commands, self._linux)
 
     def identical(self) -> None:
-        lsh = self._ours("dedup", self._linux, *NGRAM, "--method", "lsh")
-        identical = self._ours("dedup", self._linux, "--method", "identical")
-        _compare("dedup, identical", identical, "LSH", lsh)
+        commands = {
+            "LSH dedup": self._ours("dedup", self._linux, *NGRAM, "--method", "lsh"),
+            "identical": self._ours("dedup", self._linux, "--method", "identical"),
+        }
+        self._against_first(commands, self._linux)
 
     def dictionary(self) -> None:
         source = self._arguments.data / "dictionary.jsonl"
-        exact = self._ours("join", source, "--ngram", 3, "--threshold", 0.7)
+        exact = {"dictionary": self._ours("join", source, "--ngram", 3, "--threshold", 0.7)}
         for library in "gaoya", "rensa":
-            peer = self._minhash(library, source, 18, 4, 3, 0.7)
-            _compare("dictionary, exact join", exact, library, peer)
+            self._against_first({library: self._minhash(library, source, 18, 4, 3, 0.7), **exact})
 
     def pipelines(self) -> None:
         part, python = dealt(self._linux, self._arguments.every), self._arguments.peer_python
-        exact, name = self._ours("dedup", part, *NGRAM), f"exact dedup, {part.name}"
+        exact = measure(self._ours("dedup", part, *NGRAM), self._arguments.runs)
+        name = f"exact dedup, {part.name}"
         tables = self._scratch / "tables"  # its reader of JSON fails on this corpus
         tables.mkdir()
         for file in part.iterdir():
@@ -121,7 +127,7 @@ def _compare(name: str, timing: Timing, other: str, theirs: Timing) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--runs", type=int, default=3, help="of ours, to take the median of")
+    parser.add_argument("--runs", type=int, default=3, help="to take the median of")
     parser.add_argument("--every", type=int, default=10, help="slow peers get 1 record in so many")
     arguments = parser.parse_args()
     show("Run", "Takes", "Against", "Times as fast")

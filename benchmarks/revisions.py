@@ -9,7 +9,7 @@ from pathlib import Path
 import py7zr
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from harness import PEERS, measure, ours, parser_for, show
+from harness import PEERS, in_turns, ours, parser_for, show
 
 LARGE, SMALL = "wikiwho-large.xml.lzma", "chwiki-latest-pages-meta-history.xml.7z"
 EXAMPLE = Path(__file__).parents[1] / "examples" / "history.xml"
@@ -47,8 +47,11 @@ def main() -> None:
         diffs = Path(folder, "diffs.parquet")
         for case in arguments.only or cases:
             source = cases[case]()
-            job = measure(ours("revisions", "--input", source, "--output", diffs), runs)
-            peer = measure([arguments.peer_python, PEERS / "wiki_history.py", source], runs)
+            commands = {
+                "ours": ours("revisions", "--input", source, "--output", diffs),
+                "mwxml": [arguments.peer_python, PEERS / "wiki_history.py", source],
+            }
+            job, peer = in_turns(commands, runs, [source]).values()
             text = pc.sum(pq.read_table(diffs)["length"]).as_py()
             sizes = f"{diffs.stat().st_size:,} bytes for {text:,}"
             show(case, job, peer, f"{job.seconds / peer.seconds:.2f}", sizes)

@@ -111,17 +111,14 @@ class Sets:
         """The sets at these ascending rows, with only the vocabulary they use and no words."""
         if len(rows) == len(self):
             return replace(self, words=None)
-        sizes = self.sizes[rows]
-        codes = self.codes[ranges(self.offsets[rows], sizes)]
-        used = np.zeros(len(self.hashes), bool)
-        used[codes] = True
-        kept = np.flatnonzero(used)
-        renumbered = np.empty(len(used), np.uint32)
-        renumbered[kept] = np.arange(len(kept))
+        offsets = offsets_of(self.offsets[rows + 1] - self.offsets[rows])
+        codes, new_codes = np.empty(offsets[-1], np.uint32), np.full(len(self.hashes), -1, np.int32)
+        kept = np.empty(min(len(codes), len(new_codes)) + 1, np.int64)
+        kept = kept[: kernels.take_sets(self.offsets, self.codes, rows, new_codes, codes, kept)]
         return type(self)(
             self.ids.take(rows),
-            offsets_of(sizes),
-            renumbered[codes],
+            offsets,
+            codes,
             self.hashes[kept],
             self.listed[kept],
             contents=self.contents.take(rows) if self.contents else None,

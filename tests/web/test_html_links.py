@@ -14,7 +14,7 @@ from beam_ssj.web.markup import base_and_links, links_of, parse
 USUAL = "a a a a b i span div p p li ul img br h1 h2 button svg path title table td tr".split()  # noqa: SIM905
 RARE = f"""{rendering.SET_APART} {rendering.NEVER_SHOWN} applet base col colgroup font foreignObject
     frame frameset head html image keygen link math meta nobr noscript object rb rtc ruby x-y
-    selectedcontent A DIV""".split()  # noqa: SIM905
+    selectedcontent A DIV""".split()
 TEXTS = ["x", "y z", "é", " ", "\n"] * 12 + [*'"\\\0\r\f\1&<>']
 TEXTS += ["&amp;", "&nbsp;", "&lt;", "&am", "p;", "& ", "&copy=", "&#65;", "</>", "</ x>", "<?x>"]
 TEXTS += ["<!--", "-->", "--!>", "<!-->", "<!--!>", "<!---!>", "<![CDATA[", "]]>", "<!-- c -->"]

@@ -47,6 +47,24 @@ def sort_sets(offsets: Array, codes: Array, order: Array, cursors: Array, rows: 
 
 
 @kernel
+def take_sets(
+    offsets: Array, codes: Array, rows: Array, new_codes: Array, out: Array, kept: Array
+) -> int:
+    """Copy some sets under codes of their own, and give how many old ones `kept` then lists.
+
+    `new_codes` arrives as -1 for each old code. `kept` has one place to spare.
+    """
+    count, at = 0, 0
+    for row in rows:
+        for code in codes[offsets[row] : offsets[row + 1]]:
+            known = new_codes[code]
+            kept[uint64(count)] = code
+            out[uint64(at)] = new_codes[code] = count if known < 0 else known
+            count, at = count + (known < 0), at + 1
+    return count
+
+
+@kernel
 def sum_hashes(offsets: Array, codes: Array, hashes: Array, sums: Array) -> None:
     for row in range(len(sums)):
         total = uint64(0)
