@@ -15,7 +15,7 @@ import msgspec
 from beam_ssj.errors import InputError
 from beam_ssj.native.threads import Backlog
 from beam_ssj.revisions.edits import Comparison, compared
-from beam_ssj.revisions.rows import Diff, Revision, Step, header_of, utf8_of
+from beam_ssj.revisions.rows import Diff, Revision, Step, Utf8, header_of, utf8_of
 
 FORMAT_VERSION = 1
 TEXT, DIFF, REVERT, UNCHANGED, HIDDEN = "text", "diff", "revert", "unchanged", "hidden"
@@ -23,7 +23,7 @@ TEXT, DIFF, REVERT, UNCHANGED, HIDDEN = "text", "diff", "revert", "unchanged", "
 REVERT_REACH = 64  # how many texts a reader of this version must remember
 _CHAIN_LENGTH = 1024  # on average
 _MAX_ROW_BYTES = 63 << 20  # what the readers of tables accept, with room for the settled fields
-_BATCH_BYTES, _HEADER_BYTES = 2 << 20, 500
+_BATCH_BYTES, _HEADER_BYTES = 4 << 20, 500
 _UNSETTLED = 0, None, "", FORMAT_VERSION
 _CHANGE = slice(Diff._fields.index("kind"), Diff._fields.index("number"))
 
@@ -44,17 +44,32 @@ def _is_checkpoint(row: Revision | Diff) -> bool:
 def drafts(steps: Iterable[Step], with_deleted_text: bool = False) -> Iterator[Diff]:
     """The diffs of consecutive steps of one page, yet to be settled."""
     backlog: Backlog[list[Diff]] = Backlog()
-    batch, size = list[Step](), 0
+    yield from _finished_drafts(steps, with_deleted_text, backlog)
+    yield from itertools.chain.from_iterable(backlog.drain())
+
+
+def begun_drafts(steps: Iterable[Step], with_deleted_text: bool) -> Iterator[Diff]:
+    """`drafts` of steps that are all used up at once, without waiting for the last diffs."""
+    backlog: Backlog[list[Diff]] = Backlog()
+    finished = list(_finished_drafts(steps, with_deleted_text, backlog))
+    return itertools.chain(finished, itertools.chain.from_iterable(backlog.drain()))
+
+
+def _finished_drafts(
+    steps: Iterable[Step], with_deleted_text: bool, backlog: Backlog[list[Diff]]
+) -> Iterator[Diff]:
+    """The others are left in the backlog."""
+    batch, size, is_large = list[Step](), 0, False
     for step in steps:
         if size >= _BATCH_BYTES:
-            yield from itertools.chain.from_iterable(
-                backlog.submit(_drafted, batch, with_deleted_text)
-            )
-            batch, size = [], 0
+            yield from itertools.chain(*backlog.submit(_drafted, batch, with_deleted_text))
+            batch, size, is_large = [], 0, True
         batch.append(step)
         size += _HEADER_BYTES + len(step[1].text or "")
-    last = _drafted(batch, with_deleted_text)  # most pages are too small to be worth a thread
-    yield from itertools.chain(*backlog.drain(), last)
+    if is_large:
+        yield from itertools.chain(*backlog.submit(_drafted, batch, with_deleted_text))
+    else:  # most pages are too small to be worth a thread
+        yield from _drafted(batch, with_deleted_text)
 
 
 def _drafted(steps: list[Step], with_deleted_text: bool) -> list[Diff]:
@@ -69,10 +84,10 @@ def _drafted(steps: list[Step], with_deleted_text: bool) -> list[Diff]:
     ]
 
 
-def _draft(base: Revision | None, revision: Revision, text: bytes, found: Comparison) -> Diff:
+def _draft(base: Revision | None, revision: Revision, text: Utf8, found: Comparison) -> Diff:
     added, removed, similarity, edits, deleted_text, checksum = found
     kind = TEXT if not edits or _is_checkpoint(revision) else UNCHANGED if edits == "[]" else DIFF
-    stored = edits, text.decode() if kind == TEXT else None, deleted_text, checksum
+    stored = edits, str(text, "utf-8") if kind == TEXT else None, deleted_text, checksum
     change = kind, base and base.revision_id, None, added, removed, similarity
     row = Diff._make(header_of(revision) + change + stored + _UNSETTLED)
     return _storable(row)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.revisions.rows import Utf8
 from beam_ssj.revisions.workspace import Findings, Limits, Vocabulary, workspace
 
 kernels = LazyModule("beam_ssj.revisions.kernels.changes")
@@ -26,7 +27,7 @@ class Comparison(NamedTuple):
     checksum: str
 
 
-def compared(base: bytes | None, texts: list[bytes], with_deleted_text: bool) -> list[Comparison]:
+def compared(base: Utf8 | None, texts: list[Utf8], with_deleted_text: bool) -> list[Comparison]:
     """Each text against the one before it. Nearly all of the work is done without the GIL."""
     lengths = [len(base or b""), *map(len, texts)]
     content = np.frombuffer(b"".join([base or b"", *texts, _PADDING]), np.uint8)

@@ -5,14 +5,15 @@ import re
 import threading
 from collections.abc import Container, Iterator
 from datetime import datetime
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import mwxml
-import numpy as np
 from lxml import etree
 from mwxml.errors import MalformedXML
+from mwxml.iteration.user import User
 
-from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.rebinding import rebound
 from beam_ssj.revisions.rows import (
     DELETED,
     EMPTY,
@@ -22,11 +23,11 @@ from beam_ssj.revisions.rows import (
     TOO_LARGE,
     Revision,
     TextForm,
+    Utf8,
 )
+from beam_ssj.revisions.sections import Texts
 from beam_ssj.revisions.selection import timestamp_of
 from beam_ssj.revisions.sites import Namespace, Page, Site
-
-kernels = LazyModule("beam_ssj.revisions.kernels.unescape")
 
 _SITE_FIELDS = {"sitename", "dbname", "base", "case"}
 _PAGE_FIELDS = {"title", "ns", "id"}
@@ -36,10 +37,8 @@ _LANGUAGE = re.compile(rb"""<mediawiki[^>]*\sxml:lang\s*=\s*["']([\w-]*)""")
 _SITE_INFO = re.compile(rb"<siteinfo>.*?</siteinfo>", re.DOTALL)
 _STUB_TEXT = re.compile(rb'<text(?![^>]* deleted=)[^>]* (?:id="|bytes="[1-9])[^>]*(?:/>|></text>)')
 _FULL_TEXT = re.compile(rb"<text(?:\s[^>]*)?(?<!/)>(?!</text>)")
-_TEXT_TAG = re.compile(rb"""<text(?:\s+[\w:]+="[^"<]*")*>(?!<)""")
 _OTHER_ENCODING = re.compile(rb"""encoding\s*=\s*["'](?!utf-8)""", re.IGNORECASE)
 _USUAL_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
-_TAKEN_OUT = "text taken out by beam_ssj"
 
 
 class Malformed(Exception):
@@ -62,10 +61,20 @@ class _Element:
         return (child for child in children if not self._known or child.tag in self._known)
 
 
+class _User(User):
+    def __new__(cls, _id: int | None, text: str | None) -> Any:
+        return SimpleNamespace(text=text)
+
+
 class _Header(mwxml.Revision):
     """mwxml's reading of a revision, without the objects that it would then build for it."""
 
     Deleted = dict
+    from_element: Any = classmethod(
+        rebound(
+            mwxml.Revision.from_element.__func__, Content=SimpleNamespace, Slots=dict, User=_User
+        )
+    )
 
     def __new__(cls, id: int, _timestamp: None, **fields: Any) -> Any:
         user, parent = fields["user"], int(fields["parent_id"] or 0)
@@ -165,14 +174,19 @@ class Export(NamedTuple):
         is_redirect = element.find("{*}redirect") is not None
         return Page(str(page.id), title, page.namespace, is_redirect, self.site)
 
-    def revision(self, page: Page, opening: bytes, form: TextForm) -> tuple[Revision, int]:
-        """From a revision without its closing tag. Also gives how many other slots it has."""
-        header, taken_out = _without_text(opening) if self.has_utf8_parts else (opening, None)
-        element = self.parsed(header, b"</revision>")[0]
+    def revision_elements(self, openings: list[bytes]) -> list[etree._Element]:
+        """From revisions without their closing tags. One parse of many is much the quicker."""
+        elements = list(self.parsed(b"</revision>".join(openings), b"</revision>"))
+        if len(elements) != len(openings):
+            raise Malformed("malformed XML (an instruction is not closed)")
+        return elements
+
+    def revision(
+        self, page: Page, element: etree._Element, texts: Texts, form: TextForm
+    ) -> tuple[Revision, int]:
+        """Also gives how many other slots it has."""
         children = list(map(_Element, element))
         first = {child.tag: child for child in reversed(children)}
-        if taken_out and not ("text" in first and first["text"].text == _TAKEN_OUT):
-            return self._replace(has_utf8_parts=False).revision(page, opening, form)
         named, timestamp = (name in first and first[name].text for name in ("id", "timestamp"))
         if not named or not timestamp:
             raise Malformed("a revision has no id or no timestamp")
@@ -180,26 +194,15 @@ class Export(NamedTuple):
             known = [child for child in children if child.tag in _REVISION_FIELDS]
             revision_id, parent_id, *authorship = _Header.from_element(known)
             moment = _moment(timestamp)
-            length, state, text = _text_of(first.get("text"), taken_out)
+            length, state, text = _text_of(first.get("text"), texts)
         except (MalformedXML, ValueError, TypeError, OverflowError) as error:
             raise Malformed(f"revision {named} has a wrong value ({error})") from None
         if text and length and length > MAX_TEXT_BYTES:
             raise Malformed(f"revision {revision_id} is {TOO_LARGE}")
-        content = text.decode() if text is not None and form != "utf8" else text
+        content = str(text, "utf-8") if text is not None and form != "utf8" else text
         fields = *page[:3], revision_id, parent_id, moment, *authorship, length, state, content
         slots = sum(child.tag == "content" for child in children) if "content" in first else 0
         return Revision._make(fields), slots
-
-
-def _without_text(revision: bytes) -> tuple[bytes, bytes | None]:
-    """The XML with a mark for the first text, and that text, if it needs no parser."""
-    if tag := _TEXT_TAG.search(revision):
-        text = np.empty(len(revision), np.uint8)
-        stop, length = kernels.unescape(np.frombuffer(revision, np.uint8), tag.end(), text)
-        if length > 0 and revision.startswith(b"</text>", stop):
-            marked = revision[: tag.end()] + _TAKEN_OUT.encode() + revision[stop:]
-            return marked, text[:length].tobytes()
-    return revision, None
 
 
 def _moment(timestamp: str) -> str:
@@ -207,17 +210,18 @@ def _moment(timestamp: str) -> str:
     return timestamp if _USUAL_TIME.fullmatch(timestamp) else timestamp_of(moment)
 
 
-def _text_of(found: _Element | None, text: bytes | None) -> tuple[int | None, str, bytes | None]:
+def _text_of(found: _Element | None, texts: Texts) -> tuple[int | None, str, Utf8 | None]:
     """The length, state and UTF-8. mwxml gives None for deleted, stub and empty text alike."""
     if found is None:
         return None, STUB, None
-    if not text and any(found):
+    lifted = texts.get(found.text)
+    if not lifted and any(found):
         raise ValueError("its text holds markup that is not escaped")
     stated = found.attr("bytes", "")
     length = int(stated) if stated.isdecimal() and len(stated) < 19 else None
     if found.attr("deleted") is not None:
         return length, DELETED, None
-    if text := text or (found.text or "").encode():
+    if text := lifted or (found.text or "").encode():
         return len(text), PRESENT, text
     is_elsewhere = found.attr("id") is not None or found.attr("location") is not None
     if length or (length is None and is_elsewhere):

@@ -151,11 +151,12 @@ Step = tuple[Optional[Revision], Revision]
 # What a reader puts in `Revision.text`. Decoding only to encode again would be a tenth of making
 # a diff, so steps that no user's code sees have "utf8" bytes. "optional" text allows stub dumps.
 TextForm = Literal["text", "utf8", "optional"]
+Utf8 = bytes | memoryview
 
 
-def utf8_of(revision: Revision | None) -> bytes:
+def utf8_of(revision: Revision | None) -> Utf8:
     text = (revision.text if revision else None) or b""
-    return text if isinstance(text, bytes) else text.encode()
+    return text.encode() if isinstance(text, str) else text
 
 
 _HEADER_LENGTH = len(RevisionHeader._fields)

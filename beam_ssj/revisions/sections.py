@@ -4,8 +4,9 @@ In XML a bare "<" always begins markup, so these tags can be found without parsi
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from beam_ssj.revisions.rows import MAX_TEXT_BYTES
 
@@ -17,6 +18,16 @@ _MAX_SECTION_BYTES = 6 * MAX_TEXT_BYTES  # an escaped character takes up to six
 
 DAMAGE, END = "damage", "end"
 
+Texts = dict[str, memoryview]  # that were taken out of the XML, by the mark that is in their place
+
+
+class Lifted(NamedTuple):
+    """What was taken out of a piece."""
+
+    texts: Texts
+    mark_ends: list[int]
+    shifts: list[int]  # how much further on the XML lay, before the first mark and after each
+
 
 class Piece(NamedTuple):
     """Some of the XML. A range reads its own pieces, and then as many more as it needs."""
@@ -26,6 +37,12 @@ class Piece(NamedTuple):
     is_own: bool
     is_packed: bool = False  # then all of it has the one position
     damage: str = ""
+    lifted: Lifted = Lifted({}, [], [0])
+
+    def position_of(self, offset: int) -> int:
+        if self.is_packed:
+            return self.position
+        return self.position + offset + self.lifted.shifts[bisect(self.lifted.mark_ends, offset)]
 
 
 class Section(NamedTuple):
@@ -36,6 +53,8 @@ class Section(NamedTuple):
     is_own: bool
     content: bytes | None = None  # None if it is too large
     following: str = END
+    texts: Texts = {}  # noqa: RUF012
+    element: Any = None  # if a reader has parsed it
 
 
 class AmbiguousMarkup(Exception):
@@ -65,6 +84,8 @@ class _Scanner:
         self._searched = 0
         self._open: tuple[str, int, bool] | tuple[()] = ()  # its first fields
         self._open_at = 0  # negative once the start of an oversized section is dropped
+        self._texts: Texts = {}  # of the pieces that the open section lies in
+        self._lifted_bytes = 0  # likewise
 
     @property
     def is_within_section(self) -> bool:
@@ -78,6 +99,8 @@ class _Scanner:
         held = self.held
         self._pieces.append((len(held), piece._replace(content=b"")))
         held += piece.content
+        self._texts = self._texts | piece.lifted.texts if self._open_at >= 0 else {}
+        self._lifted_bytes += piece.lifted.shifts[-1]
         while found := self._next_markup():
             if found[1] is None:
                 if not self._pass_over(found):
@@ -88,8 +111,9 @@ class _Scanner:
             if self._open:
                 yield self.closed(name, start)
             offset, within = self._piece_at(start)
-            position = within.position + (0 if within.is_packed else start - offset)
-            self._open, self._open_at = (name, position, within.is_own), start
+            self._open = name, within.position_of(start - offset), within.is_own
+            self._open_at = start
+            self._texts, self._lifted_bytes = piece.lifted.texts, piece.lifted.shifts[-1]
         else:
             self._searched = max(self._searched, len(held) - _LONGEST_TAG)
         self._drop_finished()
@@ -117,7 +141,8 @@ class _Scanner:
 
     def closed(self, following: str, stop: int) -> Section:
         content = memoryview(self.held)[self._open_at : stop].tobytes()
-        return Section._make((*self._open, content if self._open_at >= 0 else None, following))
+        kept = content if self._open_at >= 0 else None
+        return Section._make((*self._open, kept, following, self._texts, None))
 
     def _piece_at(self, index: int) -> tuple[int, Piece]:
         if self._pieces[-1][0] <= index:
@@ -125,7 +150,8 @@ class _Scanner:
         return next(each for each in reversed(self._pieces) if each[0] <= index)
 
     def _drop_finished(self) -> None:
-        is_kept = self._open and 0 <= self._open_at >= len(self.held) - _MAX_SECTION_BYTES
+        size = len(self.held) - self._open_at + self._lifted_bytes
+        is_kept = self._open and self._open_at >= 0 and size <= _MAX_SECTION_BYTES
         dropped = self._open_at if is_kept else self._searched
         first = self._piece_at(self._searched)[0]
         self._pieces = [(at - dropped, piece) for at, piece in self._pieces if at >= first]

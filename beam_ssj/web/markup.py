@@ -24,19 +24,27 @@ _SET_APART = frozenset(rendering.SET_APART.split())
 
 def links_of(markup: str) -> tuple[str | None, bytes]:
     """A page's <base>, and its `WrittenLink`s as JSON, in no order. May raise as `parse` does."""
-    content = markup.encode(errors="replace") + b" "
+    content = _within_limits(markup)
     state = link_kernels.new_state(len(content))
-    if not link_kernels.find_links(np.frombuffer(content, np.uint8), state):
-        base, links = base_and_links(parse(markup))
+    if not link_kernels.find_links(np.frombuffer(content + b" ", np.uint8), state):
+        base, links = base_and_links(_tree_of(content))
         return base, msgspec.json.encode(links)
-    left = str(state.left[: state.totals[link_kernels.LEFT]].data, "utf-8")
-    base, links = base_and_links(parse(left)) if left else (None, [])
+    left = state.left[: state.totals[link_kernels.LEFT]].tobytes()
+    base, links = base_and_links(_tree_of(left)) if left else (None, [])
     lists = state.json[1 : state.totals[link_kernels.JSON]].data, msgspec.json.encode(links)[1:-1]
     return base, b"[%b]" % b",".join(filter(None, lists))
 
 
 def parse(markup: str) -> LexborHTMLParser:
     """Raises UnreadableRecord for a page that would cost too much."""
+    return _tree_of(_within_limits(markup))
+
+
+def _tree_of(content: bytes) -> LexborHTMLParser:
+    return LexborHTMLParser(content, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _within_limits(markup: str) -> bytes:
     content, state = markup.encode(errors="replace"), kernels.new_state()
     kernels.measure(np.frombuffer(content, np.uint8), state, MAX_NODES, MAX_STEPS)
     if state.totals[kernels.NODES] > MAX_NODES:
@@ -49,7 +57,7 @@ def parse(markup: str) -> LexborHTMLParser:
             "the page's HTML is nested too deeply, or a tag has too many attributes: "
             f"parsing passes the limit of {MAX_STEPS:,} steps"
         )
-    return LexborHTMLParser(content, options=LexborDocumentOptions.WO_EVENTS)
+    return content
 
 
 def base_and_links(tree: LexborHTMLParser) -> tuple[str | None, list[WrittenLink]]:

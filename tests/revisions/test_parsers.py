@@ -12,7 +12,8 @@ from wiki_dumps import busy_dump, dump, file_at, histories_of, page, revision, t
 
 from beam_ssj.io.storage.files import DamagedFile, open_file
 from beam_ssj.revisions import bz2_blocks, repacked
-from beam_ssj.revisions.mediawiki import Export, Malformed, _without_text
+from beam_ssj.revisions.lifting import lifted
+from beam_ssj.revisions.mediawiki import Export, Malformed
 from beam_ssj.revisions.sections import Piece, sections
 from beam_ssj.revisions.sites import Page
 
@@ -119,28 +120,51 @@ USUAL = ["a", "word " * 20, "\n", "\t", "\r", "\r\n", "é", "漢", "😀", "\uff
 USUAL += ["&lt;", "&gt;", "&amp;", "&quot;", "&apos;", "&#039;", "&#13;"]
 ODD = [b"&#233;", b"&#x41;", b"&#1;", b"&#;", b"&no;", b"&", b"]]>", b"\x01", b"<b/>", b"<!-- -->"]
 ODD += [b"<![CDATA[<]]>", b"\xc3", b"\xc0\x80", b"\xe0\x80\x80", b"\xed\xa0\x80", b"\xef\xbf\xbe"]
-ODD += [b"\xf4\x90\x80\x80", b"\xf0\x80\x80\x80", b"\x80"]
+ODD += [b"\xf4\x90\x80\x80", b"\xf0\x80\x80\x80", b"\x80", b"<![CDATA[<text>a</text>]]>"]
 
 
 def test_the_quick_reading_of_a_text_is_the_xml_parsers():
-    def read(export, xml):
-        try:
-            return export.revision(Page("1", "T", 0, False, export.site), xml, "utf8")
-        except Malformed as error:
-            return str(error)
+    def read(pieces):
+        for section in sections(pieces, is_whole_file=True):
+            found = section.name
+            try:
+                if section.name == "revision":
+                    (element,) = export.revision_elements([section.content])
+                    found = export.revision(page, element, section.texts, "utf8")
+            except Malformed as error:
+                found = str(error)
+            yield section.position, found
 
-    rng, quick, unparsed = random.Random(0), Export.from_start(dump()), 0
+    rng, export, unparsed = random.Random(0), Export.from_start(dump()), 0
+    page = Page("1", "T", 0, False, export.site)
     for _ in range(3000):
         parts = [each.encode() for each in rng.choices(USUAL, k=rng.randrange(30))]
         parts.insert(rng.randint(0, len(parts)), rng.choice([b"", rng.choice(ODD)]))
         more = rng.choice(
-            [*[""] * 8, "<!-- <text>a</text> -->", "<content><text>a</text></content>"]
+            [
+                *[""] * 8,
+                "<!-- <text>a</text> -->",
+                "<content><text>a</text></content>",
+                "<texts>a</texts>",
+            ]
         )
         xml = revision(1, "@", more=more).encode().replace(b"@", b"".join(parts))
-        xml = xml.removesuffix(b"</revision>\n")
-        assert read(quick, xml) == read(quick._replace(has_utf8_parts=False), xml)
-        unparsed += _without_text(xml)[1] is not None
+        pieces = [Piece(xml[a:b], a, True) for a, b in cuts(rng, len(xml), rng.choice([0, 3, 30]))]
+        without_texts = list(lifted(pieces, unescapes=True))
+        assert list(read(without_texts)) == list(read(pieces))
+        unparsed += any(piece.lifted.texts for piece in without_texts)
     assert unparsed > 1000
+
+
+def test_positions_hold_where_texts_are_dropped_or_too_long_to_lift(monkeypatch):
+    monkeypatch.setattr("beam_ssj.revisions.lifting.MAX_TEXT_BYTES", 40)
+    rng, xml = random.Random(0), busy_dump(words=12)
+    pieces = [Piece(xml[a:b], a, True) for a, b in cuts(rng, len(xml), len(xml) // 90)]
+    expected = [section[:2] for section in sections(pieces, is_whole_file=True)]
+    for unescapes in False, True:
+        shorter = list(lifted(pieces, unescapes))
+        assert any(piece.lifted.mark_ends for piece in shorter)
+        assert [section[:2] for section in sections(shorter, is_whole_file=True)] == expected
 
 
 def test_a_declared_encoding_is_followed(tmp_path):

@@ -39,7 +39,7 @@ class PageAuthors:
         self._edits: list[_Edit] = []
         for revision in revisions:
             self._page = revision.page_id, revision.title
-            text = utf8_of(revision)
+            text = bytes(utf8_of(revision))
             change = None if revision.text is None else tracker.advance(text)
             named = revision.revision_id, revision.contributor, revision.timestamp
             self._edits.append(_Edit(*named, change, digest_of(text) if text else None))

@@ -10,12 +10,13 @@ from beam_ssj.io.formats.lines import utf8_reads
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
 from beam_ssj.native.threads import read_ahead, thread_count
 from beam_ssj.revisions.bz2_blocks import blocks
+from beam_ssj.revisions.lifting import lifted
 from beam_ssj.revisions.mediawiki import Export, Malformed
 from beam_ssj.revisions.repacked import Repacked
 from beam_ssj.revisions.sections import AmbiguousMarkup, Piece, Section, sections
 
 _START_BYTES = 1 << 18
-_READ_BYTES = 1 << 19
+_READ_BYTES, _READS_AHEAD = 1 << 20, 4
 _BZ2_WEIGHT = 8  # a byte of bz2 stands for at least this much work
 _FEW_REPACKED_BYTES = 256 << 20
 
@@ -76,17 +77,18 @@ def dump_ranges(file: File, split_size: int, shards: int = 1) -> list[DumpRange]
     return [DumpRange(file, *bounds, export) for bounds in zip(starts, stops, strict=True)]
 
 
-def sections_of(part: DumpRange, export: Export) -> Iterator[Section]:
+def sections_of(part: DumpRange, export: Export, with_texts: bool = True) -> Iterator[Section]:
     """The range's own sections, then those of the rest of the file."""
     if _has_blocks(part, export):
         pieces = _bz2_pieces(part)
     elif part.is_whole_file:
-        pieces = read_ahead(_streamed(part.file, "utf-16" if export.is_utf16 else "utf-8"))
+        pieces = _streamed(part.file, "utf-16" if export.is_utf16 else "utf-8")
     else:
         pieces = _plain_pieces(part)
+    ahead = _own_ahead(lifted(pieces, with_texts) if export.has_utf8_parts else pieces)
     try:
-        with closing(pieces):
-            yield from sections(pieces, part.is_whole_file)
+        with closing(pieces), closing(ahead):
+            yield from sections(ahead, part.is_whole_file)
     except AmbiguousMarkup:
         raise InputError(
             f"{part.file.name}: a comment or CDATA holds <page> or <revision>, so the file cannot "
@@ -94,11 +96,23 @@ def sections_of(part: DumpRange, export: Export) -> Iterator[Section]:
         ) from None
 
 
+def _own_ahead(pieces: Iterator[Piece]) -> Generator[Piece, None, None]:
+    """Of the others only one is sure to be needed."""
+
+    def own() -> Iterator[Piece]:
+        for piece in pieces:
+            yield piece
+            if not piece.is_own:
+                return
+
+    yield from read_ahead(own(), _READS_AHEAD)
+    yield from pieces
+
+
 def _streamed(file: File, encoding: str) -> Generator[Piece, None, None]:
     position = 0
     try:
         with open_file(file) as stream:
-            # Small reads stay in the processor's cache.
             read1 = stream.read1  # type: ignore[attr-defined]
             is_utf8 = encoding == "utf-8"
             reads = (

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, read_export, sections_of
-from beam_ssj.revisions.mediawiki import Malformed
+from beam_ssj.revisions.mediawiki import Export, Malformed
 from beam_ssj.revisions.rows import TOO_LARGE, Revision, TextForm
 from beam_ssj.revisions.sections import DAMAGE, END, Section
 from beam_ssj.revisions.sites import Page
@@ -15,6 +16,7 @@ _STUB_DUMP = (
     "this is a stub dump, which has no texts; use a pages-meta-history dump, "
     "or revisions --emit headers"
 )
+_BATCH_BYTES = 1 << 16
 _MAY_FOLLOW = {
     "mediawiki": ("page", "logitem", "/mediawiki"),
     "page": ("revision", "/page"),
@@ -69,7 +71,7 @@ class DumpReader:
             return
         for landmark in self._part.before:
             self._enter(landmark._replace(is_own=False))
-        self._sections = sections_of(self._part, self._export)
+        self._sections = _parsed_ahead(sections_of(self._part, self._export), self._export)
         self._next = next(self._sections, None)
         if self._page and self._next and not self._whole_pages:
             yield PagePart(self._page, self._position, False, self._revisions())
@@ -89,7 +91,9 @@ class DumpReader:
             if self._whole_pages and not section.is_own:
                 section = section._replace(is_own=True)
             try:
-                revision, slots = self._export.revision(page, _content(section), self._form)
+                if (element := section.element) is None:
+                    (element,) = self._export.revision_elements([_content(section)])
+                revision, slots = self._export.revision(page, element, section.texts, self._form)
             except Malformed as error:
                 self._fault(section, str(error))
                 continue
@@ -145,6 +149,29 @@ class DumpReader:
             known = f"; the last good page: {last}" if self._knows_page else ""
             name = self._part.file.name
             self._report(SkippedRecord(name, "byte", section.position, cause + within + known))
+
+
+def _parsed_ahead(sections: Iterator[Section], export: Export) -> Iterator[Section]:
+    """Revisions come with their elements, unless one of their batch is malformed."""
+    for batch in _batches(sections):
+        chosen = [at for at, each in enumerate(batch) if each.name == "revision"]
+        with suppress(Malformed):
+            elements = export.revision_elements([_content(batch[at]) for at in chosen])
+            for at, element in zip(chosen, elements, strict=True):
+                batch[at] = Section._make((*batch[at][:-1], element))
+        yield from batch
+
+
+def _batches(sections: Iterator[Section]) -> Iterator[list[Section]]:
+    """Of about one piece each. Past its own sections, a range reads no further than it must."""
+    batch, size = list[Section](), 0
+    for section in sections:
+        batch.append(section)
+        size += len(section.content or b"")
+        if size >= _BATCH_BYTES or section.texts is not batch[0].texts or not section.is_own:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def _content(section: Section) -> bytes:

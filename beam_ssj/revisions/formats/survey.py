@@ -78,7 +78,7 @@ def _sighting(part: DumpRange, export: Export) -> Sighting:
     pages: list[tuple[Section | None, list[int]]] = [(None, keys)]
     leading: list[bytes] = []
     revisions, key = leading, None
-    for section in sections_of(part, export):
+    for section in sections_of(part, export, with_texts=False):
         if not section.is_own:
             break
         if section.name == "revision":

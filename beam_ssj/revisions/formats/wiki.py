@@ -12,7 +12,7 @@ from beam_ssj.io.formats.records import Records, SkippedRecord, Split
 from beam_ssj.native.arrays import Array
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, dump_ranges
 from beam_ssj.revisions.formats.dump_reader import DumpReader, PagePart
-from beam_ssj.revisions.rows import Revision
+from beam_ssj.revisions.rows import Revision, utf8_of
 from beam_ssj.revisions.sites import key_of
 
 _FIELDS = ("title", "page_id", "revision_id", "text", "comment")
@@ -68,7 +68,7 @@ class WikiFormat(Format):
             if newest is None:
                 blanks += 1
             else:
-                latest[position] = newest
+                latest[position] = newest._replace(text=str(utf8_of(newest), "utf-8"))
                 size += newest.length or 0
             if size >= BLOCK_BYTES:
                 yield self._block(latest, bad, blanks)

@@ -1,6 +1,6 @@
-"""The text of an XML element, for the usual case. All else is left to an XML parser."""
+"""The texts in a dump's XML, for the usual case. All else is left to an XML parser."""
 
-from numpy import int64, uint64
+from numpy import frombuffer, int64, uint8, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
@@ -12,8 +12,10 @@ from beam_ssj.native.instructions import (
     trailing_zeros,
 )
 
+PADDING = STRIDE  # what may be written past the last text
 _TAB, _LF, _CR, _SPACE, _QUOTE, _HASH, _AND, _APOSTROPHE = b"\t\n\r \"#&'"
-_ZERO, _SEMICOLON, _LESS, _MORE, _BRACKET = b"0;<>]"
+_ZERO, _SEMICOLON, _LESS, _MORE, _BRACKET, _BANG, _DASH = b"0;<>]!-"
+_TEXT_TAG, _TEXT_END, _CDATA = (frombuffer(each, uint8) for each in (b"<text", b"</text>", b"<!["))
 _LT, _GT, _AMP, _QUOT, _APOS = (
     int.from_bytes(name, "little") for name in (b"&lt;", b"&gt;", b"&amp;", b"&quot;", b"&apos;")
 )
@@ -104,3 +106,77 @@ def unescape(xml: Array, at: int, text: Array) -> tuple[int, int]:
         text[uint64(length)] = character
         at, length = at + size, length + 1
     return at, -1
+
+
+@step
+def _next(xml: Array, at: int, byte: int) -> int:
+    while at + STRIDE <= len(xml):
+        found = bytes_within(xml, at, byte, byte + 1)
+        if found:
+            return at + trailing_zeros(found)
+        at += STRIDE
+    while at < len(xml) and xml[uint64(at)] != byte:
+        at += 1
+    return at
+
+
+@step
+def _holds(xml: Array, at: int, word: Array) -> bool:
+    matched = 0
+    while matched < len(word) and at + matched < len(xml) and xml[at + matched] == word[matched]:
+        matched += 1
+    return matched == len(word)
+
+
+@step
+def _text_start(xml: Array, at: int) -> int:
+    """Where the content begins if this is a <text> of the usual form, and otherwise -1."""
+    if not _holds(xml, at, _TEXT_TAG):
+        return -1
+    name_end, is_quoted = at + len(_TEXT_TAG), False
+    for place in range(name_end, len(xml)):
+        byte = xml[place]
+        if byte == _MORE and not is_quoted:
+            return place + 1 if xml[place - 1] == _QUOTE or place == name_end else -1
+        if byte == _LESS or byte == _APOSTROPHE or (place == name_end and byte > _SPACE):  # noqa: SIM109
+            break
+        is_quoted ^= byte == _QUOTE
+    return -1
+
+
+@step
+def _after_hidden(xml: Array, at: int) -> int:
+    """Past the comment or CDATA that begins here, or -1 if that is not in sight."""
+    closer = _BRACKET if _holds(xml, at, _CDATA) else _DASH
+    at = _next(xml, at + len("<!----"), _MORE)
+    while at < len(xml) and not xml[at - 1] == xml[at - 2] == closer:
+        at = _next(xml, at + 1, _MORE)
+    return at + 1 if at < len(xml) else -1
+
+
+@kernel
+def find_texts(
+    xml: Array, starts_in_text: bool, unescapes: bool, texts: Array, spans: Array
+) -> tuple[int, int, bool]:
+    """Each row of `spans` becomes a text's start and stop in `xml`, and its end in `texts`.
+
+    Gives their number, where an unfinished one begins, and whether the XML ends outside comments.
+    """
+    count, used, at, start = 0, 0, int64(0), int64(0 if starts_in_text else -1)
+    while True:
+        if start >= 0:
+            at, length = unescape(xml, start, texts[used:]) if unescapes else (start, 0)
+            at = _next(xml, at, _LESS)
+            if at == len(xml):
+                return count, start, True
+            if at > start and length >= 0 and _holds(xml, at, _TEXT_END):
+                used += length
+                spans[count, 0], spans[count, 1], spans[count, 2] = start, at, used
+                count += 1
+        at = _next(xml, at, _LESS)
+        if at + 1 >= len(xml):
+            return count, len(xml), True
+        start = _text_start(xml, at)
+        at = _after_hidden(xml, at) if xml[at + 1] == _BANG else at + 1
+        if at < 0:
+            return count, len(xml), False

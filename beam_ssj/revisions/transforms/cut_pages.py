@@ -29,21 +29,21 @@ class _Drafts(NamedTuple):
 
 class _Marks(NamedTuple):
     part: _Part
-    marks: list[diffs.Mark]
+    marks: list[tuple]  # plain tuples, which pickle several times faster
 
 
 class _Places(NamedTuple):
     part: _Part
-    places: list[diffs.Place]
+    places: list[tuple]
 
 
 def set_aside(page: str, start: int, drafts: Iterable[Diff]) -> Iterator[TaggedOutput]:
     """One range's share of a page, as the outputs "drafts" and "marks"."""
-    part, marks = (page, start), list[diffs.Mark]()
+    part, marks = (page, start), list[tuple]()
     for rows in in_lists(drafts):
         held = _Drafts(part, len(marks), batch_of(rows, Diff))
         yield TaggedOutput("drafts", (stable_key(*part), held))
-        marks += map(diffs.mark_of, rows)
+        marks += map(tuple, map(diffs.mark_of, rows))
     yield TaggedOutput("marks", (stable_key(page), _Marks(part, marks)))
 
 
@@ -57,16 +57,17 @@ def _place(parts: Iterable[_Marks]) -> Iterator[tuple[int, _Places]]:
     for each in sorted(parts, key=lambda each: each.part):
         by_page[each.part[0]].append(each)
     for page in by_page.values():
-        places = diffs.places(mark for each in page for mark in each.marks)
+        places = diffs.places(diffs.Mark._make(mark) for each in page for mark in each.marks)
         for part, marks in page:
-            yield stable_key(*part), _Places(part, list(islice(places, len(marks))))
+            yield stable_key(*part), _Places(part, list(map(tuple, islice(places, len(marks)))))
 
 
 def _settle(values: Iterable[_Drafts | _Places]) -> Iterator[Rows]:
     values = list(values)
     places = {each.part: each.places for each in values if isinstance(each, _Places)}
     for part, first, drafts in (each for each in values if isinstance(each, _Drafts)):
-        rows = list(map(diffs.settle, drafts.rows(Diff), places[part][first:]))
+        own = map(diffs.Place._make, places[part][first:])
+        rows = list(map(diffs.settle, drafts.rows(Diff), own))
         count("rows", len(rows))
         count("reverts", sum(row.restores_id is not None for row in rows))
         yield batch_of(rows, Diff)

@@ -39,7 +39,7 @@ from beam_ssj.revisions.transforms.history_tasks import (
     read_rows,
 )
 from beam_ssj.wiring.batches import Unpack
-from beam_ssj.wiring.packed import Keyed, Packed
+from beam_ssj.wiring.packed import Keyed, Packed, at_bundle_end
 from beam_ssj.wiring.shuffle import merged
 
 Extractor = Callable[[Revision | None, Revision], Iterable[Any]]
@@ -184,13 +184,22 @@ class _DiffsFn(HistoryFn):
         super().__init__(reading, Diff)
         self._with_deleted_text = with_deleted_text
 
-    def outputs(self, history: History) -> Iterator[Any]:
-        drafts: Iterable[Diff] = diffs.drafts(history.steps, self._with_deleted_text)
-        if history.page_key:
-            drafts = list(diffs.lightened(drafts))  # no more than one range's
-        if history.is_cut:
-            return set_aside(history.page_key, history.start, drafts)
-        return self.batches(_counted(diffs.settled(drafts), self.counts))
+    def start_bundle(self) -> None:
+        super().start_bundle()
+        self._last_share: Iterable[Any] = ()  # of a cut page; it is finished while the next is read
+
+    def outputs(self, history: History) -> Iterable[Any]:
+        draft = diffs.begun_drafts if history.page_key else diffs.drafts  # at most one range's
+        drafts = draft(history.steps, self._with_deleted_text)
+        if not history.is_cut:
+            return self.batches(_counted(diffs.settled(drafts), self.counts))
+        share = set_aside(history.page_key, history.start, diffs.lightened(drafts))
+        finished, self._last_share = self._last_share, share
+        return finished
+
+    def finish_bundle(self) -> Any:
+        yield from map(at_bundle_end, self._last_share)
+        yield from super().finish_bundle()
 
 
 def _counted(rows: Iterable[Diff], counts: Counter[str]) -> Iterator[Diff]:

@@ -12,12 +12,13 @@ from apache_beam.runners.portability.fn_api_runner import fn_runner
 from apache_beam.runners.portability.portable_runner import JobServiceHandle
 
 from beam_ssj.native.machine import budget_in_bytes
+from beam_ssj.native.rebinding import rebound
 from beam_ssj.runners.local.bundles import OrderedBundles
 from beam_ssj.runners.local.coder import use_store
 from beam_ssj.runners.local.lifetimes import Lifetimes
 from beam_ssj.runners.local.running_stage import RunningStage
 from beam_ssj.runners.local.store import Store, open_stores
-from beam_ssj.runners.local.workers import Workers, rebound
+from beam_ssj.runners.local.workers import Workers
 from beam_ssj.wiring.memory import MemoryOptions
 
 _WAITING_SHARE = 0.35

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import FunctionType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 import grpc
@@ -17,6 +17,7 @@ from apache_beam.portability.api import beam_fn_api_pb2
 from apache_beam.runners.portability.fn_api_runner import worker_handlers
 from apache_beam.runners.worker import bundle_processor, sdk_worker, statesampler
 
+from beam_ssj.native.rebinding import rebound
 from beam_ssj.native.threads import THREADS_VARIABLE, core_count
 from beam_ssj.runners.local.store import Store
 from beam_ssj.runners.process import SAMPLING_MILLISECONDS
@@ -35,15 +36,6 @@ class Bundle:
     name: str
     push: Callable[[Any], Any]  # sends a request to its worker
     answer: Any = None
-
-
-def rebound(function: Any, **names: Any) -> Any:
-    """A copy of a function of Beam's that finds other things under some global names.
-
-    Beam has no setting for them, and a patch would reach the process's other pipelines.
-    """
-    scope = function.__globals__ | names
-    return FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
 
 
 def _loopback_server(*arguments: Any, **options: Any) -> Any:
