@@ -49,7 +49,9 @@ def _entries(sets: Sets, similarity: Similarity | None) -> Entries:
 
 
 def _distinct(ascending: Array) -> Array:
-    return ascending[np.diff(ascending, prepend=-1) > 0]
+    is_first = np.ones(len(ascending), bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=is_first[1:])
+    return np.asarray(ascending[is_first])
 
 
 def take_census(
@@ -85,12 +87,12 @@ def route(
 ) -> Iterator[tuple[int, Block]]:
     """Each set goes once to each task that has a list of its prefix."""
     entries = _entries(sets, similarity)
-    shard_of_code = plan.shard_of_bucket[buckets_of(sets.hashes)]
     for shard, chosen in groups(plan.shard_of_bucket[entries.buckets]):
         rows = _distinct(entries.rows[chosen])
-        owned = replace(sets, listed=sets.listed & (shard_of_code == shard))
-        for group, members in _tile_groups(owned, rows, int(plan.groups[shard]), similarity):
-            part = owned.take(members)
+        for group, members in _tile_groups(sets, rows, int(plan.groups[shard]), similarity):
+            part = sets.take(members)
+            is_own = plan.shard_of_bucket[buckets_of(part.hashes)] == shard
+            part = replace(part, listed=part.listed & is_own)
             for tile in plan.tiles(shard, group, side):
                 yield tile.task, Block(part, tile.side, tile.crossing)
 

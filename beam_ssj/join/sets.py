@@ -62,8 +62,7 @@ class Sets:
         codes = np.empty(offsets[-1], np.uint32)
         token, word = 0, 0
         for batch in batches:
-            target = codes[token : token + len(batch.codes)]
-            np.take(numbering.codes[word:], batch.codes, out=target, mode="clip")
+            kernels.renumber(batch.codes, numbering.codes[word:], codes[token:])
             token, word = token + len(batch.codes), word + len(batch.hashes)
         ids = pa.concat_arrays([batch.ids for batch in batches])
         parts = [batch.contents for batch in batches if batch.contents]
@@ -90,7 +89,7 @@ class Sets:
 
     @property
     def sizes(self) -> Array:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def fingerprints(self) -> Array:
         """A 64-bit hash of each set, the same in every batch."""
@@ -125,7 +124,8 @@ class Sets:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        codes, hashes, listed = narrowed(self.codes), self.hashes, self.listed
+        hashes, listed = self.hashes, self.listed
+        codes = self.codes.astype(np.min_scalar_type(len(hashes)), copy=False)
         # Shingles hardly repeat, so a hash for each is less than a code and a vocabulary entry.
         is_flat = self.words is None and codes.nbytes + hashes.nbytes > 8 * len(codes)
         if is_flat:

@@ -72,12 +72,13 @@ class JoinTask:
         self._tokens = self._sets.contents or self._sets
         self.work = SCANS_PER_TOKEN * int(self._tokens.offsets[-1])  # in postings scanned
         self._distinct = self._distinct_sets()
-        self._is_matched = np.zeros(len(self._distinct[0]), bool)
+        chosen, weights, rows = self._distinct
+        self._is_matched = np.zeros(len(chosen), bool)
+        self._all = self._members(self._sets, chosen, self._sides[chosen], weights)
+        self._groups = Matches.of_groups(self._sets.ids.take(rows), weights, self._all.sizes)
 
     def matches(self) -> Iterator[Matches]:
-        chosen, weights, rows = self._distinct
-        members = self._members(self._sets, chosen, self._sides[chosen], weights)
-        groups = Matches.of_groups(self._sets.ids.take(rows), weights, members.sizes)
+        chosen, members, groups = self._distinct[0], self._all, self._groups
         waiting = [] if self._search.crossing else [self._copies(members)]
         held = sum(map(len, waiting))
         searches = self._searches(members)

@@ -39,6 +39,11 @@ def _pool() -> ThreadPoolExecutor:
 os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
+def started(function: Callable[..., T], *arguments: Any) -> Future[T]:
+    """A call on the pool, which must not itself wait for the pool."""
+    return _pool().submit(function, *arguments)
+
+
 class Backlog(Generic[T]):
     """Calls running on the pool, few enough to bound memory. Results keep their order.
 
@@ -50,7 +55,7 @@ class Backlog(Generic[T]):
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
         """Start one call, and give the results that are due."""
-        self._running.append(_pool().submit(function, *arguments))
+        self._running.append(started(function, *arguments))
         while self._running and (
             len(self._running) > 2 * thread_count() or self._running[0].done()
         ):

@@ -79,10 +79,20 @@ def pooled(cut: Callable[..., Iterable[Any]], partitions: Once, *arguments: Any)
 
     It runs on the thread pool, so it counts by yielding Counts.
     """
-    arguments = partitions, *arguments
-    return _Apart(
-        beam.ParDo(_PoolFn(Call(cut, arguments)), *for_beam(arguments)).with_output_types(Keyed)
-    )
+    return _Apart(in_pools(cut, _enough_for_partitions, partitions, *arguments))
+
+
+def _enough_for_partitions(element: Any, partitions: int) -> float:
+    wanted = min(max(_LEAST_POOL_BYTES, partitions * _PIECE_BYTES), _MOST_POOL_BYTES)
+    return float(element.nbytes / wanted)
+
+
+def in_pools(
+    cut: Callable[..., Iterable[Any]], share: Callable[[Any, Any], float], *arguments: Any
+) -> beam.ParDo:
+    """`in_threads` for lists of elements, whose `share(element, arguments[0])` add up to 1."""
+    step = beam.ParDo(_PoolFn(Call(cut, arguments), share), *for_beam(arguments))
+    return step.with_output_types(Keyed)
 
 
 class _Apart(Transform):
@@ -104,20 +114,19 @@ def _same(element: Any) -> tuple[Any]:
 
 
 class _PoolFn(InThreads):
-    def __init__(self, call: Call) -> None:
-        self._call = call
+    def __init__(self, call: Call, share: Callable[[Any, Any], float]) -> None:
+        self._call, self._share = call, share
 
     def start_bundle(self) -> None:
         super().start_bundle()
         self._held: list[Any] = []
-        self._bytes = 0
+        self._filled = 0.0
 
     def process(self, element: Any, *arguments: Any) -> Any:
         self._arguments = self._call.arguments(arguments)
         self._held.append(element)
-        self._bytes += element.nbytes
-        wanted = max(_LEAST_POOL_BYTES, self._arguments[0] * _PIECE_BYTES)
-        if self._bytes >= min(wanted, _MOST_POOL_BYTES):
+        self._filled += self._share(element, self._arguments[0])
+        if self._filled >= 1:
             yield from self._release()
 
     def finish_bundle(self) -> Any:
@@ -125,7 +134,7 @@ class _PoolFn(InThreads):
         yield from super().finish_bundle()
 
     def _release(self) -> Iterator[Any]:
-        held, self._held, self._bytes = self._held, [], 0
+        held, self._held, self._filled = self._held, [], 0.0
         if held:
             yield from super().process(held)
 

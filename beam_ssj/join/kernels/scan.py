@@ -15,13 +15,14 @@ from beam_ssj.join.measures import OverlapBound
 from beam_ssj.join.task_arrays import Keys, Members, Postings, Scratch
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.instructions import popcount
+from beam_ssj.native.instructions import popcount, prefetch
 
 _SLACK_SCALE = 16  # slack is kept in sixteenths of a bit, so that the scan needs no floats
 _STRIDE = 128  # postings tested at once, before any of them is looked at alone
 # Near-copies share many lists. For a forest, the pairs of a long list are tested out of turn until
 # so many have failed, or all would be looked at before their first common token connects them.
 _OUT_OF_TURN = 2
+_AHEAD, _CODES_A_LINE = 12, 16
 
 
 @step
@@ -31,9 +32,18 @@ def list_of(members: Members, member: int, position: int) -> Any:
     return 4 * token + 2 * members.sides[member] + (position < members.index_prefixes[member])
 
 
+@step
+def _fetch_ahead(members: Members, member: int, stop: int) -> None:
+    """Members go by size, so their codes lie all over."""
+    start = int64(members.code_starts[min(member + _AHEAD, stop - 1)])
+    prefetch(members.codes, start)
+    prefetch(members.codes, start + _CODES_A_LINE)
+
+
 @kernel
 def count_postings(members: Members, first: int, stop: int, lengths: Array, weights: Array) -> None:
     for member in range(first, stop):
+        _fetch_ahead(members, member, stop)
         for position in range(members.probe_prefixes[member]):
             target = list_of(members, member, position)
             if target >= 0:
@@ -56,6 +66,7 @@ def fill_postings(
 ) -> None:
     """Write each posting with the bitmap of the tokens from its own on, and the wide bitmaps."""
     for member in range(first, stop):
+        _fetch_ahead(members, member, stop)
         start, size = members.code_starts[member], members.sizes[member]
         wide = members.wide[members.wide_starts[member] : members.wide_starts[member + 1]]
         prefix = members.probe_prefixes[member]

@@ -65,6 +65,12 @@ def take_sets(
 
 
 @kernel
+def renumber(codes: Array, new_codes: Array, out: Array) -> None:
+    for at in range(len(codes)):
+        out[at] = new_codes[codes[at]]
+
+
+@kernel
 def sum_hashes(offsets: Array, codes: Array, hashes: Array, sums: Array) -> None:
     for row in range(len(sums)):
         total = uint64(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -16,10 +17,11 @@ from beam_ssj.wiring.arguments import Once, only
 from beam_ssj.wiring.inputs import Sides
 from beam_ssj.wiring.memory import memory_budget
 from beam_ssj.wiring.packed import InThreads, Keyed, Packed, at_bundle_end, with_side_outputs
+from beam_ssj.wiring.partitions import in_pools
 from beam_ssj.wiring.shuffle import for_each_group, merged, shard_count
-from beam_ssj.wiring.threaded import in_threads
 
-_BUDGET_PER_TOKEN = 64  # a task needs about 30 bytes a token, and may have half of the budget
+_BUDGET_PER_TOKEN = 64  # a task needs about 30 bytes a token, and the next one 10 meanwhile
+_FEW_TASKS, _BYTES_PER_TASK, _MOST_ROUTED_BYTES = 8, 256 << 10, 16 << 20
 
 
 class Blocked(NamedTuple):
@@ -59,8 +61,15 @@ class Intake:
         entering = survey(element, side, similarity, census)
         return [entering] if len(entering) else []
 
-    def sets(self, waiting: Any) -> Iterable[Sets]:
-        return [waiting]
+    def share(self, most_bytes: int, waiting: Any, plan: Plan) -> float:
+        """Of what is routed at once. Each block has a vocabulary, so small ones cost the most."""
+        tasks = int(plan.first_tasks[-1])
+        if tasks <= _FEW_TASKS:
+            return 1
+        return float(waiting.nbytes / min(tasks * _BYTES_PER_TASK, most_bytes))
+
+    def sets(self, waiting: list[Any]) -> Iterable[Sets]:
+        return [Sets.concatenate(waiting)] if len(waiting) > 1 else waiting
 
 
 _READY_SETS = Intake()
@@ -91,17 +100,17 @@ def make_blocks(
         "Plan",
         lambda parts: [make_plan(Census.total(parts), two_sided, shards, max_task_tokens)],
     )
+    share = partial(intake.share, min(_MOST_ROUTED_BYTES, max_task_tokens))
     blocks = [
         entering
-        | f"Route{name}"
-        >> in_threads(_route, number, similarity, intake, Once(plan, only), keyed=True)
+        | f"Route{name}" >> in_pools(_route, share, Once(plan, only), number, similarity, intake)
         for number, (name, (entering, _)) in enumerate(surveyed.items())
     ]
     return merged(blocks, "BothBlocks")
 
 
 def _route(
-    waiting: Any, side: int, similarity: Similarity | None, intake: Intake, plan: Plan
+    waiting: list[Any], plan: Plan, side: int, similarity: Similarity | None, intake: Intake
 ) -> Iterator[Any]:
     for sets in intake.sets(waiting):
         yield from route(sets, side, similarity, plan)

@@ -22,7 +22,7 @@ from beam_ssj.join.company import (
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.hashed import Hashed
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.plan import Census, buckets_of
+from beam_ssj.join.plan import Census, Plan, buckets_of
 from beam_ssj.join.routing import Entries, take_census
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.transforms.blocking import Intake, Tiling, make_blocks
@@ -164,8 +164,11 @@ class _Accompanied(Intake):
                 yield kind.concatenate(parts).take(own - start), keys.take(own)
             start = stop
 
-    def sets(self, waiting: tuple[Recipe | Hashed, HashLists]) -> Iterator[Sets]:
-        sets, keys = waiting
+    def share(self, most_bytes: int, waiting: Any, plan: Plan) -> float:
+        return 1  # a shelf is large already
+
+    def sets(self, waiting: list[tuple[Recipe | Hashed, HashLists]]) -> Iterator[Sets]:
+        ((sets, keys),) = waiting
         if isinstance(sets, Hashed):
             yield keyed_sets(sets if self._distinct else sets.distinct(), keys)
             return

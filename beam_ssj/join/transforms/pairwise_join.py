@@ -1,6 +1,8 @@
 """PairwiseJoin: the pairs that reach a threshold, within blocks or among all sets."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -15,13 +17,14 @@ from beam_ssj.join.routing import Block
 from beam_ssj.join.task import JoinTask
 from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
 from beam_ssj.join.transforms.frequency_order import encode
+from beam_ssj.native.threads import started
 from beam_ssj.rows import SimilarPair
 from beam_ssj.text.transforms import packed_tokens
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import Count, count, observe
 from beam_ssj.wiring.inputs import Collections, Sides, sides_of
 from beam_ssj.wiring.lineage import nearest_notes
-from beam_ssj.wiring.packed import Keyed, Packed, with_side_outputs
+from beam_ssj.wiring.packed import Keyed, Packed, PackedFn, at_bundle_end, with_side_outputs
 from beam_ssj.wiring.shuffle import flat_map, spread, stable_key
 from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Transform
@@ -125,30 +128,48 @@ def join_blocks(
     blocks: beam.PCollection, blocked: Blocked, similarity: Similarity, needs: Needs = ALL_MATCHES
 ) -> Matched:
     tasks = blocks | "GroupForJoin" >> beam.GroupByKey()
-    join = flat_map(_join, similarity, blocked, needs)
+    join = beam.ParDo(_JoinFn(similarity, blocked, needs))
     matches, efforts, sets = with_side_outputs(
         tasks, "Join", join, matches=Packed, efforts=Packed, sets=Packed
     )
     return Matched(matches, efforts, similarity, blocked.two_sided, sets=sets)
 
 
-def _join(
-    group: tuple[int, Iterable[Block]], similarity: Similarity, blocked: Blocked, needs: Needs
-) -> Iterator[Any]:
-    # Blocks arrive in any order, and a retry must give the same elements as the first attempt.
-    in_order = sorted(group[1], key=lambda block: (block.side, block.sets.ids[0].as_py()))
-    exhaustive = blocked.method == "pairwise"
-    best = Best(needs.top_k, blocked.two_sided) if needs.top_k else None
-    task = JoinTask(in_order, similarity, exhaustive, needs.spanning and not exhaustive, best)
-    del in_order
-    yield from task.matches()
-    for table in task.matched_sets() if needs.sets else ():
-        yield TaggedOutput("sets", Rows(table))
-    count("comparisons", task.comparisons)
-    observe("task_work", task.work)
-    effort = Effort(task.index_pairs if blocked.method == "prefix" else 0, task.comparisons)
-    count("index_pairs", effort.index_pairs)
-    yield TaggedOutput("efforts", effort)
+class _JoinFn(PackedFn):
+    """Prepares each task, which one thread must do, while the one before it is scanned."""
+
+    def __init__(self, similarity: Similarity, blocked: Blocked, needs: Needs) -> None:
+        self._similarity, self._blocked, self._needs = similarity, blocked, needs
+
+    def start_bundle(self) -> None:
+        self._waiting: deque[Future[JoinTask]] = deque()
+
+    def process(self, group: tuple[int, Iterable[Block]]) -> Any:
+        self._waiting.append(started(self._prepared, list(group[1])))
+        if len(self._waiting) > 1:
+            yield from self._outputs(self._waiting.popleft().result())
+
+    def finish_bundle(self) -> Any:
+        if self._waiting:
+            yield from map(at_bundle_end, self._outputs(self._waiting.pop().result()))
+
+    def _prepared(self, blocks: list[Block]) -> JoinTask:
+        # Blocks arrive in any order, and a retry must give the same elements as the first attempt.
+        blocks.sort(key=lambda block: (block.side, block.sets.ids[0].as_py()))
+        exhaustive, (spanning, top_k, _) = self._blocked.method == "pairwise", self._needs
+        best = Best(top_k, self._blocked.two_sided) if top_k else None
+        return JoinTask(blocks, self._similarity, exhaustive, spanning and not exhaustive, best)
+
+    def _outputs(self, task: JoinTask) -> Iterator[Any]:
+        yield from task.matches()
+        for table in task.matched_sets() if self._needs.sets else ():
+            yield TaggedOutput("sets", Rows(table))
+        count("comparisons", task.comparisons)
+        observe("task_work", task.work)
+        has_index = self._blocked.method == "prefix"
+        effort = Effort(task.index_pairs if has_index else 0, task.comparisons)
+        count("index_pairs", effort.index_pairs)
+        yield TaggedOutput("efforts", effort)
 
 
 def expand_matches(matched: Matched) -> beam.PCollection:
