@@ -85,12 +85,48 @@ def partition_questions(questions: list[Question], partitions: int) -> Iterator[
         yield partition, Asked(shelves, *columns, hashes[own])
 
 
+class Answers(NamedTuple):
+    """From one partition to all shelves."""
+
+    shelves: Array  # distinct
+    asked: Array  # by shelf, as in `Answer`
+    shelf_numbers: Array  # of the members
+    members: Array
+    keys: HashLists
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.keys.hashes.nbytes + 2 * (self.members.nbytes + self.shelves.nbytes))
+
+
 class Answer(NamedTuple):
-    """From one partition to one shelf."""
+    """From some partitions to one shelf."""
 
     asked: int  # how many hashes this answers, with a key or without
     members: Array
     keys: HashLists
+
+
+def _all_shelves(parts: Sequence[Asked] | Sequence[Answers]) -> tuple[Array, Array]:
+    """The distinct shelves, and the number of each member's among them."""
+    shelves = np.unique(np.concatenate([part.shelves for part in parts]))
+    numbers = (
+        narrowed(np.searchsorted(shelves, part.shelves))[part.shelf_numbers] for part in parts
+    )
+    return shelves, np.concatenate(list(numbers))
+
+
+def answers_by_shelf(parts: Sequence[Answers]) -> Iterator[tuple[int, Answer]]:
+    """Of many partitions at once: what one has for one shelf is too little to send."""
+    shelves, numbers = _all_shelves(parts)
+    asked = np.zeros(len(shelves), np.int64)
+    for part in parts:
+        asked[np.searchsorted(shelves, part.shelves)] += part.asked
+    members = np.concatenate([part.members for part in parts])
+    keys, rows_of = HashLists.concatenate([part.keys for part in parts]), dict(groups(numbers))
+    for number in np.flatnonzero(asked).tolist():
+        rows = rows_of.get(number, np.empty(0, np.int64))
+        yield int(shelves[number]), Answer(int(asked[number]), members[rows], keys.take(rows))
 
 
 class Company:
@@ -100,13 +136,7 @@ class Company:
         self._members, self._classes, self._counts, hashes = (
             np.concatenate(column) for column in zip(*(part[2:] for part in parts), strict=True)
         )
-        self._shelves = np.unique(np.concatenate([part.shelves for part in parts]))
-        self._shelf_numbers = np.concatenate(
-            [
-                narrowed(np.searchsorted(self._shelves, part.shelves))[part.shelf_numbers]
-                for part in parts
-            ]
-        )
+        self._shelves, self._shelf_numbers = _all_shelves(parts)
         self._sides, self._two_sided = (
             (self._shelves & 1).astype(np.uint8)[self._shelf_numbers],
             two_sided,
@@ -122,17 +152,17 @@ class Company:
         lone = np.ones(np.count_nonzero(self._groups < 0), np.int64)
         return np.concatenate([lone, self._tallies[:, 0].astype(np.int64)])
 
-    def answers(self, most_sets: int | None = None) -> Iterator[tuple[int, Answer]]:
-        """By shelf. A hash that more than `most_sets` have gets no key."""
+    def answers(self, most_sets: int | None = None) -> Answers:
+        """A hash that more than `most_sets` have gets no key."""
         offsets, keys = offsets_of(self._counts), np.empty(self._tallies[:, 0].sum(), np.uint64)
         sets = self._classes, self._sides, self._two_sided
         kernels.keep_accompanied(
             offsets, self._groups, *sets, self._tallies, most_sets or 1 << 62, keys
         )
-        lists, has_keys = HashLists(offsets, keys[: offsets[-1]]), np.diff(offsets) > 0
-        for number, rows in groups(self._shelf_numbers):
-            asked, rows = int(self._counts[rows].sum()), rows[has_keys[rows]]
-            yield int(self._shelves[number]), Answer(asked, self._members[rows], lists.take(rows))
+        asked = np.bincount(self._shelf_numbers, self._counts, len(self._shelves)).astype(np.int64)
+        rows = np.flatnonzero(np.diff(offsets))
+        lists = HashLists(np.append(offsets[rows], offsets[-1]), keys[: offsets[-1]])
+        return Answers(self._shelves, asked, self._shelf_numbers[rows], self._members[rows], lists)
 
 
 class Awaiting(NamedTuple):

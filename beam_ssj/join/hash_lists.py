@@ -41,11 +41,14 @@ class HashLists(NamedTuple):
         return np.add.reduceat(self.hashes, self.offsets[:-1])
 
     def take(self, rows: Array) -> Self:
-        if np.array_equal(rows, np.arange(len(self.offsets) - 1)):
+        """In a time that follows the rows, however many others there are."""
+        if len(rows) == len(self.offsets) - 1 and np.array_equal(rows, np.arange(len(rows))):
             return self
-        offsets = offsets_of(self.sizes[rows])
-        taken = self.as_binary().take(rows)
-        return type(self)(offsets, np.frombuffer(taken.buffers()[2], np.uint64, offsets[-1]))
+        starts = self.offsets[rows]
+        offsets = offsets_of(self.offsets[1:][rows] - starts)
+        hashes = room_for(offsets[-1], np.uint64)
+        set_kernels.copy_lists(self.hashes, starts, offsets, hashes)
+        return type(self)(offsets, hashes)
 
     def sorted(self) -> Self:
         hashes = self.hashes.copy()

@@ -79,18 +79,22 @@ def pooled(cut: Callable[..., Iterable[Any]], partitions: Once, *arguments: Any)
 
     It runs on the thread pool, so it counts by yielding Counts.
     """
-    return _Apart(in_pools(cut, _enough_for_partitions, partitions, *arguments))
+    return _Apart(in_pools(cut, pool_share, partitions, *arguments))
 
 
-def _enough_for_partitions(element: Any, partitions: int) -> float:
+def pool_share(element: Any, partitions: int) -> float:
+    """How much of a pool the element fills, if that is then cut into so many pieces."""
     wanted = min(max(_LEAST_POOL_BYTES, partitions * _PIECE_BYTES), _MOST_POOL_BYTES)
     return float(element.nbytes / wanted)
 
 
 def in_pools(
-    cut: Callable[..., Iterable[Any]], share: Callable[[Any, Any], float], *arguments: Any
+    cut: Callable[..., Iterable[Any]], share: Callable[..., float], *arguments: Any
 ) -> beam.ParDo:
-    """`in_threads` for lists of elements, whose `share(element, arguments[0])` add up to 1."""
+    """`in_threads` for lists of elements, whose `share` adds up to 1.
+
+    `share` gets an element, and the first argument if there is one.
+    """
     step = beam.ParDo(_PoolFn(Call(cut, arguments), share), *for_beam(arguments))
     return step.with_output_types(Keyed)
 
@@ -114,7 +118,7 @@ def _same(element: Any) -> tuple[Any]:
 
 
 class _PoolFn(InThreads):
-    def __init__(self, call: Call, share: Callable[[Any, Any], float]) -> None:
+    def __init__(self, call: Call, share: Callable[..., float]) -> None:
         self._call, self._share = call, share
 
     def start_bundle(self) -> None:
@@ -125,7 +129,7 @@ class _PoolFn(InThreads):
     def process(self, element: Any, *arguments: Any) -> Any:
         self._arguments = self._call.arguments(arguments)
         self._held.append(element)
-        self._filled += self._share(element, self._arguments[0])
+        self._filled += self._share(element, *self._arguments[:1])
         if self._filled >= 1:
             yield from self._release()
 

@@ -86,6 +86,15 @@ def test_shingles_in_small_batches(pipeline, monkeypatch):
         check_pairs(pairs, reference.pairs(shingled, threshold=0.5))
 
 
+def test_small_batches_are_routed_together_to_many_tasks(pipeline, monkeypatch):
+    monkeypatch.setattr(tokenize, "BATCH_BYTES", 200)
+    texts = [(key, " ".join(sorted(row))) for key, row in reference.random_sets(5)]
+    with pipeline:
+        pairs = pipeline | beam.Create(texts) | Tokenize() | SimilarityJoin(0.5, num_shards=30)
+        words = [(key, reference.tokens(text)) for key, text in texts]
+        check_pairs(pairs, reference.pairs(words, threshold=0.5))
+
+
 def test_a_users_steps_may_sit_between_ours(pipeline):
     rows = reference.random_sets(4)
     with pipeline:

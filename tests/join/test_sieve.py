@@ -9,7 +9,14 @@ import reference
 
 from beam_ssj import TokenSet
 from beam_ssj.join import scan, task
-from beam_ssj.join.company import Awaiting, Company, Question, keyed_sets, partition_questions
+from beam_ssj.join.company import (
+    Awaiting,
+    Company,
+    Question,
+    answers_by_shelf,
+    keyed_sets,
+    partition_questions,
+)
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.plan import Census, make_plan
 from beam_ssj.join.routing import route, survey
@@ -46,8 +53,9 @@ def answers_to(questions, partitions, two_sided):
     by_partition, answers = defaultdict(list), defaultdict(list)
     for partition, part in partition_questions(questions, partitions):
         by_partition[partition].append(part)
-    for parts in by_partition.values():
-        for shelf, answer in Company(parts, two_sided).answers():
+    first, *others = (Company(parts, two_sided).answers() for parts in by_partition.values())
+    for pool in filter(None, ([first], others)):
+        for shelf, answer in answers_by_shelf(pool):
             answers[shelf].append(answer)
     return answers
 

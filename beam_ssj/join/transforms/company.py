@@ -15,6 +15,7 @@ from beam_ssj.join.company import (
     Awaiting,
     Company,
     Question,
+    answers_by_shelf,
     keyed_sets,
     partition_questions,
     shelves_of,
@@ -33,7 +34,7 @@ from beam_ssj.text.transforms import Recipe
 from beam_ssj.wiring.counters import Count
 from beam_ssj.wiring.inputs import Sides
 from beam_ssj.wiring.packed import Packed, with_side_outputs
-from beam_ssj.wiring.partitions import partitions_for, pooled
+from beam_ssj.wiring.partitions import in_pools, partitions_for, pool_share, pooled
 from beam_ssj.wiring.shelves import shelf_of
 from beam_ssj.wiring.shuffle import cogrouped, flat_map, merged
 from beam_ssj.wiring.threaded import groups_in_threads, in_threads
@@ -79,7 +80,10 @@ def blocks_of_company(tokens: Sides, method: Method, tiling: Tiling) -> beam.PCo
         for name, own in zip(tokens, questions, strict=True)
     ]
     answering = _answer, len(tokens) == 2, method.most_sets, method.figures
-    answers = groups_in_threads(merged(cut, "BothQuestions"), "Answer", *answering, keyed=True)
+    answers = groups_in_threads(merged(cut, "BothQuestions"), "Answer", *answering)
+    answers |= "ByShelf" >> in_pools(
+        answers_by_shelf, lambda each: pool_share(each, len(each.shelves))
+    )
     answered = {
         name: cogrouped(
             f"Shelves{name}",
@@ -130,7 +134,7 @@ def _answer(
 ) -> Iterator[Any]:
     company = Company(parts, two_sided)
     yield from figures(company)
-    yield from company.answers(most_sets)
+    yield company.answers(most_sets)
 
 
 def _of_side(answer: tuple[int, Any], side: int) -> list[Any]:
