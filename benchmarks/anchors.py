@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import PEERS, measure, ours, parser_for, show
+from harness import PEERS, Timing, in_turns, measure, ours, parser_for, show
 from publicsuffixlist import PublicSuffixList
 from warcio import ArchiveIterator
 
@@ -85,26 +85,28 @@ def main() -> None:
         start_up = measure(ours("anchors", "--input", TINY, "--output", other), 3)
         show("start-up: anchors on four pages", start_up, "")
         inputs = ["--input", *files, "--output"]
-        alone = measure(ours("anchors", *inputs, found), arguments.runs)
+        commands = {"anchors": ours("anchors", *inputs, found)}
+        jobs = [job for case, job in JOBS.items() if case in chosen]
+        commands |= {job: ours(*job.split(), *inputs, other) for job in jobs}
+        if "decompress" in chosen:
+            commands["decompressing with isal"] = [sys.executable, "-c", DECOMPRESS, *files]
+        timings = in_turns(commands, arguments.runs, files)
+        alone = timings.pop("anchors")
         with found.open(encoding="utf-8", newline="") as lines:
             counts = dict(list(csv.reader(lines, delimiter="\t"))[1:])
         show(f"anchors, {len(counts):,} distinct", alone, 1)
 
-        def compare(name: str, command: list[object], runs: int, aside: float = 0) -> None:
-            taken = measure(command, runs)
-            show(name, taken, f"{(taken.seconds - aside) / (alone.seconds - start_up.seconds):.2f}")
+        def compare(name: str, taken: Timing) -> None:
+            seconds = taken.seconds - start_up.seconds * (name in jobs)
+            show(name, taken, f"{seconds / (alone.seconds - start_up.seconds):.2f}")
 
-        for case, job in JOBS.items():
-            if case in chosen:
-                compare(job, ours(*job.split(), *inputs, other), arguments.runs, start_up.seconds)
+        for name, taken in timings.items():
+            compare(name, taken)
         if "workers" in chosen and other.read_bytes() != found.read_bytes():
             sys.exit("two workers gave other counts than one")
-        if "decompress" in chosen:
-            command = [sys.executable, "-c", DECOMPRESS, *files]
-            compare("decompressing with isal", command, arguments.runs)
         if "plain" in chosen:
             script = [arguments.peer_python, PEERS / "plain_anchors.py", other, *files]
-            compare("plain script", script, 1)
+            compare("plain script", measure(script))
             with other.open(encoding="utf-8") as lines:
                 if dict(line[:-1].split("\t") for line in lines) != counts:
                     sys.exit("the plain script gave other counts")

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import mmh3
 import msgspec
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.native.threads import Backlog
@@ -118,10 +120,11 @@ class Place(NamedTuple):
     is_within_reach: bool
 
 
-def mark_of(row: Diff) -> Mark:
-    named = _json([row.page_id, row.title, row.revision_id, row.timestamp, row.checksum])
-    is_checkpoint = row.kind == TEXT and _is_checkpoint(row)
-    identity = checksum_of(named.encode())[:16]
+def mark_of(row: Diff, is_first: bool) -> Mark:
+    is_checkpoint, identity = row.kind == TEXT and _is_checkpoint(row), ""
+    if is_first or is_checkpoint:
+        named = _json([row.page_id, row.title, row.revision_id, row.timestamp, row.checksum])
+        identity = checksum_of(named.encode())[:16]
     return Mark(row.revision_id, row.checksum, not row.length, is_checkpoint, identity)
 
 
@@ -159,14 +162,25 @@ def settle(draft: Diff, place: Place) -> Diff:
     return Diff._make(header_of(draft) + change + settled)
 
 
+def settle_all(drafts: pa.Table, their_places: list[tuple]) -> pa.Table:
+    """`settle`, for drafts that are columns already."""
+    columns: dict[str, Any] = dict(zip(Place._fields, zip(*their_places, strict=True), strict=True))
+    is_revert = pa.array(columns.pop("is_within_reach"))
+    for name, value in ("kind", REVERT), ("edits", None), ("text", None):
+        columns[name] = pc.if_else(is_revert, pa.scalar(value, drafts[name].type), drafts[name])
+    return pa.table(
+        [columns.get(name, drafts[name]) for name in Diff._fields], schema=drafts.schema
+    )
+
+
 def _placed(consecutive: Iterable[Diff]) -> Iterator[tuple[Diff, Place]]:
     # Not tee, which lets go of items only 57 at a time: these can be large.
     waiting: list[Diff] = []
 
     def marks() -> Iterator[Mark]:
-        for draft in consecutive:
+        for number, draft in enumerate(consecutive):
             waiting.append(draft)
-            yield mark_of(draft)
+            yield mark_of(draft, number == 0)
 
     for place in places(marks()):
         yield waiting.pop(0), place

@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from beam_ssj.ids import id_key, id_ranks
 from beam_ssj.io.formats.table_formats import ID_COLUMNS
 from beam_ssj.io.storage.files import File, create_file, open_raw
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, single_chunk
 from beam_ssj.native.packing import pack_table, unpack_table
 
 CHUNK_BYTES = 1 << 20
 MERGE_BYTES = 32 << 20
 MOST_RUNS = 64  # in one merge, which holds a chunk of each
+_ROWS_LOOKED_AT = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class RowOrder:
         keys, directions = {}, []
         for column in self.columns:
             name = column.removeprefix("-")
-            keys[name] = id_ranks(table[name]) if _is_id(table, name) else table[name]
+            keys[name] = id_ranks(table[name]) if _is_id(table, name) else _sort_key(table[name])
             directions.append((name, "ascending" if name == column else "descending"))
         return np.asarray(pc.sort_indices(pa.table(keys), directions))
 
@@ -49,6 +50,18 @@ class RowOrder:
             else:
                 key.append((0, value if name == column else -value))
         return key
+
+
+def _sort_key(column: pa.ChunkedArray) -> pa.Array:
+    """Texts that repeat row after row, such as a page's URL, sort sooner by their ranks."""
+    values = single_chunk(column)
+    if values.type != pa.large_string():
+        return values
+    first = values[:_ROWS_LOOKED_AT]
+    if 2 * pc.equal(first[1:], first[:-1]).true_count <= len(first):
+        return values
+    encoded = values.dictionary_encode()
+    return pc.rank(encoded.dictionary).take(encoded.indices)
 
 
 def _is_id(table: pa.Table, name: str) -> bool:

@@ -15,6 +15,7 @@ from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, re
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.rivals import Versions, naming_a_rival, versions, win
 from beam_ssj.io.write.sorting import RowOrder, Run, few_runs, merge_runs, write_run
+from beam_ssj.native.threads import read_ahead
 from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches
 from beam_ssj.wiring.lineage import all_notes
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end
@@ -230,7 +231,7 @@ def _finished(target: _Target, pieces: list[Any]) -> list[str]:
 def _merged(target: _Target, runs: list[Run]) -> str:
     with target.destination.naming_a_full_disk():
         runs = few_runs(runs, target.order, lambda: target.destination.staged(secrets.token_hex(6)))
-    return target.write("sorted", merge_runs(runs, target.order))
+    return target.write("sorted", read_ahead(merge_runs(runs, target.order)))
 
 
 def _clean_up(_: object, destinations: list[Destination]) -> list[Any]:

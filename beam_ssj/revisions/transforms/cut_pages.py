@@ -43,7 +43,7 @@ def set_aside(page: str, start: int, drafts: Iterable[Diff]) -> Iterator[TaggedO
     for rows in in_lists(drafts):
         held = _Drafts(part, len(marks), batch_of(rows, Diff))
         yield TaggedOutput("drafts", (stable_key(*part), held))
-        marks += map(tuple, map(diffs.mark_of, rows))
+        marks += [tuple(diffs.mark_of(row, at == 0)) for at, row in enumerate(rows, len(marks))]
     yield TaggedOutput("marks", (stable_key(page), _Marks(part, marks)))
 
 
@@ -66,8 +66,7 @@ def _settle(values: Iterable[_Drafts | _Places]) -> Iterator[Rows]:
     values = list(values)
     places = {each.part: each.places for each in values if isinstance(each, _Places)}
     for part, first, drafts in (each for each in values if isinstance(each, _Drafts)):
-        own = map(diffs.Place._make, places[part][first:])
-        rows = list(map(diffs.settle, drafts.rows(Diff), own))
-        count("rows", len(rows))
-        count("reverts", sum(row.restores_id is not None for row in rows))
-        yield batch_of(rows, Diff)
+        table = diffs.settle_all(drafts.table, places[part][first : first + len(drafts)])
+        count("rows", len(table))
+        count("reverts", len(table) - table["restores_id"].null_count)
+        yield Rows(table)

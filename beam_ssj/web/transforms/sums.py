@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.errors import InputError
+from beam_ssj.io.write.sorting import RowOrder
 from beam_ssj.native.stream_merge import fold
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import COUNTED_ROWS, Link
@@ -112,5 +113,4 @@ def _total(
 def _largest_first(totals: Rows) -> Iterator[Rows]:
     """Only for speed: the one sort of a whole output takes a tenth as long on sorted stretches."""
     *keys, number = totals.table.column_names
-    order = [(number, "descending"), *((key, "ascending") for key in keys)]
-    yield Rows(totals.table.sort_by(order))
+    yield Rows(totals.table.take(RowOrder((f"-{number}", *keys)).indices(totals.table)))

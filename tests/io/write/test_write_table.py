@@ -86,6 +86,15 @@ def test_a_column_that_has_no_text_is_named(value):
         cells("tsv", x=[value])
 
 
+def test_texts_that_repeat_sort_as_others_do():
+    rows = [(source, target) for source in ("é", None, "b", "", "B") for target in "zyxw"]
+    table = pa.table(
+        list(zip(*rows, strict=True)), schema=pa.schema(dict.fromkeys("st", pa.large_string()))
+    )
+    in_order = table.take(RowOrder(("s", "t")).indices(table))
+    assert in_order == table.sort_by([("s", "ascending"), ("t", "ascending")])
+
+
 def test_rows_with_nothing_to_sort_by_are_all_written(folder):
     table, order = pa.table({"x": [[2], [1]]}), RowOrder(())
     runs = [write_run(str(folder / name), table, order) for name in "ab"]
