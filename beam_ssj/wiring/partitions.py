@@ -85,7 +85,7 @@ def pooled(cut: Callable[..., Iterable[Any]], partitions: Once, *arguments: Any)
 def pool_share(element: Any, partitions: int) -> float:
     """How much of a pool the element fills, if that is then cut into so many pieces."""
     wanted = min(max(_LEAST_POOL_BYTES, partitions * _PIECE_BYTES), _MOST_POOL_BYTES)
-    return float(element.nbytes / wanted)
+    return float(element.nbytes / wanted) if element.nbytes < wanted else 1
 
 
 def in_pools(
