@@ -9,7 +9,7 @@ from beam_ssj.reports.differences import side_by_side
 from beam_ssj.reports.page import Html, joined, page, section, table, tag
 
 Pair = dict[str, Any]  # left, right and similarity or, for a cluster, size
-_MOST_FILES = 200
+_FILES_IN_SIGHT, _MOST_FILES = 10, 200
 
 
 class JoinFindings(NamedTuple):
@@ -78,7 +78,11 @@ class JoinFindings(NamedTuple):
 
 
 def _by_file(files: list[tuple[str, int, int]]) -> Html:
-    files = sorted(files, key=lambda row: (-row[2], row[0]))
+    folder = files[0][0].rpartition("/")[0] + "/" if len(files) > 1 and files[0][0] else ""
+    while folder and not all(name and name.startswith(folder) for name, _, _ in files):
+        folder = folder[: folder.rfind("/", 0, -1) + 1]
+    files = [(name and name.removeprefix(folder), read, gone) for name, read, gone in files]
+    files.sort(key=lambda row: (-row[2], row[0]))
     if rest := files[_MOST_FILES:]:
         others = (
             f"{len(rest):,} more files",
@@ -91,7 +95,11 @@ def _by_file(files: list[tuple[str, int, int]]) -> Html:
         for name, read, gone in files
     ]
     header = "Input", "Read", "Kept", "Removed", "Share"
-    return section("Kept and removed", "By input file, most removals first.", table(header, rows))
+    tables = [table(header, rows[:_FILES_IN_SIGHT])]
+    if folded := rows[_FILES_IN_SIGHT:]:
+        tables.append(tag("details", tag("summary", "The other files"), table(header, folded)))
+    where = f" in {folder}" if folder else ""
+    return section("Kept and removed", f"By input file{where}, most removals first.", *tables)
 
 
 def _cells(pair: Pair, texts: Sequence[Mapping[str, str]]) -> list[Html]:

@@ -7,7 +7,8 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2530; background: #fff;
        max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h1 { font-size: 1.6rem; margin-bottom: .25rem } h2 { font-size: 1.15rem; margin: 2.2rem 0 .3rem }
-p { margin: .3rem 0 .8rem; color: #46525f }
+p { margin: .3rem 0 .8rem; color: #46525f; overflow-wrap: anywhere }
+summary { margin: .6rem 0; cursor: pointer }
 svg { width: 100%; max-width: 46rem; height: auto; font-size: 12px; fill: #46525f }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .3rem .8rem; border-bottom: 1px solid #dde2e8; text-align: left;
