@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import PEERS, Timing, measure, ours, parser_for, show
+from harness import PEERS, Timing, in_turns, measure, ours, parser_for, show
 from inputs import articles_file, cached
 
 from beam_ssj.main import main as run
@@ -36,9 +36,15 @@ def drawn(corpus: Path, size: int, start: int = 0) -> Iterator[str]:
             yield json.dumps({"id": f"new-{record['id']}", "text": record["text"]})
 
 
-def joined(batch: Path, flag: str, other: Path, output: Path, runs: int = 3) -> Timing:
+def join(batch: Path, other: Path, output: Path) -> list[object]:
     files = "--output", output, "--metrics", output.with_suffix(".json")
-    return measure(ours("join", "--input", batch, flag, other, *RULE, *files), runs)
+    return ours(
+        "join", "--input", batch, "--index" if other.is_dir() else "--right", other, *RULE, *files
+    )
+
+
+def both(one: list[object], other: list[object], runs: int = 5) -> list[Timing]:
+    return list(in_turns({"one": one, "other": other}, runs).values())
 
 
 def compare(work: str, took: Timing, other: str, against: Timing) -> None:
@@ -73,8 +79,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=data) as folder:
         pairs, theirs = Path(folder, "pairs.tsv"), Path(folder, "theirs.tsv")
         if "build" in chosen:
-            join = measure(ours("join", "--input", corpus, *RULE, "--output", pairs))
-            compare("building", build(corpus, index), "the self-join", join)
+            itself = measure(ours("join", "--input", corpus, *RULE, "--output", pairs))
+            compare("building", build(corpus, index), "the self-join", itself)
             with corpus.open() as lines:
                 text = sum(len(json.loads(line)["text"].encode()) for line in lines)
             size = size_of(index)
@@ -87,10 +93,7 @@ def main() -> None:
         elif not index.exists() and set(chosen) != {"growth"}:
             build(corpus, index)
         if "batch" in chosen:
-            took, right = (
-                joined(batch, "--index", index, pairs),
-                joined(batch, "--right", corpus, theirs, 1),
-            )
+            took, right = both(join(batch, index, pairs), join(batch, corpus, theirs))
             require_same(pairs, theirs)
             compare("a batch of 1%", took, "`--right`", right)
             read = json.loads(pairs.with_suffix(".json").read_text())["counters"][
@@ -109,13 +112,10 @@ def main() -> None:
                 f"{exact / sketch:.2f}",
             )
         if "equal" in chosen:
-            took = joined(arguments.next, "--index", index, pairs, 1)
-            compare(
-                "all of the next release",
-                took,
-                "`--right`",
-                joined(arguments.next, "--right", corpus, theirs, 1),
+            took, right = both(
+                join(arguments.next, index, pairs), join(arguments.next, corpus, theirs), 1
             )
+            compare("all of the next release", took, "`--right`", right)
             require_same(pairs, theirs)
         if "updates" in chosen:
             updated = data / f"{corpus.stem}-updated.index"
@@ -125,13 +125,8 @@ def main() -> None:
                     arguments.next,
                     share,
                 ).rename(updated)
-            took = joined(batch, "--index", updated, pairs)
-            compare(
-                f"the batch, after {UPDATES} updates of 1%",
-                took,
-                "before",
-                joined(batch, "--index", index, pairs),
-            )
+            took, before = both(join(batch, updated, pairs), join(batch, index, pairs))
+            compare(f"the batch, after {UPDATES} updates of 1%", took, "before", before)
         if "growth" in chosen:
             growth(data, arguments.articles, pairs)
 
@@ -154,7 +149,7 @@ def growth(data: Path, megabytes: int, pairs: Path) -> None:
     for corpus in corpora:
         if not corpus.with_suffix(".index").exists():
             build(corpus, corpus.with_suffix(".index"))
-    small, large = (joined(batch, "--index", each.with_suffix(".index"), pairs) for each in corpora)
+    small, large = both(*(join(batch, each.with_suffix(".index"), pairs) for each in corpora))
     compare(f"a batch against {10 * megabytes:,} MB of articles", large, f"{megabytes} MB", small)
 
 

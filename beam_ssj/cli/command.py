@@ -12,7 +12,8 @@ from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS, load_job
 from beam_ssj.cli.parser import PROGRAM, RefusingParser, job_parser
 from beam_ssj.errors import InputError, input_error_message, root_cause, was_interrupted
 from beam_ssj.native.machine import budget_in_bytes
-from beam_ssj.runners.process import import_beam_lightly, tune_process
+from beam_ssj.runners.light_import import import_beam_lightly
+from beam_ssj.runners.process import tune_process
 from beam_ssj.version import __version__
 
 _DONE, _FAILED, _WRONG_CALL, _INTERRUPTED = 0, 1, 2, 130

@@ -57,6 +57,8 @@ class _KernelCache(caching.FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Any:
     compiled = numba.njit(**_OPTIONS)(function)
+    # It would search all installed packages for extensions of Numba, and no kernel uses one.
+    compiled._compilation_chain_init_hook = lambda: None
     with contextlib.suppress(RuntimeError):  # no folder for the cache is writable
         compiled._cache = _KernelCache(function)
     return compiled

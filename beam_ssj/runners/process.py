@@ -2,7 +2,6 @@
 
 import atexit
 import gc
-import importlib
 import logging
 import os
 import signal
@@ -10,10 +9,6 @@ import sys
 import threading
 
 from beam_ssj.runners.heap import tune_heap
-
-_UNUSED_CONNECTORS = ("bson", "apache_beam.io.gcp.bigquery")
-# Each stage ends by waiting for the next tick of Beam's sampler, by default up to 200 ms away.
-SAMPLING_MILLISECONDS = 4
 
 
 def tune_process(budget: int, needed_bytes: int = 0) -> None:
@@ -28,17 +23,3 @@ def tune_process(budget: int, needed_bytes: int = 0) -> None:
     sys.setswitchinterval(0.0002)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # unused, and its idle threads spin
     tune_heap(budget, needed_bytes)
-
-
-def import_beam_lightly() -> None:
-    """Beam loads its optional connectors whenever it can, which is a tenth of a small job."""
-    logging.getLogger("apache_beam.io.mongodbio").disabled = True  # it would miss its client
-    hidden = [name for name in _UNUSED_CONNECTORS if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
-    try:
-        importlib.import_module("apache_beam")
-    finally:
-        for name in hidden:
-            del sys.modules[name]
-    sampler = importlib.import_module("apache_beam.runners.worker.statesampler").StateSampler
-    sampler.__init__.__defaults__ = (SAMPLING_MILLISECONDS,)

@@ -11,7 +11,13 @@ from beam_ssj.errors import require_positive
 from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import NONE, Snapshot, wanted_similarity
 from beam_ssj.index.tables import Meter
-from beam_ssj.index.transforms.pinned import IndexPath, Pinned, document_counts, require_documents
+from beam_ssj.index.transforms.pinned import (
+    IndexPath,
+    Pinned,
+    document_counts,
+    require_documents,
+    shares,
+)
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.join.transforms.pairwise_join import unpack_pairs
@@ -23,7 +29,7 @@ from beam_ssj.wiring.counters import Count
 from beam_ssj.wiring.documents import DocumentBatch
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.own_rows import Field, RowFields, shelved
-from beam_ssj.wiring.shuffle import require_global_window
+from beam_ssj.wiring.shuffle import flat_map, require_global_window
 from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Transform
 
@@ -73,7 +79,7 @@ class MatchIndex(Transform):
             each = beam.FlatMap(_match_row, self._fields, *arguments)
             return documents | "Search" >> each.with_output_types(SimilarPair)
         batches = shelved(documents, "Documents", self._fields).batches
-        pairs = batches | "Search" >> in_threads(_match, *arguments)
+        pairs = batches | "Share" >> flat_map(shares) | "Search" >> in_threads(_match, *arguments)
         if self._top_k or self._one_to_one:
             pairs = selected_pairs(pairs, self._one_to_one)
         return annotate(unpack_pairs(pairs), self._index.source)

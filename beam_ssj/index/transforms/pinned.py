@@ -7,7 +7,7 @@ import secrets
 import threading
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import apache_beam as beam
@@ -30,6 +30,7 @@ from beam_ssj.io.formats.word_lists import read_word_list
 from beam_ssj.io.storage.files import Location, Source, is_remote, require_storage
 from beam_ssj.join.measures import Similarity
 from beam_ssj.native.arrays import pieces, string_buffers
+from beam_ssj.native.threads import thread_count
 from beam_ssj.rows import TokenSet
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize, TokenizerSettings
 from beam_ssj.wiring.batches import user_type_of
@@ -39,6 +40,7 @@ from beam_ssj.wiring.documents import DocumentBatch
 IndexPath = str | os.PathLike[str]
 
 _RECORDED = "measure", "tokenizer", "ngram", "stopwords", "fold_accents"
+_LEAST_SHARE = 1 << 20
 _opening = threading.RLock()
 
 
@@ -153,6 +155,18 @@ def _manifest(pinned: Pinned) -> Manifest:
 @functools.lru_cache(maxsize=4)
 def _snapshot(pinned: Pinned) -> Snapshot:
     return Snapshot(pinned.folder, pinned.manifest)
+
+
+def shares(documents: DocumentBatch) -> Iterator[DocumentBatch]:
+    """Even parts for the threads, since a day's documents may all come in one batch."""
+    if "text" not in documents.table.column_names:
+        yield documents
+        return
+    offsets = string_buffers(documents.column("text"))[1]
+    size, threads = int(offsets[-1] - offsets[0]), thread_count()
+    count = threads * (size // (threads * BATCH_BYTES) + 1)
+    for start, stop in pieces(offsets, max(_LEAST_SHARE, size // count + 1)):
+        yield replace(documents, table=documents.table.slice(start, stop - start))
 
 
 def document_counts(sets: SortedSets) -> Iterator[Count]:

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import outside
 from beam_ssj.index.transforms.match_index import search
-from beam_ssj.index.transforms.pinned import Pinned, document_counts
+from beam_ssj.index.transforms.pinned import Pinned, document_counts, shares
 from beam_ssj.index.transforms.updating import ascending, update_index
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.matches import Matches
@@ -45,7 +45,8 @@ class Screening:
     ) -> None:
         self._documents, self._asking = documents, (index, similarity)
         self._known = Once(documents | "FindKnown" >> in_threads(_known, index, updates), ascending)
-        pairs = documents | "Search" >> in_threads(_best_matches, index, similarity, self._known)
+        parts = documents | "Share" >> flat_map(shares)
+        pairs = parts | "Search" >> in_threads(_best_matches, index, similarity, self._known)
         matches = annotate(pairs | "AsMatches" >> flat_map(_as_matches), index.source)
         self.matched = Matched(
             matches, pairs | "NoEffort" >> flat_map(lambda _: ()), similarity, True

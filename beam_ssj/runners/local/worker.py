@@ -6,7 +6,8 @@ import os
 import sys
 import threading
 
-from beam_ssj.runners.process import import_beam_lightly, tune_process
+from beam_ssj.runners.light_import import import_beam_lightly
+from beam_ssj.runners.process import tune_process
 
 
 def _end_with_parent() -> None:

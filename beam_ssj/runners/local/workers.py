@@ -19,8 +19,8 @@ from apache_beam.runners.worker import bundle_processor, sdk_worker, statesample
 
 from beam_ssj.native.rebinding import rebound
 from beam_ssj.native.threads import THREADS_VARIABLE, core_count
+from beam_ssj.runners.light_import import SAMPLING_MILLISECONDS
 from beam_ssj.runners.local.store import Store
-from beam_ssj.runners.process import SAMPLING_MILLISECONDS
 from beam_ssj.runners.worker_settings import worker_environment
 
 _LOOPBACK = "127.0.0.1"
