@@ -25,7 +25,7 @@ TEXT, DIFF, REVERT, UNCHANGED, HIDDEN = "text", "diff", "revert", "unchanged", "
 REVERT_REACH = 64  # how many texts a reader of this version must remember
 _CHAIN_LENGTH = 1024  # on average
 _MAX_ROW_BYTES = 63 << 20  # what the readers of tables accept, with room for the settled fields
-_BATCH_BYTES, _HEADER_BYTES = 4 << 20, 500
+_BATCH_BYTES, _HEADER_BYTES = 8 << 20, 500
 _UNSETTLED = 0, None, "", FORMAT_VERSION
 _CHANGE = slice(Diff._fields.index("kind"), Diff._fields.index("number"))
 

@@ -5,7 +5,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from beam_ssj.native.arrays import Array
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.revisions.rows import Utf8
 from beam_ssj.revisions.workspace import Findings, Limits, Vocabulary, workspace
@@ -13,6 +15,7 @@ from beam_ssj.revisions.workspace import Findings, Limits, Vocabulary, workspace
 kernels = LazyModule("beam_ssj.revisions.kernels.changes")
 
 LIMITS = Limits()
+_BYTE = pa.uint8()
 _PADDING = bytes(128)  # what the kernels may read past the last text
 
 
@@ -27,10 +30,17 @@ class Comparison(NamedTuple):
     checksum: str
 
 
+def _joined(texts: list[Utf8]) -> Array:
+    """By Arrow, since `bytes.join` would hold the GIL."""
+    parts = [pa.Array.from_buffers(_BYTE, len(each), [None, pa.py_buffer(each)]) for each in texts]
+    joined: Array = pa.concat_arrays(parts).to_numpy()
+    return joined
+
+
 def compared(base: Utf8 | None, texts: list[Utf8], with_deleted_text: bool) -> list[Comparison]:
     """Each text against the one before it. Nearly all of the work is done without the GIL."""
     lengths = [len(base or b""), *map(len, texts)]
-    content = np.frombuffer(b"".join([base or b"", *texts, _PADDING]), np.uint8)
+    content = _joined([base or b"", *texts, _PADDING])
     bounds = np.array([0, *accumulate(lengths)])
     found = Findings.for_texts(len(texts), len(content), LIMITS)
     arrays = workspace(LIMITS), Vocabulary.for_texts(max(lengths)), found

@@ -16,7 +16,7 @@ from beam_ssj.revisions.repacked import Repacked
 from beam_ssj.revisions.sections import AmbiguousMarkup, Piece, Section, sections
 
 _START_BYTES = 1 << 18
-_READ_BYTES, _READS_AHEAD = 1 << 20, 4
+_READ_BYTES, _READS_AHEAD = 4 << 20, 3  # each piece costs the threads several turns at the GIL
 _BZ2_WEIGHT = 8  # a byte of bz2 stands for at least this much work
 _FEW_REPACKED_BYTES = 256 << 20
 
