@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import best_first
 from beam_ssj.errors import InputError
 from beam_ssj.ids import id_ranks
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, filtered
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field
 
 Columns = str | Sequence[str] | Callable[[Any], Any]
@@ -134,7 +134,9 @@ class Table:
             return self._data.select(rows)
         if self._kind == "pandas":
             return self._data.take(rows)
-        return self._data.filter(np.bincount(rows, minlength=len(self._data)) > 0)
+        is_kept = np.bincount(rows, minlength=len(self._data)) > 0
+        is_table = isinstance(self._data, pa.Table)
+        return filtered(self._data, is_kept) if is_table else self._data.filter(is_kept)
 
 
 def _column_names(data: Any, kind: str) -> list[str]:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_LEAST_RUN_BYTES = 256 << 10
+
 
 def room_for(count: int, dtype: Any) -> Array:
     """`np.empty` for a batch's large arrays. Unlike malloc, Arrow's pool keeps its pages."""
@@ -94,6 +96,14 @@ def single_chunk(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.Array):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def filtered(table: pa.Table, is_kept: Array) -> pa.Table:
+    """`table.filter`, without a copy where most of it stays in long runs."""
+    runs = np.flatnonzero(np.diff(is_kept, prepend=False, append=False)).reshape(-1, 2)
+    if 2 * is_kept.sum() <= len(table) or table.nbytes < len(runs) * _LEAST_RUN_BYTES:
+        return table.filter(is_kept)
+    return pa.concat_tables(table.slice(start, stop - start) for start, stop in runs.tolist())
 
 
 def flags(mask: pa.Array | pa.ChunkedArray) -> Array:

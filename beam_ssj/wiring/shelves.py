@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
-from beam_ssj.native.arrays import Array, groups
+from beam_ssj.native.arrays import Array, filtered, flags, groups
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.documents import DocumentBatch, Origin
 from beam_ssj.wiring.partitions import by_text, partitions_for
@@ -108,7 +108,7 @@ def _chosen(group: dict[str, list[Any]], keeps_asked: bool) -> Iterator[Document
         raise InputError(f"no document has the id {missing[0].as_py()!r:.200}")
     if len(held):
         table = pa.concat_tables(batch.table for batch in group["held"])
-        table = table.filter(is_asked if keeps_asked else pc.invert(is_asked))
+        table = filtered(table, flags(is_asked) == keeps_asked)
         if len(table):
             yield DocumentBatch(table, getattr(group["held"][0], "origin", None))
 
