@@ -6,10 +6,11 @@ import reference
 from apache_beam.metrics import MetricsFilter
 from apache_beam.testing.test_pipeline import TestPipeline
 from apache_beam.testing.util import assert_that, equal_to
-from job_commands import COMMANDS, result_in
+from job_commands import COMMANDS, EXAMPLES, result_in
 
 from beam_ssj import (
     FrequencyOrder,
+    Index,
     OrderedSet,
     PairwiseJoin,
     PrefixIndex,
@@ -28,6 +29,20 @@ def test_an_engine_gives_the_local_output_and_counters(engine, case, commands, r
     assert result_in(folder, outcome.counters) == commands.local_result(case)
     if case == "hot list":  # all the pairs come from one token's list
         assert outcome.distributions["task_work"]["count"] > 7
+
+
+def test_an_index_is_updated_and_compacted(engine, run, folder):
+    runner, index = f"--runner={engine}Runner", folder / "index"
+    wire = "--input", EXAMPLES / "wire.csv", "--id_field=story", "--text_field=title"
+    run("index", "--input", EXAMPLES / "headlines.csv", "--threshold=0.6", "--output", index)
+    run("dedup", *wire, "--index", index, "--update", "--output=kept.csv", runner)
+    assert [name for name in ("w1", "w2", "w3", "w4") if name in Index(index)] == ["w2", "w4"]
+
+    (folder / "ids.txt").write_text("8\nw4\n")
+    run("index", "--output", index, "--delete=ids.txt", "--compact", runner)
+    assert len(Index(index)) == 12
+    assert Index(index).query("Faint comet spotted beyond Jupiter") == [("w2", 1.0)]
+    assert Index(index).query("Museum opens a new wing for maps") == []
 
 
 def test_each_transform_in_a_pipeline_of_the_users(engine):
