@@ -94,7 +94,10 @@ start() {
   install_workers
   trap stop EXIT
   export NUMBA_CACHE_DIR=$home/kernels # which outlasts each new install
-  launch pool "$python" -m beam_ssj.runners.worker_pool "localhost:$pool_port"
+  # Workers keep up to 512 MB that they have freed: faulting in fresh pages is a fifth of their time.
+  local heap=(glibc.malloc.{hugetlb=1,mmap_max=0,arena_max=1,trim_threshold=0x20000000})
+  GLIBC_TUNABLES=$(IFS=: && echo "${heap[*]}") ARROW_DEFAULT_MEMORY_POOL=system \
+    launch pool "$python" -m beam_ssj.runners.worker_pool "localhost:$pool_port"
   start_engine
   local deadline=$((SECONDS + 180))
   until engine_is_ready && grep -q '^listening' "$run/pool.log"; do

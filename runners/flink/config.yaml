@@ -16,6 +16,11 @@ restart-strategy.exponential-delay.initial-backoff: 500ms
 restart-strategy.exponential-delay.max-backoff: 1s
 heartbeat.interval: 2s
 
+# Our elements are large and mostly hashes, which do not compress, and so few slots need no sorting.
+taskmanager.network.compression.codec: NONE
+taskmanager.network.sort-shuffle.min-parallelism: 64
+taskmanager.memory.segment-size: 128kb
+
 # Flink's own start scripts derive these from taskmanager.memory.process.size.
 taskmanager.cpu.cores: 1
 taskmanager.memory.framework.heap.size: 128m
@@ -23,8 +28,8 @@ taskmanager.memory.framework.off-heap.size: 128m
 taskmanager.memory.task.heap.size: 1920m
 taskmanager.memory.task.off-heap.size: 512m
 taskmanager.memory.managed.size: 1g
-taskmanager.memory.network.min: 256m
-taskmanager.memory.network.max: 256m
+taskmanager.memory.network.min: 512m
+taskmanager.memory.network.max: 512m
 taskmanager.memory.jvm-metaspace.size: 256m
 taskmanager.memory.jvm-overhead.min: 256m
 taskmanager.memory.jvm-overhead.max: 256m
