@@ -44,6 +44,10 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
+def repeated_id(identifier: object) -> InputError:
+    return InputError(f"two documents have the id {identifier!r:.200}")
+
+
 def require_positive(name: str, value: int | None) -> None:
     if value is not None and (not isinstance(value, int) or value < 1):
         raise InputError(f"{name} must be a whole number from 1, not {value!r}")

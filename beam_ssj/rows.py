@@ -1,11 +1,15 @@
 """The rows that the set transforms take and give."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Optional
 
 # A text that starts with this noncharacter is a list of ready tokens, each introduced by it.
 # Living in the text, the list survives any step that a user puts between reading and Tokenize.
 READY_TOKEN = "\ufdd0"
+
+
+def ready_text(tokens: Iterable[str]) -> str:
+    return READY_TOKEN + READY_TOKEN.join(tokens)
 
 
 class Document(NamedTuple):

@@ -35,10 +35,8 @@ class Graph(NamedTuple):
 def by_chains(graph: Graph, roots: Array, ranks: Array, must_stay: Array) -> tuple[Array, Array]:
     """The row of each member's survivor, and their similarity, or NaN where no link tells it."""
     survivors = np.where(must_stay, np.arange(len(roots)), leaders(roots, ~must_stay, ranks))
-    known, wanted = (
-        _edge_keys(graph.ones, graph.others),
-        _edge_keys(graph.groups, graph.groups[survivors]),
-    )
+    known = _edge_keys(graph.ones, graph.others)
+    wanted = _edge_keys(graph.groups, graph.groups[survivors])
     order = np.argsort(known)
     found = order.take(np.searchsorted(known[order], wanted), mode="clip")
     return survivors, np.where(known[found] == wanted, graph.similarities[found], np.nan)
@@ -58,10 +56,8 @@ def without_chains(graph: Graph, ranks: Array, must_stay: Array) -> tuple[Array,
     starts, ends = np.append(graph.ones, graph.others), np.append(graph.others, graph.ones)
     order = np.argsort(starts, kind="stable")
     starts, ends, similarities = starts[order], ends[order], np.tile(graph.similarities, 2)[order]
-    offsets, firsts = (
-        offsets_of(np.bincount(starts, minlength=count)),
-        leaders(graph.groups, ~must_stay, ranks),
-    )
+    offsets = offsets_of(np.bincount(starts, minlength=count))
+    firsts = leaders(graph.groups, ~must_stay, ranks)
     chiefs = np.unique(graph.groups)
     is_taken, is_kept = np.zeros((2, count), bool)
     stays = must_stay[firsts]

@@ -113,9 +113,8 @@ class WordRuns:
         )
         rows, firsts, lasts = rows[opens], firsts[opens], lasts[np.append(opens[1:], 0) - 1]
         starts, ends = words.starts(firsts), words.ends(lasts)
-        starts[1:] = np.maximum(
-            starts[1:], ends[:-1]
-        )  # one character, as "ﷺ", can be several words
+        # One character, as "ﷺ", can be several words.
+        starts[1:] = np.maximum(starts[1:], ends[:-1])
         gone = np.bincount(rows, lasts - firsts + 1, len(some.texts))
         before = words.text_offsets[rows]
         return Spans(opens, rows, starts - before, ends - before, gone == np.diff(words.offsets))

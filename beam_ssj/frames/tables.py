@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import best_first
-from beam_ssj.errors import InputError
+from beam_ssj.errors import InputError, repeated_id
 from beam_ssj.ids import id_ranks
 from beam_ssj.native.arrays import Array, filtered
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field
@@ -164,5 +164,5 @@ def _in_id_order(ids: pa.Array | pa.ChunkedArray) -> Array:
     ranks = id_ranks(ids.cast(pa.large_string()))
     order = np.argsort(ranks)
     if len(repeated := order[1:][np.diff(ranks[order]) == 0]):
-        raise InputError(f"two documents have the id {ids[int(repeated[0])].as_py()!r:.200}")
+        raise repeated_id(ids[int(repeated[0])].as_py())
     return order

@@ -17,7 +17,7 @@ from beam_ssj.index.tables import Meter
 from beam_ssj.join.measures import Threshold
 from beam_ssj.join.selection import SAME_SIMILARITY
 from beam_ssj.native.arrays import string_array
-from beam_ssj.rows import READY_TOKEN
+from beam_ssj.rows import ready_text
 
 
 class IndexMatch(NamedTuple):
@@ -71,7 +71,7 @@ class Index:
 
 def _as_array(text: str | Sequence[str]) -> pa.Array:
     if isinstance(text, list | tuple):
-        text = READY_TOKEN + READY_TOKEN.join(map(str, text))
+        text = ready_text(map(str, text))
     if not isinstance(text, str):
         raise InputError(f"a query is a string or a list of tokens, not {type(text).__name__}")
     try:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.errors import InputError
+from beam_ssj.errors import repeated_id
 from beam_ssj.index import entries, postings
 from beam_ssj.index.folder import Folder
 from beam_ssj.index.manifest import (
@@ -153,7 +153,7 @@ class Update:
                 .flatten()
             )
             if len(repeated := ids.filter(np.asarray(counts) > 1)):
-                raise InputError(f"two documents have the id {repeated[0].as_py()!r:.200}")
+                raise repeated_id(repeated[0].as_py())
 
     def commit(
         self,

@@ -137,10 +137,8 @@ class Company:
             np.concatenate(column) for column in zip(*(part[2:] for part in parts), strict=True)
         )
         self._shelves, self._shelf_numbers = _all_shelves(parts)
-        self._sides, self._two_sided = (
-            (self._shelves & 1).astype(np.uint8)[self._shelf_numbers],
-            two_sided,
-        )
+        self._sides = (self._shelves & 1).astype(np.uint8)[self._shelf_numbers]
+        self._two_sided = two_sided
         self._groups = np.empty(len(hashes), np.int32)
         repeated = kernels.number_repeated(hashes, free_table(len(hashes)), self._groups)
         self._tallies = np.zeros((repeated, 4), np.uint64)
@@ -187,10 +185,8 @@ class Awaiting(NamedTuple):
         owners = numbering.find(np.concatenate([each.members for each in answers]))
         if sum(each.asked for each in answers) != self.asked.sum() or (owners < 0).any():
             raise RuntimeError(UNANSWERED)
-        lists, distinct = (
-            HashLists.concatenate([each.keys for each in answers]),
-            len(numbering.firsts),
-        )
+        lists = HashLists.concatenate([each.keys for each in answers])
+        distinct = len(numbering.firsts)
         answered = np.bincount(owners, lists.sizes, distinct).astype(np.int64)
         # Rows that are the same, id and all, get each other's answers too.
         wanted = answered - self.surplus[numbering.firsts] * np.bincount(numbering.codes)

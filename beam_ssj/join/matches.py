@@ -147,10 +147,8 @@ class Matches:
         places = np.repeat(np.arange(len(members)), members) * len(rows) + ranks
         # In a self-join either group can hold the smaller id.
         turned = np.flatnonzero((self.left != self.right) & (not two_sided))
-        ours, theirs = (
-            np.append(self.left, self.right[turned]),
-            np.append(self.right, self.left[turned]),
-        )
+        ours = np.append(self.left, self.right[turned])
+        theirs = np.append(self.right, self.left[turned])
         overlap, cells = np.append(self.overlap, self.overlap[turned]), offsets_of(members[ours])
         step = PAIRS_AT_ONCE // count + 1
         for start in range(0, cells[-1], step):

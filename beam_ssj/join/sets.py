@@ -33,9 +33,8 @@ class Sets:
     hashes: Array
     listed: Array  # false where a token needs no posting list here
     words: pa.Array | None = None
-    contents: HashLists | None = (
-        None  # the tokens, where the codes stand for ascending keys instead
-    )
+    # The tokens, where the codes stand for ascending keys instead.
+    contents: HashLists | None = None
 
     @classmethod
     def encode(cls, tokens: Tokens | Hashed, keep_words: bool) -> tuple[Self, Array]:

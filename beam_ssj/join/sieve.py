@@ -35,10 +35,8 @@ def sample_share(similarity: Similarity) -> float | None:
 def ask_for_sample(similarity: Similarity, share: float, tokens: Tokens) -> Iterator[Asking]:
     sets = Hashed.of(tokens, quick=True).distinct()
     sizes = sets.lists.sizes
-    prefixes, largest = (
-        similarity.probe_prefixes(sizes),
-        np.full(len(sizes), share * 2**64, np.uint64),
-    )
+    prefixes = similarity.probe_prefixes(sizes)
+    largest = np.full(len(sizes), share * 2**64, np.uint64)
     sample = _up_to(sets.lists, largest)
     if len(short := np.flatnonzero(sample.sizes < prefixes)):
         offsets, ascending = sets.lists.take(short).sorted()

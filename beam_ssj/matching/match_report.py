@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from beam_ssj.reports.charts import BLUE, ORANGE, Axis, Series, bars, plot
-from beam_ssj.reports.differences import side_by_side
-from beam_ssj.reports.page import Html, joined, page, section, table, tag
+from beam_ssj.reports.differences import pair_cells
+from beam_ssj.reports.page import Html, page, section, table
 from beam_ssj.rows import GoldScore
 
 RECALL_RANKS = 1, 5, 10
@@ -32,12 +32,7 @@ class MatchFindings(NamedTuple):
 
     def html(self, texts: Sequence[Mapping[str, str]]) -> str:
         def row(left: str, right: str, similarity: float, note: str = "") -> list[Any]:
-            shown = side_by_side(texts[0][left], texts[-1][right])
-            cells = zip((left, right + note), shown, strict=True)
-            return [
-                similarity,
-                *(joined([tag("small", n), tag("div", text, class_="text")]) for n, text in cells),
-            ]
+            return [similarity, *pair_cells((left, right + note), texts[0][left], texts[-1][right])]
 
         calls = []
         for pair in self.close_calls:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from beam_ssj.join.measures import Similarity
 from beam_ssj.reports.charts import bars
-from beam_ssj.reports.differences import side_by_side
-from beam_ssj.reports.page import Html, joined, page, section, table, tag
+from beam_ssj.reports.differences import pair_cells
+from beam_ssj.reports.page import Html, page, section, table, tag
 
 Pair = dict[str, Any]  # left, right and similarity or, for a cluster, size
 _FILES_IN_SIGHT, _MOST_FILES = 10, 200
@@ -104,8 +104,4 @@ def _by_file(files: list[tuple[str, int, int]]) -> Html:
 
 def _cells(pair: Pair, texts: Sequence[Mapping[str, str]]) -> list[Html]:
     ids = pair["left"], pair["right"]
-    shown = side_by_side(texts[0][ids[0]], texts[-1][ids[1]])
-    return [
-        joined([tag("small", name), tag("div", text, class_="text")])
-        for name, text in zip(ids, shown, strict=True)
-    ]
+    return pair_cells(ids, texts[0][ids[0]], texts[-1][ids[1]])

@@ -3,6 +3,7 @@
 import difflib
 import operator
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -35,6 +36,14 @@ def side_by_side(left: str, right: str) -> tuple[Html, Html]:
         for side in (0, 1)
     )
     return one, other
+
+
+def pair_cells(names: Sequence[str], left: str, right: str) -> list[Html]:
+    """`side_by_side`, with each text under its name."""
+    return [
+        joined([tag("small", name), tag("div", text, class_="text")])
+        for name, text in zip(names, side_by_side(left, right), strict=True)
+    ]
 
 
 def _middle(pieces: list[str]) -> Html:

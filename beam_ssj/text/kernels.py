@@ -13,6 +13,7 @@ from beam_ssj.native.instructions import (
     popcount,
     trailing_zeros,
 )
+from beam_ssj.native.scanning import character_at
 from beam_ssj.text.character_classes import (
     ASK,
     GRAPHEME,
@@ -26,19 +27,6 @@ from beam_ssj.text.character_classes import (
 
 _SPACE, _CAPITAL_A, _PAST_CAPITAL_Z, _PAST_ASCII = 32, 65, 91, 128
 _FIRST_LEAD, _PAST_LEADS = 0xC0, 0xF8  # the first bytes of all other characters
-
-
-@step
-def _decode(content: Array, at: int) -> tuple[Any, int]:
-    """The code point of the character at `at`, and its length."""
-    lead = int64(content[at])
-    if lead < _PAST_ASCII:
-        return lead, 1
-    length = 2 if lead < 0xE0 else 3 if lead < 0xF0 else 4
-    point = lead & (0x7F >> length)
-    for following in range(at + 1, at + length):
-        point = point << 6 | content[following] & 0x3F
-    return point, length
 
 
 @step
@@ -56,11 +44,11 @@ def mark_points(content: Array, occurs: Array) -> None:
     for at in range(0, whole, STRIDE):
         leads = bytes_within(content, at, _FIRST_LEAD, _PAST_LEADS)
         while leads:
-            occurs[_decode(content, at + trailing_zeros(leads))[0]] = True
+            occurs[character_at(content, at + trailing_zeros(leads))[0]] = True
             leads &= leads - uint64(1)
     for at in range(whole, len(content)):
         if content[at] >= _FIRST_LEAD:
-            occurs[_decode(content, at)[0]] = True
+            occurs[character_at(content, at)[0]] = True
 
 
 @kernel
@@ -80,7 +68,7 @@ def respell(
                 copy_with_spaces(content, at, out, written, ~uint64(0), uint64(0))
                 at, written = at + run, written + run
                 continue
-            point, length = _decode(content, at)
+            point, length = character_at(content, at)
             if length == 1:
                 out[written] = point
                 at, written = at + 1, written + 1
@@ -173,7 +161,7 @@ def split_words(content: Array, offsets: Array, alphabet: Alphabet, out: Words) 
                     content, at, stop, alphabet, out, written, words, in_word
                 )
                 continue
-            point, length = _decode(content, at)
+            point, length = character_at(content, at)
             kind: Any = int64(alphabet.classes[point])
             if kind == MARK:
                 kind = in_word or LETTER
@@ -212,7 +200,7 @@ def locate_words(content: Array, offsets: Array, alphabet: Alphabet, edges: Arra
                     count += 1
                 at, in_word = at + run, int64(letters >> uint64(run - 1) & uint64(1))
                 continue
-            point, length = _decode(content, at)
+            point, length = character_at(content, at)
             kind: Any = int64(alphabet.classes[point])
             goes_on = in_word and (kind == MARK or kind == in_word == LETTER)
             if not goes_on:
@@ -236,7 +224,7 @@ def locate_points(content: Array, wanted: Array, starts: Array, points: Array) -
     while at < len(content):
         run = _ascii_run(content, at)
         if run == 0:
-            point, run = _decode(content, at)
+            point, run = character_at(content, at)
             if wanted[point]:
                 starts[count], points[count] = at, point
                 count += 1

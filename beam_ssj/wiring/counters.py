@@ -1,6 +1,7 @@
 """Counting with Beam metrics."""
 
 from collections import deque
+from collections.abc import Iterator, Sized
 from typing import Any, NamedTuple, SupportsInt
 
 from apache_beam.metrics import Metrics
@@ -31,6 +32,12 @@ class Observations(Count):
 
 def count(name: str, amount: SupportsInt = 1) -> None:
     Metrics.counter(NAMESPACE, name).inc(int(amount))
+
+
+def counted(batch: Sized, name: str) -> Iterator[Sized]:
+    """A step that hands a batch on, and adds its rows to a counter."""
+    count(name, len(batch))
+    yield batch
 
 
 def observe(name: str, value: int) -> None:

@@ -11,7 +11,7 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.errors import InputError
 from beam_ssj.native.arrays import string_array
 from beam_ssj.native.threads import Backlog
-from beam_ssj.rows import READY_TOKEN, BadRecord, Document
+from beam_ssj.rows import READY_TOKEN, BadRecord, Document, ready_text
 from beam_ssj.wiring.batches import Rows, comes_in_batches, packed_batches
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
@@ -83,7 +83,7 @@ def _as_string(identifier: str, text: Any) -> str:
 
 
 def _ready(tokens: Iterable[Any]) -> str:
-    return READY_TOKEN + READY_TOKEN.join([as_text(token, "a token") for token in tokens])
+    return ready_text([as_text(token, "a token") for token in tokens])
 
 
 def _encodable(document: Document) -> Document:

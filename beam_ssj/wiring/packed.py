@@ -64,7 +64,6 @@ class InThreads(PackedFn):
     """Runs `work` on several elements at once. For the global window only.
 
     `work` may yield elements, tagged outputs, Counts and Remarks.
-
     """
 
     def work(self, element: Any) -> Iterable[Any]:

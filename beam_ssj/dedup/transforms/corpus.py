@@ -1,6 +1,5 @@
 """The rows of a deduplication: taken in as documents, and given back without those that go."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,8 +9,8 @@ import pyarrow as pa
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.io.read.read_documents import Reading
 from beam_ssj.rows import Document, StoredDocument
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.batches import Unpack, packed_batches
+from beam_ssj.wiring.counters import counted
 from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
 from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.own_rows import RowFields, own_batches
@@ -60,12 +59,12 @@ class Corpus:
 
     def without(self, removals: beam.PCollection) -> beam.PCollection:
         """Takes packed rows with the `addresses` of those that go."""
-        gone = removals | "CountRemoved" >> flat_map(_counted, "removed")
+        gone = removals | "CountRemoved" >> flat_map(counted, "removed")
         shelves = (
             self.shelves.narrowed(essentials, "Essentials") if self._payloads else self.shelves
         )
         kept = shelves.without(gone, "Subtract", *COLUMNS, "text")
-        return self.restored(kept | "CountKept" >> flat_map(_counted, "kept"))
+        return self.restored(kept | "CountKept" >> flat_map(counted, "kept"))
 
     def restored(self, kept: beam.PCollection, new_texts: bool = False) -> beam.PCollection:
         """The rows of some of the shelves' batches, whose column "text" may have been changed."""
@@ -83,8 +82,3 @@ def _carried(
     document = fields.with_own_tokens(written) if fields.split else written
     file = row.file if isinstance(row, StoredDocument) else None
     return (*document, file, *payloads.of(row, written), *preference.values(row, written.text))
-
-
-def _counted(rows: Rows, name: str) -> Iterator[Rows]:
-    count(name, len(rows))
-    yield rows

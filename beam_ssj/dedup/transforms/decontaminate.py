@@ -20,7 +20,7 @@ from beam_ssj.errors import InputError, require_positive
 from beam_ssj.ids import id_ranks
 from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.join.measures import Similarity, Threshold
-from beam_ssj.native.arrays import Array, groups, pieces, string_buffers
+from beam_ssj.native.arrays import Array, filtered, groups, pieces, string_buffers
 from beam_ssj.rows import Annotation, Leak, LeakedShare, ShortItem
 from beam_ssj.text.tokenizer import Tokenizer
 from beam_ssj.text.transforms import BATCH_BYTES, Stopwords, Tokenize, TokenizerSettings
@@ -36,7 +36,7 @@ from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Outputs, Transform
 
 DEFAULT_THRESHOLD, DEFAULT_NGRAM, DEFAULT_MIN_WORDS = 0.7, 8, 5
-_ITEMS_A_GROUP, _MOST_SLICES = 1 << 14, 64
+_ITEMS_A_GROUP = 1 << 14
 
 
 class Decontaminate(Transform):
@@ -223,19 +223,11 @@ def _searched(batch: DocumentBatch, search: _Search) -> Iterator[Any]:
                 stays[rows] = False
                 table = search.items.take(items).append_column("id", batch.table["id"].take(rows))
                 hits.append(Rows(table.append_column("coverage", [coverage])))
-    kept = replace(batch, table=_kept_rows(batch.table, stays))
+    kept = replace(batch, table=filtered(batch.table, stays))
     yield Count("documents", len(batch))
     yield Count("kept", len(kept))
     yield Count("removed", len(batch) - len(kept))
     yield _Result(kept, hits)
-
-
-def _kept_rows(table: pa.Table, stays: Array) -> pa.Table:
-    """As slices where few go, since `filter` would copy every text."""
-    edges = np.flatnonzero(np.diff(stays, prepend=False, append=False)).reshape(-1, 2).tolist()
-    if not 0 < len(edges) <= _MOST_SLICES:
-        return table.filter(stays)
-    return pa.concat_tables(table[start:stop] for start, stop in edges)
 
 
 def _leaks(hits: Rows) -> Iterator[Rows]:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.errors import InputError
+from beam_ssj.errors import repeated_id
 from beam_ssj.ids import id_key
 from beam_ssj.native.arrays import groups
 from beam_ssj.native.hashing import hash_strings
@@ -65,6 +65,6 @@ def _numbered(pieces: Iterable[tuple[int, Rows]]) -> Iterator[DocumentBatch]:
     order = sorted(range(len(keys)), key=keys.__getitem__)
     for row, following in pairwise(order):
         if keys[row] == keys[following]:
-            raise InputError(f"two documents have the id {table['id'][row].as_py()!r:.200}")
+            raise repeated_id(table["id"][row].as_py())
     places = pa.array((shelf << _ROW_BITS) + np.arange(len(order)))
     yield DocumentBatch(table.take(order).drop_columns("place").append_column("place", places))

@@ -94,10 +94,8 @@ class RemovePassages(Transform):
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection | Outputs:
         require_global_window(rows, "RemovePassages")
-        corpus, unit = (
-            Corpus(rows, "", self._fields, Preference("first"), self._with_errors),
-            self._unit,
-        )
+        corpus = Corpus(rows, "", self._fields, Preference("first"), self._with_errors)
+        unit = self._unit
         batches = corpus.shelves.batches
         if not corpus.shelves.have_origins:
             batches = in_input_order(batches)

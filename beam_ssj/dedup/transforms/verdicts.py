@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.survivors import Graph, by_chains, without_chains
-from beam_ssj.errors import InputError
+from beam_ssj.errors import repeated_id
 from beam_ssj.index.transforms.screening import are_indexed, prefer_indexed
 from beam_ssj.join.components import Edges
 from beam_ssj.join.measures import Similarity
@@ -72,7 +72,7 @@ def _require_unique(ids: pa.ChunkedArray) -> None:
     values, counts = pc.value_counts(ids).flatten()
     if len(values) < len(ids):
         repeated = values[int(np.argmax(counts))].as_py()
-        raise InputError(f"two documents have the id {repeated!r:.200}")
+        raise repeated_id(repeated)
 
 
 def _verdicts(
@@ -88,10 +88,8 @@ def _judge(
 ) -> Iterator[Rows]:
     members = clusters["members"]
     _require_unique(members["id"])
-    graph, ranks = (
-        Graph.of(members["node"].to_numpy(), clusters["links"]),
-        preference.ranks(members),
-    )
+    graph = Graph.of(members["node"].to_numpy(), clusters["links"])
+    ranks = preference.ranks(members)
     if no_chains:
         survivors, similarities = without_chains(graph, ranks, are_indexed(members))
     else:

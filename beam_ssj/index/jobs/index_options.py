@@ -6,11 +6,10 @@ from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.errors import InputError
 from beam_ssj.index.manifest import latest_version
 from beam_ssj.index.transforms.match_index import MatchIndex
-from beam_ssj.index.transforms.pinned import Pinned, folder_at
+from beam_ssj.index.transforms.pinned import RECORDED, Pinned, folder_at
+from beam_ssj.lsh.jobs.lsh_options import ONLY_FOR_LSH
 
-_RECORDED = "threshold", "measure", "tokenizer", "ngram", "stopwords", "fold_accents"
 _NEED_CORPUS = "right", "frequencies", "save_frequencies", "report", "with_text", "gold"
-_FOR_LSH = "num_hashes", "rows_per_band", "shifted", "max_block_size"
 
 
 def add_index(parser: Parser, with_update: bool = False) -> None:
@@ -22,7 +21,11 @@ def add_index(parser: Parser, with_update: bool = False) -> None:
 
 def spelled_settings(arguments: Arguments) -> dict[str, Any]:
     """What an index records, as far as the call names it."""
-    return {name: getattr(arguments, name) for name in _RECORDED if name in arguments.given}
+    return {
+        name: getattr(arguments, name)
+        for name in ("threshold", *RECORDED)
+        if name in arguments.given
+    }
 
 
 def adopt_settings(arguments: Arguments) -> None:
@@ -30,7 +33,7 @@ def adopt_settings(arguments: Arguments) -> None:
     for name in _NEED_CORPUS:
         if getattr(arguments, name, None):
             raise InputError(f"--{name} cannot go with --index, which holds only hashes")
-    if arguments.method != "prefix" or any(getattr(arguments, name) for name in _FOR_LSH):
+    if arguments.method != "prefix" or any(getattr(arguments, name) for name in ONLY_FOR_LSH):
         raise InputError("--method and the flags of LSH have no use with --index, which is exact")
     folder = folder_at(arguments.index)
     index = Pinned(folder, latest_version(folder))

@@ -39,7 +39,7 @@ from beam_ssj.wiring.documents import DocumentBatch
 
 IndexPath = str | os.PathLike[str]
 
-_RECORDED = "measure", "tokenizer", "ngram", "stopwords", "fold_accents"
+RECORDED = "measure", "tokenizer", "ngram", "stopwords", "fold_accents"
 _LEAST_SHARE = 1 << 20
 _opening = threading.RLock()
 
@@ -100,7 +100,7 @@ class Pinned:
         elif "stopwords" in given:
             words = Tokenize(stopwords=given["stopwords"], encoding=encoding).settings
             given["stopwords"] = _cutting(words)["stopwords"]
-        recorded = {name: getattr(stored, name) for name in _RECORDED}
+        recorded = {name: getattr(stored, name) for name in RECORDED}
         for name, value in recorded.items():
             if given.get(name, value) != value:
                 made = (

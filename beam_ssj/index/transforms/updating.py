@@ -15,7 +15,7 @@ from beam_ssj.index.snapshot import NONE
 from beam_ssj.index.tables import read_list
 from beam_ssj.index.transforms.pinned import Pinned, document_counts
 from beam_ssj.index.update import SETS_FILE_BYTES, Coded, Plan, Update, numbered
-from beam_ssj.io.formats.records import Framing, read_all
+from beam_ssj.io.formats.records import BLANK_LINE, Framing, read_all
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.storage.files import Location, find_files
 from beam_ssj.native.arrays import Array, string_array
@@ -90,7 +90,7 @@ def _numbers_of(index: Pinned, ids: Ids) -> Iterator[Array]:
     if isinstance(ids, list):
         blocks: Iterable[Any] = [string_array(ids)] if ids else []
     else:
-        records = (read_all(file, Framing(ids[1], r"^\s*$")) for file in find_files([ids[0]]))
+        records = (read_all(file, Framing(ids[1], BLANK_LINE)) for file in find_files([ids[0]]))
         blocks = (block.content for each in records for block in each)
     named = 0
     for block in blocks:

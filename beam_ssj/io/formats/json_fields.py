@@ -19,7 +19,7 @@ from beam_ssj.native.arrays import (
     string_buffers,
 )
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.rows import READY_TOKEN
+from beam_ssj.rows import ready_text
 
 kernels = LazyModule("beam_ssj.io.formats.json_kernels")
 
@@ -87,7 +87,7 @@ def as_text(value: Any, name: str, may_be_tokens: bool) -> str:
         parts = (tuple(each) if isinstance(each, list) else each for each in value)
         return " ".join(filter(None, (as_text(part, name, False) for part in parts)))
     if may_be_tokens and isinstance(value, list):
-        return READY_TOKEN + READY_TOKEN.join([as_text(token, name, False) for token in value])
+        return ready_text([as_text(token, name, False) for token in value])
     if isinstance(value, dict | list):
         raise ValueError(f"the field {name!r} holds {value!r:.40}, not text")
     return "" if value is None else str(value).lower()

@@ -11,6 +11,7 @@ from numpy import int64, uint64
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import STRIDE, bytes_within, copy_stride, trailing_zeros
+from beam_ssj.native.scanning import put_character
 
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _MINUS, _PLUS, _POINT, _SPACE = b'"\\,:-+. '
 _OBJECT, _OBJECT_END, _ARRAY, _ARRAY_END, _ZERO, _NINE, _A, _E, _U, _Z = b"{}[]09aeuz"
@@ -51,11 +52,7 @@ def _copy_code_point(content: Array, at: int, stop: int, out: Array, to: int) ->
     point = 0x10000 + ((unit & 0x3FF) << 10 | next_unit & 0x3FF) if is_pair else unit
     if point < 0 or point >> 11 == 0xD800 >> 11:
         return _FAILED, to
-    more = int64(point >= 0x80) + int64(point >= 0x800) + int64(point >= 0x10000)
-    out[to] = point >> 6 * more | (0xFF80 >> more if more else 0)
-    for place in range(more):
-        out[to + more - place] = 0x80 | point >> 6 * place & 0x3F
-    return at + (12 if is_pair else 6), to + more + 1
+    return at + (12 if is_pair else 6), put_character(out, to, point)
 
 
 @step

@@ -17,6 +17,7 @@ from beam_ssj.io.formats.records import OFFSET, POSITION_BITS, Records, SkippedR
 from beam_ssj.io.formats.small_files import small_files
 from beam_ssj.io.storage.files import File, compression_of
 from beam_ssj.native.arrays import Array, are_among
+from beam_ssj.wiring.fields import FIELD_PREFIX
 from beam_ssj.wiring.remarks import Remark
 
 _POSITIONS = (1 << POSITION_BITS) - 1
@@ -37,16 +38,12 @@ def places_of(split: Split, positions: Array) -> Array:
 class Documents(NamedTuple):
     """Some megabytes of a task's documents, in input order, and what was left out among them."""
 
-    table: pa.Table  # id, text, place, digest, and `extra_column(name)` for each extra field
+    table: pa.Table  # id, text, place, digest, and a column for each extra field
     bad: list[SkippedRecord]
     counts: Counter[str]  # what the files hold besides documents, by the counter's name
     ids_can_repeat: bool
     units: dict[int, str]  # what positions count, by the file's number; lines where there is none
     remarks: list[Remark]
-
-
-def extra_column(field: str) -> str:
-    return f"field {field}"
 
 
 class Origin(NamedTuple):
@@ -80,7 +77,7 @@ class Origin(NamedTuple):
             yield _merged(held)
 
     def _documents(self, reader: Format, split: Split, chunk: Chunk | SkippedRecord) -> Documents:
-        extra = dict.fromkeys(map(extra_column, self.options.extra_fields), pa.large_string())
+        extra = {FIELD_PREFIX + name: pa.large_string() for name in self.options.extra_fields}
         schema = pa.schema(_COLUMNS | extra)
         if isinstance(chunk, SkippedRecord):
             return Documents(schema.empty_table(), [chunk], Counter(), False, {}, [])

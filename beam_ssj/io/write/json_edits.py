@@ -67,10 +67,8 @@ class Objects:
 def spliced(records: pa.Array, starts: Array, stops: Array, insertions: pa.Array) -> pa.Array:
     """Each record with its insertion in place of one span, which counts from the array's start."""
     content, offsets = string_buffers(records)
-    before, after = (
-        span_strings(content, offsets[:-1], starts),
-        span_strings(content, stops, offsets[1:]),
-    )
+    before = span_strings(content, offsets[:-1], starts)
+    after = span_strings(content, stops, offsets[1:])
     parts = (each.view(pa.large_binary()) for each in (before, insertions, after))
     return pc.binary_join_element_wise(*parts, pa.scalar(b"", pa.large_binary()))
 

@@ -8,6 +8,7 @@ from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
 from beam_ssj.lsh.transforms.evaluation import DEFAULT_THRESHOLD
 from beam_ssj.lsh.transforms.lsh_block import LshBlock
 
+ONLY_FOR_LSH = ("num_hashes", "rows_per_band", "shifted", "max_block_size")
 BLOCK_COUNTERS = ("blocks", "blocks_of_one", "oversized_blocks")
 
 

@@ -63,20 +63,16 @@ class _Trial(NamedTuple):
         sets = {"": split_documents(chosen, "", tokenize.settings)}
         tokens = packed_tokens(sets)
         if self.truth:
-            location, least = (
-                Location.of(self.truth),
-                self.threshold and Similarity.parse("jaccard", self.threshold),
-            )
+            location = Location.of(self.truth)
+            least = self.threshold and Similarity.parse("jaccard", self.threshold)
             listed = annotate(
                 once(documents.pipeline, "ReadTruth", _true_pairs, location, least),
                 Source([location]),
             )
             truth = sample.of(listed, "SampleTruth", "left", "right")
         else:
-            similarity, counting = (
-                Similarity.parse("jaccard", self.threshold or DEFAULT_THRESHOLD),
-                Counting(None, MAX_VOCABULARY, None),
-            )
+            similarity = Similarity.parse("jaccard", self.threshold or DEFAULT_THRESHOLD)
+            counting = Counting(None, MAX_VOCABULARY, None)
             matched = exact_matches(tokens, are_mostly_lone(sets), similarity, counting, Tiling())
             truth = expand_matches(matched) | "AsTruth" >> flat_map(_as_truth)
         scores = {"tokens": tokens[""], "truth": truth} | TryBandings(

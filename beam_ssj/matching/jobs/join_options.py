@@ -13,10 +13,10 @@ from beam_ssj.io.read.read_documents import ReadDocuments
 from beam_ssj.join.measures import MEASURES
 from beam_ssj.join.plan import MAX_TASK_TOKENS
 from beam_ssj.lsh.jobs import lsh_options
+from beam_ssj.lsh.jobs.lsh_options import ONLY_FOR_LSH
 from beam_ssj.matching.transforms.similarity_join import METHODS, SimilarityJoin
 from beam_ssj.wiring.inputs import Collections
 
-_LSH_ONLY = ("num_hashes", "rows_per_band", "shifted", "max_block_size")
 _SUSPICIOUS_SIZE, _SUSPICIOUS_SHARE, _ALWAYS_SUSPICIOUS = 100, 0.01, 10_000
 
 
@@ -70,7 +70,11 @@ def read_sides(
 def refuse_unused(arguments: Arguments, *names: str) -> None:
     """These flags, and those of the other methods."""
     method = arguments.method
-    for name in (*names, *_LSH_ONLY * (method != "lsh"), *("frequencies",) * (method != "prefix")):
+    for name in (
+        *names,
+        *ONLY_FOR_LSH * (method != "lsh"),
+        *("frequencies",) * (method != "prefix"),
+    ):
         if getattr(arguments, name):
             raise InputError(f"--{name} has no use with --method {method}")
 
@@ -79,7 +83,7 @@ def similarity_join(arguments: Arguments, **more: Any) -> SimilarityJoin:
     refuse_unused(arguments)
     if arguments.method == "lsh" and arguments.measure != "jaccard":
         raise InputError(f"--method lsh serves jaccard, not {arguments.measure}")
-    names = "method", "recall", "seed", *_LSH_ONLY
+    names = "method", "recall", "seed", *ONLY_FOR_LSH
     return SimilarityJoin(
         arguments.threshold,
         arguments.measure,

@@ -15,7 +15,7 @@ from beam_ssj.join.transforms.components import edges_of, whole_clusters, with_n
 from beam_ssj.join.transforms.pairwise_join import Matched
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.counters import count, counted
 from beam_ssj.wiring.packed import Packed, with_side_outputs
 from beam_ssj.wiring.partitions import by_text, partitions_for
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, whole_table
@@ -39,7 +39,7 @@ def best_pairs(matched: Matched, top_k: int | None, exclusive: bool) -> beam.PCo
 def selected_pairs(batches: beam.PCollection, exclusive: bool) -> beam.PCollection:
     """Counts packed SimilarPair rows. If `exclusive`, it first keeps one for each document."""
     chosen = each_used_once(batches) if exclusive else batches
-    return chosen | "CountSelected" >> flat_map(_counted)
+    return chosen | "CountSelected" >> flat_map(counted, "selected_pairs")
 
 
 def each_used_once(batches: beam.PCollection, **copies: beam.PCollection) -> beam.PCollection:
@@ -75,8 +75,3 @@ def _edges_across(pairs: Rows) -> Iterator[Edges]:
 def _one_to_one(clusters: dict[str, pa.Table]) -> Iterator[Rows]:
     copies = {side: table for side, table in clusters.items() if side != "pairs"}
     yield Rows(one_to_one(clusters["pairs"].drop_columns(["node", "root"]), **copies))
-
-
-def _counted(pairs: Rows) -> Iterator[Rows]:
-    count("selected_pairs", len(pairs))
-    yield pairs

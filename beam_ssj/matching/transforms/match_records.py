@@ -1,7 +1,6 @@
 """MatchRecords: the records of two tables that stand for the same thing."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -29,8 +28,8 @@ from beam_ssj.matching.transforms.records import (
 from beam_ssj.matching.transforms.searches import Searches, up_to_rank
 from beam_ssj.rows import Match, RankedMatch
 from beam_ssj.text.transforms import OwnTokenizer, Stopwords, Tokenize
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.batches import Unpack
+from beam_ssj.wiring.counters import counted
 from beam_ssj.wiring.fields import Field
 from beam_ssj.wiring.inputs import Collections, sides_of
 from beam_ssj.wiring.lineage import annotate
@@ -138,7 +137,9 @@ class MatchRecords(Transform):
         blocked = [each | f"InBlocks{at}" >> flat_map(in_blocks) for at, each in records.items()]
         weighting = weighting_of(records, self._views)
         pairs, ranked = self._choose(Searches(blocked[0], blocked[-1], weighting, self._num_shards))
-        rows = self._rows(pairs | "CountPairs" >> flat_map(_counted), documents[0], documents[-1])
+        rows = self._rows(
+            pairs | "CountPairs" >> flat_map(counted, "pairs"), documents[0], documents[-1]
+        )
         if isinstance(stopwords := self._views[0].stopwords, Location):
             annotate(rows, Source([stopwords]))
         if not self._with_findings:
@@ -180,8 +181,3 @@ class MatchRecords(Transform):
             "block_on": ", ".join(self.fields[0].blocks),
         }
         return [(name, str(value)) for name, value in settings.items() if value]
-
-
-def _counted(pairs: Rows) -> Iterator[Rows]:
-    count("pairs", len(pairs))
-    yield pairs

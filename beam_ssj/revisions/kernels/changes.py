@@ -116,11 +116,9 @@ def compare_texts(
     left, limits, json, at = work.left, work.limits, found.json, 0
     for text in range(len(bounds) - 2):
         old, new, stop = bounds[text], bounds[text + 1], bounds[text + 2]
-        left[CELLS], left[WORD_BYTES], left[MATCHES] = (
-            limits.cells,
-            limits.word_bytes,
-            limits.matches,
-        )
+        left[CELLS] = limits.cells
+        left[WORD_BYTES] = limits.word_bytes
+        left[MATCHES] = limits.matches
         passages = work.passages[: _by_lines(content, (old, new, new, stop), work)]
         count, added, removed = int64(0), 0, 0
         for row in range(len(passages)):

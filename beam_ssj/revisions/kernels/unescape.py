@@ -11,6 +11,7 @@ from beam_ssj.native.instructions import (
     load_word,
     trailing_zeros,
 )
+from beam_ssj.native.scanning import holds, next_byte
 
 PADDING = STRIDE  # what may be written past the last text
 _TAB, _LF, _CR, _SPACE, _QUOTE, _HASH, _AND, _APOSTROPHE = b"\t\n\r \"#&'"
@@ -109,29 +110,9 @@ def unescape(xml: Array, at: int, text: Array) -> tuple[int, int]:
 
 
 @step
-def _next(xml: Array, at: int, byte: int) -> int:
-    while at + STRIDE <= len(xml):
-        found = bytes_within(xml, at, byte, byte + 1)
-        if found:
-            return at + trailing_zeros(found)
-        at += STRIDE
-    while at < len(xml) and xml[uint64(at)] != byte:
-        at += 1
-    return at
-
-
-@step
-def _holds(xml: Array, at: int, word: Array) -> bool:
-    matched = 0
-    while matched < len(word) and at + matched < len(xml) and xml[at + matched] == word[matched]:
-        matched += 1
-    return matched == len(word)
-
-
-@step
 def _text_start(xml: Array, at: int) -> int:
     """Where the content begins if this is a <text> of the usual form, and otherwise -1."""
-    if not _holds(xml, at, _TEXT_TAG):
+    if not holds(xml, at, len(xml), _TEXT_TAG):
         return -1
     name_end, is_quoted = at + len(_TEXT_TAG), False
     for place in range(name_end, len(xml)):
@@ -147,10 +128,10 @@ def _text_start(xml: Array, at: int) -> int:
 @step
 def _after_hidden(xml: Array, at: int) -> int:
     """Past the comment or CDATA that begins here, or -1 if that is not in sight."""
-    closer = _BRACKET if _holds(xml, at, _CDATA) else _DASH
-    at = _next(xml, at + len("<!----"), _MORE)
+    closer = _BRACKET if holds(xml, at, len(xml), _CDATA) else _DASH
+    at = next_byte(xml, at + len("<!----"), _MORE)
     while at < len(xml) and not xml[at - 1] == xml[at - 2] == closer:
-        at = _next(xml, at + 1, _MORE)
+        at = next_byte(xml, at + 1, _MORE)
     return at + 1 if at < len(xml) else -1
 
 
@@ -166,14 +147,14 @@ def find_texts(
     while True:
         if start >= 0:
             at, length = unescape(xml, start, texts[used:]) if unescapes else (start, 0)
-            at = _next(xml, at, _LESS)
+            at = next_byte(xml, at, _LESS)
             if at == len(xml):
                 return count, start, True
-            if at > start and length >= 0 and _holds(xml, at, _TEXT_END):
+            if at > start and length >= 0 and holds(xml, at, len(xml), _TEXT_END):
                 used += length
                 spans[count, 0], spans[count, 1], spans[count, 2] = start, at, used
                 count += 1
-        at = _next(xml, at, _LESS)
+        at = next_byte(xml, at, _LESS)
         if at + 1 >= len(xml):
             return count, len(xml), True
         start = _text_start(xml, at)

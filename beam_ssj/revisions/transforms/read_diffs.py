@@ -69,10 +69,8 @@ class ReadDiffs(Transform):
         super().__init__()
         require_choice("format", format, tuple(TABLE_FORMATS))
         require_positive("split_size", split_size)
-        self._locations, self._options = (
-            locations_of(paths),
-            ReadOptions(format, None, Diff._fields, expected=_NOT_DIFFS),
-        )
+        self._locations = locations_of(paths)
+        self._options = ReadOptions(format, None, Diff._fields, expected=_NOT_DIFFS)
         self._skip, self._split_size = skip_bad_records, split_size
         self._with_errors = with_errors
 

@@ -1,22 +1,10 @@
 """Lowering the case of texts and collapsing their white space."""
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import kernel
+from beam_ssj.native.scanning import character_at
 
 _SPACE = ord(" ")
-
-
-@step
-def _character(content: Array, at: int) -> tuple[int, int]:
-    """Its code point, and the number of its bytes."""
-    first = int(content[at])
-    if first < 0x80:
-        return first, 1
-    size = 2 + (first >= 0xE0) + (first >= 0xF0)
-    point = first & 0x7F >> size
-    for place in range(at + 1, at + size):
-        point = point << 6 | content[place] & 0x3F
-    return point, size
 
 
 @kernel
@@ -28,7 +16,7 @@ def normalize(
     for text in range(len(is_left)):
         at, first = offsets[text], to
         while at < offsets[text + 1]:
-            point, size = _character(content, at)
+            point, size = character_at(content, at)
             spelling = int(spellings[point]) if point < len(spellings) else 0
             at += size
             if spelling == 0:

@@ -11,6 +11,7 @@ import numpy as np
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.scanning import holds
 from beam_ssj.web.kernels import html_tags as tags
 from beam_ssj.web.kernels.html_tags import Tag
 
@@ -71,14 +72,6 @@ def _put_left(state: State, content: Array, start: int, end: int) -> None:
 
 
 @step
-def _holds(content: Array, at: int, end: int, word: Array) -> bool:
-    matched = 0
-    while matched < len(word) and at + matched < end and content[at + matched] == word[matched]:
-        matched += 1
-    return matched == len(word)
-
-
-@step
 def _is_bare_ampersand(content: Array, at: int, end: int, is_text: bool) -> bool:
     """In a value, a name before "=" is never a reference."""
     if is_text:
@@ -101,9 +94,9 @@ def _put_string(state: State, content: Array, at: int, end: int, is_text: bool) 
             json[to], to = _BACKSLASH, to + 1
         elif is_text and tags.IS_SPACE[byte]:
             byte = np.uint8(_SPACE)
-        elif is_text and _holds(content, at, end, _NBSP):
+        elif is_text and holds(content, at, end, _NBSP):
             byte, size = np.uint8(_SPACE), len(_NBSP)
-        elif _holds(content, at, end, _AMP):
+        elif holds(content, at, end, _AMP):
             size = len(_AMP)
         elif byte != _AND or not _is_bare_ampersand(content, at, end, is_text):
             state.totals[_IS_LEFT] = 1

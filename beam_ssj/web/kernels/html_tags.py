@@ -6,7 +6,7 @@ import numpy as np
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.instructions import STRIDE, bytes_within, trailing_zeros
+from beam_ssj.native.scanning import next_byte
 from beam_ssj.web import rendering
 
 _HEADINGS = "h1 h2 h3 h4 h5 h6"
@@ -124,18 +124,6 @@ def _kind_of(name: int) -> int:
 
 
 @step
-def _next(content: Array, at: int, byte: int) -> int:
-    while at + STRIDE <= len(content):
-        found = bytes_within(content, at, byte, byte + 1)
-        if found:
-            return at + trailing_zeros(found)
-        at += STRIDE
-    while at < len(content) and content[np.uint64(at)] != byte:
-        at += 1
-    return at
-
-
-@step
 def _after(content: Array, at: int, table: Array, is_wanted: bool) -> int:
     while at < len(content) and table[np.uint64(content[np.uint64(at)])] == is_wanted:
         at += 1
@@ -145,7 +133,7 @@ def _after(content: Array, at: int, table: Array, is_wanted: bool) -> int:
 @step
 def _end_of_comment(content: Array, start: int) -> int:
     """From after its "<". Anything but "<!--" ends at the first ">"."""
-    at = _next(content, start, _CLOSE)
+    at = next_byte(content, start, _CLOSE)
     if (
         at > start + 2
         and content[start] == _BANG
@@ -155,7 +143,7 @@ def _end_of_comment(content: Array, start: int) -> int:
             dash = at - 1 - (content[at - 1] == _BANG and at > start + 5)
             if content[dash] == content[dash - 1] == _DASH:
                 break
-            at = _next(content, at + 1, _CLOSE)
+            at = next_byte(content, at + 1, _CLOSE)
     return at + 1
 
 
@@ -170,7 +158,7 @@ def _attribute(content: Array, at: int) -> tuple[int, int, int, int]:
         return name_end, at, at, at
     start = at = _after(content, at + 1, IS_SPACE, True)
     if at < len(content) and (content[at] == _QUOTE or content[at] == _APOSTROPHE):
-        at = _next(content, at + 1, content[at])
+        at = next_byte(content, at + 1, content[at])
         return name_end, start + 1, at, at + 1
     while at < len(content) and not IS_SPACE[content[at]] and content[at] != _CLOSE:
         at += 1
@@ -195,7 +183,7 @@ def value_of(content: Array, tag: Tag, name: int) -> tuple[int, int]:
 @kernel
 def next_tag(content: Array, at: int) -> tuple[int, Tag]:
     """Where the text from here ends, and the tag that follows it."""
-    at = _next(content, at, _OPEN) + 1
+    at = next_byte(content, at, _OPEN) + 1
     while at + 1 < len(content):
         is_end = content[at] == _SLASH
         start = at + is_end
@@ -212,7 +200,7 @@ def next_tag(content: Array, at: int) -> tuple[int, Tag]:
             return at - 1, Tag(start, end, name, _kind_of(name), attributes, is_end, closes_itself)
         if is_end or content[at] == _BANG or content[at] == _QUESTION:
             return at - 1, Tag(at, _end_of_comment(content, at), 0, 0, 0, False, False)
-        at = _next(content, at, _OPEN) + 1
+        at = next_byte(content, at, _OPEN) + 1
     return len(content), Tag(at, len(content), 0, 0, 0, False, False)
 
 
@@ -220,12 +208,12 @@ def next_tag(content: Array, at: int) -> tuple[int, Tag]:
 def end_of_raw_text(content: Array, tag: Tag) -> int:
     """Where the end tag of a script or the like begins."""
     size = _after(content, tag.start, _ENDS_NAME, False) - tag.start
-    at = _next(content, tag.end, _OPEN)
+    at = next_byte(content, tag.end, _OPEN)
     while at + 2 + size < len(content):
         is_end = content[at + 1] == _SLASH and _ENDS_NAME[content[at + 2 + size]]
         if is_end and name_of(content, at + 2, at + 2 + size) == tag.name:
             return at
-        at = _next(content, at + 1, _OPEN)
+        at = next_byte(content, at + 1, _OPEN)
     return len(content)
 
 
@@ -233,9 +221,9 @@ def end_of_raw_text(content: Array, tag: Tag) -> int:
 def hides_its_end(content: Array, start: int, end: int) -> bool:
     """Whether a script may go on past this end tag, as it does after "<!--" and "<script"."""
     in_comment = is_hidden = False
-    at = _next(content, start, _OPEN)
+    at = next_byte(content, start, _OPEN)
     while at + 7 <= end:
         in_comment |= content[at + 1] == _BANG
         is_hidden |= in_comment and name_of(content, at + 1, at + 7) == _SCRIPT
-        at = _next(content, at + 1, _OPEN)
+        at = next_byte(content, at + 1, _OPEN)
     return is_hidden

@@ -10,6 +10,7 @@ from numpy import uint64
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import STRIDE, bytes_within, load_word, trailing_zeros
+from beam_ssj.native.scanning import put_character
 
 PADDING = STRIDE  # what the kernel may read past the last page
 _QUOTE, _BACKSLASH, _COLON, _COMMA, _SPACE, _OPEN, _CLOSE, _U = b'"\\:, {}u'
@@ -44,15 +45,6 @@ def _hexadecimal(content: Array, at: int) -> int:
 
 
 @step
-def _put_utf8(content: Array, to: int, point: int) -> int:
-    more = int(point >= 0x80) + int(point >= 0x800) + int(point >= 0x10000)
-    content[to] = (0xFF80 >> more & 0xFF) | point >> 6 * more if more else point
-    for place in range(1, more + 1):
-        content[to + place] = 0x80 | point >> 6 * (more - place) & 0x3F
-    return to + more + 1
-
-
-@step
 def _escaped(letter: int) -> int:
     for each, meaning in (_BACKSPACE, 8), (_FEED, 12), (_NEWLINE, 10), (_RETURN, 13), (_TAB, 9):
         if letter == each:
@@ -84,7 +76,7 @@ def _string(content: Array, at: int) -> tuple[int, int]:
                 if point >= 0xDC00 or not is_escape or low >> 10 != 0xDC00 >> 10:
                     return -1, at
                 point, at = 0x10000 + ((point & 0x3FF) << 10 | low & 0x3FF), at + 6
-            to = _put_utf8(content, to, point)
+            to = put_character(content, to, point)
     return to, at + 1
 
 

@@ -16,15 +16,8 @@ from beam_ssj.native.arrays import single_chunk, string_array
 from beam_ssj.web.domains import registered_domains
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import COUNTED_ROWS, Edge, Link, PageLinks
-from beam_ssj.web.transforms.sums import (
-    counted_batches,
-    field_of,
-    has_type,
-    number_of,
-    sums,
-    text_of,
-)
-from beam_ssj.wiring.batches import Rows, packed_batches
+from beam_ssj.web.transforms.sums import counted_batches, field_of, number_of, sums, text_of
+from beam_ssj.wiring.batches import Rows, packed_batches, user_type_of
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.shuffle import flat_map, require_global_window
 from beam_ssj.wiring.transform import Transform
@@ -123,7 +116,7 @@ class CountLinks(Transform):
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection:
         require_global_window(rows, "CountLinks")
-        if not has_type(rows, PageLinks):
+        if user_type_of(rows) is not PageLinks:
             rows = (
                 rows
                 | "Name" >> beam.Map(_keyed_by_capture).with_input_types(Any)
@@ -184,7 +177,7 @@ class LinkGraph(Transform):
         require_global_window(links, "LinkGraph")
         fields = {"source": "source_host", "target": "target_host", "weight": ""}
         batches = counted_batches(links, fields, _edge)
-        if not has_type(links, Link):
+        if user_type_of(links) is not Link:
             batches = batches | "Hosts" >> flat_map(_renamed, _hosts)
         if self._level == "domain":
             domain = functools.partial(registered_domains, private_domains=self._private_domains)

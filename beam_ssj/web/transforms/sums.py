@@ -14,7 +14,7 @@ from beam_ssj.io.write.sorting import RowOrder
 from beam_ssj.native.stream_merge import fold
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import COUNTED_ROWS, Link
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
+from beam_ssj.wiring.batches import Rows, Unpack, packed_batches, user_type_of
 from beam_ssj.wiring.counters import Count, count
 from beam_ssj.wiring.partitions import cut_by_text, partitions_for, pooled
 from beam_ssj.wiring.shuffle import for_each_group
@@ -49,10 +49,6 @@ def number_of(row: Any, name: str) -> int:
     return 1 if value is ... else int(value)
 
 
-def has_type(rows: beam.PCollection, row_type: type) -> bool:
-    return getattr(rows.element_type, "user_type", rows.element_type) is row_type
-
-
 def counted_batches(
     rows: beam.PCollection, columns: Mapping[str, str], adapt: Callable[[Any], Sequence[Any]]
 ) -> beam.PCollection:
@@ -61,7 +57,7 @@ def counted_batches(
     Each name maps to the field of `Link` that holds it. Rows of other types go through `adapt`.
     """
     row_type = COUNTED_ROWS[tuple(columns)]
-    if has_type(rows, Link):
+    if user_type_of(rows) is Link:
         return packed_batches(rows, "Links", Link) | "Choose" >> in_threads(_of_links, columns)
     return packed_batches(rows, "Rows", row_type, adapt=lambda row: row_type(*adapt(row)))
 
