@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from anchors import FILES, crawl_files
-from harness import Timing, measure, ours, parser_for, show
+from harness import Timing, in_turns, measure, ours, parser_for, show
 from inputs import articles_file, histories_file, sets_file
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -86,7 +86,7 @@ def main() -> None:
             return f"{folder}/{name}-{scale}-{CASES[name].output}"
 
         @functools.cache
-        def run(name: str, scale: float) -> Run:
+        def run(name: str, scale: float, runs: int = 1) -> Run:
             job, corpus, _, _ = CASES[name]
             if corpus == "count":
                 given = ["--words", WORDS, "--count", round(1_000_000 * scale)]
@@ -96,7 +96,9 @@ def main() -> None:
                 run(corpus, scale)
                 given = ["--input", Path(output_of(corpus, scale))]
             output = output_of(name, scale)
-            timing = measure(ours(*job.split(), *given, "--output", output, "--metrics", metrics))
+            command = ours(*job.split(), *given, "--output", output, "--metrics", metrics)
+            sources = [each for each in given if isinstance(each, Path)]
+            timing = in_turns({name: command}, runs, sources, [Path(output)])[name]
             counters, distributions, *_ = json.loads(metrics.read_text()).values()
             work = counters.get("comparisons", 0), distributions["shuffled_bytes"]["sum"]
             return Run(timing, size_of(given), size_of([Path(output)]), *work)
@@ -108,7 +110,8 @@ def main() -> None:
         show(*["---"] * (len(header) + 2))
         for name in arguments.only or CASES:
             scale = arguments.scale or CASES[name].scale
-            show_growth(name, run(name, scale / 10), run(name, scale))
+            # Of three runs the first, which may compile kernels, is not the median.
+            show_growth(name, run(name, scale / 10, 3), run(name, scale))
 
 
 def show_growth(name: str, small: Run, large: Run) -> None:

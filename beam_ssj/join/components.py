@@ -76,8 +76,14 @@ def final_roots(forests: Iterable[Forest]) -> Iterator[tuple[int, Edges]]:
     nodes.sort()
     parents = np.arange(len(nodes), dtype=np.uint32)
     for forest in forests:
-        ends = (np.searchsorted(nodes, end).astype(np.uint32) for end in forest.edges)
-        kernels.unite(parents, *ends)
+        kernels.unite(parents, *(_places(nodes, end) for end in forest.edges))
     kernels.point_at_roots(parents)
     for partition, own, _ in forests:
-        yield partition, Edges(own, nodes[parents[np.searchsorted(nodes, own)]])
+        yield partition, Edges(own, nodes[parents[_places(nodes, own)]])
+
+
+def _places(ascending: Array, wanted: Array) -> Array:
+    """Searched for in order, so that the cache serves nearly every step."""
+    order, places = np.argsort(wanted), np.empty(len(wanted), np.uint32)
+    places[order] = np.searchsorted(ascending, wanted[order])
+    return places

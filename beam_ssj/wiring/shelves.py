@@ -103,8 +103,11 @@ def _ids(batches: list[Rows]) -> pa.ChunkedArray:
 def _chosen(group: dict[str, list[Any]], keeps_asked: bool) -> Iterator[DocumentBatch]:
     """Every request must be answered: one that got lost would change the result in silence."""
     held, asked = _ids(group["held"]), _ids(group["asked"])
-    is_asked = pc.is_in(held, asked)
-    if len(missing := asked.filter(pc.invert(pc.is_in(asked, held.filter(is_asked))))):
+    requests = pc.index_in(held, asked)
+    is_asked, is_answered = requests.is_valid(), np.zeros(len(asked), bool)
+    is_answered[requests.drop_null().to_numpy()] = True
+    others = asked.filter(~is_answered)  # of equal requests, only the first was named
+    if len(others) and len(missing := others.filter(pc.invert(pc.is_in(others, held)))):
         raise InputError(f"no document has the id {missing[0].as_py()!r:.200}")
     if len(held):
         table = pa.concat_tables(batch.table for batch in group["held"])
