@@ -85,8 +85,11 @@ def main() -> None:
         def output_of(name: str, scale: float) -> str:
             return f"{folder}/{name}-{scale}-{CASES[name].output}"
 
+        def larger_scale(name: str) -> int:
+            return arguments.scale or CASES[name].scale
+
         @functools.cache
-        def run(name: str, scale: float, runs: int = 1) -> Run:
+        def run(name: str, scale: float) -> Run:
             job, corpus, _, _ = CASES[name]
             if corpus == "count":
                 given = ["--words", WORDS, "--count", round(1_000_000 * scale)]
@@ -98,6 +101,8 @@ def main() -> None:
             output = output_of(name, scale)
             command = ours(*job.split(), *given, "--output", output, "--metrics", metrics)
             sources = [each for each in given if isinstance(each, Path)]
+            # Of three runs the first, which may compile kernels, is not the median.
+            runs = 3 if scale < larger_scale(name) else 1
             timing = in_turns({name: command}, runs, sources, [Path(output)])[name]
             counters, distributions, *_ = json.loads(metrics.read_text()).values()
             work = counters.get("comparisons", 0), distributions["shuffled_bytes"]["sum"]
@@ -109,9 +114,8 @@ def main() -> None:
         show(*header, "Memory", "Shuffled")
         show(*["---"] * (len(header) + 2))
         for name in arguments.only or CASES:
-            scale = arguments.scale or CASES[name].scale
-            # Of three runs the first, which may compile kernels, is not the median.
-            show_growth(name, run(name, scale / 10, 3), run(name, scale))
+            scale = larger_scale(name)
+            show_growth(name, run(name, scale / 10), run(name, scale))
 
 
 def show_growth(name: str, small: Run, large: Run) -> None:
