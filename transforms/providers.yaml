@@ -1,36 +1,37 @@
 # The transforms of beam_ssj for Beam YAML. A transform's `config` holds its Python arguments.
+# make_providers.py writes this file.
 - type: python
   transforms:
-    ReadDocuments: beam_ssj.ReadDocuments
-    WriteTable: beam_ssj.WriteTable
-    Tokenize: beam_ssj.Tokenize
-    FrequencyOrder: beam_ssj.FrequencyOrder
-    PrefixIndex: beam_ssj.PrefixIndex
-    PairwiseJoin: beam_ssj.PairwiseJoin
-    LshBlock: beam_ssj.LshBlock
-    SimilarityJoin: beam_ssj.SimilarityJoin
-    MatchRecords: beam_ssj.MatchRecords
+    AttachTexts: beam_ssj.AttachTexts
+    Authors: beam_ssj.Authors
     Cluster: beam_ssj.Cluster
-    Deduplicate: beam_ssj.Deduplicate
-    RemovePassages: beam_ssj.RemovePassages
-    Decontaminate: beam_ssj.Decontaminate
-    WatAnchors: beam_ssj.WatAnchors
     CountAnchors: beam_ssj.CountAnchors
     CountLinks: beam_ssj.CountLinks
-    LinkGraph: beam_ssj.LinkGraph
-    ReadCounts: beam_ssj.ReadCounts
-    ReadManifest: beam_ssj.ReadManifest
-    WatPages: beam_ssj.WatPages
-    RevisionDiff: beam_ssj.RevisionDiff
-    Authors: beam_ssj.Authors
-    Reconstruct: beam_ssj.Reconstruct
-    ReadDiffs: beam_ssj.ReadDiffs
-    AttachTexts: beam_ssj.AttachTexts
     CountTokens: beam_ssj.CountTokens
+    Decontaminate: beam_ssj.Decontaminate
+    Deduplicate: beam_ssj.Deduplicate
     EvaluateLsh: beam_ssj.EvaluateLsh
+    FrequencyOrder: beam_ssj.FrequencyOrder
+    LinkGraph: beam_ssj.LinkGraph
+    LshBlock: beam_ssj.LshBlock
+    MatchIndex: beam_ssj.MatchIndex
+    MatchRecords: beam_ssj.MatchRecords
+    PairwiseJoin: beam_ssj.PairwiseJoin
+    PrefixIndex: beam_ssj.PrefixIndex
+    ReadCounts: beam_ssj.ReadCounts
+    ReadDiffs: beam_ssj.ReadDiffs
+    ReadDocuments: beam_ssj.ReadDocuments
+    ReadManifest: beam_ssj.ReadManifest
+    Reconstruct: beam_ssj.Reconstruct
+    RemovePassages: beam_ssj.RemovePassages
+    RevisionDiff: beam_ssj.RevisionDiff
     ScorePairs: beam_ssj.ScorePairs
+    SimilarityJoin: beam_ssj.SimilarityJoin
     SweepLsh: beam_ssj.SweepLsh
+    Tokenize: beam_ssj.Tokenize
+    WatAnchors: beam_ssj.WatAnchors
+    WatPages: beam_ssj.WatPages
+    WriteIndex: beam_ssj.WriteIndex
     WriteRecords: beam_ssj.WriteRecords
     WriteReport: beam_ssj.WriteReport
-    WriteIndex: beam_ssj.WriteIndex
-    MatchIndex: beam_ssj.MatchIndex
+    WriteTable: beam_ssj.WriteTable

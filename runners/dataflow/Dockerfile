@@ -10,7 +10,7 @@ COPY beam_ssj beam_ssj
 RUN pip install --no-cache-dir ".[gcp,aws]"
 
 WORKDIR /template
-COPY runners/dataflow/launcher.py runners/dataflow/warm_up.py ./
+COPY runners/dataflow/*.py ./
 
 # Numba uses a cached kernel only on the CPU name and features that it was compiled for. Both are
 # fixed here, as the builder's differ from the workers'. The oldest N1 machines lack v3's AVX2.

@@ -1,7 +1,4 @@
-"""Prints metadata.json from the jobs' own options.
-
-python runners/dataflow/make_metadata.py > runners/dataflow/metadata.json
-"""
+"""Prints the Flex template's metadata, made from the jobs' own flags. `build` runs it."""
 
 import argparse
 import json

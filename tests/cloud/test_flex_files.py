@@ -7,6 +7,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 
 import pytest
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -22,15 +23,26 @@ def launcher(templates, monkeypatch):
 
 
 @pytest.fixture
-def parameters(templates):
-    listed = json.loads((templates / "metadata.json").read_text())["parameters"]
-    return {parameter["name"]: parameter for parameter in listed}
+def metadata(launcher):
+    return importlib.import_module("make_metadata").metadata()
 
 
-def test_the_metadata_is_that_of_the_real_options(templates, python):
-    made = python(templates / "make_metadata.py").stdout
-    advice = "run: python runners/dataflow/make_metadata.py > runners/dataflow/metadata.json"
-    assert (templates / "metadata.json").read_text() == made, advice
+@pytest.fixture
+def parameters(metadata):
+    return {parameter["name"]: parameter for parameter in metadata["parameters"]}
+
+
+def test_build_hands_gcloud_the_metadata_that_the_image_prints(templates, folder, metadata):
+    stand_ins = {
+        "docker": f'[ "$1" != run ] || exec {sys.executable} {templates}/make_metadata.py',
+        "gcloud": 'for last; do :; done\ncat "$last"',
+    }
+    for name, script in stand_ins.items():
+        (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+        (folder / name).chmod(0o755)
+    command = [templates / "build", "image", "gs://bucket/t.json"]
+    environment = os.environ | {"PATH": f"{folder}:{os.defpath}"}
+    assert json.loads(subprocess.check_output(command, env=environment)) == metadata
 
 
 def test_the_metadata_describes_choices_and_serves_every_job(parameters):
@@ -54,10 +66,10 @@ def test_run_hands_gcloud_any_value_whole(templates, folder):
     assert listed.split(separator) == ["job=join", *given]
 
 
-def test_the_metadata_fits_the_schema_of_the_service(templates, cloud_extra):
+def test_the_metadata_fits_the_schema_of_the_service(metadata, cloud_extra):
     from google.cloud.dataflow_v1beta3 import TemplateMetadata
 
-    parsed = TemplateMetadata.from_json((templates / "metadata.json").read_text())
+    parsed = TemplateMetadata.from_json(json.dumps(metadata))
     assert parsed.name and parsed.parameters
     assert all(each.name and each.label and each.help_text for each in parsed.parameters)
 

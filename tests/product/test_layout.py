@@ -10,7 +10,7 @@ import beam_ssj
 
 ROOT = Path(beam_ssj.__file__).parent
 FEATURES = ["dedup", "index", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
-LAYERS = ["transforms", "", "main", "cli", "frames", *FEATURES]
+LAYERS = ["", "main", "cli", "frames", *FEATURES]
 LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors", "version"]
 IO_LAYERS = ["", "write", "read", "formats", "storage"]
 TREES = {

@@ -2,15 +2,13 @@
 
 import json
 import re
+import runpy
 from collections import Counter
 from pathlib import Path
 
 import pytest
 import reference
-import yaml
 from apache_beam.yaml.main import run as run_yaml
-
-import beam_ssj
 
 CATALOGUE = Path(__file__).parents[2] / "transforms"
 PAIRS = [("1", "3"), ("1", "5"), ("2", "7"), ("3", "5"), ("4", "12"), ("6", "9")]
@@ -112,6 +110,6 @@ def test_each_pipeline_is_checked():
 
 
 def test_every_public_transform_is_listed():
-    (provider,) = yaml.safe_load((CATALOGUE / "providers.yaml").read_text())
-    public = {name for name in beam_ssj.__all__ if hasattr(getattr(beam_ssj, name), "expand")}
-    assert provider["transforms"] == {name: f"beam_ssj.{name}" for name in public}
+    made = runpy.run_path(str(CATALOGUE / "make_providers.py"))["providers"]()
+    listed = (CATALOGUE / "providers.yaml").read_text()
+    assert listed == made, "run: python transforms/make_providers.py"
