@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import unicodedata
 from fractions import Fraction
 
@@ -19,9 +20,69 @@ def words(text):
     return "".join(spaced).split()
 
 
+def _is_sign(character):
+    if "\u2500" <= character <= "\u259f" or character in "\ufffc\ufffd":
+        return False
+    is_emoji = "\U0001f000" <= character <= "\U0001faff" and not character.isalnum()
+    is_symbol = unicodedata.category(character) in ("Sm", "Sc", "So")
+    return is_emoji or is_symbol or character in "-!#%&*/@\\^()[]{}§·٪‰‱′"
+
+
+def _is_letter(character):
+    unspaced = unicodedata.name(character, "").startswith(("CJK", "HIRAGANA", "KATAKANA", "THAI"))
+    kind = unicodedata.category(character)[0]
+    return kind in "LMN" and character not in "0123456789" and (kind == "M" or not unspaced)
+
+
+def _is_punctuation(before, sign, after):
+    """Whether a sign is only punctuation between these texts."""
+    spaces = "".join(map(chr, range(33)))
+    if sign in "([{)]}":
+        outside = (" " + before.rstrip(spaces))[-1] if sign in "([{" else after.lstrip(spaces)[:1]
+        return outside in "()[]{}!" or not _is_sign(outside) or _HALF_FLAG.match(outside)
+    if sign == "!":
+        last, following = f" {before}"[-1], f"{after} "[0]
+        negates = not _is_letter(last) and (_is_letter(following) or following == "(")
+        return not (negates or following == "=" or last in "0123456789")
+    if sign.isascii() and before.endswith(sign * 3):
+        return True
+    if sign != "-":
+        return False
+    before, after = before.rstrip("-"), after.lstrip("-")
+    left, right = before.rstrip(spaces), after.lstrip(spaces)
+    a, b, c, d = map(_is_letter, f"  {left}"[-2:] + f"{right}  "[:2])
+    return (left == before) == (right == after) and b and c and (a or d)
+
+
+_HALF_FLAG = re.compile("[\U0001f1e6-\U0001f1ff]")
+_SELECTORS = "[\u180b-\u180d\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+
+
+def spelled_with_signs(text):
+    text = re.sub(f"{_SELECTORS}|\u200d", "", text).replace("\xb4", "'")
+    text = unicodedata.normalize("NFKC", re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹]", r"^\g<0>", text)).lower()
+    return re.sub("[\u2010-\u2015\u2212]", "-", text).translate(str.maketrans("⁄∕∗", "//*"))
+
+
+def symbols(text, words=words):
+    """The words and signs of a text."""
+    text, found, done = spelled_with_signs(text), [], 0
+    for match in re.finditer(rf"{_HALF_FLAG.pattern}{{2}}|[^\w\s]", text):
+        sign, (start, end) = match[0], match.span()
+        if _is_sign(sign[0]) and not _is_punctuation(text[:start], sign, text[end:]):
+            found, done = [*found, *words(text[done:start]), sign], end
+    return found + words(text[done:])
+
+
 def tokens(text, tokenizer="words", ngram=1, stopwords=(), words=words):
-    units = text.split() if tokenizer == "whitespace" else words(text)
-    units = [unit for unit in units if unit not in stopwords]
+    if tokenizer == "symbols":
+        units = symbols(text, words)
+    else:
+        units = text.split() if tokenizer == "whitespace" else words(text)
+        units = [re.sub(f"^{_SELECTORS}+", "", unit) for unit in units]
+    units = [unit for unit in units if unit and unit not in stopwords]
+    if tokenizer == "symbols" and not units and (parts := spelled_with_signs(text).split()):
+        units = [" ".join(parts)]
     glue = " "
     if tokenizer == "chars":
         units, glue = list(" ".join(units)), ""

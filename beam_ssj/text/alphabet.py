@@ -9,20 +9,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array, flags, string_buffers
+from beam_ssj.native.arrays import Array, flags, room_for, string_buffers
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.character_classes import (
     GRAPHEME,
+    HALF_FLAG,
     LETTER,
     MARK,
+    SELECTOR,
     SEPARATOR,
+    SIGN,
     UNSEEN,
     WORD_OF_ITS_OWN,
     Alphabet,
 )
+from beam_ssj.text.spelling import VARIATION_SELECTORS
 
 kernels = LazyModule("beam_ssj.text.kernels")
+punctuation_kernels = LazyModule("beam_ssj.text.punctuation_kernels")
 
 CODE_POINTS = 0x110000
 # U+30FC, the long-vowel mark, is shared by both kana and so belongs to neither script.
@@ -37,15 +42,24 @@ _MARKS_APART = (
     r"[\x{102B}\x{102C}\x{1038}\x{1062}-\x{1064}\x{1067}-\x{106D}\x{1083}\x{1087}-\x{108C}\x{108F}"
     r"\x{109A}-\x{109C}\x{1A61}\x{1A63}\x{1A64}\x{AA7B}\x{AA7D}\x{11720}\x{11721}]"
 )
+# Signs that Unicode files under punctuation or modifiers, and the blocks of emoji, which hold
+# some that are newer than Python's tables.
+_MORE_SIGNS = r"[-!#%&*/@\\^()\[\]{}§·٪‰‱′\x{1F000}-\x{1FAFF}]"
+# Box drawing, and the stand-ins for what was lost.
+_NO_SIGNS = r"[\x{2500}-\x{259F}\x{FFFC}\x{FFFD}]"
+_REGIONAL_INDICATORS = r"[\x{1F1E6}-\x{1F1FF}]"
+
+
+def _among(characters: list[str], pattern: str) -> Array:
+    return flags(pc.match_substring_regex(pa.array(characters), pattern))
 
 
 def _word_classes(characters: list[str]) -> Array:
-    def among(pattern: str) -> Array:
-        return flags(pc.match_substring_regex(pa.array(characters), pattern))
-
+    among = functools.partial(_among, characters)
     kinds = np.array([unicodedata.category(each)[0] for each in characters])
     first_that_holds = {
         SEPARATOR: ~np.isin(kinds, list("LMN")),
+        SELECTOR: among(VARIATION_SELECTORS),
         WORD_OF_ITS_OWN: among(_HAN_OR_KANA),
         GRAPHEME: among(_WITHOUT_SPACES) & (kinds == "L") | among(_MARKS_APART),
         MARK: kinds == "M",
@@ -53,9 +67,24 @@ def _word_classes(characters: list[str]) -> Array:
     return np.select(list(first_that_holds.values()), list(first_that_holds), LETTER)
 
 
+def _symbol_classes(characters: list[str]) -> Array:
+    among = functools.partial(_among, characters)
+    is_symbol = np.array([unicodedata.category(each) in ("Sm", "Sc", "So") for each in characters])
+    is_sign = is_symbol & ~among(_NO_SIGNS) | among(_MORE_SIGNS)
+    words = _word_classes(characters)
+    classes = np.where(is_sign & (words == SEPARATOR), SIGN, words)
+    return np.where(among(_REGIONAL_INDICATORS), HALF_FLAG, classes)
+
+
+def _whitespace_classes(characters: list[str]) -> Array:
+    classes = np.where([each.isspace() for each in characters], SEPARATOR, LETTER)
+    return np.where(_among(characters, VARIATION_SELECTORS), SELECTOR, classes)
+
+
 _CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {
     "words": _word_classes,
-    "whitespace": lambda characters: np.array([not each.isspace() for each in characters]),
+    "symbols": _symbol_classes,
+    "whitespace": _whitespace_classes,
     "ready": lambda characters: np.array([each != READY_TOKEN for each in characters]),
 }
 _learning = threading.Lock()
@@ -66,13 +95,17 @@ def _ascii_alphabet(name: str) -> Alphabet:
     characters = [chr(code) for code in range(128)]
     classes = np.full(CODE_POINTS, UNSEEN, np.uint8)
     classes[:128] = _CLASSIFIERS[name](characters)
-    edges = np.flatnonzero(np.diff(classes[:128] == LETTER, prepend=False, append=False))
-    runs = np.resize(edges.reshape(-1, 2), (3, 2)).astype(np.uint8)  # no alphabet has more
-    return Alphabet(classes, runs, name == "words")
+    letters, signs = (_ranges_of(classes[:128] == kind) for kind in (LETTER, SIGN))
+    return Alphabet(classes, letters, signs, lowers_ascii=name in ("words", "symbols"))
+
+
+def _ranges_of(is_member: Array) -> Array:
+    edges = np.flatnonzero(np.diff(is_member, prepend=False, append=False))
+    return edges.reshape(-1, 2).astype(np.uint8)
 
 
 def points_beyond_ascii(texts: pa.Array) -> Array:
-    """The distinct ones."""
+    """The distinct code points of the texts, without those of ASCII."""
     content, offsets = string_buffers(texts)
     content = content[offsets[0] : offsets[-1]]
     # Few texts need four bytes for a character, and the whole table costs more than a short text.
@@ -92,3 +125,15 @@ def alphabet_for(name: str, points: Array) -> Alphabet:
         if len(unseen):
             alphabet.classes[unseen] = _CLASSIFIERS[name](list(map(chr, unseen.tolist())))
     return alphabet
+
+
+def without_punctuation(content: Array, offsets: Array, alphabet: Alphabet) -> tuple[Array, Array]:
+    """The texts' bytes and offsets, with a separator for each sign that is only punctuation."""
+    content, offsets = content[offsets[0] : offsets[-1]], offsets - offsets[0]
+    if not len(alphabet.ascii_signs):
+        return content, offsets
+    out = room_for(len(content), np.uint8)
+    out[:] = content
+    punctuation_kernels.blank_punctuation(content, offsets, alphabet, out)
+    out.flags.writeable = False  # like Arrow's bytes, so that the kernels are compiled only once
+    return out, offsets

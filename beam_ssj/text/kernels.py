@@ -16,9 +16,10 @@ from beam_ssj.native.instructions import (
 from beam_ssj.native.scanning import character_at
 from beam_ssj.text.character_classes import (
     ASK,
-    GRAPHEME,
+    HALF_FLAG,
     LETTER,
     MARK,
+    SELECTOR,
     SEPARATOR,
     WORD_OF_ITS_OWN,
     Alphabet,
@@ -31,7 +32,7 @@ _FIRST_LEAD, _PAST_LEADS = 0xC0, 0xF8  # the first bytes of all other characters
 
 @step
 def _ascii_run(content: Array, at: int) -> Any:
-    """How many bytes of ASCII to take in one stride. None where a stride would pass the end."""
+    """Counts the ASCII bytes that one stride can take, which is 0 where it would pass the end."""
     if content[at] >= _PAST_ASCII or at + STRIDE > len(content):
         return 0
     return trailing_zeros(~bytes_within(content, at, 0, _PAST_ASCII))
@@ -55,7 +56,7 @@ def mark_points(content: Array, occurs: Array) -> None:
 def respell(
     content: Array, offsets: Array, spellings: Array, out: Array, ends: Array, is_left: Array
 ) -> None:
-    """Copy the texts in the spelling of the table. One with a character that has none is left.
+    """Copy the texts in the table's spelling, and flag those with a character that it lacks.
 
     Writes up to STRIDE bytes past the last text.
     """
@@ -91,26 +92,43 @@ def _low_bits(count: Any) -> Any:
 
 
 @step
-def _ascii_letters(content: Array, at: int, ranges: Array) -> Any:
-    """A mask of the next STRIDE bytes."""
-    letters = uint64(0)
-    for number in range(3):
-        letters |= bytes_within(content, at, ranges[number, 0], ranges[number, 1])
-    return letters
+def bytes_among(content: Array, at: int, ranges: Array) -> Any:
+    """A mask of the next STRIDE bytes: which lie in one of the ranges."""
+    found = uint64(0)
+    for number in range(len(ranges)):
+        found |= bytes_within(content, at, ranges[number, 0], ranges[number, 1])
+    return found
 
 
 @kernel
-def bound_words(content: Array, ascii_letters: Array) -> tuple[int, int]:
-    """At least the number of words in one text, and of their bytes."""
-    words = letter_bytes = len(content) % STRIDE
+def bound_words(content: Array, alphabet: Alphabet) -> tuple[int, int]:
+    """Upper bounds on the number of words in one text, and on the number of their bytes."""
+    words = word_bytes = len(content) % STRIDE
     carried = uint64(0)
     for at in range(0, len(content) - STRIDE + 1, STRIDE):
-        letters = _ascii_letters(content, at, ascii_letters)
-        words += popcount(letters & ~(letters << uint64(1) | carried))
+        letters = bytes_among(content, at, alphabet.ascii_letters)
+        signs = bytes_among(content, at, alphabet.ascii_signs)
+        words += popcount(letters & ~(letters << uint64(1) | carried) | signs)
         words += popcount(bytes_within(content, at, _FIRST_LEAD, _PAST_LEADS))
-        letter_bytes += popcount(letters | bytes_within(content, at, _PAST_ASCII, _PAST_LEADS))
+        beyond_ascii = bytes_within(content, at, _PAST_ASCII, _PAST_LEADS)
+        word_bytes += popcount(letters | signs | beyond_ascii)
         carried = letters >> uint64(STRIDE - 1)
-    return words, letter_bytes
+    return words, word_bytes
+
+
+@step
+def _next_state(kind: Any, in_word: Any) -> tuple[Any, Any]:
+    """Whether a character continues the open word, and the class of the word that holds it.
+
+    `in_word` is the class of the open word, or SEPARATOR if there is none.
+    """
+    if kind == MARK:
+        return in_word != SEPARATOR, in_word or LETTER
+    if kind == SELECTOR:
+        return in_word != SEPARATOR, in_word
+    if kind == in_word == HALF_FLAG:
+        return True, WORD_OF_ITS_OWN
+    return kind == in_word == LETTER, min(kind, WORD_OF_ITS_OWN)
 
 
 @step
@@ -127,13 +145,15 @@ def _split_ascii(
 ) -> tuple[int, int, int, Any]:  # fmt: skip
     """Copy the words of up to STRIDE bytes of ASCII. Masks have a bit a byte."""
     usable = min(trailing_zeros(~bytes_within(content, at, 0, _PAST_ASCII)), stop - at)
-    letters = _ascii_letters(content, at, alphabet.ascii_letters) & _low_bits(usable)
+    letters = bytes_among(content, at, alphabet.ascii_letters) & _low_bits(usable)
+    signs = bytes_among(content, at, alphabet.ascii_signs) & _low_bits(usable)
     past_capitals = _PAST_CAPITAL_Z if alphabet.lowers_ascii else _CAPITAL_A
     # Branch-free, since this is as good as random: a word ended just before these bytes.
     _end_word(out, written, words)
     has_ended: Any = in_word & int64(~letters & uint64(1))
     written, words = written + has_ended, words + has_ended
-    firsts, pasts = letters & ~(letters << uint64(1)), ~letters & letters << uint64(1)
+    firsts = letters & ~(letters << uint64(1)) | signs
+    pasts = ~letters & letters << uint64(1) | signs << uint64(1)
     while firsts:
         first = trailing_zeros(firsts)
         capitals = bytes_within(content, at + first, _CAPITAL_A, past_capitals)
@@ -152,20 +172,14 @@ def split_words(content: Array, offsets: Array, alphabet: Alphabet, out: Words) 
     for document in range(len(offsets) - 1):
         at, stop, in_word = offsets[document], offsets[document + 1], SEPARATOR
         while at < stop:
-            if (
-                content[at] < _PAST_ASCII
-                and in_word != GRAPHEME
-                and at + 2 * STRIDE <= len(content)
-            ):
+            if content[at] < _PAST_ASCII and in_word <= LETTER and at + 2 * STRIDE <= len(content):
                 at, written, words, in_word = _split_ascii(
                     content, at, stop, alphabet, out, written, words, in_word
                 )
                 continue
             point, length = character_at(content, at)
-            kind: Any = int64(alphabet.classes[point])
-            if kind == MARK:
-                kind = in_word or LETTER
-            elif in_word and not kind == in_word == LETTER:
+            goes_on, kind = _next_state(int64(alphabet.classes[point]), in_word)
+            if in_word and not goes_on:
                 written, words = _end_word(out, written, words)
             if kind != SEPARATOR:
                 for index in range(length):
@@ -182,9 +196,32 @@ def split_words(content: Array, offsets: Array, alphabet: Alphabet, out: Words) 
         out.offsets[document + 1] = words
 
 
+@step
+def _locate_ascii(
+    content: Array, at: int, run: int, alphabet: Alphabet, edges: Array, count: int, in_word: Any
+) -> tuple[int, Any]:
+    """Note the edges in a run of up to STRIDE bytes of ASCII."""
+    letters = bytes_among(content, at, alphabet.ascii_letters)
+    signs = bytes_among(content, at, alphabet.ascii_signs)
+    changes = letters ^ (letters << uint64(1) | uint64(in_word))
+    places = (changes | signs) & _low_bits(run)
+    while places:
+        place = trailing_zeros(places)
+        places &= places - uint64(1)
+        # Branch-free: an edge that is not counted is overwritten by the next.
+        edges[uint64(count)] = at + place
+        count += int64(changes >> uint64(place) & uint64(1))
+        edges[uint64(count)], edges[uint64(count + 1)] = at + place, at + place + 1
+        count += 2 * int64(signs >> uint64(place) & uint64(1))
+    return count, int64(letters >> uint64(run - 1) & uint64(1))
+
+
 @kernel
 def locate_words(content: Array, offsets: Array, alphabet: Alphabet, edges: Array) -> int:
-    """Note where each word of `split_words` starts and ends, in turn. Returns how many edges."""
+    """Note where each word of `split_words` starts and ends, in turn. Returns how many edges.
+
+    Needs room for two more.
+    """
     count = 0
     for document in range(len(offsets) - 1):
         at, stop = offsets[document], offsets[document + 1]
@@ -192,25 +229,18 @@ def locate_words(content: Array, offsets: Array, alphabet: Alphabet, edges: Arra
         while at < stop:
             run = min(_ascii_run(content, at), stop - at)
             if run > 0 and in_word <= LETTER:
-                letters = _ascii_letters(content, at, alphabet.ascii_letters)
-                changes = (letters ^ (letters << uint64(1) | uint64(in_word))) & _low_bits(run)
-                while changes:
-                    edges[uint64(count)] = at + trailing_zeros(changes)
-                    changes &= changes - uint64(1)
-                    count += 1
-                at, in_word = at + run, int64(letters >> uint64(run - 1) & uint64(1))
+                count, in_word = _locate_ascii(content, at, run, alphabet, edges, count, in_word)
+                at += run
                 continue
             point, length = character_at(content, at)
-            kind: Any = int64(alphabet.classes[point])
-            goes_on = in_word and (kind == MARK or kind == in_word == LETTER)
-            if not goes_on:
-                if in_word:
-                    edges[count], count = at, count + 1
-                if kind != SEPARATOR:
-                    edges[count], count = at, count + 1
-                if kind == WORD_OF_ITS_OWN:
-                    edges[count], count = at + length, count + 1
-                in_word = LETTER if kind == MARK else SEPARATOR if kind == WORD_OF_ITS_OWN else kind
+            goes_on, kind = _next_state(int64(alphabet.classes[point]), in_word)
+            if in_word and not goes_on:
+                edges[count], count = at, count + 1
+            if kind != SEPARATOR and not goes_on:
+                edges[count], count = at, count + 1
+            if kind == WORD_OF_ITS_OWN:
+                edges[count], count = at + length, count + 1
+            in_word = SEPARATOR if kind == WORD_OF_ITS_OWN else kind
             at += length
         if in_word:
             edges[count], count = stop, count + 1

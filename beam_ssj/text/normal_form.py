@@ -17,6 +17,7 @@ from beam_ssj.native.arrays import Array, binary_array, string_array, string_buf
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.alphabet import CODE_POINTS, points_beyond_ascii
 from beam_ssj.text.character_classes import ASK
+from beam_ssj.text.spelling import TAGS
 
 kernels = LazyModule("beam_ssj.text.kernels")
 
@@ -26,11 +27,11 @@ _learning = threading.Lock()
 
 
 def depends_on_neighbours(character: str) -> bool:
-    """Whether it can compose or swap with what precedes it, or is a sigma, which can be final."""
+    """Whether it can compose or swap with what precedes it, name a flag, or be a final sigma."""
     parts = unicodedata.normalize("NFKD", character)
     kind, first = unicodedata.category(parts[0])[0], ord(parts[0])
     composes = first in _HANGUL_VOWELS_AND_FINALS or (kind == "L" and first in _RARE_SCRIPTS)
-    return kind == "M" or composes or "σ" in parts.casefold()
+    return kind == "M" or composes or first in TAGS or "σ" in parts.casefold()
 
 
 class NormalForm:

@@ -10,7 +10,12 @@ import pyarrow.compute as pc
 
 from beam_ssj.native.arrays import Array, binary_array, string_array, string_buffers
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.text.alphabet import CODE_POINTS, alphabet_for, points_beyond_ascii
+from beam_ssj.text.alphabet import (
+    CODE_POINTS,
+    alphabet_for,
+    points_beyond_ascii,
+    without_punctuation,
+)
 from beam_ssj.text.normal_form import depends_on_neighbours
 
 kernels = LazyModule("beam_ssj.text.kernels")
@@ -52,7 +57,8 @@ class WordSpans:
             content, points = string_buffers(pieces)[0], points_beyond_ascii(pieces)
             offsets = self._alignment.normal_place(offsets)
         classes = alphabet_for(alphabet, points)
-        most = kernels.bound_words(content[: offsets[-1]], classes.ascii_letters)[0] + len(texts)
+        content, offsets = without_punctuation(content, offsets, classes)
+        most = kernels.bound_words(content, classes)[0] + len(texts) + 1
         edges = np.empty(2 * most, np.int64)
         self._edges = edges[: kernels.locate_words(content, offsets, classes, edges)]
         # Text i has the words offsets[i] to offsets[i + 1].

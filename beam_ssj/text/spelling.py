@@ -10,6 +10,17 @@ _INVISIBLE = re.compile(
     "[\xad\u061c\u180e\u200c-\u200f\u202a-\u202e\u2060-\u2064\u2066-\u206f\ufeff\ufff9-\ufffb"
     "\U00013430-\U0001343f\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0001\U000e0020-\U000e007f]"
 )
+VARIATION_SELECTORS = "[\u180b-\u180d\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]"
+# The flags of England, Scotland and Wales are a black flag, and a name in invisible tags.
+TAGS = range(0xE0020, 0xE0080)
+_FLAG_NAME = re.compile("(?<=\U0001f3f4)([\U000e0030-\U000e007a]+)\U000e007f")
+# NFKC would make "2³" the number 23, and put an accent that was typed as an apostrophe in a word.
+_BEFORE_NFKC = {"\xb4": "'"} | {raised: f"^{digit}" for digit, raised in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")}
+_ASCII_SIGNS = dict.fromkeys("\u2010\u2012\u2013\u2014\u2015\u2212", "-") | {
+    "\u2044": "/",
+    "\u2215": "/",
+    "\u2217": "*",
+}
 # Small letters that share their capital with another: dotless i, iota below, old Cyrillic forms.
 _SECOND_SMALL_LETTER = re.compile("[\u0131\u0345\u1c80-\u1c88]")
 _GREEK = "[\u0300-\u036f\u0386-\u03f5\u1f00-\u1fff]"
@@ -21,8 +32,8 @@ _ACCENTS = re.compile(
     "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7"  # Hebrew
     "\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4\u06e7\u06e8\u06ea-\u06ed"  # Arabic
     "\u08ca-\u08e1\u08e3-\u08ff\u0711\u0730-\u074a"  # more Arabic, and Syriac
-    "\u0640\u07fa"  # strokes that only stretch a word
-    "\u180b-\u180d\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef]"  # variation selectors
+    "\u0640\u07fa]"  # strokes that only stretch a word
+    f"|{VARIATION_SELECTORS}"
 )
 _LATIN_BEYOND_ASCII = re.compile("[\xc0-\u02af\u1d00-\u1eff\u2c60-\u2c7f\ua720-\ua7ff]")
 _LATIN_NAME = re.compile(r"LATIN (SMALL|CAPITAL) (?:LETTER|LIGATURE) (.+?)(?: BAR| WITH .+)?")
@@ -46,7 +57,30 @@ def unaccented(text: str) -> str:
 
 
 def folded(text: str) -> str:
+    """In small letters and without accents."""
     return unaccented(lowered(text).casefold())
+
+
+def lowered_with_signs(text: str) -> str:
+    """Like `lowered`, with one spelling for each sign and emoji."""
+    text = _FLAG_NAME.sub(_spelled_out, re.sub(VARIATION_SELECTORS, "", text))
+    return _replaced(lowered(_replaced(text, _BEFORE_NFKC)), _ASCII_SIGNS)
+
+
+def folded_with_signs(text: str) -> str:
+    """Like `folded`, with one spelling for each sign and emoji."""
+    return unaccented(lowered_with_signs(text).casefold())
+
+
+def _spelled_out(flag_name: re.Match[str]) -> str:
+    return "".join(chr(ord(tag) & 0x7F) for tag in flag_name[1]) + " "
+
+
+def _replaced(text: str, spellings: dict[str, str]) -> str:
+    """For a few characters this is many times faster than `str.translate`."""
+    for character, spelling in spellings.items():
+        text = text.replace(character, spelling)
+    return text
 
 
 @functools.cache

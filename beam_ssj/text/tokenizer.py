@@ -11,20 +11,28 @@ from beam_ssj.native.arrays import Array, flags, offsets_of, room_for, string_bu
 from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.text.alphabet import alphabet_for, points_beyond_ascii
+from beam_ssj.text.alphabet import alphabet_for, points_beyond_ascii, without_punctuation
 from beam_ssj.text.character_classes import Alphabet, Words
 from beam_ssj.text.normal_form import normal_form
 from beam_ssj.text.spans import WordSpans
-from beam_ssj.text.spelling import folded, lowered, unaccented
+from beam_ssj.text.spelling import (
+    folded,
+    folded_with_signs,
+    lowered,
+    lowered_with_signs,
+    unaccented,
+)
 from beam_ssj.text.tokens import Tokens
 
 kernels = LazyModule("beam_ssj.text.kernels")
 
-TOKENIZERS = ("words", "whitespace", "chars")
+TOKENIZERS = ("words", "symbols", "whitespace", "chars")
 # By alphabet, and whether accents are folded.
 _RULES = {
     ("words", False): lowered,
     ("words", True): folded,
+    ("symbols", False): lowered_with_signs,
+    ("symbols", True): folded_with_signs,
     ("whitespace", False): None,
     ("whitespace", True): unaccented,
 }
@@ -40,14 +48,12 @@ class Tokenizer:
         stopwords: Iterable[str] = (),
         fold_accents: bool = False,
     ) -> None:
-        self._alphabet = "whitespace" if name == "whitespace" else "words"
+        self._alphabet = "words" if name == "chars" else name
         self._rule = _RULES[self._alphabet, bool(fold_accents)]
         self._by_character = name == "chars"
         self._ngram = ngram
         listed = pa.array(list(stopwords), pa.large_string())
-        self._stopwords = (
-            self._split(listed, listed, self._alphabet).hashes() if len(listed) else ()
-        )
+        self._stopwords = self.words(listed).hashes() if len(listed) else ()
 
     def tokenize(self, ids: pa.Array, texts: pa.Array) -> Iterator[Tokens]:
         """The tokens of the plain texts, then of those that hold ready tokens."""
@@ -61,6 +67,8 @@ class Tokenizer:
                 units = _keep(units, ~np.isin(units.hashes(), self._stopwords))
             if self._by_character and alphabet != "ready":
                 units = _characters(units)
+            if alphabet == "symbols":
+                units = self._whole_if_empty(units, columns[1])
             yield replace(units, width=self._ngram)
 
     def words(self, texts: pa.Array) -> Tokens:
@@ -68,7 +76,7 @@ class Tokenizer:
         return self._split(texts, texts, self._alphabet)
 
     def spans(self, texts: pa.Array) -> WordSpans:
-        """Where those lie in the texts."""
+        """Where the words of `words` lie in the texts as they were written."""
         return WordSpans(texts, self._alphabet, self._rule)
 
     def _split(self, ids: pa.Array, texts: pa.Array, alphabet: str) -> Tokens:
@@ -78,11 +86,21 @@ class Tokenizer:
             points = points_beyond_ascii(texts)
         return _words(ids, texts, alphabet_for(alphabet, points))
 
+    def _whole_if_empty(self, words: Tokens, texts: pa.Array) -> Tokens:
+        """Makes a text without tokens, such as "?!", one token, so that its copies are found."""
+        rows = np.flatnonzero(np.diff(words.unit_offsets) == 0)
+        if not len(rows):
+            return words
+        normal, points = normal_form(self._rule)(texts.take(rows))
+        parts = _words(normal, pc.ascii_lower(normal), alphabet_for("whitespace", points))
+        has_text = np.diff(parts.unit_offsets) > 0
+        return _with_whole_texts(words, rows[has_text], parts) if has_text.any() else words
+
 
 def _words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
     """The words, laid out with one space after each, so that a shingle is a span too."""
-    content, offsets = string_buffers(texts)
-    count, size = kernels.bound_words(content[offsets[0] : offsets[-1]], alphabet.ascii_letters)
+    content, offsets = without_punctuation(*string_buffers(texts), alphabet)
+    count, size = kernels.bound_words(content, alphabet)
     count += len(texts) + 2  # the end of a text may cut a word in two
     out = room_for(size + count + kernels.STRIDE + PADDING, np.uint8)
     starts, ends = room_for(2 * count, np.int64).reshape(2, -1)
@@ -97,6 +115,17 @@ def _keep(words: Tokens, kept: Array) -> Tokens:
     content = words.content[np.repeat(np.append(kept, True), np.append(widths, PADDING))]
     bounds = offsets_of(widths[kept])
     return Tokens(words.ids, offsets_of(kept)[words.offsets], content, bounds[:-1], bounds[1:] - 1)
+
+
+def _with_whole_texts(words: Tokens, rows: Array, parts: Tokens) -> Tokens:
+    """Gives each of these empty rows one word: all of the next text in `parts` that has any."""
+    sizes = np.diff(np.append(parts.starts, parts.ends[-1] + 1)[np.unique(parts.unit_offsets)])
+    widths, before = words.ends - words.starts + 1, words.unit_offsets[rows]
+    places = np.repeat(offsets_of(widths)[before], sizes)
+    content = np.insert(words.content, places, parts.content[:-PADDING])
+    bounds = offsets_of(np.insert(widths, before, sizes))
+    offsets = words.unit_offsets + offsets_of(np.bincount(rows, minlength=len(words)))
+    return Tokens(words.ids, offsets, content, bounds[:-1], bounds[1:] - 1)
 
 
 def _characters(words: Tokens) -> Tokens:

@@ -117,7 +117,8 @@ class Tokenize(Transform):
         rows | Tokenize(id="url", text=lambda row: row["title"] + " " + row["body"])
 
     Args:
-        tokenizer: "words", "whitespace", "chars", or a function from a text to its tokens.
+        tokenizer: "words", "symbols", "whitespace", "chars", or a function from a text to its
+            tokens.
         ngram: join each run of this many tokens into one shingle.
         stopwords: words to drop before shingling, or the path of a file of them.
         encoding: of that file.

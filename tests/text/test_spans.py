@@ -33,6 +33,17 @@ def test_a_span_is_the_word_as_written():
     ]
 
 
+def test_every_symbol_has_a_span():
+    tokenizer, rng = Tokenizer("symbols"), random.Random(1)
+    assert spelled(tokenizer, ["Well-known: x−2³ ❤\ufe0f🇸🇪!"]) == [
+        ["Well", "known", "x", "−", "2", "³", "³", "❤\ufe0f", "🇸🇪"]
+    ]
+    pieces = [*PIECES, *"--!()+*—´²🇸🇪\ufe0f🏴", "====", "🏴\U000e0067\U000e007f", "\U000e0067"]
+    texts = ["".join(rng.choices(pieces, k=rng.randint(0, 12))) for _ in range(3000)]
+    words = tokenizer.words(pa.array(texts, pa.large_string()))
+    assert list(map(len, spelled(tokenizer, texts))) == np.diff(words.offsets).tolist()
+
+
 @pytest.mark.parametrize(
     ("name", "folds"), [("words", False), ("words", True), ("whitespace", False)]
 )

@@ -10,7 +10,7 @@ import reference
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.normal_form import depends_on_neighbours, normal_form
-from beam_ssj.text.spelling import folded, lowered, unaccented
+from beam_ssj.text.spelling import folded, lowered, lowered_with_signs, unaccented
 from beam_ssj.text.tokenizer import Tokenizer
 
 CHARACTERS = "abAB1 \t\n_'-,.éÉ\u0301ßİΣσﬁＡ²½\u00a0\u2003\x1f中文かカーب\u064eहि😀𠀀\ufdfa\0"
@@ -86,7 +86,7 @@ def test_tokens_are_those_of_plain_python(name, ngram, stopwords):
     assert tokenize(texts, name, ngram, stopwords) == expected
 
 
-@pytest.mark.parametrize("name", ["words", "whitespace"])
+@pytest.mark.parametrize("name", ["words", "symbols", "whitespace"])
 def test_long_ascii_runs_are_cut_like_any_other_text(name):
     rng, every_code = random.Random(2), list(map(chr, range(128)))
     parts = [*every_code, "é", "中", "Word" * 40, " " * 70, *["plain words "] * 60]
@@ -101,7 +101,7 @@ def test_the_densest_texts_fit_their_buffers(text):
     assert tokenize([text, text]) == [plain_tokens(text)] * 2
 
 
-@pytest.mark.parametrize("rule", [lowered, folded, unaccented])
+@pytest.mark.parametrize("rule", [lowered, folded, unaccented, lowered_with_signs])
 def test_batches_are_normalised_as_single_texts_are(rule):
     rng = random.Random(3)
     changing = [character for character in ASSIGNED if rule(character) != character]
@@ -182,6 +182,55 @@ def test_capitals_equal_small_letters_wherever_one_letter_maps_to_one(fold_accen
 )
 def test_folding_accents(name, text, tokens):
     assert tokenize([text], name, 1, (), True) == [tokens.split()]
+
+
+@pytest.mark.parametrize(("ngram", "stopwords"), [(1, ()), (3, ("a", "ab", "+"))])
+def test_symbols_are_those_of_plain_python(ngram, stopwords):
+    rng = random.Random(ngram)
+    parts = [*"aB1   \n---!!()[]{}=+*.,?'é中²½−—€×😀🏽🇸🇪\ufe0f\u200d─", "ab", "Word", "====="]
+    lengths = [rng.choice([0, 1, 2, 3, 10, 150]) for _ in range(1500)]
+    texts = ["".join(rng.choices(parts, k=length)) for length in lengths]
+    expected = [reference.tokens(text, "symbols", ngram, stopwords) for text in texts]
+    assert tokenize(texts, "symbols", ngram, stopwords) == expected
+
+
+@pytest.mark.parametrize("fold_accents", [False, True])
+def test_signs_that_change_a_meaning_are_tokens(fold_accents):
+    england, wales = (
+        "🏴" + "".join(chr(0xE0000 + ord(letter)) for letter in f"{name}\x7f")
+        for name in ("gbeng", "gbwls")
+    )
+    cases = {
+        "Solve: 3x-5 <= 20.": "solve 3x - 5 < = 20",
+        "C++, C#; $5 or 5€, 5%": "c + + c # $ 5 or 5 € 5 %",
+        "“Well-known” — isn´t it -- so? Yes!": "well known - isn t it so yes",
+        "x-y, x − y, return -x, –5, 温度-5": "x - y x - y return - x - 5 温 度 - 5",
+        "if (!done && a != 5!)": "if ! done & & a ! = 5 !",
+        "(a+b)*c (see above) 2^{n}": "a + b ) * c see above 2 ^ { n",
+        "2³ ½ a≠b": "2 ^ 3 1 / 2 a ≠ b",
+        "Title\n==========\n──────": "title = = =",
+        "❤\ufe0fyou👍🏽🇸🇪🇪🇸\U0001fae8": "❤ you 👍 🏽 🇸🇪 🇪🇸 \U0001fae8",
+        f"{england}{wales}go": "🏴 gbeng 🏴 gbwls go",
+        "+" * 3 + "-+" * 999: "+ + + " + "- + " * 999,
+    }
+    found = tokenize(list(cases), "symbols", 1, (), fold_accents)
+    assert found == [tokens.split() for tokens in cases.values()]
+
+
+def test_a_text_without_symbols_is_one_token_unless_it_is_blank():
+    texts = ["?!", "", "a", " ...\n  ... ", " \n", "\ufe0f", "The", "b"]
+    expected = [["?!"], [], ["a"], ["... ..."], [], [], ["the"], ["b"]]
+    assert tokenize(texts, "symbols", 5, ["the"]) == expected
+
+
+@pytest.mark.parametrize("name", ["words", "symbols", "whitespace", "chars"])
+def test_a_variation_selector_is_no_word(name):
+    texts = ["\ufe0f", "a \ufe0e\ufe0f b", "\U000e0100a \u180b"]
+    assert tokenize(texts, name) == tokenize(["", "a b", "a"], name)
+
+
+def test_a_variation_selector_leaves_the_words_beside_it_as_they_were_stored():
+    assert tokenize(["❤\ufe0flove 葛\U000e0100 ᠠ\u180bᠠ"]) == [["love", "葛", "ᠠ\u180bᠠ"]]
 
 
 def test_stopwords_are_folded_too():

@@ -1,0 +1,156 @@
+"""The kernel that tells a sign from punctuation, where one character can be either.
+
+docs/tokens.md gives the rules. `start` and `stop` are the bounds of the text that is looked at.
+"""
+
+from typing import Any
+
+from numpy import uint64
+
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.instructions import STRIDE, bytes_within, trailing_zeros
+from beam_ssj.native.scanning import character_at
+from beam_ssj.text.character_classes import LETTER, MARK, SIGN, Alphabet
+from beam_ssj.text.kernels import bytes_among
+
+_SPACE, _BANG, _DASH, _EQUALS, _ZERO, _NINE = b" !-=09"
+_OPENING, _CLOSING = tuple(b"([{"), tuple(b")]}")
+_LONGEST_OPERATOR = 3  # as in "===". A longer run draws a line.
+_BLANK = ord(",")
+
+
+@step
+def _is_one_of(point: Any, three: tuple[int, ...]) -> Any:
+    return (point == three[0]) | (point == three[1]) | (point == three[2])
+
+
+@step
+def _point_before(content: Array, at: int, start: int) -> tuple[Any, int]:
+    """The character that ends here, and its place. Beyond the text there are spaces."""
+    if at <= start:
+        return _SPACE, start
+    at -= 1
+    while content[at] & 0xC0 == 0x80:
+        at -= 1
+    return character_at(content, at)[0], at
+
+
+@step
+def _point_from(content: Array, at: int, stop: int) -> tuple[Any, int]:
+    """The character that starts here, and the place after it."""
+    if at >= stop:
+        return _SPACE, stop
+    point, length = character_at(content, at)
+    return point, at + length
+
+
+@step
+def _before_spaces(content: Array, at: int, start: int) -> int:
+    while at > start and content[at - 1] <= _SPACE:
+        at -= 1
+    return at
+
+
+@step
+def _after_spaces(content: Array, at: int, stop: int) -> int:
+    while at < stop and content[at] <= _SPACE:
+        at += 1
+    return at
+
+
+@step
+def _is_letter(point: Any, classes: Array) -> Any:
+    return (classes[point] == LETTER or classes[point] == MARK) and not _ZERO <= point <= _NINE
+
+
+@step
+def _is_operator(point: Any, classes: Array) -> Any:
+    is_bracket = _is_one_of(point, _OPENING) | _is_one_of(point, _CLOSING)
+    return (classes[point] == SIGN) & ~is_bracket & (point != _BANG)
+
+
+@step
+def _joins_words(
+    content: Array, first: int, past: int, start: int, stop: int, classes: Array
+) -> Any:
+    """Whether these dashes are a hyphen or a pause: "well-known", but not "x-y" or "return -x"."""
+    left, right = _before_spaces(content, first, start), _after_spaces(content, past, stop)
+    if (left < first) != (right > past):
+        return False
+    before, left = _point_before(content, left, start)
+    after, right = _point_from(content, right, stop)
+    if not (_is_letter(before, classes) and _is_letter(after, classes)):
+        return False
+    before, after = _point_before(content, left, start)[0], _point_from(content, right, stop)[0]
+    return _is_letter(before, classes) or _is_letter(after, classes)
+
+
+@step
+def _negates_or_multiplies(content: Array, at: int, start: int, stop: int, classes: Array) -> Any:
+    """Whether this "!" is an operator, as in "a != b", "!done" and "5!"."""
+    before, after = _point_before(content, at, start)[0], _point_from(content, at + 1, stop)[0]
+    if after == _EQUALS or _ZERO <= before <= _NINE:
+        return True
+    return not _is_letter(before, classes) and (_is_letter(after, classes) or after == _OPENING[0])
+
+
+@step
+def _blank_if_punctuation(
+    content: Array, at: int, start: int, stop: int, classes: Array, out: Array
+) -> None:
+    sign = content[at]
+    if _is_one_of(sign, _OPENING):
+        before = _point_before(content, _before_spaces(content, at, start), start)[0]
+        out[at] = sign if _is_operator(before, classes) else _BLANK
+    elif _is_one_of(sign, _CLOSING):
+        after = _point_from(content, _after_spaces(content, at + 1, stop), stop)[0]
+        out[at] = sign if _is_operator(after, classes) else _BLANK
+    elif sign == _BANG:
+        out[at] = sign if _negates_or_multiplies(content, at, start, stop, classes) else _BLANK
+    elif classes[sign] == SIGN:
+        repeats = 0
+        while repeats < _LONGEST_OPERATOR and at - repeats > start:
+            if content[at - repeats - 1] != sign:
+                break
+            repeats += 1
+        if repeats == _LONGEST_OPERATOR:
+            out[at] = _BLANK
+        elif sign == _DASH and repeats == 0:
+            past = at + 1
+            while past < stop and content[past] == _DASH:
+                past += 1
+            if _joins_words(content, at, past, start, stop, classes):
+                for dash in range(at, past):
+                    out[dash] = _BLANK
+
+
+@step
+def _doubtful(content: Array, at: int, ascii_signs: Array) -> Any:
+    """A mask of the next STRIDE bytes, with at least the signs that may be punctuation."""
+    signs = found = bytes_among(content, at, ascii_signs)
+    for back in range(1, _LONGEST_OPERATOR + 1):
+        found &= ~(~signs << uint64(back))
+    for sign in (_BANG, _DASH, *_OPENING, *_CLOSING):
+        found |= bytes_within(content, at, sign, sign + 1)
+    return found & signs
+
+
+@kernel
+def blank_punctuation(content: Array, offsets: Array, alphabet: Alphabet, out: Array) -> None:
+    """In `out`, a copy of the texts, put a comma for each sign that is only punctuation there."""
+    classes, ascii_signs = alphabet.classes, alphabet.ascii_signs
+    document, end = 0, offsets[-1]
+    for block in range(offsets[0], end, STRIDE):
+        if block + STRIDE <= end:
+            doubtful = _doubtful(content, block, ascii_signs)
+        else:
+            doubtful = (uint64(1) << uint64(end - block)) - uint64(1)
+        while doubtful:
+            at = block + trailing_zeros(doubtful)
+            doubtful &= doubtful - uint64(1)
+            while at >= offsets[document + 1]:
+                document += 1
+            if content[at] < 0x80:
+                start, stop = offsets[document], offsets[document + 1]
+                _blank_if_punctuation(content, at, start, stop, classes, out)
