@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Optional
 
-# A text that starts with this noncharacter is a list of ready tokens, each introduced by it.
-# Living in the text, the list survives any step that a user puts between reading and Tokenize.
+# A text that starts with this noncharacter is a list, and each of its items starts with it too.
+# See wiring/marked_text.py for when the items are ready tokens.
 READY_TOKEN = "\ufdd0"
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any
 
 from beam_ssj.reports.page import Html, joined, tag
-from beam_ssj.rows import READY_TOKEN
+from beam_ssj.wiring.marked_text import viewed_text
 
 # Scripts without spaces are compared character by character.
 _PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{1,80}\s*|\W\s*")
@@ -19,7 +19,7 @@ _GAP = " … "
 
 def side_by_side(left: str, right: str) -> tuple[Html, Html]:
     """The first few differences, marked. A shared opening, such as a licence, is passed over."""
-    texts = [text.replace(READY_TOKEN, " ").strip() for text in (left, right)]
+    texts = [viewed_text(text, "text").strip() for text in (left, right)]
     whole = [_PIECE.findall(text[:_MOST_CHARACTERS]) for text in texts]
     keys = [[piece.strip().casefold() for piece in side] for side in whole]
     if keys[0] == keys[1]:

@@ -1,19 +1,44 @@
 """Reading a field of any kind of row."""
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from beam_ssj.errors import InputError
-from beam_ssj.rows import StoredDocument
+from beam_ssj.rows import READY_TOKEN, StoredDocument
 
 Field: TypeAlias = str | Callable[[Any], Any]
 
 FIELD_PREFIX = "field "  # of the column of a further field in a batch
 
 
+def find_field(names: Sequence[str], wanted: str) -> int | None:
+    """Finds a name, whatever its letter case and the spaces around it. -1 means several."""
+    for spelling in str, lambda name: name.strip().casefold():
+        found = [index for index, name in enumerate(names) if spelling(name) == spelling(wanted)]
+        if found:
+            return found[0] if len(found) == 1 else -1
+    return None
+
+
+def field_steps(names: Sequence[str], dotted: str) -> Iterator[tuple[int, str | None]]:
+    """Gives each field that a dotted name may begin with, longest first, and the name's rest."""
+    first, rest = dotted, None
+    while first:
+        if (index := find_field(names, first)) is not None and index >= 0:
+            yield index, rest
+        first = first.rpartition(".")[0]
+        rest = dotted[len(first) + 1 :]
+
+
 def field_of(row: Any, name: str) -> Any:
     return row[name] if isinstance(row, Mapping) else getattr(row, name)
+
+
+def has_field(row: Any, name: str) -> bool:
+    if isinstance(row, StoredDocument) and name in row.fields:
+        return True
+    return name in row if isinstance(row, Mapping) else hasattr(row, name)
 
 
 def value_of(row: Any, field: Field) -> Any:
@@ -30,7 +55,13 @@ def value_of(row: Any, field: Field) -> Any:
 
 
 def with_field(row: Any, name: str, value: Any) -> Any:
-    """A copy of the row with one field changed."""
+    """Copies the row with one field changed. The text of a list becomes a list again."""
+    if not has_field(row, name):
+        raise InputError(f"{name!r} is not one field of the row, so its text cannot be changed")
+    if isinstance(value, str) and not isinstance(old := value_of(row, name), str | None):
+        if not value.startswith(READY_TOKEN):
+            raise InputError(f"the field {name!r} is not one text, so it cannot be changed")
+        value = (tuple if isinstance(old, tuple) else list)(value.split(READY_TOKEN)[1:])
     if isinstance(row, Mapping):
         return {**row, name: value}
     is_further = isinstance(row, StoredDocument) and name in row.fields

@@ -14,9 +14,11 @@ from beam_ssj.rows import READY_TOKEN, BadRecord, Document, ready_text
 from beam_ssj.wiring.batches import Rows, comes_in_batches, packed_batches
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
-from beam_ssj.wiring.fields import Field, field_of, value_of
+from beam_ssj.wiring.field_text import ABSENT, LISTS, field_text, reach
+from beam_ssj.wiring.fields import Field, field_of, has_field, value_of
 from beam_ssj.wiring.inputs import as_text, id_and
 from beam_ssj.wiring.lineage import notes_on
+from beam_ssj.wiring.marked_text import View, joined_texts, viewed_text
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
 from beam_ssj.wiring.shelves import Shelves
 from beam_ssj.wiring.shuffle import flat_map, merged
@@ -32,6 +34,7 @@ class RowFields:
     id: Field | None = None
     text: Field | None = None
     split: Callable[[str], Iterable[Any]] | None = None  # the user's own tokenizer
+    view: View = "content"  # what that tokenizer sees of lists and chats
 
     def __post_init__(self) -> None:
         for name, field in ("id", self.id), ("text", self.text):
@@ -58,7 +61,7 @@ class RowFields:
 
     def as_written(self, row: Any) -> Document:
         if self.id or self.text:
-            identifier, text = value_of(row, self.id or "id"), value_of(row, self.text or "text")
+            identifier, text = value_of(row, self.id or "id"), _text_at(row, self.text or "text")
             if type(identifier) is not str:
                 identifier = as_text(identifier, "an id")
         else:
@@ -69,17 +72,40 @@ class RowFields:
         return document if identifier.isascii() and text.isascii() else _encodable(document)
 
     def with_own_tokens(self, document: Document) -> Document:
-        if self.split is None or not document.text or document.text.startswith(READY_TOKEN):
+        if self.split is None or not document.text:
             return document
-        tokens = self.split(document.text)
+        text = viewed_text(document.text, self.view)
+        if text.startswith(READY_TOKEN):
+            return document
+        tokens = self.split(text)
         if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
             raise InputError(f"the tokenizer must give a list, not {type(tokens).__name__}")
         return _encodable(Document(document.id, _ready(tokens)))
 
 
+def _text_at(row: Any, field: Field) -> Any:
+    """As in a reader's `text_field`, names may have commas between them and dots inside."""
+    if callable(field) or has_field(row, field):
+        return value_of(row, field)
+    try:
+        return joined_texts([field_text(_nested(row, name), name) for name in field.split(",")])
+    except ValueError as error:
+        raise InputError(f"{error} in the row {row!r:.80}") from None
+
+
+def _nested(row: Any, name: str) -> Any:
+    if has_field(row, name):
+        return value_of(row, name)
+    first, _, rest = name.partition(".")
+    return reach(value_of(row, first), rest) if has_field(row, first) else ABSENT
+
+
 def _as_string(identifier: str, text: Any) -> str:
-    if isinstance(text, list | tuple):
-        return _ready(text)
+    if isinstance(text, LISTS):
+        try:
+            return field_text(text, "text")
+        except ValueError as error:
+            raise InputError(f"the document {identifier!r}: {error}") from None
     if text is not None:
         raise InputError(f"the text of {identifier!r} must be a string, not {type(text).__name__}")
     return ""

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats.columns import EVERY_FIELD, find_field
+from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.digests import digests_of
 from beam_ssj.io.formats.lines import read_opening
 from beam_ssj.io.formats.records import (
@@ -29,6 +29,7 @@ from beam_ssj.io.storage.files import File
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
+from beam_ssj.wiring.fields import find_field
 from beam_ssj.wiring.remarks import Remark
 
 T = TypeVar("T")
@@ -238,7 +239,7 @@ def text_scalar(text: str) -> pa.Scalar:
 
 
 def joined_fields(columns: Sequence[pa.Array]) -> pa.Array:
-    """Several fields as one text. Beside ready tokens, a plain field is one more token."""
+    """Does what `marked_text.joined_texts` does, for whole columns."""
     if len(columns) == 1:
         return columns[0].fill_null("")
     filled = [column.fill_null("") for column in columns]

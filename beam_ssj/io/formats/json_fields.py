@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.io.formats.columns import field_steps
 from beam_ssj.native.arrays import (
     Array,
     binary_array,
@@ -19,7 +18,6 @@ from beam_ssj.native.arrays import (
     string_buffers,
 )
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.rows import ready_text
 
 kernels = LazyModule("beam_ssj.io.formats.json_kernels")
 
@@ -30,7 +28,6 @@ _decode_as_python = json.JSONDecoder(
 ).decode
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _PADDING = 64  # what the kernel may write past a text
-ABSENT: Any = object()
 
 
 def plain_fields(records: pa.Array, names: Sequence[str]) -> tuple[list[pa.Array], Array]:
@@ -59,38 +56,6 @@ def decoded(record: Any) -> dict[str, Any]:
         except (ValueError, RecursionError):
             pass
         raise ValueError(f"not a JSON object on one line ({error})") from None
-
-
-def reach(value: Any, name: str) -> Any:
-    """The field's value, or ABSENT. What is gathered from the items of a list is a tuple."""
-    if isinstance(value, list):
-        found = tuple(each for item in value if (each := reach(item, name)) is not ABSENT)
-        return found if found or not value else ABSENT
-    if not isinstance(value, dict):
-        return None if value is None else ABSENT
-    if name in value:
-        return value[name]
-    keys = list(value)
-    for index, rest in field_steps(keys, name):
-        inner = value[keys[index]] if rest is None else reach(value[keys[index]], rest)
-        if inner is not ABSENT:
-            return inner
-    return ABSENT
-
-
-def as_text(value: Any, name: str, may_be_tokens: bool) -> str:
-    if type(value) is str:
-        return value
-    if value is ABSENT:
-        raise ValueError(f"no field {name!r}")
-    if isinstance(value, tuple):
-        parts = (tuple(each) if isinstance(each, list) else each for each in value)
-        return " ".join(filter(None, (as_text(part, name, False) for part in parts)))
-    if may_be_tokens and isinstance(value, list):
-        return ready_text([as_text(token, name, False) for token in value])
-    if isinstance(value, dict | list):
-        raise ValueError(f"the field {name!r} holds {value!r:.40}, not text")
-    return "" if value is None else str(value).lower()
 
 
 def text_column(texts: list[str], are_ids: bool) -> pa.Array:

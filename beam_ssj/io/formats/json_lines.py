@@ -11,18 +11,13 @@ import pyarrow.compute as pc
 
 from beam_ssj.io.formats import json_values
 from beam_ssj.io.formats.base import Fields, TextFormat, id_field_among, no_such_column
-from beam_ssj.io.formats.columns import EVERY_FIELD, find_field
-from beam_ssj.io.formats.json_fields import (
-    ABSENT,
-    as_text,
-    decoded,
-    plain_fields,
-    reach,
-    text_column,
-)
+from beam_ssj.io.formats.columns import EVERY_FIELD
+from beam_ssj.io.formats.json_fields import decoded, plain_fields, text_column
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, SkippedRecord, Split
 from beam_ssj.io.formats.small_files import SmallFiles
 from beam_ssj.native.arrays import Array, string_buffers
+from beam_ssj.wiring.field_text import ABSENT, all_texts, field_text, reach, scalar_text
+from beam_ssj.wiring.fields import find_field
 
 _RECORDS_TRIED = 1000
 
@@ -72,11 +67,9 @@ class JsonLinesFormat(TextFormat):
         for line in itertools.islice(itertools.chain.from_iterable(readable), _RECORDS_TRIED):
             try:
                 record = decoded(line.as_buffer())
-            except ValueError:
+                absent = [n for n in needed if n != EVERY_FIELD and reach(record, n) is ABSENT]
+            except (ValueError, RecursionError):
                 continue
-            absent = [
-                name for name in needed if name != EVERY_FIELD and reach(record, name) is ABSENT
-            ]
             if not absent:
                 return id_field_among(list(record), options)
             refusal = refusal or no_such_column(self.file, _leaves(record), absent[0], options)
@@ -130,7 +123,7 @@ class JsonLinesFormat(TextFormat):
             value = _all_but(record, id_field) if name == EVERY_FIELD else reach(record, name)
             if value is ABSENT and name != id_field and name not in self.text_fields:
                 value = None
-            row.append(as_text(value, name, name != id_field))
+            row.append((scalar_text if name == id_field else field_text)(value, name))
         return row
 
 
@@ -138,21 +131,7 @@ def _all_but(record: dict[str, Any], id_field: str | None) -> str:
     if id_field is not None and id_field not in record:
         index = find_field(list(record), id_field)
         id_field = id_field if index is None else list(record)[index]
-    return " ".join(_texts_in(record, id_field))
-
-
-def _texts_in(value: Any, left_out: str | None = None) -> list[str]:
-    """Every value, however deep, but that of one dotted name."""
-    if isinstance(value, list):
-        return [text for item in value for text in _texts_in(item)]
-    if not isinstance(value, dict):
-        return [as_text(value, "", False)]
-    texts = []
-    for key, inner in value.items():
-        if key != left_out:
-            is_above = left_out and left_out.startswith(f"{key}.")
-            texts += _texts_in(inner, left_out[len(key) + 1 :] if left_out and is_above else None)
-    return texts
+    return " ".join(all_texts(record, id_field))
 
 
 def _leaves(value: Any, name: str = "", levels: int = 4) -> list[str]:

@@ -117,7 +117,7 @@ class ParquetFormat(Format):
             return text_at(
                 single_chunk(block[path[0]]), path[1:], EVERY_FIELD not in self.text_fields
             )
-        except pa.ArrowNotImplementedError:
+        except (pa.ArrowNotImplementedError, ValueError):
             inner = ", ".join(offered_names([block.field(path[0])]))
             held = f"{block[path[0]].type!s:.200}, not text; it has {inner:.200}"
             raise InputError(f"{self.file.name}: the column {path[0]!r} holds {held}") from None

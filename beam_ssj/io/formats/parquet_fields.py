@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.io.formats.base import text_scalar
-from beam_ssj.io.formats.columns import field_steps
 from beam_ssj.native.arrays import flags, offsets_of, string_array
 from beam_ssj.rows import READY_TOKEN
+from beam_ssj.wiring.field_text import BODY_FIELDS, ROLE_FIELDS, field_text, reach
+from beam_ssj.wiring.fields import field_steps
 
 _UUID_BYTES = 16
 _BYTES = pa.binary(), pa.large_binary(), pa.binary_view()
@@ -59,14 +60,30 @@ def readable_paths(fields: Sequence[pa.Field]) -> list[list[str]]:
     ]
 
 
+def _is_chat(item: pa.DataType, path: Sequence[str]) -> bool:
+    """Whether a path through a list of such items leads to messages or typed parts."""
+    if not pa.types.is_struct(item):
+        return False
+    if not path:
+        return any(name in item.names for name in ("type", *ROLE_FIELDS, *BODY_FIELDS))
+    return path[0] in BODY_FIELDS and any(name in item.names for name in ROLE_FIELDS)
+
+
+def _chat_texts(chats: pa.Array, name: str) -> pa.Array:
+    values = chats.to_pylist()
+    return string_array(field_text(reach(each, name) if name else each, name) for each in values)
+
+
 def text_at(values: pa.Array, path: Sequence[str], may_be_tokens: bool = True) -> pa.Array:
-    """A list at the path's end is ready tokens. What is gathered through one is joined by spaces.
+    """A list at the path's end is marked as one. What is gathered through one is joined by spaces.
 
     Bytes are passed off as text, for the caller to check row by row.
     """
     kind = values.type
     if path and pa.types.is_map(kind):
         return text_at(pc.map_lookup(values, pa.scalar(path[0], kind.key_type), "last"), [])
+    if _is_list(kind) and _is_chat(_item_type(kind), path):
+        return _chat_texts(values, ".".join(path))
     if _is_list(kind):
         lengths = np.asarray(pc.list_value_length(values).fill_null(0))
         items, offsets = text_at(values.flatten(), path, False).fill_null(""), offsets_of(lengths)

@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.io.formats.columns import field_steps
 from beam_ssj.native.arrays import Array, binary_array, groups, span_strings, string_buffers
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.wiring.fields import field_steps
 
 kernels = LazyModule("beam_ssj.io.write.kernels")
 

@@ -16,7 +16,6 @@ from isal import igzip
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions, TextFormat
-from beam_ssj.io.formats.columns import field_steps
 from beam_ssj.io.formats.lines import without_line_ends
 from beam_ssj.io.formats.names import format_name, format_of
 from beam_ssj.io.formats.parquet import open_parquet
@@ -28,6 +27,7 @@ from beam_ssj.io.formats.table_formats import cells_of
 from beam_ssj.io.storage.files import DamagedFile, File, extension_of, open_file
 from beam_ssj.io.write.json_edits import Objects, members_of, spliced, with_strings
 from beam_ssj.native.arrays import Array, flags, single_chunk, string_buffers
+from beam_ssj.wiring.fields import field_steps
 
 _LINE_ENDS = b"\r\n"
 _EITHER_ORDER = {name: (f"{name}-le", f"{name}-be") for name in ("utf-16", "utf-32")}

@@ -7,11 +7,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import offsets_of, pieces
-from beam_ssj.rows import READY_TOKEN, PairWithText, SimilarPair
+from beam_ssj.native.arrays import offsets_of, pieces, single_chunk
+from beam_ssj.rows import PairWithText, SimilarPair
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
 from beam_ssj.wiring.fields import Field
 from beam_ssj.wiring.inputs import as_pair, with_documents
+from beam_ssj.wiring.marked_text import viewed
 from beam_ssj.wiring.own_rows import RowFields, shelved
 from beam_ssj.wiring.partitions import by_text, partitions_for
 from beam_ssj.wiring.shelves import Shelves
@@ -89,12 +90,10 @@ def _distinct_ids(pairs: Rows, columns: Sequence[str]) -> Iterator[Rows]:
 
 
 def _readable(pairs: Rows) -> Iterator[Rows]:
-    """Ready tokens get spaces between them."""
+    """Shows lists and chats as plain text."""
     table = pairs.table
     for name in "left_text", "right_text":
-        texts = table[name]
-        spaced = pc.utf8_slice_codeunits(pc.replace_substring(texts, READY_TOKEN, " "), 1)
-        shown = pc.if_else(pc.starts_with(texts, READY_TOKEN), spaced, texts)
+        shown = viewed(single_chunk(table[name]), "text")
         table = table.drop_columns(name).append_column(name, shown)
     yield Rows(table)
 

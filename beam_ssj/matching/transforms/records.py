@@ -16,7 +16,7 @@ from beam_ssj.matching.weights import Frequencies, Weighting, in_pieces
 from beam_ssj.native.arrays import flags, groups, single_chunk
 from beam_ssj.native.hashing import hash_partitions, hash_strings
 from beam_ssj.native.threads import threaded_map
-from beam_ssj.rows import READY_TOKEN, Document
+from beam_ssj.rows import Document
 from beam_ssj.text.transforms import TokenizerSettings
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows, packed_batches
@@ -24,6 +24,7 @@ from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.documents import DocumentBatch
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field, value_of
 from beam_ssj.wiring.inputs import Sides
+from beam_ssj.wiring.marked_text import viewed
 from beam_ssj.wiring.own_rows import RowFields, own_batches
 from beam_ssj.wiring.partitions import partitions_for, pooled
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged
@@ -105,9 +106,7 @@ def records_of(
 ) -> Iterator[Rows]:
     """The columns id, text, block and floor. A record in no block has the floor 0."""
     for batch in documents.loaded():
-        texts = batch.column("text")
-        if not keeps_lists and pc.any(pc.starts_with(texts, READY_TOKEN)).as_py():
-            texts = pc.replace_substring(texts, READY_TOKEN, " ")
+        texts = viewed(batch.column("text"), "content", keeps_lists)
         keys, floors = np.zeros(len(batch), np.uint64), np.full(len(batch), floor, np.int32)
         for name in blocks:
             values = pc.utf8_trim_whitespace(batch.column(FIELD_PREFIX + name).fill_null(""))
@@ -126,10 +125,7 @@ def in_blocks(records: Rows) -> Iterator[Rows]:
 
 def carried(documents: DocumentBatch, columns: Mapping[str, str]) -> Iterator[Rows]:
     table = documents.table
-    values = {
-        name: pc.replace_substring(pc.utf8_ltrim(table[field], READY_TOKEN), READY_TOKEN, " ")
-        for name, field in columns.items()
-    }
+    values = {name: viewed(documents.column(field), "text") for name, field in columns.items()}
     yield Rows(pa.table({"id": table["id"], **{n: v.fill_null("") for n, v in values.items()}}))
 
 

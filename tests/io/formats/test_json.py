@@ -8,8 +8,9 @@ from io_reading import origins, read
 
 from beam_ssj import InputError
 from beam_ssj.io.formats import json_values, lines
-from beam_ssj.io.formats.json_fields import as_text, decoded, plain_fields, reach
+from beam_ssj.io.formats.json_fields import decoded, plain_fields
 from beam_ssj.rows import READY_TOKEN
+from beam_ssj.wiring.field_text import reach, scalar_text
 
 
 def any_text(rng):
@@ -48,7 +49,7 @@ def test_the_kernel_takes_all_usual_records_and_agrees_with_a_whole_parser_on_an
     for name, column, are_found in zip(names, columns, found, strict=True):
         for record, text, is_found in zip(records, column.to_pylist(), are_found, strict=True):
             if is_found and text != "-0":
-                assert text == as_text(reach(decoded(record.encode()), name), name, False), record
+                assert text == scalar_text(reach(decoded(record.encode()), name), name), record
 
 
 def test_what_only_pythons_json_module_writes(folder):
