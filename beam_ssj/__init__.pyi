@@ -1,8 +1,7 @@
 # The public names. `__init__.py` reads this list.
+from .decontaminate.transforms import Decontaminate as Decontaminate
 from .dedup.transforms.cluster import Cluster as Cluster
-from .dedup.transforms.decontaminate import Decontaminate as Decontaminate
 from .dedup.transforms.deduplicate import Deduplicate as Deduplicate
-from .dedup.transforms.passages import RemovePassages as RemovePassages
 from .errors import InputError as InputError
 from .frames.calls import drop_duplicates as drop_duplicates
 from .frames.calls import find_clusters as find_clusters
@@ -28,6 +27,7 @@ from .matching.transforms.attach_texts import AttachTexts as AttachTexts
 from .matching.transforms.gold import ScorePairs as ScorePairs
 from .matching.transforms.match_records import MatchRecords as MatchRecords
 from .matching.transforms.similarity_join import SimilarityJoin as SimilarityJoin
+from .passages.transforms.remove_passages import RemovePassages as RemovePassages
 from .reports.transforms import WriteReport as WriteReport
 from .revisions.rows import AuthoredToken as AuthoredToken
 from .revisions.rows import ContributorShare as ContributorShare

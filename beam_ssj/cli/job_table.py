@@ -13,7 +13,17 @@ from types import ModuleType
 
 DEFAULT_JOB = "join"
 
-_FEATURES = ("matching", "dedup", "index", "join", "lsh", "web", "revisions")
+_FEATURES = (
+    "matching",
+    "dedup",
+    "passages",
+    "decontaminate",
+    "index",
+    "join",
+    "lsh",
+    "web",
+    "revisions",
+)
 _PACKAGES = [importlib.import_module(f"beam_ssj.{feature}.jobs") for feature in _FEATURES]
 
 JOBS: dict[str, str] = {name: what for each in _PACKAGES for name, what in each.JOBS.items()}

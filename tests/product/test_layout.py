@@ -9,7 +9,8 @@ from pathlib import Path
 import beam_ssj
 
 ROOT = Path(beam_ssj.__file__).parent
-FEATURES = ["dedup", "index", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
+FEATURES = ["passages", "decontaminate", "dedup"]
+FEATURES += ["index", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
 LAYERS = ["", "main", "cli", "frames", *FEATURES]
 LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors", "version"]
 IO_LAYERS = ["", "write", "read", "formats", "storage"]

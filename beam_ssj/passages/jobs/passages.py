@@ -6,9 +6,9 @@ from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
 from beam_ssj.dedup.jobs import record_options
-from beam_ssj.dedup.transforms.passages import RemovePassages
-from beam_ssj.dedup.units import UNITS, WORD_TOKENIZERS
 from beam_ssj.io.write.write_table import Output
+from beam_ssj.passages.transforms.remove_passages import RemovePassages
+from beam_ssj.passages.units import UNITS, WORD_TOKENIZERS
 
 COUNTERS = (
     "documents",

@@ -10,12 +10,12 @@ from apache_beam.testing.util import assert_that, equal_to
 from corpus_oracles import read_rows, write_rows
 
 from beam_ssj import Decontaminate, Deduplicate, ReadDocuments, RemovePassages, WriteRecords
-from beam_ssj.dedup.transforms import input_order, passages
+from beam_ssj.passages.transforms import input_order, remove_passages
 
 
 @pytest.mark.parametrize(("unit", "min_words"), [("words", 7), ("line", 1), ("paragraph", 3)])
 def test_the_job_is_the_oracle(run, folder, monkeypatch, unit, min_words):
-    monkeypatch.setattr(passages, "BATCH_BYTES", 500)
+    monkeypatch.setattr(remove_passages, "BATCH_BYTES", 500)
     documents = oracles.patchwork(min_words, count=60)
     write_rows(folder / "b.jsonl", documents[:40])
     write_rows(folder / "a.jsonl.gz", documents[40:])

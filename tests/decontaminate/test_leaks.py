@@ -6,7 +6,7 @@ import corpus_oracles as oracles
 import pyarrow as pa
 import pytest
 
-from beam_ssj.dedup.leaks import ItemIndex, LeakRule, item_grams, words_of
+from beam_ssj.decontaminate.leaks import ItemIndex, LeakRule, item_grams, words_of
 from beam_ssj.text.tokenizer import Tokenizer
 
 

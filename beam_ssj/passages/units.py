@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.dedup.repeats import Marks
-from beam_ssj.dedup.runs import joined, run_hashes
 from beam_ssj.errors import InputError
 from beam_ssj.native.arrays import Array, binary_array, ranges, string_buffers
 from beam_ssj.native.hashing import hash_runs
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.passages.repeats import Marks
+from beam_ssj.passages.runs import joined, run_hashes
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.spans import character_counts
 from beam_ssj.text.tokenizer import Tokenizer
 
-kernels = LazyModule("beam_ssj.dedup.kernels.runs")
-line_kernels = LazyModule("beam_ssj.dedup.kernels.lines")
+kernels = LazyModule("beam_ssj.passages.kernels.runs")
+line_kernels = LazyModule("beam_ssj.passages.kernels.lines")
 
 UNITS = ("words", "line", "paragraph")
 WORD_TOKENIZERS = ("words", "whitespace")

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from apache_beam.utils.shared import Shared
 
+from beam_ssj.decontaminate.leaks import ItemGrams, ItemIndex, LeakRule, item_grams, words_of
 from beam_ssj.dedup.keep import Preference
-from beam_ssj.dedup.leaks import ItemGrams, ItemIndex, LeakRule, item_grams, words_of
 from beam_ssj.dedup.transforms.corpus import Corpus
 from beam_ssj.errors import InputError, require_positive
 from beam_ssj.ids import id_ranks

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.dedup.gram_search import (
+from beam_ssj.decontaminate.gram_search import (
     anchor_length,
     candidates,
     found_at,
     sieve_of,
     span_hashes,
 )
-from beam_ssj.dedup.item_arrays import Postings, Scratch
+from beam_ssj.decontaminate.item_arrays import Postings, Scratch
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array, offsets_of
 from beam_ssj.native.lazy import LazyModule
@@ -26,7 +26,7 @@ from beam_ssj.native.threads import threaded_map
 from beam_ssj.text.tokenizer import Tokenizer
 from beam_ssj.text.tokens import Tokens
 
-kernels = LazyModule("beam_ssj.dedup.kernels.leaks")
+kernels = LazyModule("beam_ssj.decontaminate.kernels")
 
 _COMMON = 16  # a gram of more items than this comes from a template or from boilerplate
 _SPARE_ROWS = 1 << 16

@@ -17,7 +17,7 @@ from beam_ssj.native.hashing import hash_partitions
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering, free_table
 
-kernels = LazyModule("beam_ssj.dedup.kernels.runs")
+kernels = LazyModule("beam_ssj.passages.kernels.runs")
 
 _MARK = np.dtype(
     [("anchor", "u8"), ("hash", "u8"), ("place", "i8"), ("start", "u4"), ("count", "u4")]

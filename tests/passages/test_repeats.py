@@ -5,8 +5,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from beam_ssj.dedup.repeats import Marks, doubts, in_text_order, verdicts
-from beam_ssj.dedup.units import Texts, unit_named
+from beam_ssj.passages.repeats import Marks, doubts, in_text_order, verdicts
+from beam_ssj.passages.units import Texts, unit_named
 from beam_ssj.text.tokenizer import Tokenizer
 
 

@@ -13,12 +13,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.dedup import repeats
 from beam_ssj.dedup.keep import Preference
-from beam_ssj.dedup.repeats import Marks
 from beam_ssj.dedup.transforms.corpus import Corpus
-from beam_ssj.dedup.transforms.input_order import in_input_order, shelf_number
-from beam_ssj.dedup.units import (
+from beam_ssj.errors import InputError, require_choice, require_positive
+from beam_ssj.io.read.cuts import ChangedTexts, cut, with_cuts
+from beam_ssj.native.arrays import pieces, string_buffers
+from beam_ssj.passages import repeats
+from beam_ssj.passages.repeats import Marks
+from beam_ssj.passages.transforms.input_order import in_input_order, shelf_number
+from beam_ssj.passages.units import (
     UNITS,
     WORD_TOKENIZERS,
     Texts,
@@ -27,9 +30,6 @@ from beam_ssj.dedup.units import (
     require_plain,
     unit_named,
 )
-from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.io.read.cuts import ChangedTexts, cut, with_cuts
-from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.rows import RemovedPassage
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize
 from beam_ssj.wiring.batches import Rows, Unpack

@@ -13,7 +13,7 @@ from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
 from beam_ssj.text.tokens import Tokens
 
-kernels = LazyModule("beam_ssj.dedup.kernels.leaks")
+kernels = LazyModule("beam_ssj.decontaminate.kernels")
 
 _HASHES_A_WORD = 6  # of a sieve, at most
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy import int64, uint8, uint64
 
-from beam_ssj.dedup.item_arrays import Postings, Scratch
+from beam_ssj.decontaminate.item_arrays import Postings, Scratch
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import prefetch

@@ -5,7 +5,7 @@ import numpy as np
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.lazy import LazyModule
 
-kernels = LazyModule("beam_ssj.dedup.kernels.runs")
+kernels = LazyModule("beam_ssj.passages.kernels.runs")
 
 
 def joined(firsts: Array, seconds: Array) -> Array:

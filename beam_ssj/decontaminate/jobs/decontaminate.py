@@ -9,8 +9,8 @@ import apache_beam as beam
 from beam_ssj.cli import options, second_input
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
+from beam_ssj.decontaminate.transforms import DEFAULT_MIN_WORDS, DEFAULT_NGRAM, Decontaminate
 from beam_ssj.dedup.jobs import record_options
-from beam_ssj.dedup.transforms.decontaminate import DEFAULT_MIN_WORDS, DEFAULT_NGRAM, Decontaminate
 from beam_ssj.errors import InputError
 from beam_ssj.io.read.read_documents import ReadDocuments
 from beam_ssj.io.write.write_table import Output

@@ -1,0 +1,1 @@
+"""Finds the documents that hold an item of a test set."""

@@ -1,0 +1,1 @@
+"""Finds the passages, lines and paragraphs that came before, and cuts them out."""
