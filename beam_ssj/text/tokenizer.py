@@ -23,10 +23,13 @@ from beam_ssj.text.spelling import (
     unaccented,
 )
 from beam_ssj.text.tokens import Tokens
+from beam_ssj.wiring.marked_text import View, viewed
 
 kernels = LazyModule("beam_ssj.text.kernels")
 
-TOKENIZERS = ("words", "symbols", "whitespace", "chars")
+TOKENIZERS = ("words", "symbols", "whitespace", "chars", "ready")
+# "ready" keeps the items of a list as its tokens in every job, and cuts a string at spaces.
+_ALPHABETS = {"chars": "words", "ready": "whitespace"}
 # By alphabet, and whether accents are folded.
 _RULES = {
     ("words", False): lowered,
@@ -47,8 +50,10 @@ class Tokenizer:
         ngram: int = 1,
         stopwords: Iterable[str] = (),
         fold_accents: bool = False,
+        view: View = "tokens",
     ) -> None:
-        self._alphabet = "words" if name == "chars" else name
+        self._alphabet = _ALPHABETS.get(name, name)
+        self._view, self._keeps_lists = view, name == "ready"
         self._rule = _RULES[self._alphabet, bool(fold_accents)]
         self._by_character = name == "chars"
         self._ngram = ngram
@@ -57,6 +62,7 @@ class Tokenizer:
 
     def tokenize(self, ids: pa.Array, texts: pa.Array) -> Iterator[Tokens]:
         """The tokens of the plain texts, then of those that hold ready tokens."""
+        texts = viewed(texts, self._view, self._keeps_lists)
         ready = flags(pc.starts_with(texts, READY_TOKEN))
         for alphabet, chosen in (self._alphabet, ~ready), ("ready", ready):
             if not chosen.any():

@@ -1,10 +1,11 @@
 """Tokenize: from documents to token sets."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import apache_beam as beam
 import numpy as np
@@ -32,6 +33,7 @@ from beam_ssj.wiring.inputs import (
     sides_of,
 )
 from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.marked_text import View
 from beam_ssj.wiring.own_rows import RowFields, adapted, all_errors
 from beam_ssj.wiring.packed import Packed, PackedFn
 from beam_ssj.wiring.transform import Outputs, Transform
@@ -51,6 +53,7 @@ class TokenizerSettings(NamedTuple):
     stopwords: Location | list[str]
     encoding: str
     fold_accents: bool
+    view: View = "content"  # of lists and chats
 
     def described(self) -> list[tuple[str, str]]:
         """For a report."""
@@ -72,7 +75,7 @@ class TokenizerSettings(NamedTuple):
         stopwords = self.stopwords
         if isinstance(stopwords, Location):
             stopwords = read_word_list(stopwords, self.encoding)
-        return Tokenizer(self.name, self.ngram, stopwords, fold_accents=self.fold_accents)
+        return Tokenizer(self.name, self.ngram, stopwords, self.fold_accents, self.view)
 
 
 class Recipe(NamedTuple):
@@ -118,12 +121,14 @@ class Tokenize(Transform):
 
     Args:
         tokenizer: "words", "symbols", "whitespace", "chars", or a function from a text to its
-            tokens.
+            tokens. Here the items of a list are ready tokens. Transforms that remove or search
+            take a list as text, unless their tokenizer is "ready".
         ngram: join each run of this many tokens into one shingle.
         stopwords: words to drop before shingling, or the path of a file of them.
         encoding: of that file.
         fold_accents: take a word with accents for the same word without.
-        id, text: a field's name or a function of the row. A null text is an empty one.
+        id, text: a field's name or a function of the row. A null text is an empty one. `text` may
+            also name fields as `ReadDocuments` does: "question,choices" or "messages.content".
         with_errors: go on after a bad row, and give `{"sets": ..., "errors": ...}`.
     """
 
@@ -141,7 +146,7 @@ class Tokenize(Transform):
     ) -> None:
         super().__init__()
         # The tokens of a function are taken as they are, and so are its stopwords.
-        name, split = ("whitespace", tokenizer) if callable(tokenizer) else (tokenizer, None)
+        name, split = ("ready", tokenizer) if callable(tokenizer) else (tokenizer, None)
         require_choice("tokenizer", name, TOKENIZERS)
         require_positive("ngram", ngram)
         if ngram > MAX_NGRAM:
@@ -154,6 +159,15 @@ class Tokenize(Transform):
         encoding = checked_encoding(encoding)
         self.settings = TokenizerSettings(name, ngram, listed, encoding, fold_accents)
         self.fields, self._with_errors = RowFields(id, text, split), with_errors
+        # A transform that only borrows `settings` and `fields` gets their view, "content".
+        self._own_view: View = "tokens"
+
+    def viewing(self, view: View) -> Self:
+        """Gives a copy that takes lists and chats in this way, wherever it is used."""
+        changed = copy.copy(self)
+        changed.settings = self.settings._replace(view=view)
+        changed.fields, changed._own_view = replace(self.fields, view=view), view
+        return changed
 
     def expand(self, documents: Collections) -> Collections:
         sides = sides_of(documents, "Tokenize", windows=True)
@@ -165,12 +179,12 @@ class Tokenize(Transform):
 
     def sets(self, documents: Sides, counted: bool = True) -> tuple[Sides, list[beam.PCollection]]:
         """The sets and the bad rows, for a transform that is given this one to apply."""
-        sets, errors = {}, []
+        own, sets, errors = self.viewing(self._own_view), {}, []
         for name, side in documents.items():
-            if not self.fields.take_batches_of(side):
-                side, bad = adapted(side, name, self.fields.document, Document, self._with_errors)
+            if not own.fields.take_batches_of(side):
+                side, bad = adapted(side, name, own.fields.document, Document, self._with_errors)
                 errors.append(bad)
-            sets[name] = split_documents(side, name, self.settings, counted)
+            sets[name] = split_documents(side, name, own.settings, counted)
         return sets, errors
 
 

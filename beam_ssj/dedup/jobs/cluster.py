@@ -22,7 +22,7 @@ def add_options(parser: Parser) -> None:
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     documents = join_options.read_sides(pipeline, arguments)
     join = join_options.similarity_join(arguments, with_findings=bool(arguments.report))
-    result = documents | options.tokenize(arguments) | Cluster(join)
+    result = documents | options.tokenize(arguments).viewing("content") | Cluster(join)
     return [
         options.table_output(result["members"] if arguments.report else result, arguments),
         *options.saved_frequencies(documents, arguments),
