@@ -1,4 +1,8 @@
-"""Entering bz2 data midway. Its blocks are independent, but begin at any bit."""
+"""Reads bz2 data from the middle of a file.
+
+Its blocks are independent, but begin at any bit. So they are found by their 48-bit marks, and each
+is wrapped as a stream of its own for the standard decompressor.
+"""
 
 import bz2
 import math
@@ -27,8 +31,8 @@ class Block(NamedTuple):
 def blocks(
     stream: IO[bytes], start: int, stop: float = math.inf, threads: int = 1
 ) -> Iterator[Block]:
-    """The unpacked blocks that begin between two bytes, through all streams of the file."""
-    # Not the shared pool, on which a reader may itself be running.
+    """Decompresses the blocks that begin between two bytes, in any of the file's streams."""
+    # The shared pool would not do, since the reader may itself be running on it.
     with ThreadPoolExecutor(threads, thread_name_prefix="beam_ssj_bz2") as pool:
         yield from _blocks(stream, start, stop, pool, 2 * threads - 1)
 
@@ -50,7 +54,7 @@ def _blocks(
         mark = ahead.popleft()
         content: bytes | None
         if mark.magic == _END:
-            content = b"" if _ends_stream(mark, ahead[0]) else None
+            content = b"" if _ends_stream(window, mark, ahead[0]) else None
         else:
             content = begun.pop(mark).result()
             # The magic can occur by chance, which makes the block before it seem cut short.
@@ -67,10 +71,11 @@ def _blocks(
         ahead.extend(islice(marks, at_once + 2 - len(ahead)))
 
 
-def _ends_stream(end: _Mark, following: _Mark) -> bool:
+def _ends_stream(window: "_Window", end: _Mark, following: _Mark) -> bool:
+    """Whether the next stream begins right after this one, or only padding follows it."""
     stream_end = -(-(end.bit + _MAGIC_BITS + _CRC_BITS) // 8) * 8
     if following.magic is None:
-        return following.bit >= stream_end
+        return following.bit >= stream_end and not window.rest(stream_end // 8).strip(b"\0")
     return following.bit == stream_end + _HEADER_BITS
 
 
@@ -102,12 +107,15 @@ class _Window:
             tail = data[-6:]
             searched += len(data) - len(tail)
 
+    def rest(self, position: int) -> bytearray:
+        return self._held[position - self._start :]
+
     def forget_before(self, position: int) -> None:
         del self._held[: position - self._start]
         self._start = position
 
     def wrapped(self, first_bit: int, stop_bit: int) -> bytes | None:
-        """These bits as a stream of one block, if they can be one."""
+        """Returns these bits as a stream of one block, or None if no block has their size."""
         size = stop_bit - first_bit
         if not _MAGIC_BITS + _CRC_BITS < size <= 8 * _MAX_BLOCK_BYTES:
             return None
@@ -120,15 +128,21 @@ class _Window:
 
 
 def _unpacked(stream: bytes | None) -> bytes | None:
-    """None unless its CRC holds."""
+    """Decompresses a wrapped block, or returns None unless it is exactly one sound block.
+
+    `bz2.decompress` would not do. It ignores what follows the end of a stream, so bits that also
+    hold a later, damaged stream would pass for sound.
+    """
+    decompressor = bz2.BZ2Decompressor()
     try:
-        return stream and bz2.decompress(stream)
-    except (OSError, ValueError):
+        content = decompressor.decompress(stream or b"")
+    except OSError:
         return None
+    return content if decompressor.eof and not decompressor.unused_data else None
 
 
 def _find_marks(data: bytes) -> list[tuple[int, int]]:
-    """The bit and magic of each mark whose seven bytes are in the data."""
+    """Returns the bit and magic of each mark whose seven bytes are in the data."""
     found = []
     for magic in _BLOCK, _END:
         for shift in range(8):

@@ -4,7 +4,7 @@ import bz2
 import io
 import json
 import random
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import py7zr
 import pytest
@@ -62,6 +62,30 @@ def test_damaged_bz2_never_passes_for_sound():
         assert all(block in content for block in found if block)
 
 
+def test_damage_around_any_mark_is_reported_wherever_the_ranges_meet():
+    parts = [random.Random(number).randbytes(20) for number in range(3)]
+    streams = [bz2.compress(part) for part in parts]
+    packed, ends = b"".join(streams), list(accumulate(map(len, streams)))
+    near = [at for end in [0, *ends] for at in range(end - 12, end + 12) if 0 < at < len(packed)]
+    for at in near:
+        damaged = io.BytesIO(packed[:at] + bytes([packed[at] ^ 0x10]) + packed[at + 1 :])
+        for border in near[::3]:
+            ranges = (0, border), (border, len(packed))
+            found = [
+                block.content for each in ranges for block in bz2_blocks.blocks(damaged, *each)
+            ]
+            assert None in found or found == parts, (at, border)
+
+
+def test_only_padding_may_follow_the_last_bz2_stream():
+    def read(rest):
+        return [block.content for block in bz2_blocks.blocks(io.BytesIO(packed + rest), 0)]
+
+    packed = bz2.compress(b"text")
+    assert read(bytes(100)) == [b"text"]
+    assert read(packed[:7]) == read(b"other") == [b"text", None]
+
+
 TAGS = [b"<page>", b"</page>", b"<revision a='1'>", b"</revision\n>", b"</mediawiki>"]
 OTHERS = [b"<pages>", b"<", b"&lt;page>", b"x" * 1019, b"<text>", b"\n", b"-->"]
 HIDING = [b"<!-- <page> -->", b"<![CDATA[</revision>]]>"]
@@ -100,8 +124,8 @@ def test_a_block_within_a_huge_page_is_unpacked_once(tmp_path, monkeypatch):
     content = dump(page(1, *(revision(number, f"text {number}") for number in range(200))))
     streams = [bz2.compress(content[at : at + 300]) for at in range(0, len(content), 300)]
     file = file_at(tmp_path / "a.xml.bz2", b"".join(streams))
-    unpacked, decompress = [], bz2.decompress
-    monkeypatch.setattr(bz2, "decompress", lambda data: unpacked.append(data) or decompress(data))
+    unpacked, unpack = [], bz2_blocks._unpacked
+    monkeypatch.setattr(bz2_blocks, "_unpacked", lambda data: unpacked.append(data) or unpack(data))
     assert len(steps_of(file, 3 * file.size)[0]) == 200
     assert len(streams) <= len(unpacked) < 1.25 * len(streams)
 

@@ -28,6 +28,7 @@ from beam_ssj.io.storage import (
 )
 from beam_ssj.io.storage.endings import compression_of as compression_of
 from beam_ssj.io.storage.endings import extension_of as extension_of
+from beam_ssj.io.storage.joined_streams import open_bz2, open_xz
 from beam_ssj.io.storage.remote import GcsStream, WatchedStream
 from beam_ssj.io.storage.write_behind import WriteBehind
 from beam_ssj.io.storage.zstd_stream import open_zstd
@@ -37,9 +38,9 @@ PathLike: TypeAlias = str | os.PathLike[str] | ValueProvider
 # Beam's own decompression takes a truncated file for a whole one, so the codecs' readers are used.
 _READERS: dict[str, Callable[[Any], Any]] = {
     ".gz": igzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".lzma": lzma.open,
+    ".bz2": open_bz2,
+    ".xz": open_xz,
+    ".lzma": open_xz,
     ".zst": open_zstd,
     ".lz4": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "lz4")),
     ".br": lambda raw: io.BufferedReader(pa.CompressedInputStream(raw, "brotli")),
