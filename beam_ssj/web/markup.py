@@ -1,8 +1,8 @@
 """The links and the text of an HTML page, as an HTML5 parser finds them."""
 
 import re
+from itertools import repeat
 
-import msgspec
 import numpy as np
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
@@ -22,21 +22,24 @@ _NEVER_SHOWN = frozenset(rendering.NEVER_SHOWN.split())
 _SET_APART = frozenset(rendering.SET_APART.split())
 
 
-def links_of(markup: str) -> tuple[str | None, bytes]:
-    """A page's <base>, and its `WrittenLink`s as JSON, in no order. May raise as `parse` does."""
+def links_of(markup: str) -> tuple[str | None, list[WrittenLink]]:
+    """Returns a page's <base> and its links, in no order. It may raise as `parse` does.
+
+    A kernel reads the plain links, and Lexbor the rest. docs/developers/miners.md gives the gain.
+    """
     content = _within_limits(markup)
     state = link_kernels.new_state(len(content))
     if not link_kernels.find_links(np.frombuffer(content + b" ", np.uint8), state):
-        base, links = base_and_links(_tree_of(content))
-        return base, msgspec.json.encode(links)
+        return base_and_links(_tree_of(content))
     left = state.left[: state.totals[link_kernels.LEFT]].tobytes()
     base, links = base_and_links(_tree_of(left)) if left else (None, [])
-    lists = state.json[1 : state.totals[link_kernels.JSON]].data, msgspec.json.encode(links)[1:-1]
-    return base, b"[%b]" % b",".join(filter(None, lists))
+    fields = str(state.fields[: state.totals[link_kernels.FIELDS]].data, "utf-8").split("\0")
+    links += map(WrittenLink, repeat(ANCHOR_PATH), fields[::3], fields[2::3], fields[1::3])
+    return base, links
 
 
 def parse(markup: str) -> LexborHTMLParser:
-    """Raises UnreadableRecord for a page that would cost too much."""
+    """Parses a page, or raises UnreadableRecord if that would take too much time or memory."""
     return _tree_of(_within_limits(markup))
 
 

@@ -1,11 +1,11 @@
 """Pages from the JSON of WAT records. Only the fields named here are ever built."""
 
 import msgspec
-from msgspec import Raw, Struct, field
+from msgspec import Struct, field
 from warcio.timeutils import timestamp_to_iso_date
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
-from beam_ssj.web.pages import JSON_ERRORS, NO_LINKS, Page, is_web_url
+from beam_ssj.web.pages import ANCHOR_PATH, Page, WrittenLink, is_web_url
 
 _Header = str | list[str] | None  # a header that was repeated is a list
 # The first months in which Common Crawl's extractor did so.
@@ -18,7 +18,7 @@ class _Head(Struct):
 
 class _Html(Struct):
     head: _Head | None = field(name="Head", default=None)
-    links: Raw = field(name="Links", default=Raw(NO_LINKS))
+    links: list[WrittenLink] | None = field(name="Links", default=None)
 
 
 class _Response(Struct):
@@ -59,7 +59,7 @@ def wat_page(content: bytes | memoryview, extracted: str = "") -> Page | None:
     """The page that a WAT record describes, if any. `extracted` is the record's own date."""
     try:
         envelope = _decode(content).envelope or _Envelope()
-    except JSON_ERRORS as error:
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise UnreadableRecord(f"not the JSON of a WAT record ({error})") from None
     if envelope.capture and _first(envelope.capture.kind) == "response":
         url, date = _first(envelope.capture.url), _first(envelope.capture.date)
@@ -74,7 +74,8 @@ def wat_page(content: bytes | memoryview, extracted: str = "") -> Page | None:
     response = envelope.payload.response if envelope.payload else None
     html = (response.html if response else None) or _Html()
     base, made = html.head.base if html.head else None, extracted or date
-    return Page(url, date, base, html.links, made < _DECODES_ENTITIES, made < _RECORDS_REL)
+    links = [link for link in html.links or () if link.path == ANCHOR_PATH]
+    return Page(url, date, base, links, made < _DECODES_ENTITIES, made < _RECORDS_REL)
 
 
 def _as_iso(moment: str) -> str:

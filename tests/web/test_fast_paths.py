@@ -1,8 +1,7 @@
-"""The kernels against the obvious Python: a JSON parser, the WHATWG parser and `str.lower`."""
+"""The kernels against the obvious Python: the WHATWG parser and `str.lower`."""
 
 import functools
 import html
-import json
 import random
 import sys
 from collections import Counter
@@ -13,13 +12,14 @@ import pyarrow as pa
 import pytest
 
 from beam_ssj.io.formats.entities import decode_entities
-from beam_ssj.web import grouping, pages
+from beam_ssj.native.arrays import string_buffers
+from beam_ssj.web import grouping
 from beam_ssj.web.anchors import normal_anchors
 from beam_ssj.web.domains import registered_domains
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.links import ExternalLinks, kernels
 from beam_ssj.web.markup import base_and_links, parse
-from beam_ssj.web.pages import Page, written_links
+from beam_ssj.web.pages import Page, WrittenLink
 
 STARTS = ["http://", "https://", "//", "/", "HTTP://", "http:/", "http:", "mailto:", "ftp://"]
 STARTS += ["file:", "ws:", "a1:", "1a:", "?", "#"]
@@ -46,9 +46,9 @@ def domain_of(host):
 def by_the_parser(page, counts):
     source = can_ada.parse(page.url)
     base = source + page.base if page.base else source
-    for link in json.loads(page.links):
+    for link in page.links:
         try:
-            target = base + (decode_entities(link["url"]) if page.has_entities else link["url"])
+            target = base + (decode_entities(link.url) if page.has_entities else link.url)
         except ValueError:
             counts["bad_urls"] += 1
             continue
@@ -62,17 +62,17 @@ def by_the_parser(page, counts):
 def test_links_equal_the_whatwg_parsers(seed):
     rng, batch, counts = random.Random(seed), [], Counter()
     for _ in range(300):
-        links = [{"path": "A@/href", "url": random_url(rng)} for _ in range(rng.randrange(100))]
+        links = [WrittenLink(url=random_url(rng)) for _ in range(rng.randrange(100))]
         url, base = rng.choice(["http://site.com/a/b?c", "https://W.site.com:8"]), rng.choice(BASES)
-        batch.append(Page(url, "", base, json.dumps(links).encode(), rng.random() < 0.5))
+        batch.append(Page(url, "", base, links, rng.random() < 0.5))
     found = ExternalLinks(batch)
     rows = [(row["target_url"], row["target_host"]) for row in found.links().to_pylist()]
     assert rows == [link for page in batch for link in by_the_parser(page, counts)]
     assert counts.items() <= found.counts.items()
     # Each fast path was taken often.
-    content, spans, owners, _ = written_links(batch)
-    kinds = np.empty(len(owners), np.uint8)
-    kernels.classify(content, spans[0], spans[1], kinds, np.empty((2, len(kinds)), np.int64))
+    content, offsets = string_buffers(pa.array(link.url for page in batch for link in page.links))
+    kinds, hosts = np.empty(len(offsets) - 1, np.uint8), np.empty((2, len(offsets)), np.int64)
+    kernels.classify(np.pad(content, (0, 8)), offsets, kinds, hosts)
     assert np.bincount(kinds).min() > 300
 
 
@@ -82,54 +82,6 @@ def test_no_link_of_a_page_that_leaves_its_host_lacks_its_text():
     without = [link.url for link in base_and_links(parse(markup))[1] if not link.text]
     assert len(without) > 1000
     assert {(source + url).hostname for url in without} == {"site.com"}
-
-
-def fields_of(links):
-    every = np.arange(len(links.owners))
-    columns = (
-        links.strings(each, every).to_pylist() for each in (pages.URL, pages.TEXT, pages.REL)
-    )
-    return list(zip(links.owners.tolist(), *columns, strict=True))
-
-
-def test_the_links_strings_equal_a_json_parsers():
-    rng, batch, expected = random.Random(0), [], []
-    names, pieces = (
-        ["url", "text", "rel", "path", "url\0", "title", ""],
-        [*'"\\/\b\f\n\r\t\0é語😀{}],:'],
-    )
-
-    def value():
-        if rng.random() < 0.02:
-            return None
-        return "".join(rng.choices([*pieces, "x" * 63], k=rng.randrange(6)))
-
-    for number in range(500):
-        links = [
-            {"path": "A@/href", **{name: value() for name in rng.sample(names, rng.randrange(5))}}
-            for _ in range(rng.randrange(4))
-        ]
-        links += [{"other": [{"path": "A@/href"}]}] * (number % 50 == 0)
-        style = {"ensure_ascii": rng.random() < 0.5, "indent": rng.choice([None, 1])}
-        batch.append(Page("", "", None, json.dumps(links, **style).replace("/", "\\/").encode()))
-        expected += [
-            (number, *(link.get(name) or "" for name in names[:3]))
-            for link in links
-            if link.get("path") == "A@/href"
-        ]
-    assert fields_of(written_links(batch)) == expected
-
-
-@pytest.mark.parametrize(
-    "links", [b"3", b"{}", b"[[]]", b'[{"url": 1}]', b'[{"url": "\xff"}]', rb'[{"url": "\ud800"}]']
-)
-def test_what_is_no_list_of_links_costs_only_its_page(links):
-    sound = Page("", "", None, b'[{"path": "A@/href", "url": "x"}]')
-    found = written_links(
-        [sound, sound._replace(links=links), sound._replace(links=b"null"), sound]
-    )
-    assert list(found.unreadable) == [1]
-    assert fields_of(found) == [(0, "x", "", ""), (3, "x", "", "")]
 
 
 def test_anchors_equal_pythons_for_every_character():

@@ -1,6 +1,5 @@
 """The links that are read from the tags alone, against those of the HTML5 parser's tree."""
 
-import json
 import random
 from collections import Counter
 
@@ -61,7 +60,7 @@ def comparable(links):
 
 def assert_equals_the_parser(markup):
     base, links = links_of(markup)
-    found = ((link["url"], link.get("rel") or "", link.get("text")) for link in json.loads(links))
+    found = ((link.url, link.rel or "", link.text) for link in links)
     parsed_base, parsed = base_and_links(parse(markup))
     expected = ((link.url, link.rel or "", link.text) for link in parsed)
     assert (base, comparable(found)) == (parsed_base, comparable(expected)), markup
@@ -83,6 +82,7 @@ def test_random_pages_give_the_parsers_links(seed):
         "<a href=//x><svg><title>a</title><path/></svg><button>b</button></a>",
         "<base href=//y><a href=//x>caf&eacute;<a href=//z><i hidden>a</i>b</a>",
         "<script>'<a href=//y>'</script><select><option>a</select><a href=//x>b</a><a href='cut",
+        "<a href=//x></a>" * 100 + "<a href>" * 1000 + "</a>",
     ],
 )
 def test_usual_pages_need_no_tree(markup):
@@ -100,7 +100,6 @@ def test_usual_pages_need_no_tree(markup):
         "<template><a href=//y>a</a></template><a href=//x>b</a>",
         "<script><!--<script></script><a href=//y>a</a></script><a href=//x>b</a>",
         "<a href=//x>" + "<i>" * 100 + "a</a>",
-        "<a href=//x></a>" * 100 + "<a href>" * 1000 + "</a>",
     ],
 )
 def test_other_pages_go_to_the_parser(markup):

@@ -13,7 +13,7 @@ from beam_ssj.io.formats.entities import decode_entities
 from beam_ssj.web.domains import registered_domains, suffix_rules
 from beam_ssj.web.formats.crawl import page_of
 from beam_ssj.web.links import ExternalLinks
-from beam_ssj.web.pages import Page
+from beam_ssj.web.pages import Page, WrittenLink
 from beam_ssj.web.responses import captured_text
 from beam_ssj.web.wat import wat_page
 
@@ -25,8 +25,7 @@ def links_of(page, **settings):
 
 
 def page_with(url, text=None, rel=None, base=None, source=PAGE):
-    links = [{"path": "A@/href", "url": url, "text": text, "rel": rel}]
-    return Page(source, "", base, json.dumps(links).encode(), has_entities=True)
+    return Page(source, "", base, [WrittenLink(url=url, text=text, rel=rel)], has_entities=True)
 
 
 @pytest.mark.parametrize(
@@ -87,6 +86,16 @@ def test_a_damaged_wat_record_is_a_page_or_is_refused():
         except UnreadableRecord:
             refused += 1
     assert 0 < refused < 1000
+
+
+@pytest.mark.parametrize(
+    "links", [b"3", b"{}", b"[[]]", b'[{"url": 1}]', b'[{"url": "\xff"}]', rb'[{"url": "\ud800"}]']
+)
+def test_a_record_whose_links_are_no_list_of_links_is_refused(links):
+    content = bytes(parsed(wat(PAGE)).block)
+    assert wat_page(content.replace(b"[]", b"null")).links == []
+    with pytest.raises(UnreadableRecord, match="not the JSON"):
+        wat_page(content.replace(b"[]", links))
 
 
 def test_nofollow_is_a_word_of_rel():
@@ -168,7 +177,7 @@ def test_a_wat_file_made_from_an_arc_file_has_pages():
 
 
 def test_a_long_url_is_not_repeated_without_limit():
-    links = json.dumps([{"path": "A@/href", "url": "//x.org"}] * 2000).encode()
+    links = [WrittenLink(url="//x.org")] * 2000
     found = ExternalLinks([Page(PAGE + "x" * 100_000, "", None, links), page_with("//y.org")])
     assert found.links()["target_host"].to_pylist() == ["y.org"]
     assert [(page, "limit" in cause) for page, cause in found.problems] == [(0, True)]

@@ -1,8 +1,8 @@
-"""The links of a page from its tags alone, where no tree is needed to tell them.
+"""Finds a page's links from its tags alone, where no tree is needed to tell them.
 
 That is so if each <a> is closed, and what lies in it closes nothing outside it. Otherwise an HTML5
-parser may cut or copy links, and gets the whole page. It also gets each single link that has a
-hidden part, or a character reference that is not read here.
+parser may cut or copy links, so the whole page is left to it. A single link is left to it if it
+has a hidden part, or a character reference that is not decoded here.
 """
 
 from typing import NamedTuple
@@ -15,25 +15,14 @@ from beam_ssj.native.scanning import holds
 from beam_ssj.web.kernels import html_tags as tags
 from beam_ssj.web.kernels.html_tags import Tag
 
-JSON, LEFT, _DEPTH, _LINK, _LINK_JSON, _IS_LEFT, _DRAWING, _P, _BUTTON, _BASES = range(10)
+FIELDS, LEFT, _DEPTH, _LINK, _LINK_FIELDS, _IS_LEFT, _DRAWING, _P, _BUTTON, _BASES = range(10)
 _NAME, _KIND = range(2)
 _CLOSED, _MAYBE_OPEN, _UNKNOWN = range(3)  # an element, as far as a tag could close it
 _DEEPEST, _SPARE_BYTES = 64, 64
-_AND, _EQUALS, _QUOTE, _BACKSLASH, _SPACE, _BRACKET = b'&="\\ ['
-_URL_KEY, _REL_KEY, _TEXT_KEY, _LINK_END, _END_TAG, _AMP, _NBSP = (
-    np.frombuffer(each, np.uint8)
-    for each in (
-        b',{"path":"A@/href","url":"',
-        b'","rel":"',
-        b'","text":"',
-        b'"}',
-        b"</a>",
-        b"&amp;",
-        b"&nbsp;",
-    )
-)
+_NUL, _AND, _EQUALS, _SPACE, _BRACKET = b"\0&= ["
+_END_TAG, _AMP, _NBSP = (np.frombuffer(each, np.uint8) for each in (b"</a>", b"&amp;", b"&nbsp;"))
 _IS_ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
-_IS_PLAIN = np.array([byte >= _SPACE and byte not in b'&"\\' for byte in range(256)])
+_IS_PLAIN = np.array([byte >= _SPACE and byte != _AND for byte in range(256)])
 _HREF, _REL, _HIDDEN = map(tags.number_of, ("href", "rel", "hidden"))
 _BASE, _DESC, _FORM, _OPTGROUP, _SCRIPT, _SELECT, _SVG, _TITLE = map(
     tags.number_of, ("base", "desc", "form", "optgroup", "script", "select", "svg", "title")
@@ -41,39 +30,37 @@ _BASE, _DESC, _FORM, _OPTGROUP, _SCRIPT, _SELECT, _SVG, _TITLE = map(
 
 
 class State(NamedTuple):
-    json: Array  # a comma and a `WrittenLink` for each link that was read
+    fields: Array  # the URL, rel and text of each link that was read, each followed by a NUL
     left: Array  # the markup of the other links, and of the <base>
     stack: Array  # the open elements from a link or a drawing on
     totals: Array
 
 
 def new_state(page_bytes: int) -> State:
-    json, left = (np.empty(2 * page_bytes + 4 * _SPARE_BYTES, np.uint8) for _ in range(2))
+    # No tag adds more to `fields` than its own length, nor more than twice that to `left`.
+    fields, left = (np.empty(2 * page_bytes + _SPARE_BYTES, np.uint8) for _ in range(2))
     totals = np.zeros(_BASES + 1, np.int64)
     totals[_LINK] = totals[_DRAWING] = -1
-    return State(json, left, np.empty((_DEEPEST, 2), np.int64), totals)
+    return State(fields, left, np.empty((_DEEPEST, 2), np.int64), totals)
 
 
 @kernel
-def _put(out: Array, totals: Array, which: int, content: Array, start: int, end: int) -> None:
-    for at in range(start, end):
-        out[totals[which] + at - start] = content[at]
-    totals[which] += end - start
-
-
-@step
-def _put_json(state: State, word: Array) -> None:
-    _put(state.json, state.totals, np.int64(JSON), word, np.int64(0), len(word))
-
-
-@step
 def _put_left(state: State, content: Array, start: int, end: int) -> None:
-    _put(state.left, state.totals, np.int64(LEFT), content, np.int64(start), end)
+    """Adds markup to that which is left to the parser."""
+    for at in range(start, end):
+        state.left[state.totals[LEFT] + at - start] = content[at]
+    state.totals[LEFT] += end - start
+
+
+@step
+def _put_byte(state: State, byte: int) -> None:
+    state.fields[state.totals[FIELDS]] = byte
+    state.totals[FIELDS] += 1
 
 
 @step
 def _is_bare_ampersand(content: Array, at: int, end: int, is_text: bool) -> bool:
-    """In a value, a name before "=" is never a reference."""
+    """Whether this "&" begins no reference. In a value, a name before "=" is never one."""
     if is_text:
         return at + 1 < end and content[at + 1] == _SPACE
     at += 1
@@ -84,14 +71,12 @@ def _is_bare_ampersand(content: Array, at: int, end: int, is_text: bool) -> bool
 
 @kernel
 def _put_string(state: State, content: Array, at: int, end: int, is_text: bool) -> None:
-    """In a text, all white space is alike."""
-    json, to = state.json, state.totals[JSON]
+    """Copies a value or text, or leaves its link to the parser. A text's white space is unified."""
+    fields, to = state.fields, state.totals[FIELDS]
     while at < end:
         byte, size = content[at], 1
         if _IS_PLAIN[byte]:
             pass
-        elif byte == _QUOTE or byte == _BACKSLASH:  # noqa: SIM109
-            json[to], to = _BACKSLASH, to + 1
         elif is_text and tags.IS_SPACE[byte]:
             byte = np.uint8(_SPACE)
         elif is_text and holds(content, at, end, _NBSP):
@@ -101,8 +86,8 @@ def _put_string(state: State, content: Array, at: int, end: int, is_text: bool) 
         elif byte != _AND or not _is_bare_ampersand(content, at, end, is_text):
             state.totals[_IS_LEFT] = 1
             return
-        json[to], to, at = byte, to + 1, at + size
-    state.totals[JSON] = to
+        fields[to], to, at = byte, to + 1, at + size
+    state.totals[FIELDS] = to
 
 
 @step
@@ -115,40 +100,38 @@ def _push(state: State, tag: Tag) -> None:
 @step
 def _open_link(state: State, content: Array, tag: Tag) -> None:
     totals = state.totals
-    totals[_LINK], totals[_LINK_JSON], totals[_IS_LEFT] = tag.start - 1, totals[JSON], 0
+    totals[_LINK], totals[_LINK_FIELDS], totals[_IS_LEFT] = tag.start - 1, totals[FIELDS], 0
     _push(state, tag)
     start, end = tags.value_of(content, tag, np.int64(_HREF))
     if start < 0:
         totals[_IS_LEFT] = -1
         return
-    _put_json(state, _URL_KEY)
     _put_string(state, content, start, end, np.bool_(False))
+    _put_byte(state, _NUL)
     start, end = tags.value_of(content, tag, np.int64(_REL))
-    if start >= 0:
-        _put_json(state, _REL_KEY)
-        _put_string(state, content, start, end, np.bool_(False))
-    _put_json(state, _TEXT_KEY)
+    _put_string(state, content, start, end, np.bool_(False))
+    _put_byte(state, _NUL)
 
 
 @step
 def _close_link(state: State, content: Array, end: int) -> bool:
-    """Whether only inline elements were left open in it."""
+    """Ends the open link, and returns whether only inline elements were left open in it."""
     totals, is_plain = state.totals, True
     for depth in range(totals[_DEPTH]):
         is_plain &= not state.stack[depth, _KIND] & (tags.SPECIAL | tags.CLOSES_P)
-    _put_json(state, _LINK_END)
+    _put_byte(state, _NUL)
     if totals[_IS_LEFT]:
-        totals[JSON] = totals[_LINK_JSON]
+        totals[FIELDS] = totals[_LINK_FIELDS]
     if totals[_IS_LEFT] > 0:
         _put_left(state, content, totals[_LINK], end)
-        _put_left(state, _END_TAG, 0, len(_END_TAG))
+        _put_left(state, _END_TAG, np.int64(0), len(_END_TAG))
     totals[_LINK], totals[_DEPTH] = -1, 0
     return is_plain
 
 
 @step
 def _follow(totals: Array, which: int, name: int, barrier: int, tag: Tag) -> None:
-    """Errs toward open: behind a barrier, an end tag is ignored."""
+    """Tracks whether a <p> or <button> may be open. Behind a barrier, its end tag is ignored."""
     if totals[which] == _UNKNOWN:
         return
     if tag.name == name:
@@ -174,7 +157,7 @@ def _closes_others(state: State, tag: Tag) -> bool:
 
 @step
 def _nests(state: State, tag: Tag) -> bool:
-    """Follows a tag in a link or a drawing, or one that begins a drawing."""
+    """Tracks a tag in a link or an <svg>, and returns whether it nests as it is written."""
     totals, depth = state.totals, state.totals[_DEPTH]
     is_drawn, around = totals[_DRAWING] >= 0, state.stack[max(depth - 1, 0), _NAME]
     if tag.is_end:
@@ -198,18 +181,17 @@ def _nests(state: State, tag: Tag) -> bool:
 
 @step
 def _show(state: State, content: Array, tag: Tag) -> None:
-    """What a tag in a link adds to its text."""
+    """Adds the space that a block puts in a link's text. Hidden parts go to the parser."""
     is_hidden = not tag.is_end and tags.value_of(content, tag, np.int64(_HIDDEN))[0] >= 0
     if (is_hidden or tag.kind & (tags.NEVER_SHOWN | tags.RAW_TEXT)) and not state.totals[_IS_LEFT]:
         state.totals[_IS_LEFT] = 1
     if tag.kind & tags.SET_APART:
-        state.json[state.totals[JSON]] = _SPACE
-        state.totals[JSON] += 1
+        _put_byte(state, _SPACE)
 
 
 @kernel
 def _after_select(content: Array, at: int) -> int:
-    """Or -1 if more than options lie in it."""
+    """Returns where a <select> ends, or -1 if it holds more than options."""
     while at < len(content):
         tag = tags.next_tag(content, at)[1]
         at = tag.end
@@ -222,7 +204,7 @@ def _after_select(content: Array, at: int) -> int:
 
 @step
 def _take(state: State, content: Array, tag: Tag) -> int:
-    """Where to go on from, or -1 to give up."""
+    """Handles one tag, and returns where to go on from, or -1 if the page needs a tree."""
     totals, is_drawn = state.totals, state.totals[_DRAWING] >= 0
     if tag.kind & tags.HIDES_LINKS or (is_drawn and content[tag.start + 1] == _BRACKET):  # CDATA
         return -1
@@ -254,14 +236,15 @@ def _take(state: State, content: Array, tag: Tag) -> int:
 
 @kernel
 def find_links(content: Array, state: State) -> bool:
-    """Whether the page needs no tree. It must end in text, by which a cut tag is known."""
+    """Fills `state`, and returns whether the page needs no tree.
+
+    The content must end in text, so that a tag that was cut off can be told.
+    """
     totals, at = state.totals, 0
     while at >= 0:
         text_end, tag = tags.next_tag(content, at)
         if tag.end >= len(content):
             return totals[_LINK] < 0 and totals[_BASES] < 2
-        if totals[JSON] + 2 * (tag.end - at) + _SPARE_BYTES > len(state.json):
-            break
         if totals[_LINK] >= 0 and not totals[_IS_LEFT]:
             _put_string(state, content, at, text_end, np.bool_(True))
         at = _take(state, content, tag)

@@ -10,7 +10,7 @@ import numpy as np
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import load_word
-from beam_ssj.web.pages import ABSOLUTE, NOT_WEB, RELATIVE, UNSETTLED
+from beam_ssj.web.pages import ABSOLUTE, NEEDS_PARSER, NOT_WEB, RELATIVE
 
 
 def _among(characters: str) -> Array:
@@ -64,32 +64,32 @@ def _kind_without_host(content: Array, start: int, end: int) -> int:
     if start == end:
         return RELATIVE
     if content[start] <= _SPACE or content[start] == _BACKSLASH:
-        return UNSETTLED
+        return NEEDS_PARSER
     if content[start] == _SLASH:
-        return UNSETTLED if start + 1 < end and _MAY_BECOME_SLASH[content[start + 1]] else RELATIVE
+        return (
+            NEEDS_PARSER if start + 1 < end and _MAY_BECOME_SLASH[content[start + 1]] else RELATIVE
+        )
     at = start
     while at < end and _IN_SCHEME[content[at]]:
         at += 1
     if at == end or content[at] != _COLON:
-        return UNSETTLED if at < end and _MAY_CONTINUE_SCHEME[content[at]] else RELATIVE
+        return NEEDS_PARSER if at < end and _MAY_CONTINUE_SCHEME[content[at]] else RELATIVE
     # As in "mailto:" and "javascript:", nothing after the colon can make the URL invalid.
     is_opaque = at + 1 == end or not _MAY_BECOME_SLASH[content[at + 1]]
-    return NOT_WEB if is_opaque and _BEGINS_NO_SPECIAL_SCHEME[content[start]] else UNSETTLED
+    return NOT_WEB if is_opaque and _BEGINS_NO_SPECIAL_SCHEME[content[start]] else NEEDS_PARSER
 
 
 @kernel
-def classify(content: Array, starts: Array, ends: Array, kinds: Array, hosts: Array) -> None:
+def classify(content: Array, offsets: Array, kinds: Array, hosts: Array) -> None:
     """Each URL's kind against a web base. The rows of `hosts` span an ABSOLUTE one's host."""
     for link in range(len(kinds)):
-        start, end = starts[link], ends[link]
+        start, end = offsets[link], offsets[link + 1]
         hosts[0, link] = _host_start(content, start, end)
-        if start == 0:  # the link has no URL
-            kinds[link] = NOT_WEB
-        elif hosts[0, link] < 0:
+        if hosts[0, link] < 0:
             kinds[link] = _kind_without_host(content, start, end)
         else:
             hosts[1, link] = _plain_host_end(content, hosts[0, link], end)
-            kinds[link] = ABSOLUTE if hosts[1, link] >= 0 else UNSETTLED
+            kinds[link] = ABSOLUTE if hosts[1, link] >= 0 else NEEDS_PARSER
 
 
 @step
