@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from beam_ssj.errors import InputError
-from beam_ssj.rows import READY_TOKEN, StoredDocument
+from beam_ssj.rows import StoredDocument
+from beam_ssj.wiring.marked_text import changed_value
 
 Field: TypeAlias = str | Callable[[Any], Any]
 
@@ -54,14 +55,15 @@ def value_of(row: Any, field: Field) -> Any:
         raise InputError(f"no field {field!r} in the row {row!r:.80}") from None
 
 
-def with_field(row: Any, name: str, value: Any) -> Any:
-    """Copies the row with one field changed. The text of a list becomes a list again."""
+def with_field(row: Any, name: str, text: str) -> Any:
+    """Copies the row with a new text in one field. The text of a list becomes a list again."""
     if not has_field(row, name):
         raise InputError(f"{name!r} is not one field of the row, so its text cannot be changed")
-    if isinstance(value, str) and not isinstance(old := value_of(row, name), str | None):
-        if not value.startswith(READY_TOKEN):
-            raise InputError(f"the field {name!r} is not one text, so it cannot be changed")
-        value = (tuple if isinstance(old, tuple) else list)(value.split(READY_TOKEN)[1:])
+    old = value_of(row, name)
+    try:
+        value = changed_value(old, text)
+    except ValueError as error:
+        raise InputError(f"the field {name!r} {error}, so it cannot be changed") from None
     if isinstance(row, Mapping):
         return {**row, name: value}
     is_further = isinstance(row, StoredDocument) and name in row.fields

@@ -6,12 +6,13 @@ are Unicode noncharacters, which are reserved for such use.
 """
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import string_buffers
+from beam_ssj.native.arrays import Array, binary_array, string_buffers
 from beam_ssj.rows import READY_TOKEN, ready_text
 
 View = Literal["tokens", "content", "text"]
@@ -24,7 +25,8 @@ view       is for                  a list's items   system messages   images and
 """
 
 _SYSTEM, _SYSTEM_END, _ATTACHMENT, _ATTACHMENT_END = "\ufdd1\ufdd2\ufdd3\ufdd4"
-_FIRST_BYTE = READY_TOKEN.encode()[0]  # of every mark
+_FIRST_BYTE, _SECOND_BYTE, _LIST_BYTE = READY_TOKEN.encode()  # marks differ only in the third
+_LAST_BYTE = _ATTACHMENT_END.encode()[2]
 _ANY_CHAT_MARK = f"[{_SYSTEM}-{_ATTACHMENT_END}]"
 _NO_SYSTEM = f"{_SYSTEM}[^{_SYSTEM_END}]*{_SYSTEM_END} ?|{_ANY_CHAT_MARK}"
 _NO_ATTACHMENTS = f"{_ATTACHMENT}[0-9a-f]*{_ATTACHMENT_END} ?|{_ANY_CHAT_MARK}"
@@ -67,3 +69,33 @@ def viewed_text(text: str, view: View) -> str:
     if text.isascii() or not any(mark in text for mark in (READY_TOKEN, _SYSTEM, _ATTACHMENT)):
         return text
     return str(viewed(pa.array([text], pa.large_string()), view)[0].as_py())
+
+
+def mark_positions(texts: pa.Array) -> Array:
+    """Finds the three bytes of each mark in the texts' buffer, a row for each mark."""
+    content, offsets = string_buffers(texts)
+    firsts = offsets[0] + np.flatnonzero(content[offsets[0] : offsets[-1]] == _FIRST_BYTE)
+    second, third = content[firsts + 1], content[firsts + 2]
+    is_mark = (second == _SECOND_BYTE) & (third >= _LIST_BYTE) & (third <= _LAST_BYTE)
+    return np.asarray(firsts[is_mark, None] + np.arange(3))
+
+
+def spaced_marks(texts: pa.Array) -> pa.Array:
+    """Turns marks into white space of the same bytes. A list's item becomes a paragraph."""
+    if not len(marks := mark_positions(texts)):
+        return texts
+    content, offsets = string_buffers(texts)
+    spaced = content[offsets[0] : offsets[-1]].copy()
+    is_list = content[marks[:, 2:]] == _LIST_BYTE
+    spaced[marks - offsets[0]] = np.where(is_list, ord("\n"), ord(" "))
+    return binary_array(spaced, offsets - offsets[0]).view(pa.large_string())
+
+
+def changed_value(old: Any, text: str) -> str | list[str]:
+    """Gives what a field holds once its text is changed. Raises ValueError if that is unclear."""
+    if isinstance(old, list | tuple | np.ndarray):
+        if text.startswith(READY_TOKEN) and all(isinstance(item, str | None) for item in old):
+            return text.split(READY_TOKEN)[1:]
+    elif not isinstance(old, dict):
+        return text
+    raise ValueError("is neither one text nor a list of texts")

@@ -11,10 +11,12 @@ from beam_ssj.native.arrays import (
     are_among,
     binary_array,
     offsets_of,
+    ranges,
     span_strings,
     string_buffers,
 )
 from beam_ssj.wiring.documents import Origin
+from beam_ssj.wiring.marked_text import mark_positions
 
 
 def cut(texts: pa.Array, places: Array, cuts: pa.Table) -> pa.Array:
@@ -28,11 +30,24 @@ def cut(texts: pa.Array, places: Array, cuts: pa.Table) -> pa.Array:
     content, offsets = string_buffers(texts)
     rows = np.searchsorted(places, cuts["place"].to_numpy())
     starts, ends = (offsets[rows] + cuts[name].to_numpy() for name in ("start", "end"))
+    if len(marks := mark_positions(texts)):
+        return _cut_around(marks, content, offsets, starts, ends)
     left = span_strings(content, np.append(offsets[0], ends), np.append(starts, offsets[-1]))
     gone = offsets_of(ends - starts)[np.searchsorted(rows, np.arange(len(offsets)))]
     return binary_array(string_buffers(left)[0], offsets - offsets[0] - gone).view(
         pa.large_string()
     )
+
+
+def _cut_around(
+    marks: Array, content: Array, offsets: Array, starts: Array, ends: Array
+) -> pa.Array:
+    """Keeps the marks, so that a list keeps its items even where a cut runs through several."""
+    is_kept = np.ones(offsets[-1], bool)
+    is_kept[: offsets[0]] = is_kept[ranges(starts, ends - starts)] = False
+    is_kept[marks] = True
+    left = content[: offsets[-1]][is_kept]
+    return binary_array(left, offsets_of(is_kept)[offsets]).view(pa.large_string())
 
 
 class CutOrigin(NamedTuple):

@@ -16,6 +16,7 @@ from isal import igzip
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions, TextFormat
+from beam_ssj.io.formats.json_fields import decoded
 from beam_ssj.io.formats.lines import without_line_ends
 from beam_ssj.io.formats.names import format_name, format_of
 from beam_ssj.io.formats.parquet import open_parquet
@@ -25,9 +26,10 @@ from beam_ssj.io.formats.partitions import with_partitions
 from beam_ssj.io.formats.records import Records
 from beam_ssj.io.formats.table_formats import cells_of
 from beam_ssj.io.storage.files import DamagedFile, File, extension_of, open_file
-from beam_ssj.io.write.json_edits import Objects, members_of, spliced, with_strings
-from beam_ssj.native.arrays import Array, flags, single_chunk, string_buffers
+from beam_ssj.io.write.json_edits import with_members, with_text
+from beam_ssj.native.arrays import flags, single_chunk, span_strings, string_buffers
 from beam_ssj.wiring.fields import field_steps
+from beam_ssj.wiring.marked_text import changed_value
 
 _LINE_ENDS = b"\r\n"
 _EITHER_ORDER = {name: (f"{name}-le", f"{name}-be") for name in ("utf-16", "utf-32")}
@@ -150,8 +152,12 @@ def _encoded(texts: pa.Array) -> list[bytes]:
     return list(texts.view(pa.large_binary()).to_pylist())
 
 
-def _content_ends(block: pa.Array) -> Array:
-    return string_buffers(block)[1][:-1] + np.asarray(pc.binary_length(without_line_ends(block)))
+def _before_line_ends(block: pa.Array, insertions: pa.Array) -> pa.Array:
+    content, offsets = string_buffers(block)
+    lines = without_line_ends(block)
+    ends = span_strings(content, offsets[:-1] + np.asarray(pc.binary_length(lines)), offsets[1:])
+    parts = (each.view(pa.large_binary()) for each in (lines, insertions, ends))
+    return pc.binary_join_element_wise(*parts, pa.scalar(b"", pa.large_binary()))
 
 
 class _Lines(Layout):
@@ -194,15 +200,17 @@ class _Json(Layout):
     def _changed(self, block: pa.Array, old: pa.Array, new: pa.Array) -> Iterable[bytes]:
         (name,), in_ascii = self.options.text_fields, self.options.encoding != "utf-8"
         try:
-            return list(with_strings(block, name, new.to_pylist(), in_ascii))
+            pairs = zip(_encoded(block), new.to_pylist(), strict=True)
+            return [with_text(record, name, text, in_ascii) for record, text in pairs]
         except ValueError:
             raise _not_one_text(self.file, name) from None
 
     def with_fields(self, block: Any, fields: pa.Table) -> Any:
-        objects = Objects.of(block)
-        self._require_new(objects.names, fields.column_names)
-        members = members_of(fields, self.options.encoding != "utf-8")
-        return spliced(block, objects.closing_braces, objects.closing_braces, members)
+        records, in_ascii = _encoded(block), self.options.encoding != "utf-8"
+        names = {name for record in records for name in decoded(record)}
+        self._require_new(sorted(names), fields.column_names)
+        pairs = zip(records, fields.to_pylist(), strict=True)
+        return pa.array([with_members(*pair, in_ascii) for pair in pairs], pa.large_binary())
 
 
 def _not_one_text(file: File, name: str) -> InputError:
@@ -255,8 +263,7 @@ class _Table(Layout):
             ]
             self._in_line(b"".join(b"".join(_encoded(each)) for each in cells), delimiter.encode())
         nothing, between = (pa.scalar(each, pa.large_string()) for each in ("", delimiter))
-        ends = _content_ends(block)
-        return spliced(block, ends, ends, pc.binary_join_element_wise(nothing, *cells, between))
+        return _before_line_ends(block, pc.binary_join_element_wise(nothing, *cells, between))
 
 
 class _Parquet(Layout):
@@ -307,6 +314,13 @@ class _Parquet(Layout):
 def _replaced(values: pa.Array, dotted: str | None, differs: pa.Array, texts: pa.Array) -> Any:
     """The values with new texts at the end of a dotted name. None if that is not one text."""
     if dotted is None:
+        if hasattr(values.type, "value_field") and not pa.types.is_map(values.type):
+            rows = zip(values.to_pylist(), texts.to_pylist(), flags(differs), strict=True)
+            with contextlib.suppress(ValueError, pa.ArrowTypeError):
+                lists = [
+                    changed_value(old or [], new) if is_new else old for old, new, is_new in rows
+                ]
+                return pa.array(lists, values.type)
         if pa.types.is_nested(values.type) or pa.types.is_primitive(values.type):
             return None
         return pc.if_else(differs, texts, values.cast(pa.large_string())).cast(values.type)

@@ -2,9 +2,11 @@
 
 import gzip
 import io
+import json
 import os
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -12,10 +14,13 @@ from warcio.archiveiterator import ArchiveIterator
 
 from beam_ssj import InputError, ReadDocuments, WriteRecords
 from beam_ssj.io.formats.records import Split
+from beam_ssj.io.read.cuts import cut
 from beam_ssj.io.read.rereading import Origin
 from beam_ssj.io.storage.files import File
 from beam_ssj.io.write import write_records
 from beam_ssj.io.write.write_back import Changes, Selection, layout_of
+from beam_ssj.rows import ready_text
+from beam_ssj.wiring.marked_text import spaced_marks
 
 MIRROR = (
     "dedup",
@@ -145,6 +150,20 @@ def test_texts_in_parquet_and_in_an_archive(folder):
     assert written == b"".join(wet("é".encode(), b"c"))
     with pytest.raises(InputError, match="cannot quote"):
         with_texts(folder, "a.txt", b"a\n", "two\nlines")
+
+
+def test_a_cut_through_several_items_leaves_a_list_of_as_many(folder):
+    items = ["keep gone", "all", "gone é", None]
+    text = pa.array(["", ready_text(item or "" for item in items)], pa.large_string())[1:]
+    assert spaced_marks(text)[0].as_py().split("\n\n\n") == ["", *items[:3], ""]
+    cuts = pa.table({"place": [0], "start": [8], "end": [25]})
+    (new,), left = cut(text, np.array([0]), cuts).to_pylist(), ["keep ", "", " é", ""]
+    written = with_texts(folder, "a.jsonl", json.dumps({"text": items, "n": 1}).encode(), new)
+    assert written == json.dumps({"text": left, "n": 1}).encode()
+    written = with_texts(folder, "a.parquet", parquet({"text": [items]}), new)
+    assert pq.read_table(io.BytesIO(written)).to_pylist() == [{"text": left}]
+    with pytest.raises(InputError, match="cannot be changed"):
+        with_texts(folder, "a.jsonl", b'{"text": [1, 2]}', new)
 
 
 def test_annotations_go_into_every_record(run, folder):
