@@ -78,8 +78,8 @@ def find_clusters(
 
 def drop_duplicates(
     data: Any,
-    threshold: Threshold = 0.8,
-    measure: str = "jaccard",
+    threshold: Threshold | None = None,
+    measure: str | None = None,
     *,
     text: Columns | None = None,
     id: Field | None = None,
@@ -92,13 +92,18 @@ def drop_duplicates(
         drop_duplicates(frame, 0.8, text="body", ngram=5, keep="max:stars")
 
     Args:
-        keep, settings: as for `Deduplicate`. A function gets the row as a dict, or the string.
+        threshold, measure, keep, settings: as for `Deduplicate`. A function in `keep` gets the row
+            as a dict, or the string.
         options: for the pipeline.
     """
     table = Table(data, text, id)
     rules = [table.ranked_by(rule) if callable(rule) else rule for rule in Preference(keep).rules]
     table.carry(*Preference(rules).fields)
     deduplicate = Deduplicate(threshold, measure, keep=rules, **settings)
+    if settings.get("update") and id is None:
+        raise InputError("update=True needs id: the next table would have the same positions")
+    if settings.get("index") is not None:
+        table.name_for_index(has_ids=id is not None)
 
     def kept_ids(documents: beam.PCollection) -> beam.PCollection:
         return packed_ids(documents | deduplicate, "Kept") | beam.ParDo(Unpack(Id))

@@ -1,6 +1,7 @@
 """The kinds of table that a notebook has. None of their libraries is imported before it is met."""
 
 import importlib
+import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import best_first
 from beam_ssj.errors import InputError, repeated_id
 from beam_ssj.ids import id_ranks
-from beam_ssj.native.arrays import Array, filtered
+from beam_ssj.native.arrays import Array, filtered, flags
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field
 
 Columns = str | Sequence[str] | Callable[[Any], Any]
@@ -105,6 +106,13 @@ class Table:
             FIELD_PREFIX + name, values.cast(pa.large_string())
         )
 
+    def name_for_index(self, has_ids: bool) -> None:
+        """Replaces the ranks by the user's own ids, or else by ids that no index can hold."""
+        ids = self._own_ids.cast(pa.large_string())
+        if not has_ids:
+            ids = pc.utf8_replace_slice(ids, 0, 0, f"{secrets.token_hex(6)} ")
+        self.documents = self.documents.set_column(0, "id", ids)
+
     def _rows_of(self, ids: pa.ChunkedArray) -> Array:
         return np.asarray(self._row_of_rank[ids.cast(pa.int64()).to_numpy()])
 
@@ -125,7 +133,7 @@ class Table:
 
     def only(self, ids: pa.ChunkedArray) -> Any:
         """The user's own table with these rows."""
-        rows = np.sort(self._rows_of(ids))
+        rows = np.flatnonzero(flags(pc.is_in(self.documents["id"], ids)))
         if self._kind == "list":
             return [self._data[row] for row in rows.tolist()]
         if self._kind == "polars":

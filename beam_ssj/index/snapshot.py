@@ -134,5 +134,6 @@ class Snapshot:
         if len(ids):
             raise InputError(
                 f"{self.folder.name} already has the id {ids[0].as_py()!r:.200}, with other "
-                "tokens: give the new document an id of its own, or delete the old one first"
+                "tokens: give the new document an id of its own, or delete the old one first; "
+                "where ids are row numbers, --number_rows puts each file's path before them"
             )

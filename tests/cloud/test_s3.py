@@ -1,19 +1,29 @@
 """Input and output on S3, against moto's server on loopback."""
 
+import base64
+import bz2
 import io
 import logging
 import pickle
 import secrets
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
+import apache_beam as beam
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.portability import common_urns
+from apache_beam.portability.api import beam_runner_api_pb2
 
+from beam_ssj import ReadDocuments, WriteTable
+from beam_ssj.errors import StorageError
 from beam_ssj.io.storage import s3
 from beam_ssj.io.storage.files import Location, create_file, find_files
 from beam_ssj.io.write import write_table
@@ -21,6 +31,7 @@ from beam_ssj.io.write import write_table
 pytestmark = pytest.mark.usefixtures("texts")
 
 KEYED = "--format", "keyed", "--threshold", "0.7"
+CONFLICT = "<Error><Code>ConditionalRequestConflict</Code></Error>"
 READ_PICKLED = """
 import pickle, sys
 from beam_ssj.io.storage.files import open_file
@@ -31,19 +42,31 @@ with open(sys.argv[1], "rb") as pickled, open_file(pickle.load(pickled)) as stre
 
 @pytest.fixture(scope="module")
 def server(cloud_extra):
-    """`url`, and the Range header of each request in `ranges`."""
+    """`url`, and the Range header of each request in `ranges`. The rest is for If-None-Match."""
     from moto.server import create_backend_app
     from werkzeug.serving import make_server
+    from werkzeug.wrappers import Response
 
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    moto = create_backend_app("s3")
+    moto, atomically = create_backend_app("s3"), threading.Lock()
 
     def application(request, respond):
         server.ranges.append(request.get("HTTP_RANGE"))
-        return moto(request, respond)
+        if "HTTP_IF_NONE_MATCH" not in request:
+            return moto(request, respond)
+        if server.conflicts and request["PATH_INFO"].endswith("manifest.json"):
+            server.conflicts -= 1
+            return Response(CONFLICT, 409)(request, respond)
+        if server.conditions == "ignored":
+            del request["HTTP_IF_NONE_MATCH"]
+        elif server.conditions != "honoured":
+            return Response(status=server.conditions)(request, respond)
+        with atomically:  # Moto looks and writes in two steps.
+            return moto(request, respond)
 
     server = make_server("127.0.0.1", 0, application, threaded=True)
     server.url, server.ranges = f"http://127.0.0.1:{server.port}", []
+    server.conditions, server.conflicts = "honoured", 0
     threading.Thread(target=server.serve_forever, daemon=True).start()
     yield server
     server.shutdown()
@@ -258,8 +281,55 @@ def test_an_index_is_made_changed_and_searched(bucket, run, monkeypatch, held):
         run(*join, "--index", *index)
 
 
-def test_only_the_first_writer_of_a_manifest_has_any_effect(bucket):
+@pytest.mark.parametrize("conditions", ["honoured", "ignored", "501 Not Implemented"])
+def test_only_the_first_writer_of_a_manifest_has_any_effect(
+    bucket, server, monkeypatch, conditions
+):
+    monkeypatch.setattr(server, "conditions", conditions)
     FileSystems.set_options(PipelineOptions(bucket.flags))
-    for content in b"first", b"second":
-        s3.put_if_absent(bucket / "manifest.json", content)
-    assert bucket.contents() == {"manifest.json": b"first"}
+
+    def write(content):
+        s3.put_if_absent(bucket / "manifest.json", content, bucket / ".scratch-")
+        return s3.read_range(bucket / "manifest.json", 0, 1)
+
+    with ThreadPoolExecutor() as pool:
+        (winner,) = set(pool.map(write, [b"a", b"b", b"c"]))
+    assert write(b"d") == winner
+    assert bucket.contents() == {"manifest.json": winner}
+
+
+def test_a_write_that_meets_a_conflict_is_tried_again(bucket, server, monkeypatch):
+    monkeypatch.setattr(s3, "_LONGEST_PAUSE", 0)
+    monkeypatch.setattr(server, "conflicts", 3)
+    FileSystems.set_options(PipelineOptions(bucket.flags))
+    s3.put_if_absent(bucket / "manifest.json", b"first", bucket / ".scratch-")
+    assert (server.conflicts, bucket.contents()) == (0, {"manifest.json": b"first"})
+
+
+def test_the_lock_of_a_killed_writer_counts_only_for_a_while(bucket, server, monkeypatch):
+    monkeypatch.setattr(s3, "_LONGEST_PAUSE", 0)
+    monkeypatch.setattr(server, "conditions", "ignored")
+    FileSystems.set_options(PipelineOptions(bucket.flags))
+    bucket.put(".scratch-lock-killed", b"")
+    write = partial(s3.put_if_absent, bucket / "manifest.json", b"first", bucket / ".scratch-")
+    with pytest.raises(StorageError, match="another writer holds this lock"):
+        write()
+    monkeypatch.setattr(s3, "_LOCK_LIFETIME", timedelta(seconds=-1))
+    write()
+    assert bucket.contents()["manifest.json"] == b"first"
+
+
+def test_keys_are_in_no_graph_and_no_element(bucket):
+    keys = "access_key_id=hush1", "secret_access_key=hush2", "session_token=hush3"
+    options = PipelineOptions([*bucket.flags, *(f"--s3_{key}" for key in keys)])
+    pipeline = beam.Pipeline("FnApiRunner", options)
+    bucket.put("a.txt", b"some text")
+    pipeline | ReadDocuments(bucket / "a.txt") | WriteTable(bucket / "o.tsv")
+    shuffled = pickle.dumps(find_files([Location.of(bucket / "a.txt")]))
+    pickled = [shuffled]
+    for step in pipeline.to_runner_api().components.transforms.values():
+        if step.spec.urn == common_urns.primitives.PAR_DO.urn:
+            payload = beam_runner_api_pb2.ParDoPayload.FromString(step.spec.payload)
+            pickled.append(bz2.decompress(base64.b64decode(payload.do_fn.payload)))
+    assert sum(b"127.0.0.1" in each for each in pickled) > 1
+    assert not any(b"hush" in each for each in pickled)

@@ -6,6 +6,7 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
+from apache_beam.pvalue import AsSingleton
 
 from beam_ssj.errors import require_positive
 from beam_ssj.index.sets import SortedSets
@@ -17,6 +18,7 @@ from beam_ssj.index.transforms.pinned import (
     document_counts,
     require_documents,
     shares,
+    version_at_start,
 )
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.selection import best_for_each_left
@@ -41,8 +43,8 @@ class MatchIndex(Transform):
         stream | MatchIndex("corpus.index", 0.9, top_k=1, id="url", text="body")
 
     Nothing is shuffled, so the collection may be unbounded and in any window: each document is
-    answered as it comes. All are answered from the version that was the latest when the transform
-    was made. The tokenizer and the measure are the index's.
+    answered as it comes. All are answered from the version that was the latest when the pipeline
+    began to run. The tokenizer and the measure are the index's.
 
     Args:
         path: a folder that `WriteIndex` made, on any Beam filesystem.
@@ -73,13 +75,15 @@ class MatchIndex(Transform):
         if self._one_to_one or not isinstance(documents, beam.PCollection):
             require_global_window(documents, "MatchIndex" + " with one_to_one" * self._one_to_one)
         require_documents(documents)
-        arguments = self._index, self._similarity, self._top_k
+        index = version_at_start(documents.pipeline, self._index)
+        arguments = self._similarity, self._top_k
         if not (documents.is_bounded and documents.windowing.is_default()):
             # Row by row: batches and threads would hold elements back, and forget their windows.
-            each = beam.FlatMap(_match_row, self._fields, *arguments)
+            each = beam.FlatMap(_match_row, self._fields, AsSingleton(index.collection), *arguments)
             return documents | "Search" >> each.with_output_types(SimilarPair)
         batches = shelved(documents, "Documents", self._fields).batches
-        pairs = batches | "Share" >> flat_map(shares) | "Search" >> in_threads(_match, *arguments)
+        parts = batches | "Share" >> flat_map(shares)
+        pairs = parts | "Search" >> in_threads(_match, index, *arguments)
         if self._top_k or self._one_to_one:
             pairs = selected_pairs(pairs, self._one_to_one)
         return annotate(unpack_pairs(pairs), self._index.source)

@@ -1,4 +1,9 @@
-"""The one version of an index that a transform works on, chosen when the transform is made."""
+"""The one version of an index that a pipeline works on.
+
+A transform opens the index when it is made, to check its arguments against the settings. The
+version is chosen only when the pipeline runs, since one transform may serve several pipelines, and
+a template runs one pipeline many times.
+"""
 
 import functools
 import logging
@@ -6,19 +11,24 @@ import os
 import secrets
 import threading
 import unicodedata
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import apache_beam as beam
+import msgspec
 import numpy as np
 
 from beam_ssj.errors import InputError
 from beam_ssj.index.folder import Folder, local_folder
 from beam_ssj.index.manifest import (
+    SEGMENTS,
     TOKEN_HASH,
+    VERSIONS,
     Manifest,
     Settings,
+    latest_version,
     open_latest,
     read_manifest,
     unicode_warning,
@@ -27,15 +37,17 @@ from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import Snapshot, require_files, wanted_similarity
 from beam_ssj.index.transforms.remote_folder import RemoteFolder
 from beam_ssj.io.formats.word_lists import read_word_list
-from beam_ssj.io.storage.files import Location, Source, is_remote, require_storage
+from beam_ssj.io.storage.files import Location, Source, is_remote, real_path, require_storage
 from beam_ssj.join.measures import Similarity
 from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.native.threads import thread_count
 from beam_ssj.rows import TokenSet
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize, TokenizerSettings
+from beam_ssj.wiring.arguments import Once, only
 from beam_ssj.wiring.batches import user_type_of
 from beam_ssj.wiring.counters import Count
 from beam_ssj.wiring.documents import DocumentBatch
+from beam_ssj.wiring.shuffle import once, spread
 
 IndexPath = str | os.PathLike[str]
 
@@ -52,29 +64,33 @@ def folder_at(path: IndexPath) -> Folder:
     return RemoteFolder(location)
 
 
+def require_free(folder: Folder) -> None:
+    """Refuses to replace an index, whose documents may be nowhere else, or any other files."""
+    if latest_version(folder):
+        raise InputError(
+            f"{folder.name}: is an index already; add to it with --update (update=True), "
+            "or remove the folder to begin anew"
+        )
+    for name in sorted(set(folder.entries()) - {SEGMENTS, VERSIONS}):
+        if not name.startswith("."):
+            raise InputError(f"{folder.name}: holds {name!r}; an index needs a folder of its own")
+
+
 @dataclass(frozen=True)
 class Pinned:
-    """Small enough for a job's graph. Each process opens it once."""
+    """Names one version of an index, in few enough bytes for a graph. A process opens it once."""
 
     folder: Folder
     version: int
     # For version 0. Stopwords are read on a worker, and so stay out of the graph.
     planned: tuple[Similarity, TokenizerSettings] | None = field(default=None, compare=False)
+    # Differs for each run, so that no process keeps an index that has since been made anew.
     run: str = field(default_factory=lambda: secrets.token_hex(6))
 
     @classmethod
     def latest(cls, path: IndexPath) -> "Pinned":
-        """Opens it at once, so that this process keeps its files through a compaction."""
-
-        def opened(version: int) -> Pinned:
-            pinned = cls(folder, version)
-            require_files(folder, pinned.manifest)
-            _ = pinned.snapshot
-            return pinned
-
-        folder = folder_at(path)
-        pinned = open_latest(folder, opened)
-        if warning := unicode_warning(folder, pinned.manifest.settings):
+        pinned = _latest(folder_at(path))
+        if warning := unicode_warning(pinned.folder, pinned.manifest.settings):
             logging.getLogger(__name__).warning("warning: %s", warning)
         return pinned
 
@@ -121,6 +137,50 @@ class Pinned:
             for start, stop in pieces(string_buffers(texts)[1], BATCH_BYTES):
                 made = self.snapshot.tokenizer.tokenize(ids[start:stop], texts[start:stop])
                 yield from map(SortedSets.of, made)
+
+
+def version_at_start(pipeline: beam.Pipeline, index: Pinned) -> Once:
+    """A side input with the `Pinned` version that is the latest when the pipeline runs.
+
+    All transforms of a pipeline share it, so that none of them sees another's update.
+    """
+    checksum = _settings_checksum(index) if index.version else None
+    key = real_path(Location.of(index.folder.name).path), checksum, index.planned and index.run
+    chosen = vars(pipeline).setdefault("_beam_ssj_index_versions", {})
+    if key not in chosen:
+        opened = once(pipeline, "OpenIndex", _open_for_run, index, checksum, keyed=True)
+        chosen[key] = spread(opened, "KeepVersion")  # The shuffle keeps it through retries.
+    return Once(chosen[key], only)
+
+
+def _open_for_run(index: Pinned, checksum: int | None) -> Iterator[tuple[int, Pinned]]:
+    if not index.version:
+        require_free(index.folder)
+        yield 0, Pinned(index.folder, 0, index.planned)
+        return
+    latest = _latest(index.folder)
+    if _settings_checksum(latest) != checksum:
+        raise InputError(
+            f"{index.folder.name}: has been made anew with other settings since this pipeline "
+            "was built; build it again"
+        )
+    yield 0, latest
+
+
+def _latest(folder: Folder) -> Pinned:
+    """Opens the files at once, so that this process keeps them through a compaction."""
+
+    def opened(version: int) -> Pinned:
+        pinned = Pinned(folder, version)
+        require_files(folder, pinned.manifest)
+        _ = pinned.snapshot
+        return pinned
+
+    return open_latest(folder, opened)
+
+
+def _settings_checksum(index: Pinned) -> int:
+    return zlib.crc32(msgspec.json.encode(index.manifest.settings))
 
 
 def given_settings(**settings: Any) -> dict[str, Any]:

@@ -68,7 +68,7 @@ class RemoteFolder:
     def publish(self, name: str, content: bytes) -> None:
         path = f"{self.name}/{name}"
         if path.startswith(s3.PREFIX):
-            s3.put_if_absent(path, content)
+            s3.put_if_absent(path, content, scratch=f"{self.name}/.commit-")
         elif path.startswith("gs://"):
             from google.api_core.exceptions import PreconditionFailed
 

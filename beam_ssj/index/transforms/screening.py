@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import outside
 from beam_ssj.index.transforms.match_index import search
-from beam_ssj.index.transforms.pinned import Pinned, document_counts, shares
+from beam_ssj.index.transforms.pinned import Pinned, document_counts, shares, version_at_start
+from beam_ssj.index.transforms.row_numbers import numbering_prefixes, prefixes_of
 from beam_ssj.index.transforms.updating import ascending, update_index
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.matches import Matches
@@ -25,11 +26,11 @@ from beam_ssj.native.arrays import Array, flags, single_chunk
 from beam_ssj.rows import SimilarPair
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import Count
+from beam_ssj.wiring.counters import Count, count
 from beam_ssj.wiring.documents import DocumentBatch
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.own_rows import RowFields, shelved
-from beam_ssj.wiring.shuffle import flat_map, whole_table
+from beam_ssj.wiring.shuffle import flat_map, once, whole_table
 from beam_ssj.wiring.threaded import in_threads
 
 Describe = Callable[[DocumentBatch], Iterable[Rows]]
@@ -43,10 +44,14 @@ class Screening:
     def __init__(
         self, documents: beam.PCollection, index: Pinned, similarity: Similarity, updates: bool
     ) -> None:
-        self._documents, self._asking = documents, (index, similarity)
-        self._known = Once(documents | "FindKnown" >> in_threads(_known, index, updates), ascending)
+        version = version_at_start(documents.pipeline, index)
+        self._documents, self._asking = documents, (version, similarity)
+        same_ids = Once(documents | "FindSameIds" >> in_threads(_same_ids, version, updates))
+        numbering = numbering_prefixes(documents, updates)
+        known = once(documents.pipeline, "FindKnown", _known, same_ids, numbering)
+        self._known = Once(known, ascending)
         parts = documents | "Share" >> flat_map(shares)
-        pairs = parts | "Search" >> in_threads(_best_matches, index, similarity, self._known)
+        pairs = parts | "Search" >> in_threads(_best_matches, *self._asking, self._known)
         matches = annotate(pairs | "AsMatches" >> flat_map(_as_matches), index.source)
         self.matched = Matched(
             matches, pairs | "NoEffort" >> flat_map(lambda _: ()), similarity, True
@@ -87,7 +92,8 @@ def _as_matches(pairs: Rows) -> Iterator[Matches]:
     yield Matches(ids, groups, np.concatenate(sizes), sides[0], sides[1], overlaps.to_numpy())
 
 
-def _known(documents: DocumentBatch, index: Pinned, updates: bool) -> Iterator[Array | Count]:
+def _same_ids(documents: DocumentBatch, index: Pinned, updates: bool) -> Iterator[Rows]:
+    """For each id that the index has too: its number there, and whether the tokens are equal."""
     snapshot = index.snapshot
     suspects = documents.table.filter(snapshot.numbers(documents.column("id")) >= 0)
     for sets in index.sets(DocumentBatch(suspects, documents.origin)) if len(suspects) else ():
@@ -95,8 +101,24 @@ def _known(documents: DocumentBatch, index: Pinned, updates: bool) -> Iterator[A
         are_same = snapshot.are_stored_as(sets, numbers)
         if updates:
             snapshot.refuse_changed(sets.ids.filter(~are_same))
-        yield Count("already_indexed", int(are_same.sum()))
-        yield numbers[are_same]
+        prefixes = prefixes_of(sets.ids).dictionary_encode()
+        yield Rows(pa.table({"number": numbers, "is_same": are_same, "prefix": prefixes}))
+
+
+def _known(same_ids: list[Rows], numbering: frozenset[str]) -> Iterator[Array]:
+    """The numbers of the indexed documents that are in the batch too.
+
+    A bare row number names no document. One behind a path does, unless some row of that file has
+    changed: the file then holds another batch.
+    """
+    changed = {""}
+    for rows in same_ids:
+        changed.update(rows.table["prefix"].filter(~flags(rows.table["is_same"])).to_pylist())
+    doubtful = pa.array(changed & numbering, pa.large_string())
+    for rows in same_ids:
+        is_known = flags(rows.table["is_same"]) & ~flags(pc.is_in(rows.table["prefix"], doubtful))
+        count("already_indexed", int(is_known.sum()))
+        yield rows.table["number"].to_numpy()[is_known]
 
 
 def _best_matches(

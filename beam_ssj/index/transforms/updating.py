@@ -1,5 +1,6 @@
 """The steps of an update, wired into a pipeline."""
 
+import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 import pyarrow.compute as pc
+from apache_beam.pvalue import AsSingleton
 
 from beam_ssj.index.manifest import Manifest, StoredFile
 from beam_ssj.index.order import Order
 from beam_ssj.index.postings import Posted
 from beam_ssj.index.snapshot import NONE
 from beam_ssj.index.tables import read_list
-from beam_ssj.index.transforms.pinned import Pinned, document_counts
+from beam_ssj.index.transforms.pinned import Pinned, document_counts, version_at_start
 from beam_ssj.index.update import SETS_FILE_BYTES, Coded, Plan, Update, numbered
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, read_all
 from beam_ssj.io.read.bad_records import Check
@@ -40,10 +42,12 @@ _IDS_TO_NAME = 20
 class _Change:
     index: Pinned
     compacts: bool
+    step: str  # Tells two updates in one pipeline apart.
 
     @property
     def update(self) -> Update:
-        return Update(self.index.folder, self.index.manifest, self.index.run, self.compacts)
+        index = self.index
+        return Update(index.folder, index.manifest, index.run + self.step, self.compacts)
 
 
 def update_index(
@@ -55,15 +59,18 @@ def update_index(
     counted: bool = True,
 ) -> beam.PCollection:
     """One IndexVersion row, once these packed DocumentBatches are committed."""
-    change = _Change(index, compact)
-    gone = Once(once(pipeline, "FindDeleted", _numbers_of, index, delete or []), ascending)
+    base, step = version_at_start(pipeline, index), secrets.token_hex(3)
+    change = Once(base.collection, lambda pinned: _Change(only(pinned), compact, step))
+    gone = Once(once(pipeline, "FindDeleted", _numbers_of, base, delete or []), ascending)
     coded = []
     if documents is not None:
         coded.append(documents | "Code" >> in_threads(_new_sets, change, gone, counted))
     if compact or documents is None:
         old = spread(once(pipeline, "ListOld", _old_files, change, keyed=True), "SpreadOld")
         coded.append(old | "Recode" >> in_threads(_old_sets, change, gone))
-    write = beam.ParDo(_WriteSetsFn(change)).with_output_types(Packed)
+    write = beam.ParDo(_WriteSetsFn(compact, step), AsSingleton(base.collection)).with_output_types(
+        Packed
+    )
     written = merged(coded, "AllSets") | "WriteSets" >> write
     # Behind a shuffle, since the files have other names each time that they are written.
     plans = spread(once(pipeline, "Plan", _plan, Once(written), keyed=True), "KeepPlan")
@@ -133,15 +140,16 @@ def _old_sets(file: tuple[StoredFile, int], change: _Change, gone: Array) -> Ite
 class _WriteSetsFn(PackedFn):
     """Only the files of a bundle that succeeds are passed on."""
 
-    def __init__(self, change: _Change) -> None:
-        self._change = change
+    def __init__(self, compacts: bool, step: str) -> None:
+        self._compacts, self._step = compacts, step
 
     def start_bundle(self) -> None:
         self._held: list[Coded] = []
         self._bytes = 0
         self._writing: Backlog[Any] = Backlog()
 
-    def process(self, coded: Coded) -> Any:
+    def process(self, coded: Coded, base: Pinned) -> Any:
+        self._change = _Change(base, self._compacts, self._step)
         if len(coded.ids):
             self._held.append(coded)
             self._bytes += coded.nbytes

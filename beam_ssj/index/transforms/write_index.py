@@ -6,14 +6,14 @@ from collections.abc import Iterable
 import apache_beam as beam
 
 from beam_ssj.errors import InputError, require_choice
-from beam_ssj.index.folder import Folder
-from beam_ssj.index.manifest import MEASURES, SEGMENTS, VERSIONS, latest_version
+from beam_ssj.index.manifest import MEASURES
 from beam_ssj.index.transforms.pinned import (
     IndexPath,
     Pinned,
     folder_at,
     given_settings,
     require_documents,
+    require_free,
 )
 from beam_ssj.index.transforms.updating import Ids, update_index
 from beam_ssj.io.formats.lines import checked_encoding
@@ -80,7 +80,8 @@ class WriteIndex(Transform):
                 measure or "jaccard", 0.8 if threshold is None else threshold
             )
             tokenize = Tokenize(**cutting, encoding=encoding)
-            self._index = Pinned(_free_folder(path), 0, (similarity, tokenize.settings))
+            self._index = Pinned(folder_at(path), 0, (similarity, tokenize.settings))
+            require_free(self._index.folder)
         self._fields, self._compact = RowFields(id, text), compact
         self._takes_documents = update or not self._index.version
         self._delete = None if delete is None else _ids(delete, encoding)
@@ -111,17 +112,3 @@ def _require_own_threshold(index: Pinned, threshold: Threshold | None) -> None:
             f"{index.folder.name} was made for {stored}, not {threshold}; leave threshold out, "
             "and the index's is used"
         )
-
-
-def _free_folder(path: IndexPath) -> Folder:
-    """An index is never replaced: its documents may be nowhere else."""
-    folder = folder_at(path)
-    if latest_version(folder):
-        raise InputError(
-            f"{folder.name}: is an index already; add to it with --update (update=True), "
-            "or remove the folder to begin anew"
-        )
-    for name in sorted(set(folder.entries()) - {SEGMENTS, VERSIONS}):
-        if not name.startswith("."):
-            raise InputError(f"{folder.name}: holds {name!r}; an index needs a folder of its own")
-    return folder
