@@ -7,11 +7,13 @@ import re
 from fractions import Fraction
 
 WORD = re.compile(r"[^\W_]+")
+SYMBOL = re.compile(r"[^\W_]+|\+")  # the only sign in `patchwork`
+ANY_TOKEN = re.compile(r"[^\W_]+|\S")
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
-def words_of(text):
-    return tuple(word.lower() for word in WORD.findall(text))
+def words_of(text, token=WORD):
+    return tuple(word.lower() for word in token.findall(text))
 
 
 def cuts(documents, unit, min_words):
@@ -22,15 +24,15 @@ def cuts(documents, unit, min_words):
             found += _stretches(identifier, text, min_words, seen)
             continue
         for start, end in _lines(text, unit == "paragraph"):
-            if (words := words_of(text[start:end])) in seen:
+            if (words := words_of(text[start:end], ANY_TOKEN)) in seen:
                 found.append((identifier, start, end, seen[words]))
-            elif len(words) >= min_words:
+            elif len(words_of(text[start:end])) >= min_words:
                 seen[words] = identifier
     return found
 
 
 def _stretches(identifier, text, length, seen):
-    spans, words, stretches = list(WORD.finditer(text)), words_of(text), []
+    spans, words, stretches = list(SYMBOL.finditer(text)), words_of(text, SYMBOL), []
     for at in range(len(words) - length + 1):
         window = words[at : at + length]
         if window not in seen:
@@ -39,7 +41,8 @@ def _stretches(identifier, text, length, seen):
             stretches[-1][1] = at + length
         else:
             stretches.append([at, at + length, seen[window]])
-    return [(identifier, spans[a].start(), spans[b - 1].end(), first) for a, b, first in stretches]
+    found = [(identifier, spans[a].start(), spans[b - 1].end(), first) for a, b, first in stretches]
+    return [cut for cut in found if len(words_of(text[cut[1] : cut[2]])) >= length]
 
 
 def _lines(text, paragraphs):
@@ -59,7 +62,7 @@ def left_after(documents, found):
         own = [cut for cut in found if cut[0] == identifier]
         for _, start, end, _ in reversed(own):
             text = text[:start] + text[end:]
-        if not own or words_of(text):
+        if not own or words_of(text, SYMBOL):
             kept.append((identifier, text))
     return kept
 
@@ -86,7 +89,7 @@ def patchwork(seed, count=25, longest=60):
     """(id, text) rows that borrow from each other and from themselves, some in tight loops."""
     rng = random.Random(seed)
     vocabulary = ["é", "Straße", "ДА", "x1", *"abcdefghijklmnopq"][: rng.choice([2, 4, 21])]
-    gaps = [" "] * 8 + [", ", "\n", "\n", "\r\n", "\n\n", "\r", ".\n \n\n", " — "]
+    gaps = [" "] * 8 + [", ", "\n", "\n", "\r\n", "\n\n", "\r", ".\n \n\n", " + "]
     written, documents = [], []
     for number in range(count):
         parts = []
@@ -96,7 +99,7 @@ def patchwork(seed, count=25, longest=60):
             looped = (fresh[: rng.randint(1, 4)] * size)[:size]
             parts += rng.choice([fresh, fresh, looped, *[written[start : start + size]] * 3])
             written += parts[-size:]
-        text = rng.choice(["", "", "(", "\n"]) + "".join(parts)
+        text = rng.choice(["", "", "“", "\n"]) + "".join(parts)
         text = rng.choice([text, text, text.rstrip(), text.replace("a", "A")])
         is_copy = documents and rng.random() < 0.1
         documents.append((str(number), rng.choice(documents)[1] if is_copy else text))

@@ -109,8 +109,10 @@ def add_fields(parser: Parser, text_field: str = "text") -> Callable[..., Any]:
     return add
 
 
-def add_tokenizer(add: Callable[..., Any], choices: Sequence[str] = TOKENIZERS) -> None:
-    add("--tokenizer", choices=choices, default="words", help="default: words")
+def add_tokenizer(
+    add: Callable[..., Any], choices: Sequence[str] = TOKENIZERS, default: str = "words"
+) -> None:
+    add("--tokenizer", choices=choices, default=default, help="default: %(default)s")
     add("--fold_accents", action="store_true", help="take café for cafe")
 
 

@@ -9,13 +9,14 @@ kernels = LazyModule("beam_ssj.passages.kernels.runs")
 
 
 def joined(firsts: Array, seconds: Array) -> Array:
+    """Gives one hash for each pair of hashes."""
     hashes = np.empty(len(seconds), np.uint64)
     kernels.join_hashes(firsts, seconds, hashes)
     return hashes
 
 
 def run_hashes(words: Array, length: int) -> Array:
-    """A hash of the `length` words from each place on, whichever texts they belong to."""
+    """Hashes the `length` words from each place on, whichever texts they belong to."""
     hashes, covered = words, 1
     while covered < length:
         step = min(covered, length - covered)

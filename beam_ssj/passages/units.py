@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
-from beam_ssj.native.arrays import Array, binary_array, ranges, string_buffers
+from beam_ssj.native.arrays import Array, binary_array, ranges, span_strings, string_buffers
 from beam_ssj.native.hashing import hash_runs
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.passages.repeats import Marks
+from beam_ssj.passages.fingerprints import Fingerprints
 from beam_ssj.passages.runs import joined, run_hashes
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.spans import character_counts
@@ -21,13 +21,13 @@ kernels = LazyModule("beam_ssj.passages.kernels.runs")
 line_kernels = LazyModule("beam_ssj.passages.kernels.lines")
 
 UNITS = ("words", "line", "paragraph")
-WORD_TOKENIZERS = ("words", "whitespace")
+TOKENIZERS = ("symbols", "words", "whitespace")
 DEFAULT_RUN = 50
-_MOST_CHOICES = 64
+_MOST_CHOICES = 64  # of a window's anchor
 
 
-class Texts(NamedTuple):
-    """Some documents of one shelf, by ascending place."""
+class TextBatch(NamedTuple):
+    """The texts of some documents that share a shelf, by ascending place."""
 
     texts: pa.Array
     places: Array
@@ -44,9 +44,10 @@ class Spans(NamedTuple):
     rows: Array  # of the texts
     starts: Array
     ends: Array
-    is_emptied: Array  # by text: no word is left
+    is_emptied: Array  # by text: no token is left
 
     def in_characters(self, texts: pa.Array) -> tuple[Array, Array]:
+        """Gives the starts and the ends in characters, as users index a text."""
         content, offsets = string_buffers(texts)
         edges = np.column_stack([self.starts, self.ends]).ravel()
         rows = np.repeat(self.rows, 2)
@@ -59,17 +60,22 @@ class Spans(NamedTuple):
 
 
 def require_plain(ids: pa.Array, texts: pa.Array) -> None:
+    """Refuses lists: a cut could span their items, and could not be written back."""
     if len(lists := ids.filter(pc.starts_with(texts, READY_TOKEN))):
-        raise InputError(f"the text of {lists[0].as_py()!r:.200} is a list, which cannot be cut")
+        name = f"{lists[0].as_py()!r:.200}"
+        raise InputError(f"the text of {name} is not one text but a list, which cannot be cut")
 
 
 @dataclass(frozen=True)
 class WordRuns:
-    """A window is `length` words. Equal windows have the same anchor, by winnowing (Schleimer et
-    al., 2003), so a segment of neighbours with one anchor can travel as one mark.
+    """Finds repeated windows of `length` tokens.
+
+    Winnowing (Schleimer et al., 2003) gives equal windows the same anchor. So a segment of
+    neighbouring windows with one anchor can travel as one fingerprint.
     """
 
     tokenizer: Tokenizer
+    word_tokenizer: Tokenizer  # gives the tokens that count towards `length`
     length: int
 
     @property
@@ -80,8 +86,8 @@ class WordRuns:
         words = self.tokenizer.words(texts)
         return run_hashes(words.hashes(quick=True), self.length - self._choices + 1), words.offsets
 
-    def marks(self, some: Texts) -> Marks:
-        grams, offsets = self._grams(some.texts)
+    def fingerprints(self, batch: TextBatch) -> Fingerprints:
+        grams, offsets = self._grams(batch.texts)
         out = np.empty((len(grams), 4), np.uint64)
         count = kernels.winnow(grams, offsets, self.length, self._choices, out)
         anchors, hashes, starts, counts = out[:count].T
@@ -89,23 +95,23 @@ class WordRuns:
         starts = starts.view(np.int64) - offsets[rows]
         # Least hashes have leading zeros, and those bits choose the partition.
         anchors *= np.uint64(0xC4CEB9FE1A85EC53)
-        return Marks.of(anchors, hashes, some.places[rows], some.shelf, starts, counts)
+        return Fingerprints.of(anchors, hashes, batch.places[rows], batch.shelf, starts, counts)
 
-    def window_marks(self, some: Texts, asked: pa.Table) -> Marks:
-        """A mark for each single window."""
-        grams, offsets = self._grams(some.texts)
+    def window_fingerprints(self, batch: TextBatch, asked: pa.Table) -> Fingerprints:
+        """Gives a fingerprint for each single window that is asked for."""
+        grams, offsets = self._grams(batch.texts)
         counts = asked["count"].to_numpy().astype(np.int64)
-        rows = np.repeat(some.rows_of(asked), counts)
+        rows = np.repeat(batch.rows_of(asked), counts)
         starts = ranges(asked["start"].to_numpy().astype(np.int64), counts)
         firsts = offsets[rows] + starts
         hashes = joined(grams[firsts], grams[firsts + self._choices - 1])
         anchors = np.repeat(asked["anchor"].to_numpy(), counts)
         ones = np.ones(len(rows), np.uint32)
-        return Marks.of(anchors, hashes, some.places[rows], some.shelf, starts, ones)
+        return Fingerprints.of(anchors, hashes, batch.places[rows], batch.shelf, starts, ones)
 
-    def spans(self, some: Texts, copies: pa.Table) -> Spans:
-        """Each stretch of words that the copies, in text order, cover."""
-        words, rows = self.tokenizer.spans(some.texts), some.rows_of(copies)
+    def spans(self, batch: TextBatch, copies: pa.Table) -> Spans:
+        """Gives each stretch of tokens that the copies cover. They must be in text order."""
+        words, rows = self.tokenizer.spans(batch.texts), batch.rows_of(copies)
         firsts = words.offsets[rows] + copies["start"].to_numpy()
         lasts = np.maximum.accumulate(firsts + copies["count"].to_numpy() + self.length - 2)
         opens = np.flatnonzero(
@@ -113,29 +119,38 @@ class WordRuns:
         )
         rows, firsts, lasts = rows[opens], firsts[opens], lasts[np.append(opens[1:], 0) - 1]
         starts, ends = words.starts(firsts), words.ends(lasts)
+        # Signs are not words, so the rule under a table's header is no passage.
+        stretches = span_strings(words.content, starts, ends)
+        is_long = np.diff(self.word_tokenizer.words(stretches).offsets) >= self.length
+        opens, rows, firsts, lasts, starts, ends = (
+            each[is_long] for each in (opens, rows, firsts, lasts, starts, ends)
+        )
         # One character, as "ﷺ", can be several words.
         starts[1:] = np.maximum(starts[1:], ends[:-1])
-        gone = np.bincount(rows, lasts - firsts + 1, len(some.texts))
+        gone = np.bincount(rows, lasts - firsts + 1, len(batch.texts))
         before = words.text_offsets[rows]
         return Spans(opens, rows, starts - before, ends - before, gone == np.diff(words.offsets))
 
 
 @dataclass(frozen=True)
 class Lines:
-    """A line includes its end, and a paragraph the blank lines after it."""
+    """Finds repeated lines with their line ends, or paragraphs with the blank lines after them."""
 
-    tokenizer: Tokenizer
+    tokenizer: Tokenizer  # gives the tokens that keep a document from being dropped
+    word_tokenizer: Tokenizer  # gives those that count towards `min_words`
+    line_tokenizer: Tokenizer  # gives those in which two lines must agree
     min_words: int
     paragraphs: bool
 
-    def marks(self, some: Texts) -> Marks:
-        content, offsets = string_buffers(some.texts)
+    def fingerprints(self, batch: TextBatch) -> Fingerprints:
+        content, offsets = string_buffers(batch.texts)
         bounds = np.empty(offsets[-1] - offsets[0] + 1, np.int64)
         count = line_kernels.split_lines(content, offsets, self.paragraphs, bounds)
         bounds[count] = offsets[-1]
         bounds = bounds[: count + 1]
-        words = self.tokenizer.words(binary_array(content, bounds).view(pa.large_string()))
-        lines = np.flatnonzero(np.diff(words.offsets) >= self.min_words)
+        texts = binary_array(content, bounds).view(pa.large_string())
+        words, counted = self.line_tokenizer.words(texts), self.word_tokenizer.words(texts)
+        lines = np.flatnonzero(np.diff(counted.offsets) >= self.min_words)
         starts, ends = words.starts[words.offsets[lines]], words.ends[words.offsets[lines + 1] - 1]
         whole = np.array([0, len(lines)])
         # The second hash is of the same words with the space that follows them.
@@ -144,21 +159,27 @@ class Lines:
         )
         rows = np.searchsorted(offsets, bounds[lines], "right") - 1
         within, lengths = bounds[lines] - offsets[rows], np.diff(bounds)[lines]
-        return Marks.of(anchors, hashes, some.places[rows], some.shelf, within, lengths)
+        return Fingerprints.of(anchors, hashes, batch.places[rows], batch.shelf, within, lengths)
 
-    def spans(self, some: Texts, copies: pa.Table) -> Spans:
-        words, rows = self.tokenizer.spans(some.texts), some.rows_of(copies)
+    def spans(self, batch: TextBatch, copies: pa.Table) -> Spans:
+        """Gives the lines that are copies. They must be in text order."""
+        words, rows = self.tokenizer.spans(batch.texts), batch.rows_of(copies)
         starts = copies["start"].to_numpy().astype(np.int64)
         ends, before = starts + copies["count"].to_numpy(), words.text_offsets[rows]
         cut = words.words_before(before + ends) - words.words_before(before + starts)
-        is_emptied = np.bincount(rows, cut, len(some.texts)) == np.diff(words.offsets)
+        is_emptied = np.bincount(rows, cut, len(batch.texts)) == np.diff(words.offsets)
         return Spans(np.arange(len(rows)), rows, starts, ends, is_emptied)
 
 
 Unit = WordRuns | Lines
 
 
-def unit_named(name: str, min_words: int | None, tokenizer: Tokenizer) -> Unit:
+def unit_named(
+    name: str, min_words: int | None, tokenizer: str = "symbols", fold_accents: bool = False
+) -> Unit:
+    """With `symbols`, signs count for no word, and lines must agree in punctuation too."""
+    names = ("symbols", "words", "punctuated") if tokenizer == "symbols" else (tokenizer,) * 3
+    tokens, words, lines = (Tokenizer(each, fold_accents=fold_accents) for each in names)
     if name == "words":
-        return WordRuns(tokenizer, min_words or DEFAULT_RUN)
-    return Lines(tokenizer, min_words or 1, name == "paragraph")
+        return WordRuns(tokens, words, min_words or DEFAULT_RUN)
+    return Lines(tokens, words, lines, min_words or 1, name == "paragraph")

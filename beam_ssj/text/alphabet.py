@@ -76,6 +76,11 @@ def _symbol_classes(characters: list[str]) -> Array:
     return np.where(among(_REGIONAL_INDICATORS), HALF_FLAG, classes)
 
 
+def _punctuated_classes(characters: list[str]) -> Array:
+    classes, is_space = _word_classes(characters), np.array([each.isspace() for each in characters])
+    return np.where((classes == SEPARATOR) & ~is_space, WORD_OF_ITS_OWN, classes)
+
+
 def _whitespace_classes(characters: list[str]) -> Array:
     classes = np.where([each.isspace() for each in characters], SEPARATOR, LETTER)
     return np.where(_among(characters, VARIATION_SELECTORS), SELECTOR, classes)
@@ -84,6 +89,7 @@ def _whitespace_classes(characters: list[str]) -> Array:
 _CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {
     "words": _word_classes,
     "symbols": _symbol_classes,
+    "punctuated": _punctuated_classes,
     "whitespace": _whitespace_classes,
     "ready": lambda characters: np.array([each != READY_TOKEN for each in characters]),
 }
@@ -95,8 +101,9 @@ def _ascii_alphabet(name: str) -> Alphabet:
     characters = [chr(code) for code in range(128)]
     classes = np.full(CODE_POINTS, UNSEEN, np.uint8)
     classes[:128] = _CLASSIFIERS[name](characters)
-    letters, signs = (_ranges_of(classes[:128] == kind) for kind in (LETTER, SIGN))
-    return Alphabet(classes, letters, signs, lowers_ascii=name in ("words", "symbols"))
+    letters, signs = classes[:128] == LETTER, np.isin(classes[:128], (WORD_OF_ITS_OWN, SIGN))
+    lowers_ascii = name not in ("whitespace", "ready")
+    return Alphabet(classes, _ranges_of(letters), _ranges_of(signs), lowers_ascii)
 
 
 def _ranges_of(is_member: Array) -> Array:
@@ -115,7 +122,7 @@ def points_beyond_ascii(texts: pa.Array) -> Array:
 
 
 def alphabet_for(name: str, points: Array) -> Alphabet:
-    """The named alphabet, knowing ASCII and these code points.
+    """Gives the named alphabet, with the classes of ASCII and of these code points.
 
     Characters are classified as they turn up: all of Unicode would take longer than a small job.
     """
@@ -130,7 +137,7 @@ def alphabet_for(name: str, points: Array) -> Alphabet:
 def without_punctuation(content: Array, offsets: Array, alphabet: Alphabet) -> tuple[Array, Array]:
     """The texts' bytes and offsets, with a separator for each sign that is only punctuation."""
     content, offsets = content[offsets[0] : offsets[-1]], offsets - offsets[0]
-    if not len(alphabet.ascii_signs):
+    if SIGN not in alphabet.classes[:128]:
         return content, offsets
     out = room_for(len(content), np.uint8)
     out[:] = content

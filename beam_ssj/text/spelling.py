@@ -61,6 +61,16 @@ def folded(text: str) -> str:
     return unaccented(lowered(text).casefold())
 
 
+def only_lowered(text: str) -> str:
+    """In small letters, and otherwise as it is."""
+    return unicodedata.normalize("NFC", text.lower())
+
+
+def only_folded(text: str) -> str:
+    """In small letters and without accents, and otherwise as it is."""
+    return unaccented(text.casefold())
+
+
 def lowered_with_signs(text: str) -> str:
     """Like `lowered`, with one spelling for each sign and emoji."""
     text = _FLAG_NAME.sub(_spelled_out, re.sub(VARIATION_SELECTORS, "", text))

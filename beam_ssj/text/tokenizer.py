@@ -20,6 +20,8 @@ from beam_ssj.text.spelling import (
     folded_with_signs,
     lowered,
     lowered_with_signs,
+    only_folded,
+    only_lowered,
     unaccented,
 )
 from beam_ssj.text.tokens import Tokens
@@ -36,6 +38,9 @@ _RULES = {
     ("words", True): folded,
     ("symbols", False): lowered_with_signs,
     ("symbols", True): folded_with_signs,
+    # Here every character but a space counts. `passages` compares lines by it.
+    ("punctuated", False): only_lowered,
+    ("punctuated", True): only_folded,
     ("whitespace", False): None,
     ("whitespace", True): unaccented,
 }

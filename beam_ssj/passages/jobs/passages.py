@@ -8,7 +8,7 @@ from beam_ssj.cli.values import positive
 from beam_ssj.dedup.jobs import record_options
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.passages.transforms.remove_passages import RemovePassages
-from beam_ssj.passages.units import UNITS, WORD_TOKENIZERS
+from beam_ssj.passages.units import TOKENIZERS, UNITS
 
 COUNTERS = (
     "documents",
@@ -38,7 +38,7 @@ def add_options(parser: Parser) -> None:
         help="the shortest passage to cut (default: 50 for words, and otherwise 1)",
     )
     add("--removed", metavar="FILE", help="list the cuts: id, start, end and first_id")
-    options.add_tokenizer(options.add_fields(parser), WORD_TOKENIZERS)
+    options.add_tokenizer(options.add_fields(parser), TOKENIZERS, "symbols")
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:

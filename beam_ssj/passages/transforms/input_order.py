@@ -1,4 +1,4 @@
-"""Giving users' own rows the places and shelves that a reader's documents have already."""
+"""Numbers users' own rows in input order, as a reader's documents are numbered already."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -29,16 +29,17 @@ def in_input_order(batches: beam.PCollection) -> beam.PCollection:
 
     A row's id and size alone decide whether it opens a shelf, so every attempt agrees.
     """
-    openers = Once(batches | "ShelfOpeners" >> flat_map(_openers), sorted)
+    range_starts = Once(batches | "RangeStarts" >> flat_map(_range_starts), sorted)
     by_range = (
         batches
         | "Own" >> flat_map(lambda batch: [batch])
-        | "ByRange" >> flat_map(_by_range, openers, keyed=True)
+        | "ByRange" >> flat_map(_by_range, range_starts, keyed=True)
     )
     return for_each_group(by_range, "Number", _numbered)
 
 
 def shelf_number(batch: DocumentBatch) -> int:
+    """Gives the key by which the batch's documents are looked up again."""
     return shelf_of(batch.origin) if batch.origin else batch.table["place"][0].as_py() >> _ROW_BITS
 
 
@@ -47,13 +48,13 @@ def _keys(table: pa.Table) -> list[Any]:
     return list(zip(places, map(id_key, table["id"].to_pylist()), strict=True))
 
 
-def _openers(batch: Rows) -> list[Any]:
+def _range_starts(batch: Rows) -> list[Any]:
     sizes = pc.binary_length(batch.table["text"]).to_numpy() + _BYTES_PER_ROW
     return _keys(batch.table.filter(hash_strings(batch.table["id"]) % SHELF_BYTES < sizes))
 
 
-def _by_range(batch: Rows, openers: list[Any]) -> Iterator[tuple[int, Any]]:
-    shelves = np.array([bisect_right(openers, key) for key in _keys(batch.table)])
+def _by_range(batch: Rows, range_starts: list[Any]) -> Iterator[tuple[int, Any]]:
+    shelves = np.array([bisect_right(range_starts, key) for key in _keys(batch.table)])
     for shelf, rows in groups(shelves):
         yield shelf, (shelf, Rows(batch.table.take(rows)))
 

@@ -1,7 +1,7 @@
 """RemovePassages: documents without the text that came before.
 
-Only hashes are shuffled. A document waits on its shelf, which is asked for its text again: once
-for the windows that have to be compared singly, and once for where the cuts lie.
+Only hashes are shuffled. A document's text is looked up again twice: for the windows that have to
+be compared one by one, and to find where the cuts lie.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,13 +18,17 @@ from beam_ssj.dedup.transforms.corpus import Corpus
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.read.cuts import ChangedTexts, cut, with_cuts
 from beam_ssj.native.arrays import pieces, string_buffers
-from beam_ssj.passages import repeats
-from beam_ssj.passages.repeats import Marks
+from beam_ssj.passages.fingerprints import (
+    Fingerprints,
+    decisions,
+    in_text_order,
+    windows_to_compare,
+)
 from beam_ssj.passages.transforms.input_order import in_input_order, shelf_number
 from beam_ssj.passages.units import (
+    TOKENIZERS,
     UNITS,
-    WORD_TOKENIZERS,
-    Texts,
+    TextBatch,
     Unit,
     WordRuns,
     require_plain,
@@ -44,9 +48,9 @@ from beam_ssj.wiring.shuffle import cogrouped, flat_map, require_global_window, 
 from beam_ssj.wiring.threaded import groups_in_threads, in_threads
 from beam_ssj.wiring.transform import Outputs, Transform
 
-_BYTES_PER_MARK = 160  # while its partition is decided
+_BYTES_PER_FINGERPRINT = 160  # while its partition is decided
 _Group = dict[str, list[Any]]
-_Visit = tuple[Texts, pa.Table]  # some texts, and the rows that ask about them
+_Request = tuple[TextBatch, pa.Table]  # some texts, and the rows that ask about them
 
 
 class RemovePassages(Transform):
@@ -55,14 +59,15 @@ class RemovePassages(Transform):
         documents | RemovePassages(min_words=50)
         rows | RemovePassages("paragraph", id="url", text="body")
 
-    Rows come back whole but for their text, and one with no word left is dropped. Earlier is in
+    Rows come back whole but for their text, and one with no token left is dropped. Earlier is in
     input order for the rows of `ReadDocuments`, and otherwise by id. With any `with_` argument the
     result is a dict, where they are "kept".
 
     Args:
         unit: "words" for any run of `min_words` words, or a whole "line" or "paragraph".
         min_words: by default 50 for "words", and otherwise 1.
-        tokenizer: "words" or "whitespace".
+        tokenizer: "symbols", "words" or "whitespace". With "symbols", lines and paragraphs must
+            agree in all but case and spacing.
         fold_accents, id: as for `Tokenize`.
         text: the name of the text's field.
         with_removed: also give "removed", a `RemovedPassage` for each cut.
@@ -74,7 +79,7 @@ class RemovePassages(Transform):
         unit: str = "words",
         min_words: int | None = None,
         *,
-        tokenizer: str = "words",
+        tokenizer: str = "symbols",
         fold_accents: bool = False,
         id: Field | None = None,
         text: str | None = None,
@@ -83,12 +88,12 @@ class RemovePassages(Transform):
     ) -> None:
         super().__init__()
         require_choice("unit", unit, UNITS)
-        require_choice("tokenizer", tokenizer, WORD_TOKENIZERS)
+        require_choice("tokenizer", tokenizer, TOKENIZERS)
         require_positive("min_words", min_words)
         if callable(text):
             raise InputError("text must be a field's name, so that the shorter text can go back")
         self._settings = Tokenize(tokenizer, fold_accents=fold_accents).settings
-        self._unit = unit_named(unit, min_words, self._settings.load())
+        self._unit = unit_named(unit, min_words, tokenizer, fold_accents)
         self._fields = RowFields(id, text)
         self._with_removed, self._with_errors = with_removed, with_errors
 
@@ -100,12 +105,16 @@ class RemovePassages(Transform):
         if not corpus.shelves.have_origins:
             batches = in_input_order(batches)
         held = batches | "Shelve" >> flat_map(_shelved, keyed=True)
-        marks = batches | "Pieces" >> flat_map(_pieces) | "Mark" >> in_threads(_marks, unit)
-        found = {"found": _verdicts(marks, "Marks", isinstance(unit, WordRuns))}
+        fingerprints = (
+            batches
+            | "Pieces" >> flat_map(_pieces)
+            | "Fingerprint" >> in_threads(_fingerprints, unit)
+        )
+        found = {"found": _decisions(fingerprints, "Fingerprints", isinstance(unit, WordRuns))}
         if isinstance(unit, WordRuns):
-            doubts = cogrouped("Doubts", held=held, **found) | "InDoubt" >> flat_map(_doubts)
-            windows = doubts | "MarkWindows" >> in_threads(_window_marks, unit)
-            found["windows"] = _verdicts(windows, "Windows", False)
+            asked = cogrouped("Overlaps", held=held, **found) | "Undecided" >> flat_map(_undecided)
+            windows = asked | "FingerprintWindows" >> in_threads(_window_fingerprints, unit)
+            found["windows"] = _decisions(windows, "Windows", False)
         copies = cogrouped("Copies", held=held, **found) | "WithTexts" >> flat_map(_copies)
         cuts = copies | "FindCuts" >> in_threads(_cuts, unit, keyed=True)
         by_document = cogrouped("Cuts", held=held, cuts=cuts)
@@ -125,44 +134,48 @@ def _shelved(batch: DocumentBatch) -> Iterator[tuple[int, DocumentBatch]]:
     yield shelf_number(batch), batch.unloaded() if can_unload else batch
 
 
-def _pieces(documents: DocumentBatch) -> Iterator[Texts]:
+def _pieces(documents: DocumentBatch) -> Iterator[TextBatch]:
     for batch in documents.loaded():
         texts, places = batch.column("text"), batch.table["place"].to_numpy()
         require_plain(batch.column("id"), texts)
         for start, stop in pieces(string_buffers(texts)[1], BATCH_BYTES):
-            yield Texts(texts[start:stop], places[start:stop], shelf_number(batch))
+            yield TextBatch(texts[start:stop], places[start:stop], shelf_number(batch))
 
 
-def _marks(some: Texts, unit: Unit) -> Iterator[Any]:
-    yield Count("documents", len(some.texts))
-    if len(marks := unit.marks(some)):
-        yield marks
+def _fingerprints(batch: TextBatch, unit: Unit) -> Iterator[Any]:
+    yield Count("documents", len(batch.texts))
+    if len(fingerprints := unit.fingerprints(batch)):
+        yield fingerprints
 
 
-def _window_marks(visit: _Visit, unit: WordRuns) -> Iterator[Marks]:
-    yield unit.window_marks(*visit)
+def _window_fingerprints(request: _Request, unit: WordRuns) -> Iterator[Fingerprints]:
+    yield unit.window_fingerprints(*request)
 
 
-def _verdicts(marks: beam.PCollection, label: str, finds_rivals: bool) -> beam.PCollection:
-    """By shelf."""
-    partitions = partitions_for(label, marks, weigh=lambda rows: _BYTES_PER_MARK * len(rows))
-    by_anchor = marks | f"{label}ByAnchor" >> pooled(_by_anchor, partitions)
-    return groups_in_threads(by_anchor, f"Judge{label}", _judged, finds_rivals, keyed=True)
+def _decisions(
+    fingerprints: beam.PCollection, label: str, finds_overlaps: bool
+) -> beam.PCollection:
+    """Groups the fingerprints by anchor, and gives the decisions keyed by shelf."""
+    partitions = partitions_for(
+        label, fingerprints, weigh=lambda rows: _BYTES_PER_FINGERPRINT * len(rows)
+    )
+    by_anchor = fingerprints | f"{label}ByAnchor" >> pooled(_by_anchor, partitions)
+    return groups_in_threads(by_anchor, f"Decide{label}", _decided, finds_overlaps, keyed=True)
 
 
-def _by_anchor(parts: list[Marks], partitions: int) -> Iterator[tuple[int, Marks]]:
-    return Marks.concatenate(parts).by_anchor(partitions)
+def _by_anchor(parts: list[Fingerprints], partitions: int) -> Iterator[tuple[int, Fingerprints]]:
+    return Fingerprints.concatenate(parts).by_anchor(partitions)
 
 
-def _judged(parts: list[Marks], finds_rivals: bool) -> Iterator[tuple[int, Rows]]:
-    found = repeats.verdicts(Marks.concatenate(parts), finds_rivals)
+def _decided(parts: list[Fingerprints], finds_overlaps: bool) -> Iterator[tuple[int, Rows]]:
+    found = decisions(Fingerprints.concatenate(parts), finds_overlaps)
     shelves, found = found["shelf"].to_numpy(), found.drop_columns("shelf")
     for shelf, rows in by_shelf(shelves):
         yield shelf, Rows(found.take(rows))
 
 
 def _documents(group: _Group) -> DocumentBatch:
-    """All of a shelf, in order."""
+    """Gives all the documents of a shelf, in input order."""
     if not group["held"]:
         raise InputError("the input changed while the job was reading it")
     table = pa.concat_tables(batch.table for batch in group["held"])
@@ -178,43 +191,43 @@ def _rows_at(documents: DocumentBatch, places: Any) -> Any:
     return rows
 
 
-def _visits(group: _Group, asked: pa.Table) -> Iterator[_Visit]:
-    """For rows in text order."""
+def _requests(group: _Group, asked: pa.Table) -> Iterator[_Request]:
+    """Looks up the texts that some rows ask about. The rows must be in text order."""
     if not len(asked):
         return
     documents, places = _documents(group), asked["place"].to_numpy()
     wanted = documents.table.take(_rows_at(documents, places[np.diff(places, prepend=-1) > 0]))
-    for some in _pieces(replace(documents, table=wanted)):
-        start, stop = np.searchsorted(places, [some.places[0], some.places[-1] + 1])
-        yield some, asked[start:stop]
+    for batch in _pieces(replace(documents, table=wanted)):
+        start, stop = np.searchsorted(places, [batch.places[0], batch.places[-1] + 1])
+        yield batch, asked[start:stop]
 
 
-def _doubts(group: _Group) -> Iterator[_Visit]:
+def _undecided(group: _Group) -> Iterator[_Request]:
     if group["found"]:
-        yield from _visits(
-            group, repeats.doubts(repeats.in_text_order(whole_table(group["found"])))
-        )
+        yield from _requests(group, windows_to_compare(in_text_order(whole_table(group["found"]))))
 
 
-def _copies(group: _Group) -> Iterator[_Visit]:
+def _copies(group: _Group) -> Iterator[_Request]:
     if found := group["found"] + group.get("windows", []):
         table = pa.concat_tables(batch.table for batch in found)
-        yield from _visits(group, repeats.in_text_order(table.filter(table["is_copy"])))
+        yield from _requests(group, in_text_order(table.filter(table["is_copy"])))
 
 
-def _cuts(visit: _Visit, unit: Unit) -> Iterator[tuple[int, Rows]]:
-    some, copies = visit
-    spans = unit.spans(some, copies)
-    characters = spans.in_characters(some.texts)
+def _cuts(request: _Request, unit: Unit) -> Iterator[tuple[int, Rows]]:
+    batch, copies = request
+    spans = unit.spans(batch, copies)
+    if not len(spans.rows):
+        return
+    characters = spans.in_characters(batch.texts)
     columns = {
-        "place": some.places[spans.rows],
+        "place": batch.places[spans.rows],
         "is_emptied": spans.is_emptied[spans.rows],
         **{name: copies[name].take(spans.copies) for name in ("first_place", "first_shelf")},
     }
     names = "start", "end", "first_character", "end_character"
     for name, values in zip(names, (spans.starts, spans.ends, *characters), strict=True):
         columns[name] = values.astype(np.uint32)
-    yield some.shelf, Rows(pa.table(columns))
+    yield batch.shelf, Rows(pa.table(columns))
 
 
 def _all_cuts(batches: Iterable[Rows]) -> pa.Table:
@@ -233,13 +246,13 @@ def _shortened(group: _Group) -> Iterator[DocumentBatch]:
         count("shortened", pc.count_distinct(cuts["place"]).as_py() - len(emptied))
         table = documents.table.filter(pc.invert(pc.is_in(documents.table["place"], emptied)))
         cuts = cuts.select(["place", "start", "end"]).filter(pc.invert(cuts["is_emptied"]))
-        documents = _less(replace(documents, table=table), cuts)
+        documents = _with_cuts_made(replace(documents, table=table), cuts)
     count("kept", len(documents))
     if len(documents):
         yield documents
 
 
-def _less(documents: DocumentBatch, cuts: pa.Table) -> DocumentBatch:
+def _with_cuts_made(documents: DocumentBatch, cuts: pa.Table) -> DocumentBatch:
     if documents.origin:
         return replace(documents, origin=with_cuts(documents.origin, cuts))
     texts = cut(documents.column("text"), documents.table["place"].to_numpy(), cuts)
