@@ -17,7 +17,7 @@ from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
 from beam_ssj.wiring.field_text import ABSENT, LISTS, field_text, reach
 from beam_ssj.wiring.fields import Field, field_of, has_field, value_of
 from beam_ssj.wiring.inputs import as_text, id_and
-from beam_ssj.wiring.lineage import notes_on
+from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.marked_text import View, joined_texts, viewed_text
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
 from beam_ssj.wiring.shelves import Shelves
@@ -186,6 +186,12 @@ class _BatchFn(_AdaptFn):
         return DocumentBatch(pa.table(columns, schema=self._schema))
 
 
+class OwnDocuments(NamedTuple):
+    """A note: a user's rows as one of our transforms took them in, with any edits."""
+
+    batches: beam.PCollection
+
+
 def own_batches(
     rows: beam.PCollection,
     label: str,
@@ -195,7 +201,8 @@ def own_batches(
 ) -> list[beam.PCollection]:
     """`adapted` as packed DocumentBatches. It gives an id, a text and the values of `columns`."""
     step = beam.ParDo(_BatchFn(adapt, skip, pa.schema({**DOCUMENT_COLUMNS, **columns})))
-    return with_side_outputs(rows, f"Check{label}", step, rows=Packed, errors=BadRecord)
+    batches, errors = with_side_outputs(rows, f"Check{label}", step, rows=Packed, errors=BadRecord)
+    return [annotate(batches, OwnDocuments(batches)), errors]
 
 
 def shelved(rows: beam.PCollection, label: str, fields: RowFields) -> Shelves:
@@ -229,6 +236,10 @@ def packed_ids(rows: beam.PCollection, label: str, field: Field | None = None) -
 
 
 def _as_id(row: Any) -> Id:
+    return Id(id_of(row))
+
+
+def id_of(row: Any) -> str:
     if isinstance(row, Mapping) or hasattr(row, "id"):
         row = field_of(row, "id")
-    return Id(as_text(row[0] if isinstance(row, tuple | list) else row, "an id"))
+    return as_text(row[0] if isinstance(row, tuple | list) else row, "an id")

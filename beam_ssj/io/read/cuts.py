@@ -83,7 +83,3 @@ def cuts_of(origin: object) -> tuple[pa.Table, ...]:
 def with_cuts(origin: Origin, cuts: pa.Table) -> CutOrigin:
     whole = origin.whole if isinstance(origin, CutOrigin) else origin
     return CutOrigin(whole, (*cuts_of(origin), cuts))
-
-
-class ChangedTexts:
-    """A note on a collection: its texts are no longer those in the files."""

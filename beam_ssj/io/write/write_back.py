@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions, text_scalar
+from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.lines import BLOCKS_AHEAD
 from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.formats.partitions import partition_fields
@@ -30,7 +31,7 @@ from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.packing import pack_table, unpack_table
 from beam_ssj.native.threads import chained_ahead
 
-# Staged beside the output, so plain data: a pickled File on S3 would hold the keys that open it.
+# Selections are staged beside the output as plain data, since unpickling a file could run code.
 SELECTIONS = pa.schema(
     {
         "first_place": pa.int64(),
@@ -45,8 +46,14 @@ class Selection(NamedTuple):
     """The records of one reading task that are to be written."""
 
     origin: Origin
-    records: pa.Table  # by ascending place: place, digest, any new text, and any added fields
+    records: pa.Table  # by ascending place: place, digest, a new text or null, and any added fields
     cuts: tuple[pa.Table, ...] = ()
+
+    @property
+    def has_new_texts(self) -> bool:
+        if "text" in self.records.column_names:
+            return bool(self.records["text"].null_count < len(self.records))
+        return bool(self.cuts)
 
     def as_row(self) -> pa.Table:
         row = {
@@ -76,41 +83,49 @@ class Selection(NamedTuple):
 class Changes:
     """What is done to records on their way back."""
 
-    texts: bool = False
+    expects_texts: bool = False  # If so, a format that cannot take new texts is refused at once.
     added: pa.Schema = pa.schema([])  # noqa: RUF009
 
     def blocks(self, selections: Iterable[Selection], layout: Layout) -> Iterator[Any]:
         for selection in selections:
             records = selection.records
             marks = records["place"].to_numpy(), records["digest"].to_numpy()
-            for found, texts, rows in selection.origin.stored(*marks, with_texts=self.texts):
+            has_texts = selection.has_new_texts
+            for found, texts, rows in selection.origin.stored(*marks, with_texts=has_texts):
                 here, records = records[: len(rows)], records[len(rows) :]
                 block = _taken(layout.block(found), rows)
-                if self.texts:
+                if has_texts:
                     old = _taken(texts, rows)
-                    new = single_chunk(here["text"]) if "text" in here.column_names else old
+                    new = old if selection.cuts else single_chunk(pc.coalesce(here["text"], old))
                     for cuts in selection.cuts:
                         new = cut(new, here["place"].to_numpy(), cuts)
-                    block = layout.with_texts(block, old, new)
+                    if not new.equals(old):
+                        require_one_text_field(layout.options)
+                        block = layout.with_texts(block, old, new)
                 if self.added.names:
                     block = layout.with_fields(block, here.select(self.added.names))
                 yield block
 
     def rehearse(self, layout: Layout) -> None:
         """Changes the file's first record, so that a refusal does not wait for the job's end."""
-        if not (self.texts or self.added.names):
+        if not (self.expects_texts or self.added.names):
             return
         origin = Origin([Split(layout.file, 0, True)], replace(layout.options, keep_raw=False))
         first = next((each.table[:1] for each in origin.read() if len(each.table)), None)
         if first is not None:
             text = pc.binary_join_element_wise(first["text"], text_scalar(""), text_scalar("."))
             added = {each.name: pa.nulls(1, each.type) for each in self.added}
-            records = pa.table(
-                {"place": first["place"], "digest": first["digest"], "text": text, **added}
-            )
+            changed = added or {"text": text}
+            records = pa.table({"place": first["place"], "digest": first["digest"], **changed})
             layout.write(
                 io.BytesIO(), self.blocks([Selection(origin, records)], layout), self.added
             )
+
+
+def require_one_text_field(options: ReadOptions) -> None:
+    fields = options.text_fields
+    if len(fields) > 1 or EVERY_FIELD in fields:
+        raise InputError(f"a changed text goes back into one field, not into {', '.join(fields)}")
 
 
 def _taken(block: Any, rows: np.ndarray) -> Any:

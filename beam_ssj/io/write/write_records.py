@@ -1,4 +1,4 @@
-"""WriteRecords: some of the input's own records, written back as they were."""
+"""WriteRecords: some of the input's own records, written back with any edits of their texts."""
 
 import functools
 import secrets
@@ -6,38 +6,42 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions
-from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.records import Split
-from beam_ssj.io.read.cuts import ChangedTexts, cuts_of
+from beam_ssj.io.read.cuts import cuts_of
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.read_documents import ReadDocuments, Reader, Reading, read_documents
 from beam_ssj.io.read.rereading import Origin
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.mirror import Mirror
-from beam_ssj.io.write.write_back import SELECTIONS, Changes, Selection, WriteBack
+from beam_ssj.io.write.records_by_id import ADDED, MARKS, RowCells, is_result_type, records_by_id
+from beam_ssj.io.write.write_back import (
+    SELECTIONS,
+    Changes,
+    Selection,
+    WriteBack,
+    require_one_text_field,
+)
 from beam_ssj.io.write.write_table import Output, Part, write_outputs
-from beam_ssj.rows import Annotation, Document
-from beam_ssj.wiring.batches import Rows, arrow_schema, comes_in_batches, packed_batches
+from beam_ssj.rows import Document
+from beam_ssj.wiring.batches import (
+    Rows,
+    comes_in_batches,
+    packed_batches,
+    user_type_of,
+)
 from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.lineage import all_notes, nearest_notes, notes_on
-from beam_ssj.wiring.own_rows import RowFields, own_batches, packed_ids
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shelves import addresses, by_shelf, shelf_of
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, require_global_window, tables_of
+from beam_ssj.wiring.lineage import all_notes, notes_on
+from beam_ssj.wiring.own_rows import OwnDocuments
+from beam_ssj.wiring.shelves import shelf_of
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, require_global_window
 from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Transform
 
-_ADDED = pa.schema(
-    {"duplicate_of": pa.string(), "similarity": pa.float64(), "cluster_size": pa.int64()}
-)
 _NO_RECORDS = pa.schema({"place": pa.int64(), "digest": pa.uint32()}).empty_table()
-_MARKS = _NO_RECORDS.column_names
 
 
 class WriteRecords(Transform):
@@ -51,8 +55,9 @@ class WriteRecords(Transform):
         source: the `ReadDocuments` of those records, or a dict of its arguments.
         mirror: write each input file under its own relative path, in the folder `path`.
         annotate: the rows are `Annotation`s. Write every record, with their fields added.
-        new_texts: put each row's text in its record's text field. By default that is done for
-            rows that have been through `RemovePassages`.
+        new_texts: True puts each row's text in its record's text field, and False leaves every
+            record as it is. By default an edited text is written. An edit that cannot be written,
+            or a text that may not be the record's own, is an error.
     """
 
     def __init__(
@@ -83,12 +88,12 @@ class WriteRecords(Transform):
     def output(self, rows: beam.PCollection) -> Output:
         """For a job, which commits all its outputs together."""
         require_global_window(rows, "WriteRecords")
-        changes, options = self._changes(rows), self._reading.options
+        changes, options = self._changes(), self._reading.options
         files, reader = find_documents(self._reading.locations, options), self._reader(rows)
         selections = cogrouped(
             "Selections",
             task=reader.tasks | "Tasks" >> flat_map(_shelved_task, options, keyed=True),
-            records=self._chosen(rows, reader, changes),
+            records=self._chosen(rows, reader),
         ) | "Select" >> flat_map(_selection)
         if self._mirror:
             stage = functools.partial(Mirror(files, self._reading, changes).stage, reader.tasks)
@@ -104,17 +109,12 @@ class WriteRecords(Transform):
             stage=_part_for_each if str(self._path).endswith("/") else None,
         )
 
-    def _changes(self, rows: beam.PCollection) -> Changes:
+    def _changes(self) -> Changes:
         if self._annotate:
-            return Changes(added=_ADDED)
-        texts = self._new_texts
-        texts = bool(nearest_notes(rows, ChangedTexts)) if texts is None else texts
-        fields = self._reading.options.text_fields
-        if texts and (len(fields) > 1 or EVERY_FIELD in fields):
-            raise InputError(
-                f"a changed text goes back into one field, not into {', '.join(fields)}"
-            )
-        return Changes(texts)
+            return Changes(added=ADDED)
+        if self._new_texts:
+            require_one_text_field(self._reading.options)
+        return Changes(expects_texts=bool(self._new_texts))
 
     def _reader(self, rows: beam.PCollection) -> Reader:
         """The one upstream if there is one, since only it knows what the files held then."""
@@ -124,30 +124,24 @@ class WriteRecords(Transform):
         documents, _ = rows.pipeline | "FindRecords" >> _Read(self._reading)
         return notes_on(documents, Reader)[0]
 
-    def _chosen(self, rows: beam.PCollection, reader: Reader, changes: Changes) -> beam.PCollection:
-        """By shelf, the records and the cuts of a `Selection`."""
-        if changes.added.names:
-            narrow = flat_map(lambda batch: [Rows(batch.select(Annotation._fields))])
-            given = packed_batches(rows, "Annotations", Annotation) | "OwnColumns" >> narrow
-        elif self._reading in notes_on(rows, Reading) and comes_in_batches(
-            rows, Document, DocumentBatch
-        ):
+    def _chosen(self, rows: beam.PCollection, reader: Reader) -> beam.PCollection:
+        """The records and the cuts of a `Selection`, by the key of its reading task."""
+        reading, new_texts = self._reading, self._new_texts
+        if reading in notes_on(rows, Reading) and comes_in_batches(rows, Document, DocumentBatch):
             batches = packed_batches(rows, "Records", Document, DocumentBatch)
-            return batches | "ByTask" >> flat_map(_by_task, keyed=True)
-        elif changes.texts:
-            given = own_batches(rows, "Changed", RowFields().as_written)[0]
-        else:
-            given = packed_ids(rows, "Wanted")
-        documents = packed_batches(reader.documents, "Known", Document, DocumentBatch)
-        known = documents | "Addresses" >> flat_map(_addresses)
-        partitions = partitions_for("Records", known, given)
-        meeting = cogrouped(
-            "RecordsById",
-            known=known | "KnownById" >> by_text("id", partitions),
-            given=given | "GivenById" >> by_text("id", partitions),
-        )
-        return meeting | "Locate" >> flat_map(
-            _annotated if self._annotate else _located, keyed=True
+            return batches | "ByTask" >> flat_map(_by_task, new_texts is not False, keyed=True)
+        compared = []
+        if new_texts is None and (self._annotate or is_result_type(user_type_of(rows))):
+            taken = (note.batches for note in all_notes([rows], OwnDocuments))
+            compared = [batches for batches in taken if self._is_source_of(batches)]
+        cells = RowCells(reading.options, new_texts, self._is_source_of(rows))
+        return records_by_id(rows, reader.documents, None if self._annotate else cells, compared)
+
+    def _is_source_of(self, rows: beam.PCollection) -> bool:
+        ours = self._reading
+        return any(
+            (each.locations, each.options.text_fields) == (ours.locations, ours.options.text_fields)
+            for each in all_notes([rows], Reading)
         )
 
 
@@ -159,51 +153,10 @@ def _shelved_task(splits: list[Split], options: ReadOptions) -> Iterator[tuple[i
     yield shelf_of(origin), origin
 
 
-def _by_task(batch: DocumentBatch) -> Iterator[tuple[int, Any]]:
+def _by_task(batch: DocumentBatch, with_cuts: bool) -> Iterator[tuple[int, Any]]:
     assert batch.origin is not None
-    yield shelf_of(batch.origin), (batch.table.select(_MARKS), cuts_of(batch.origin))
-
-
-def _addresses(batch: DocumentBatch) -> Iterator[Rows]:
-    yield Rows(_beside(addresses(batch), batch.table.select(_MARKS)))
-
-
-def _beside(*tables: pa.Table) -> pa.Table:
-    return pa.table({name: table[name] for table in tables for name in table.column_names})
-
-
-def _matched(group: dict[str, list[Rows]], schema: pa.Schema) -> pa.Table:
-    """Each known record, beside its given row or nulls. Every given row must find its record."""
-    tables = tables_of(group)
-    given = tables.get("given", schema.empty_table())
-    known = tables.get("known", given.select(["id"])[:0])
-    if len(missing := given["id"].filter(pc.invert(pc.is_in(given["id"], known["id"])))):
-        raise InputError(f"no document has the id {missing[0].as_py()!r:.200}")
-    if given.num_columns > 1 and pc.count_distinct(given["id"]).as_py() < len(given):
-        values, counts = pc.value_counts(given["id"]).flatten()
-        raise InputError(f"two rows have the id {values[np.argmax(counts)].as_py()!r:.200}")
-    return _beside(known, given.take(pc.index_in(known["id"], given["id"])))
-
-
-def _located(group: dict[str, list[Rows]]) -> Iterator[tuple[int, Any]]:
-    if group["given"]:
-        records = _matched(group, pa.schema([]))
-        yield from _addressed(records.filter(records["id"].is_valid()))
-
-
-def _annotated(group: dict[str, list[Rows]]) -> Iterator[tuple[int, Any]]:
-    records = _matched(group, arrow_schema(Annotation))
-    added = _beside(
-        records.select(_ADDED.names),
-        pa.table({"cluster_size": records["cluster_size"].fill_null(1)}),
-    )
-    return _addressed(_beside(records, added.cast(_ADDED)))
-
-
-def _addressed(records: pa.Table) -> Iterator[tuple[int, Any]]:
-    narrow = records.drop_columns(["id", "shelf"])
-    for shelf, rows in by_shelf(records["shelf"].to_numpy()):
-        yield shelf, (narrow.take(rows), ())
+    cuts = cuts_of(batch.origin) if with_cuts else ()
+    yield shelf_of(batch.origin), (batch.table.select(MARKS), cuts)
 
 
 def _selection(group: dict[str, list[Any]]) -> Iterator[Selection]:

@@ -6,6 +6,7 @@ from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
 from beam_ssj.dedup.jobs import record_options
+from beam_ssj.io.write.write_records import WriteRecords
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.passages.transforms.remove_passages import RemovePassages
 from beam_ssj.passages.units import TOKENIZERS, UNITS
@@ -43,7 +44,7 @@ def add_options(parser: Parser) -> None:
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     read = options.read_documents(arguments.input, arguments)
-    write = record_options.write_records(arguments, read)
+    write = WriteRecords(arguments.output, read, mirror=arguments.mirror, new_texts=True)
     result = (
         pipeline
         | "Read" >> read

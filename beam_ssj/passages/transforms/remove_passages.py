@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.transforms.corpus import Corpus
 from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.io.read.cuts import ChangedTexts, cut, with_cuts
+from beam_ssj.io.read.cuts import cut, with_cuts
 from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.passages.fingerprints import (
     Fingerprints,
@@ -119,7 +119,7 @@ class RemovePassages(Transform):
         cuts = copies | "FindCuts" >> in_threads(_cuts, unit, keyed=True)
         by_document = cogrouped("Cuts", held=held, cuts=cuts)
         kept = corpus.restored(by_document | "Cut" >> flat_map(_shortened), new_texts=True)
-        outputs = Outputs(kept=annotate(kept, ChangedTexts(), self._settings))
+        outputs = Outputs(kept=annotate(kept, self._settings))
         if self._with_removed:
             asked = by_document | "ByFirst" >> flat_map(_by_first, keyed=True)
             named = cogrouped("Firsts", held=held, asked=asked) | "Name" >> flat_map(_named)

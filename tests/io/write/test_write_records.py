@@ -115,7 +115,7 @@ def changed(folder, name, content, changes, columns, **settings):
 
 def with_texts(folder, name, content, *texts, **settings):
     column = {"text": pa.array(texts, pa.large_string())}
-    return changed(folder, name, content, Changes(texts=True), column, **settings)
+    return changed(folder, name, content, Changes(), column, **settings)
 
 
 @pytest.mark.parametrize(

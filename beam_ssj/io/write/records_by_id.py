@@ -1,0 +1,215 @@
+"""Finding the record of each row by its id, and telling whether the row has been edited.
+
+An edit is found by comparing the row with its record, so it does not matter which step made it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import beam_ssj.rows
+from beam_ssj.errors import InputError
+from beam_ssj.io.formats.base import ReadOptions
+from beam_ssj.native.arrays import flags, single_chunk
+from beam_ssj.native.hashing import hash_strings
+from beam_ssj.rows import READY_TOKEN, Annotation, Document, StoredDocument
+from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches
+from beam_ssj.wiring.documents import DocumentBatch
+from beam_ssj.wiring.fields import FIELD_PREFIX, has_field, value_of
+from beam_ssj.wiring.own_rows import RowFields, id_of, own_batches
+from beam_ssj.wiring.partitions import by_text, partitions_for
+from beam_ssj.wiring.shelves import addresses, by_shelf
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, tables_of
+from beam_ssj.wiring.threaded import in_threads
+
+ADDED = pa.schema(
+    {"duplicate_of": pa.string(), "similarity": pa.float64(), "cluster_size": pa.int64()}
+)
+MARKS = ["place", "digest"]  # These find a record again, and show that it has not changed.
+
+# What is done where a row's text differs from its record's.
+_IGNORE, _WRITE, _REFUSE = range(3)
+
+
+@dataclass(frozen=True)
+class RowCells:
+    """Takes from any row its id, its text, what to do with an edit, and its further fields."""
+
+    options: ReadOptions
+    new_texts: bool | None
+    come_from_source: bool  # If not, another text need not be an edit of the record's.
+
+    @property
+    def columns(self) -> dict[str, pa.DataType]:
+        further = {FIELD_PREFIX + name: pa.large_string() for name in self.options.extra_fields}
+        return {"on_edit": pa.int8(), **further}
+
+    def __call__(self, row: Any) -> tuple[Any, ...]:
+        if self.new_texts is False:
+            return id_of(row), "", _IGNORE, *(None for _ in self.options.extra_fields)
+        further = (_string_field(row, name) for name in self.options.extra_fields)
+        return *self._text(row), *further
+
+    def _text(self, row: Any) -> tuple[str, str, int]:
+        names = (name for name in ("text", *self.options.text_fields[:1]) if has_field(row, name))
+        if (name := next(names, None)) or self.new_texts:
+            fields = RowFields(id_of, name) if name else RowFields()
+            is_sure = self.new_texts or self.come_from_source
+            return *fields.as_written(row), _WRITE if is_sure else _REFUSE
+        # A string under another name may be an edited text, or only a label.
+        identifier = id_of(row)
+        other = next((each for each in _strings(row) if each != identifier), None)
+        return (identifier, "", _IGNORE) if other is None else (identifier, other, _REFUSE)
+
+
+def _string_field(row: Any, name: str) -> str | None:
+    value = value_of(row, name) if has_field(row, name) else None
+    return value if isinstance(value, str) else None
+
+
+def _strings(row: Any) -> Iterator[str]:
+    if is_result_type(type(row)):
+        return iter(())
+    if not isinstance(row, tuple | list):
+        row = (row if isinstance(row, Mapping) else getattr(row, "__dict__", {})).values()
+    return (each for each in row if isinstance(each, str))
+
+
+def is_result_type(row_type: Any) -> bool:
+    """Whether such rows, like `RemovedDocument`, speak of documents without holding them."""
+    is_ours = getattr(row_type, "__module__", None) == beam_ssj.rows.__name__
+    return is_ours and row_type not in (Document, StoredDocument)
+
+
+def records_by_id(
+    rows: beam.PCollection,
+    documents: beam.PCollection,
+    cells: RowCells | None,
+    compared: Sequence[beam.PCollection],
+) -> beam.PCollection:
+    """Gives tables of MARKS with any new text or ADDED fields, by the key of their reading task.
+
+    Args:
+        documents: all that the reader of the records gives.
+        cells: None if the rows are `Annotation`s.
+        compared: packed documents that rows without texts speak of. An edit in them is refused.
+    """
+    if cells:
+        given = own_batches(rows, "Wanted", cells, cells.columns)[0] | "Plain" >> flat_map(_plain)
+    else:
+        narrow = flat_map(lambda batch: [Rows(batch.select(Annotation._fields))])
+        given = packed_batches(rows, "Annotations", Annotation) | "OwnColumns" >> narrow
+    needs_texts = bool(compared or (cells and cells.new_texts is not False))
+    batches = packed_batches(documents, "Known", Document, DocumentBatch)
+    known = batches | "Addresses" >> in_threads(_known, needs_texts)
+    members = {"known": known, "given": given}
+    for number, each in enumerate(compared):
+        members[f"compared{number}"] = each | f"Hash{number}" >> in_threads(_hashed)
+    partitions = partitions_for("Records", known, given)
+    keyed = {
+        name: each | f"{name.title()}ById" >> by_text("id", partitions)
+        for name, each in members.items()
+    }
+    locate = flat_map(_located if cells else _annotated, keyed=True)
+    return cogrouped("RecordsById", **keyed) | "Locate" >> locate
+
+
+def _plain(batch: DocumentBatch) -> Iterator[Rows]:
+    yield Rows(batch.table)
+
+
+def _known(documents: DocumentBatch, needs_texts: bool) -> Iterator[Rows]:
+    table = documents.table
+    known = _beside(addresses(documents), table.select(MARKS))
+    if needs_texts:
+        further = (name for name in table.column_names if name.startswith(FIELD_PREFIX))
+        hashes = {f"stored {name}": hash_strings(table[name].fill_null("")) for name in further}
+        known = _beside(known, pa.table({"stored text": hash_strings(table["text"]), **hashes}))
+    yield Rows(known)
+
+
+def _hashed(documents: DocumentBatch) -> Iterator[Rows]:
+    """Leaves out ready tokens, which are what a user's tokenizer makes of an unchanged text."""
+    table = documents.table.select(["id", "text"])
+    table = table.filter(pc.invert(pc.starts_with(table["text"], READY_TOKEN)))
+    yield Rows(pa.table({"id": table["id"], "hash": hash_strings(table["text"])}))
+
+
+def _beside(*tables: pa.Table) -> pa.Table:
+    return pa.table({name: table[name] for table in tables for name in table.column_names})
+
+
+def _met(group: dict[str, list[Rows]], schema: pa.Schema) -> tuple[pa.Table, pa.Table]:
+    """The known records and the given rows of a partition. Every row must find its record."""
+    tables = tables_of(group)
+    given = tables.pop("given", schema.empty_table())
+    known = tables.pop("known", given.select(["id"])[:0])
+    if len(missing := given["id"].filter(pc.invert(pc.is_in(given["id"], known["id"])))):
+        raise InputError(
+            f"no document has the id {missing[0].as_py()!r:.200}; a row finds its record by the "
+            "id that it was read with"
+        )
+    for compared in tables.values() if len(known) else ():
+        stored = known["stored text"].take(pc.index_in(compared["id"], known["id"]))
+        if len(edited := compared["id"].filter(pc.not_equal(compared["hash"], stored))):
+            raise InputError(
+                f"the text of {edited[0].as_py()!r:.200} was edited, but these rows have no texts "
+                "to write; say new_texts=False to write the records as they are in the files"
+            )
+    if pc.count_distinct(given["id"]).as_py() < len(given):
+        given = given.group_by(given.column_names).aggregate([])
+        values, counts = pc.value_counts(given["id"]).flatten()
+        if len(values) < len(given):
+            raise InputError(f"two rows have the id {values[np.argmax(counts)].as_py()!r:.200}")
+    return known, given
+
+
+def _located(group: dict[str, list[Rows]]) -> Iterator[tuple[int, Any]]:
+    if not group["given"]:
+        return
+    known, given = _met(group, pa.schema([]))
+    records = _beside(known.take(pc.index_in(given["id"], known["id"])), given)
+    _refuse_edited_fields(records)
+    on_edit = records["on_edit"].to_numpy()
+    is_edited = on_edit != _IGNORE
+    if is_edited.any():
+        is_edited &= hash_strings(records["text"]) != records["stored text"].to_numpy()
+    if len(unsure := records["id"].filter(is_edited & (on_edit == _REFUSE))):
+        raise InputError(
+            f"the row {unsure[0].as_py()!r:.200} has another text than its record; say "
+            "new_texts=True to write the row's text, or new_texts=False to keep the record's"
+        )
+    texts = pc.if_else(is_edited, single_chunk(records["text"]), None)
+    yield from _addressed(records, pa.table({"text": texts}))
+
+
+def _refuse_edited_fields(records: pa.Table) -> None:
+    for name in records.column_names:
+        if name.startswith(FIELD_PREFIX) and flags(is_given := records[name].is_valid()).any():
+            rows = records.filter(is_given)
+            differs = hash_strings(rows[name]) != rows[f"stored {name}"].to_numpy()
+            if differs.any():
+                raise InputError(
+                    f"the field {name.removeprefix(FIELD_PREFIX)!r} of "
+                    f"{rows['id'].filter(differs)[0].as_py()!r:.200} was edited, but only a text "
+                    "can be written back; say new_texts=False to write the records as they are"
+                )
+
+
+def _annotated(group: dict[str, list[Rows]]) -> Iterator[tuple[int, Any]]:
+    known, given = _met(group, arrow_schema(Annotation))
+    if len(known):
+        added = given.take(pc.index_in(known["id"], given["id"])).select(ADDED.names)
+        sizes = pa.table({"cluster_size": added["cluster_size"].fill_null(1)})
+        yield from _addressed(known, _beside(added, sizes).cast(ADDED))
+
+
+def _addressed(records: pa.Table, changes: pa.Table) -> Iterator[tuple[int, Any]]:
+    narrow = _beside(records.select(MARKS), changes)
+    for shelf, rows in by_shelf(records["shelf"].to_numpy()):
+        yield shelf, (narrow.take(rows), ())
