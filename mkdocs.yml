@@ -70,5 +70,6 @@ nav:
       - docs/developers/development.md
       - docs/developers/join.md
       - docs/developers/matching.md
+      - docs/developers/miners.md
       - docs/developers/batches.md
       - docs/developers/job-servers.md

@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
 from beam_ssj.io.storage.files import File
-from beam_ssj.revisions.formats import survey
+from beam_ssj.revisions.formats import scan
 from beam_ssj.revisions.formats.dump_ranges import dump_ranges
 from beam_ssj.revisions.formats.histories import dump_histories, gathered_histories
-from beam_ssj.revisions.pieces import Parcel
-from beam_ssj.revisions.rows import Revision
+from beam_ssj.revisions.fragments import Fragment
+from beam_ssj.revisions.rows import SourceRevision
 from beam_ssj.revisions.selection import Selection
 
 HIDDEN = None
@@ -36,8 +36,17 @@ def dump(*pages, site=""):
 def revisions(texts):
     head = "1", "T", 0
     return [
-        Revision(
-            *head, str(n), None, "2020", None, None, False, len(text.encode()), "present", text
+        SourceRevision(
+            *head,
+            str(n),
+            None,
+            "2020",
+            None,
+            None,
+            False,
+            len(text.encode()),
+            "present",
+            text.encode(),
         )
         for n, text in enumerate(texts)
     ]
@@ -80,14 +89,14 @@ def file_at(path, content):
 def histories_of(files, split_size=1 << 30):
     """The steps of each history as the pipeline reads them, and the faults."""
     ranges = [part for file in files for part in dump_ranges(file, split_size)]
-    parts, sightings = zip(*map(survey.survey, ranges), strict=True)
-    contexts, claims = zip(*survey.follow_file(sightings), strict=True)
-    histories, parcels, faults = [], [], []
-    for part in survey.placed(parts, contexts, list(survey.scattered_pages(claims))):
-        for found in dump_histories(part, Selection(), "text", faults.append, Counter()):
-            if isinstance(found, Parcel):
-                parcels.append(found)
+    parts, scans = zip(*map(scan.scan, ranges), strict=True)
+    contexts, page_keys = zip(*scan.follow_file(scans), strict=True)
+    histories, fragments, faults = [], [], []
+    for part in scan.with_context(parts, contexts, list(scan.fragmented_pages(page_keys))):
+        for found in dump_histories(part, Selection(), faults.append, Counter()):
+            if isinstance(found, Fragment):
+                fragments.append(found)
             else:
                 histories.append(list(found.steps))
-    gathered = gathered_histories(parcels, Selection(), "text", Counter())
+    gathered = gathered_histories(fragments, Selection(), Counter())
     return histories + [list(history.steps) for history in gathered], faults

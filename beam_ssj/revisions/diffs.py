@@ -1,7 +1,8 @@
-"""Making the rows of the diff format.
+"""Makes the rows of the diff format.
 
-A draft needs only the previous text, so any part of a page can be drafted on its own. Its place
-in the page's history is then settled from marks, which are far smaller.
+A draft is a row without the fields that depend on the whole page: its number, its chain, the next
+revision, and whether it is a revert. It needs only the previous text, so each range of a dump
+makes its own. Those fields are then settled from a small summary of each draft.
 """
 
 import itertools
@@ -17,7 +18,7 @@ import pyarrow.compute as pc
 from beam_ssj.errors import InputError
 from beam_ssj.native.threads import Backlog
 from beam_ssj.revisions.edits import Comparison, compared
-from beam_ssj.revisions.rows import Diff, Revision, Step, Utf8, header_of, utf8_of
+from beam_ssj.revisions.rows import Diff, SourceRevision, Step, header_of
 
 FORMAT_VERSION = 1
 TEXT, DIFF, REVERT, UNCHANGED, HIDDEN = "text", "diff", "revert", "unchanged", "hidden"
@@ -38,20 +39,20 @@ def _json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _is_checkpoint(row: Revision | Diff) -> bool:
+def _is_checkpoint(row: SourceRevision | Diff) -> bool:
     # Chosen by the id, not by a count, which a worker in the middle of a page does not know.
     return bool(row.length) and zlib.crc32(row.revision_id.encode()) % _CHAIN_LENGTH == 0
 
 
 def drafts(steps: Iterable[Step], with_deleted_text: bool = False) -> Iterator[Diff]:
-    """The diffs of consecutive steps of one page, yet to be settled."""
+    """Yields the drafts of consecutive steps of one page."""
     backlog: Backlog[list[Diff]] = Backlog()
     yield from _finished_drafts(steps, with_deleted_text, backlog)
     yield from itertools.chain.from_iterable(backlog.drain())
 
 
 def begun_drafts(steps: Iterable[Step], with_deleted_text: bool) -> Iterator[Diff]:
-    """`drafts` of steps that are all used up at once, without waiting for the last diffs."""
+    """Like `drafts`, but reads all steps now, and returns while threads make the last diffs."""
     backlog: Backlog[list[Diff]] = Backlog()
     finished = list(_finished_drafts(steps, with_deleted_text, backlog))
     return itertools.chain(finished, itertools.chain.from_iterable(backlog.drain()))
@@ -60,14 +61,14 @@ def begun_drafts(steps: Iterable[Step], with_deleted_text: bool) -> Iterator[Dif
 def _finished_drafts(
     steps: Iterable[Step], with_deleted_text: bool, backlog: Backlog[list[Diff]]
 ) -> Iterator[Diff]:
-    """The others are left in the backlog."""
+    """Yields the drafts that are ready, and leaves the others running in the backlog."""
     batch, size, is_large = list[Step](), 0, False
     for step in steps:
         if size >= _BATCH_BYTES:
             yield from itertools.chain(*backlog.submit(_drafted, batch, with_deleted_text))
             batch, size, is_large = [], 0, True
         batch.append(step)
-        size += _HEADER_BYTES + len(step[1].text or "")
+        size += _HEADER_BYTES + len(step[1].utf8 or b"")
     if is_large:
         yield from itertools.chain(*backlog.submit(_drafted, batch, with_deleted_text))
     else:  # most pages are too small to be worth a thread
@@ -75,18 +76,20 @@ def _finished_drafts(
 
 
 def _drafted(steps: list[Step], with_deleted_text: bool) -> list[Diff]:
-    texts = [utf8_of(revision) for _, revision in steps if revision.text is not None]
+    texts = [revision.utf8 for _, revision in steps if revision.utf8 is not None]
     first = steps[0][0] if steps else None
-    found = zip(texts, compared(first and utf8_of(first), texts, with_deleted_text), strict=True)
+    found = zip(texts, compared(first and first.utf8, texts, with_deleted_text), strict=True)
     return [
         Diff._make((*header_of(revision), HIDDEN, *[None] * 9, *_UNSETTLED))
-        if revision.text is None
+        if revision.utf8 is None
         else _draft(base, revision, *next(found))
         for base, revision in steps
     ]
 
 
-def _draft(base: Revision | None, revision: Revision, text: Utf8, found: Comparison) -> Diff:
+def _draft(
+    base: SourceRevision | None, revision: SourceRevision, text: bytes, found: Comparison
+) -> Diff:
     added, removed, similarity, edits, deleted_text, checksum = found
     kind = TEXT if not edits or _is_checkpoint(revision) else UNCHANGED if edits == "[]" else DIFF
     stored = edits, str(text, "utf-8") if kind == TEXT else None, deleted_text, checksum
@@ -104,7 +107,9 @@ def _storable(row: Diff) -> Diff:
     return row
 
 
-class Mark(NamedTuple):
+class Summary(NamedTuple):
+    """What the other rows of a page need to know of a draft."""
+
     revision_id: str
     checksum: str | None
     is_empty: bool
@@ -112,7 +117,9 @@ class Mark(NamedTuple):
     identity: str  # names the chain if it begins here, and differs between wikis
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
+    """The fields of a row that depend on the whole page."""
+
     number: int
     chain: str
     next_id: str | None
@@ -120,51 +127,53 @@ class Place(NamedTuple):
     is_within_reach: bool
 
 
-def mark_of(row: Diff, is_first: bool) -> Mark:
+def summary_of(row: Diff, is_first: bool) -> Summary:
     is_checkpoint, identity = row.kind == TEXT and _is_checkpoint(row), ""
     if is_first or is_checkpoint:
         named = _json([row.page_id, row.title, row.revision_id, row.timestamp, row.checksum])
         identity = checksum_of(named.encode())[:16]
-    return Mark(row.revision_id, row.checksum, not row.length, is_checkpoint, identity)
+    return Summary(row.revision_id, row.checksum, not row.length, is_checkpoint, identity)
 
 
-def places(marks: Iterable[Mark]) -> Iterator[Place]:
-    """The place of each of a page's revisions, given all of them in order."""
+def positions(summaries: Iterable[Summary]) -> Iterator[Position]:
+    """Yields the position of each of a page's revisions, given all of them in order."""
     last_use: dict[str, tuple[int, str]] = {}  # of a checksum: the count of texts, and the id
     chain, chain_start, texts = "", 0, 0
-    marks, following = itertools.tee(marks)
+    summaries, following = itertools.tee(summaries)
     next(following, None)
-    for number, mark in enumerate(marks):
-        if number == 0 or mark.is_checkpoint:
-            chain, chain_start = mark.identity, texts
+    for number, summary in enumerate(summaries):
+        if number == 0 or summary.is_checkpoint:
+            chain, chain_start = summary.identity, texts
         restores_id, is_within_reach = None, False
-        if mark.checksum:
-            earlier = last_use.get(mark.checksum)
-            if earlier and earlier[0] < texts - 1 and not mark.is_empty:
+        if summary.checksum:
+            earlier = last_use.get(summary.checksum)
+            if earlier and earlier[0] < texts - 1 and not summary.is_empty:
                 restores_id = earlier[1]
                 is_within_reach = earlier[0] >= max(chain_start, texts - REVERT_REACH)
-            last_use[mark.checksum] = texts, mark.revision_id
+            last_use[summary.checksum] = texts, summary.revision_id
             texts += 1
         after = next(following, None)
-        yield Place(
+        yield Position(
             number, chain, after.revision_id if after else None, restores_id, is_within_reach
         )
 
 
-def settle(draft: Diff, place: Place) -> Diff:
+def settle(draft: Diff, position: Position) -> Diff:
     # By position, since _replace would take longer than the diff.
     drafted: Any = draft[_CHANGE]
     kind, base_id, _, *measures, edits, text, deleted_text, checksum = drafted
-    if place.is_within_reach:
+    if position.is_within_reach:
         kind, edits, text = REVERT, None, None
-    change = kind, base_id, place.restores_id, *measures, edits, text, deleted_text, checksum
-    settled = place.number, place.next_id, place.chain, FORMAT_VERSION
+    change = kind, base_id, position.restores_id, *measures, edits, text, deleted_text, checksum
+    settled = position.number, position.next_id, position.chain, FORMAT_VERSION
     return Diff._make(header_of(draft) + change + settled)
 
 
-def settle_all(drafts: pa.Table, their_places: list[tuple]) -> pa.Table:
-    """`settle`, for drafts that are columns already."""
-    columns: dict[str, Any] = dict(zip(Place._fields, zip(*their_places, strict=True), strict=True))
+def settle_all(drafts: pa.Table, their_positions: list[tuple]) -> pa.Table:
+    """Does what `settle` does, for a table of drafts."""
+    columns: dict[str, Any] = dict(
+        zip(Position._fields, zip(*their_positions, strict=True), strict=True)
+    )
     is_revert = pa.array(columns.pop("is_within_reach"))
     for name, value in ("kind", REVERT), ("edits", None), ("text", None):
         columns[name] = pc.if_else(is_revert, pa.scalar(value, drafts[name].type), drafts[name])
@@ -173,24 +182,24 @@ def settle_all(drafts: pa.Table, their_places: list[tuple]) -> pa.Table:
     )
 
 
-def _placed(consecutive: Iterable[Diff]) -> Iterator[tuple[Diff, Place]]:
+def _with_positions(consecutive: Iterable[Diff]) -> Iterator[tuple[Diff, Position]]:
     # Not tee, which lets go of items only 57 at a time: these can be large.
     waiting: list[Diff] = []
 
-    def marks() -> Iterator[Mark]:
+    def summaries() -> Iterator[Summary]:
         for number, draft in enumerate(consecutive):
             waiting.append(draft)
-            yield mark_of(draft, number == 0)
+            yield summary_of(draft, number == 0)
 
-    for place in places(marks()):
-        yield waiting.pop(0), place
+    for position in positions(summaries()):
+        yield waiting.pop(0), position
 
 
 def settled(whole_page: Iterable[Diff]) -> Iterator[Diff]:
-    return itertools.starmap(settle, _placed(whole_page))
+    return itertools.starmap(settle, _with_positions(whole_page))
 
 
-def lightened(part_of_page: Iterable[Diff]) -> Iterator[Diff]:
-    """Drafts without what `settle` is sure to drop: a revert within a part is one in the whole."""
-    for draft, place in _placed(part_of_page):
-        yield draft._replace(edits=None, text=None) if place.is_within_reach else draft
+def without_reverted_texts(part_of_page: Iterable[Diff]) -> Iterator[Diff]:
+    """Drops the texts of reverts early, since a revert within a part is one in the whole page."""
+    for draft, position in _with_positions(part_of_page):
+        yield draft._replace(edits=None, text=None) if position.is_within_reach else draft

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.revisions.rows import Utf8
 from beam_ssj.revisions.workspace import Findings, Limits, Vocabulary, workspace
 
 kernels = LazyModule("beam_ssj.revisions.kernels.changes")
@@ -20,7 +19,7 @@ _PADDING = bytes(128)  # what the kernels may read past the last text
 
 
 class Comparison(NamedTuple):
-    """Some columns of the diff format."""
+    """The columns of the diff format that come from comparing two texts."""
 
     added: int
     removed: int
@@ -30,15 +29,15 @@ class Comparison(NamedTuple):
     checksum: str
 
 
-def _joined(texts: list[Utf8]) -> Array:
-    """By Arrow, since `bytes.join` would hold the GIL."""
+def _joined(texts: list[bytes]) -> Array:
+    """Joins the texts with Arrow, since `bytes.join` would hold the GIL."""
     parts = [pa.Array.from_buffers(_BYTE, len(each), [None, pa.py_buffer(each)]) for each in texts]
     joined: Array = pa.concat_arrays(parts).to_numpy()
     return joined
 
 
-def compared(base: Utf8 | None, texts: list[Utf8], with_deleted_text: bool) -> list[Comparison]:
-    """Each text against the one before it. Nearly all of the work is done without the GIL."""
+def compared(base: bytes | None, texts: list[bytes], with_deleted_text: bool) -> list[Comparison]:
+    """Compares each text with the one before it, nearly all without the GIL."""
     lengths = [len(base or b""), *map(len, texts)]
     content = _joined([base or b"", *texts, _PADDING])
     bounds = np.array([0, *accumulate(lengths)])
@@ -47,7 +46,7 @@ def compared(base: Utf8 | None, texts: list[Utf8], with_deleted_text: bool) -> l
     kernels.compare_texts(content, bounds, base is not None, with_deleted_text, *arrays)
     similarities, checksums = found.similarities.tolist(), found.checksums.tobytes().hex()
     json, start, comparisons = found.json.data, 0, []
-    for index, (added, removed, middle, stop) in enumerate(found.figures.tolist()):
+    for index, (added, removed, middle, stop) in enumerate(found.statistics.tolist()):
         similarity = similarities[index] if index or base is not None else None
         edits, deleted = str(json[start:middle], "utf-8"), str(json[middle:stop], "utf-8")
         checksum, start = checksums[32 * index : 32 * index + 32], stop
@@ -58,7 +57,7 @@ def compared(base: Utf8 | None, texts: list[Utf8], with_deleted_text: bool) -> l
 
 
 def apply_edits(old: bytes, edits: Iterable[tuple[int, int, str]]) -> bytes:
-    """The new text, from edits of (position, bytes deleted, text inserted) in ascending order."""
+    """Applies edits of (position, bytes deleted, text inserted), which must be ascending."""
     parts: list[bytes] = []
     done = 0
     for position, deleted, inserted in edits:

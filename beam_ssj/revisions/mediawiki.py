@@ -1,19 +1,17 @@
-"""Reading the parts of a MediaWiki export with mwxml."""
+"""Parses the parts of a MediaWiki export with lxml: its site info, pages and revisions.
+
+mwxml reads only whole files from their start. It also refuses unknown elements, and gives deleted,
+stub and empty texts alike as None.
+"""
 
 import codecs
 import re
 import threading
-from collections.abc import Container, Iterator
 from datetime import datetime
-from types import SimpleNamespace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
-import mwxml
 from lxml import etree
-from mwxml.errors import MalformedXML
-from mwxml.iteration.user import User
 
-from beam_ssj.native.rebinding import rebound
 from beam_ssj.revisions.rows import (
     DELETED,
     EMPTY,
@@ -21,17 +19,12 @@ from beam_ssj.revisions.rows import (
     PRESENT,
     STUB,
     TOO_LARGE,
-    Revision,
-    TextForm,
-    Utf8,
+    SourceRevision,
 )
 from beam_ssj.revisions.sections import Texts
 from beam_ssj.revisions.selection import timestamp_of
 from beam_ssj.revisions.sites import Namespace, Page, Site
 
-_SITE_FIELDS = {"sitename", "dbname", "base", "case"}
-_PAGE_FIELDS = {"title", "ns", "id"}
-_REVISION_FIELDS = {"id", "parentid", "contributor", "comment", "minor"}
 _ROOT = re.compile(rb"<mediawiki(?:\s[^>]*)?>")
 _LANGUAGE = re.compile(rb"""<mediawiki[^>]*\sxml:lang\s*=\s*["']([\w-]*)""")
 _SITE_INFO = re.compile(rb"<siteinfo>.*?</siteinfo>", re.DOTALL)
@@ -40,51 +33,11 @@ _FULL_TEXT = re.compile(rb"<text(?:\s[^>]*)?(?<!/)>(?!</text>)")
 _OTHER_ENCODING = re.compile(rb"""encoding\s*=\s*["'](?!utf-8)""", re.IGNORECASE)
 _USUAL_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
+_Element: TypeAlias = etree._Element
+
 
 class Malformed(Exception):
-    """The message says what is wrong. The reader knows the place."""
-
-
-class _Element:
-    """A parsed element as mwxml walks it, without the children that it would refuse."""
-
-    __slots__ = ("_element", "_known", "attr", "tag", "text")
-
-    def __init__(self, element: etree._Element, known: Container[str] | None = None) -> None:
-        self.tag, self.attr, self.text = element.tag.rpartition("}")[2], element.get, element.text
-        self._element, self._known = element, known
-
-    def __iter__(self) -> Iterator["_Element"]:
-        children = map(_Element, self._element)
-        if self.tag == "contributor":  # mwxml would fail on an empty id, and name "" "None"
-            return (child for child in children if child.text)
-        return (child for child in children if not self._known or child.tag in self._known)
-
-
-class _User(User):
-    def __new__(cls, _id: int | None, text: str | None) -> Any:
-        return SimpleNamespace(text=text)
-
-
-class _Header(mwxml.Revision):
-    """mwxml's reading of a revision, without the objects that it would then build for it."""
-
-    Deleted = dict
-    from_element: Any = classmethod(
-        rebound(
-            mwxml.Revision.from_element.__func__, Content=SimpleNamespace, Slots=dict, User=_User
-        )
-    )
-
-    def __new__(cls, id: int, _timestamp: None, **fields: Any) -> Any:
-        user, parent = fields["user"], int(fields["parent_id"] or 0)
-        return (
-            str(id),
-            str(parent) if parent else None,
-            user and user.text,
-            fields["comment"],
-            fields["minor"],
-        )
+    """A part of a dump cannot be read. The reader adds the position to the message."""
 
 
 _of_thread = threading.local()
@@ -92,20 +45,19 @@ _of_thread = threading.local()
 
 def _parser() -> etree.XMLParser:
     if not hasattr(_of_thread, "parser"):
-        # With no DOCTYPE, no entity can expand.
+        # A DOCTYPE is refused, so no entity can expand.
         _of_thread.parser = etree.XMLParser(huge_tree=True, remove_comments=True, remove_pis=True)
     return _of_thread.parser
 
 
 class Export(NamedTuple):
-    """What the start of a file says about all of it."""
+    """What the start of a dump says about the whole file. Its methods parse the later parts."""
 
-    prolog: bytes  # up to the root's tag: each part is parsed behind it
-    namespaces: dict[str, mwxml.Namespace]
+    prolog: bytes  # all up to the end of the root's tag; each part is parsed behind it
     site: Site
     is_utf16: bool
     is_stub_dump: bool
-    has_utf8_parts: bool
+    has_utf8_parts: bool  # UTF-16 is converted as it is read, but other encodings are not
 
     @classmethod
     def from_start(cls, start: bytes) -> Self:
@@ -122,36 +74,39 @@ class Export(NamedTuple):
         is_stub_dump = bool(_STUB_TEXT.search(start)) and not _FULL_TEXT.search(start)
         prolog = root[0] if is_utf16 else start[: root.end()]
         own_start = start[root.start() :].partition(b"<page>")[0]
-        traits = is_utf16, is_stub_dump, not _OTHER_ENCODING.search(prolog)
-        return cls(prolog, {}, Site(), *traits).followed_by(own_start)
+        has_utf8_parts = not _OTHER_ENCODING.search(prolog)
+        return cls(prolog, Site(), is_utf16, is_stub_dump, has_utf8_parts).with_site(own_start)
 
-    def followed_by(self, start: bytes) -> Self:
-        """With the wiki that a root's tag, and the site info behind it, describe."""
+    def with_site(self, start: bytes) -> Self:
+        """Returns a copy for the wiki that a root's tag, and the site info behind it, describe."""
         found, language = _SITE_INFO.search(start), _LANGUAGE.match(start)
-        element = self.parsed(found[0] if found else b"<siteinfo/>")[0]
-        info = mwxml.SiteInfo.from_element(_Element(element, _SITE_FIELDS))
+        info = self.parsed(found[0] if found else b"<siteinfo/>")[0]
+        name, database, base, case = (
+            info.findtext(f"{{*}}{tag}", "") for tag in ("sitename", "dbname", "base", "case")
+        )
         try:
-            listed = {
-                each.text or "": mwxml.Namespace.from_element(_Element(each))
-                for each in element.iterfind("*/{*}namespace[@key]")
-            }
+            namespaces = tuple(
+                Namespace(
+                    int(each.attrib["key"]),
+                    each.text or "",
+                    (each.get("case") or case) == "case-sensitive",
+                )
+                for each in info.iterfind("*/{*}namespace[@key]")
+            )
         except ValueError as error:
             raise Malformed(f"a namespace has a wrong key ({error})") from None
         # The scheme and the main page's title may change between dumps of one wiki.
-        address = (info.base or "").split("//")[-1].rsplit("/", 1)[0]
+        address = base.split("//")[-1].rsplit("/", 1)[0]
         site = Site(
-            " ".join(filter(None, [info.name, info.dbname, address])),
+            " ".join(filter(None, [name, database, address])),
             language[1].decode().lower() if language else "",
-            info.case == "case-sensitive",
-            tuple(
-                Namespace(each.id, name, (each.case or info.case) == "case-sensitive")
-                for name, each in listed.items()
-            ),
+            case == "case-sensitive",
+            namespaces,
         )
-        return self._replace(namespaces=listed, site=site)
+        return self._replace(site=site)
 
-    def parsed(self, *parts: bytes) -> etree._Element:
-        """A root that holds just these parts."""
+    def parsed(self, *parts: bytes) -> _Element:
+        """Returns a root element that holds just these parts."""
         try:
             return etree.fromstring(b"".join([self.prolog, *parts, b"</mediawiki>"]), _parser())
         except (etree.XMLSyntaxError, ValueError, LookupError) as error:
@@ -159,71 +114,105 @@ class Export(NamedTuple):
             raise Malformed(f"malformed XML ({str(error).partition(', line')[0]})") from None
 
     def page(self, opening: bytes) -> Page:
-        """From a page's tag and all before its first revision."""
-        element = self.parsed(opening, b"</page>")[0]
-        title = element.findtext("{*}title")
-        if not title or not element.findtext("{*}id"):
+        """Parses a page's tag and all that precedes its first revision."""
+        fields = _children(self.parsed(opening, b"</page>")[0])
+        title, page_id = _text_in(fields, "title"), _text_in(fields, "id")
+        if not title or not page_id:
             raise Malformed("a page has no title or no id")
         try:
-            page = mwxml.Page.from_element(_Element(element, _PAGE_FIELDS), self.namespaces)
-        except (MalformedXML, ValueError, TypeError) as error:
+            page_id = str(int(page_id))
+            namespace = int(fields["ns"].text or "") if "ns" in fields else self._namespace(title)
+        except ValueError as error:
             raise Malformed(f"the page {title!r} has a wrong value ({error})") from None
-        if abs(page.namespace) >> 63:
+        if abs(namespace) >> 63:
             raise Malformed(f"the page {title!r} has a namespace that is too large")
-        # mwxml drops the title's prefix for some schemas, and misses a redirect without a target.
-        is_redirect = element.find("{*}redirect") is not None
-        return Page(str(page.id), title, page.namespace, is_redirect, self.site)
+        return Page(page_id, title, namespace, "redirect" in fields, self.site)
 
-    def revision_elements(self, openings: list[bytes]) -> list[etree._Element]:
-        """From revisions without their closing tags. One parse of many is much the quicker."""
-        elements = list(self.parsed(b"</revision>".join(openings), b"</revision>"))
+    def _namespace(self, title: str) -> int:
+        """Older schemas have no <ns>, so the title's prefix decides."""
+        prefix, colon, rest = title.partition(":")
+        keys = (each.key for each in self.site.namespaces if each.name == prefix)
+        return next(keys, 0) if colon and not rest.startswith(" ") else 0
+
+    def revision_elements(self, openings: list[bytes]) -> list[_Element]:
+        """Parses revisions that lack their closing tags. One call for many is much the quicker."""
+        elements = list(
+            self.parsed(*(part for each in openings for part in (each, b"</revision>")))
+        )
         if len(elements) != len(openings):
             raise Malformed("malformed XML (an instruction is not closed)")
         return elements
 
-    def revision(
-        self, page: Page, element: etree._Element, texts: Texts, form: TextForm
-    ) -> tuple[Revision, int]:
-        """Also gives how many other slots it has."""
-        children = list(map(_Element, element))
-        first = {child.tag: child for child in reversed(children)}
-        named, timestamp = (name in first and first[name].text for name in ("id", "timestamp"))
-        if not named or not timestamp:
-            raise Malformed("a revision has no id or no timestamp")
-        try:
-            known = [child for child in children if child.tag in _REVISION_FIELDS]
-            revision_id, parent_id, *authorship = _Header.from_element(known)
-            moment = _moment(timestamp)
-            length, state, text = _text_of(first.get("text"), texts)
-        except (MalformedXML, ValueError, TypeError, OverflowError) as error:
-            raise Malformed(f"revision {named} has a wrong value ({error})") from None
-        if text and length and length > MAX_TEXT_BYTES:
-            raise Malformed(f"revision {revision_id} is {TOO_LARGE}")
-        content = str(text, "utf-8") if text is not None and form != "utf8" else text
-        fields = *page[:3], revision_id, parent_id, moment, *authorship, length, state, content
-        slots = sum(child.tag == "content" for child in children) if "content" in first else 0
-        return Revision._make(fields), slots
+
+def revision_of(page: Page, element: _Element, texts: Texts) -> tuple[SourceRevision, int]:
+    """Returns the revision, and the number of its slots besides the main one."""
+    fields = _children(element)
+    revision_id, timestamp = _text_in(fields, "id"), _text_in(fields, "timestamp")
+    if not revision_id or not timestamp:
+        raise Malformed("a revision has no id or no timestamp")
+    try:
+        parent_id = int(_text_in(fields, "parentid") or 0)
+        name, contributor_id, anonymous = _contributor(fields.get("contributor"))
+        revision = SourceRevision(
+            page.id,
+            page.title,
+            page.namespace,
+            str(int(revision_id)),
+            str(parent_id) if parent_id else None,
+            _moment(timestamp),
+            name,
+            None if _is_deleted(fields.get("comment")) else _text_in(fields, "comment"),
+            "minor" in fields,
+            *_text_of(fields.get("text"), texts),
+            contributor_id,
+            anonymous,
+        )
+    except (ValueError, OverflowError) as error:
+        raise Malformed(f"revision {revision_id} has a wrong value ({error})") from None
+    if len(revision.utf8 or b"") > MAX_TEXT_BYTES:
+        raise Malformed(f"revision {revision_id} is {TOO_LARGE}")
+    return revision, len(element.findall("{*}content")) if "content" in fields else 0
+
+
+def _children(element: _Element) -> dict[str, _Element]:
+    """Returns the first child of each name, whichever schema's XML namespace it is in."""
+    return {child.tag.rpartition("}")[2]: child for child in reversed(element)}
+
+
+def _text_in(fields: dict[str, _Element], name: str) -> str | None:
+    return fields[name].text if name in fields else None
+
+
+def _is_deleted(element: _Element | None) -> bool:
+    return element is not None and element.get("deleted") is not None
+
+
+def _contributor(element: _Element | None) -> tuple[str | None, str | None, bool | None]:
+    """Returns the name or IP address, the account's id, and whether the editor is anonymous."""
+    fields = {} if element is None or _is_deleted(element) else _children(element)
+    name, address, number = (_text_in(fields, tag) for tag in ("username", "ip", "id"))
+    return name or address, number and str(int(number)), not name if name or address else None
 
 
 def _moment(timestamp: str) -> str:
-    moment = datetime.fromisoformat(timestamp)  # mwxml's way is far slower
+    moment = datetime.fromisoformat(timestamp)
     return timestamp if _USUAL_TIME.fullmatch(timestamp) else timestamp_of(moment)
 
 
-def _text_of(found: _Element | None, texts: Texts) -> tuple[int | None, str, Utf8 | None]:
-    """The length, state and UTF-8. mwxml gives None for deleted, stub and empty text alike."""
-    if found is None:
+def _text_of(element: _Element | None, texts: Texts) -> tuple[int | None, str, bytes | None]:
+    """Returns the text's length, state and UTF-8."""
+    if element is None:
         return None, STUB, None
-    lifted = texts.get(found.text)
-    if not lifted and any(found):
+    if len(element):
         raise ValueError("its text holds markup that is not escaped")
-    stated = found.attr("bytes", "")
+    stated = element.get("bytes", "")
     length = int(stated) if stated.isdecimal() and len(stated) < 19 else None
-    if found.attr("deleted") is not None:
+    if _is_deleted(element):
         return length, DELETED, None
-    if text := lifted or (found.text or "").encode():
+    written = element.text or ""
+    if text := texts.get(written) or written.encode():
         return len(text), PRESENT, text
-    is_elsewhere = found.attr("id") is not None or found.attr("location") is not None
+    is_elsewhere = element.get("id") is not None or element.get("location") is not None
     if length or (length is None and is_elsewhere):
         return length, STUB, None
     return 0, EMPTY, b""

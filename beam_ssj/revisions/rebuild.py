@@ -1,4 +1,4 @@
-"""From diffs back to texts, one chain at a time."""
+"""Rebuilds texts from diffs, one chain at a time."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -30,8 +30,8 @@ class Fault(NamedTuple):
     cause: str
 
 
-class Link(NamedTuple):
-    """What a row says of its neighbours."""
+class Neighbours(NamedTuple):
+    """A row's place in its page, with the revisions that it names before and after it."""
 
     title: str
     number: int
@@ -40,7 +40,7 @@ class Link(NamedTuple):
     next_id: str | None
 
     @classmethod
-    def of(cls, row: Diff) -> "Link":
+    def of(cls, row: Diff) -> "Neighbours":
         return cls(row.title, row.number, row.revision_id, row.base_id, row.next_id)
 
 
@@ -51,17 +51,17 @@ class _Known(NamedTuple):
 
 
 def in_order(chain: Iterable[Diff]) -> list[Diff]:
-    """The rows by number, each once: dumps that overlap give the same row twice."""
+    """Sorts the rows by number and drops repeats, which dumps that overlap give."""
     rows = sorted(chain, key=lambda row: (row.number, row.next_id is not None, row.revision_id))
     return list({(row.number, row.revision_id, row.checksum): row for row in rows}.values())
 
 
 def rebuild(chain: list[Diff]) -> Iterator[tuple[int, Revision] | Fault]:
-    """The numbered revisions of a chain that is `in_order`. Every text matches its checksum."""
+    """Yields the numbered revisions of a chain that is `in_order`, each checked by its checksum."""
     recent: deque[_Known] = deque(maxlen=REVERT_REACH)
     for before, row in zip([None, *chain], chain, strict=False):
         if before and (before.number + 1, before.next_id) != (row.number, row.revision_id):
-            yield _broken_link(before, row)
+            yield _gap(before, row)
         try:
             text = _text_of(row, recent)
         except ValueError as error:
@@ -72,9 +72,9 @@ def rebuild(chain: list[Diff]) -> Iterator[tuple[int, Revision] | Fault]:
         yield row.number, Revision._make((*header_of(row), None if text is None else text.decode()))
 
 
-def _broken_link(before: Diff, row: Diff) -> Fault:
+def _gap(before: Diff, row: Diff) -> Fault:
     if before.next_id and row.number > before.number + 1:
-        return _missing_after(Link.of(before))
+        return _missing_after(Neighbours.of(before))
     return Fault(
         row.title,
         row.number,
@@ -83,7 +83,7 @@ def _broken_link(before: Diff, row: Diff) -> Fault:
     )
 
 
-def _missing_after(last: Link) -> Fault:
+def _missing_after(last: Neighbours) -> Fault:
     return Fault(last.title, last.number + 1, f"the diff of revision {last.next_id} is missing")
 
 
@@ -115,8 +115,8 @@ def _text_of(row: Diff, recent: deque[_Known]) -> bytes | None:
     return text
 
 
-def missing_between(chains: list[tuple[Link, Link]]) -> Iterator[Fault]:
-    """What a page lacks before, between and after its chains, given their first and last rows."""
+def missing_between(chains: list[tuple[Neighbours, Neighbours]]) -> Iterator[Fault]:
+    """Finds the rows that a page lacks around its chains, given each one's first and last row."""
     firsts = {(first.number, first.revision_id) for first, _ in chains}
     for _, last in chains:
         if last.next_id and (last.number + 1, last.next_id) not in firsts:

@@ -4,7 +4,7 @@
 # Beam's schemas read Optional[int], but take int | None for an opaque type.
 # ruff: noqa: UP045
 
-from typing import Literal, NamedTuple, Optional
+from typing import NamedTuple, Optional
 
 # The values of `text_state`. Only the first two have a text.
 PRESENT, EMPTY, DELETED, STUB = "present", "empty", "deleted", "stub"
@@ -14,7 +14,7 @@ TOO_LARGE = f"larger than the limit of {MAX_TEXT_BYTES >> 20} MiB for a revision
 
 
 class RevisionHeader(NamedTuple):
-    """`timestamp` is UTC, as in 2001-01-15T19:27:13Z. `length` counts UTF-8 bytes."""
+    """A revision without its text. `timestamp` is UTC, and `length` counts UTF-8 bytes."""
 
     page_id: str
     title: str
@@ -30,7 +30,7 @@ class RevisionHeader(NamedTuple):
 
 
 class Revision(NamedTuple):
-    """`text` is None where it was deleted or is a stub."""
+    """A revision with its `text`, which is None where it was deleted or is a stub."""
 
     page_id: str
     title: str
@@ -144,23 +144,40 @@ class ContributorShare(NamedTuple):
     share: float
 
 
-# A revision, after the last one before it that has a text.
-Step = tuple[Optional[Revision], Revision]
+class SourceRevision(NamedTuple):
+    """A revision as the readers give it, which users never see.
+
+    Its text stays UTF-8, since decoding it only to encode it again would be a tenth of a diff.
+    """
+
+    page_id: str
+    title: str
+    namespace: Optional[int]
+    revision_id: str
+    parent_id: Optional[str]
+    timestamp: str
+    contributor: Optional[str]
+    comment: Optional[str]
+    minor: bool
+    length: Optional[int]
+    text_state: str
+    utf8: Optional[bytes]
+    contributor_id: Optional[str] = None
+    anonymous: Optional[bool] = None
+
+    @property
+    def text(self) -> str | None:
+        return None if self.utf8 is None else self.utf8.decode()
+
+    def decoded(self) -> Revision:
+        return Revision._make((*header_of(self), self.text))
 
 
-# What a reader puts in `Revision.text`. Decoding only to encode again would be a tenth of making
-# a diff, so steps that no user's code sees have "utf8" bytes. "optional" text allows stub dumps.
-TextForm = Literal["text", "utf8", "optional"]
-Utf8 = bytes | memoryview
-
-
-def utf8_of(revision: Revision | None) -> Utf8:
-    text = (revision.text if revision else None) or b""
-    return text.encode() if isinstance(text, str) else text
-
+# The last earlier revision that has a text, and a revision to compare with it.
+Step = tuple[Optional[SourceRevision], SourceRevision]
 
 _HEADER_LENGTH = len(RevisionHeader._fields)
 
 
-def header_of(row: Revision | Diff) -> tuple:
+def header_of(row: SourceRevision | Diff) -> tuple:
     return row[:_HEADER_LENGTH]

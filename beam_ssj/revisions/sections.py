@@ -1,4 +1,4 @@
-"""Cutting MediaWiki XML, from any byte on, at the tags of its pages and revisions.
+"""Cuts MediaWiki XML, from any byte on, at the tags of its pages and revisions.
 
 In XML a bare "<" always begins markup, so these tags can be found without parsing what is between.
 """
@@ -6,7 +6,7 @@ In XML a bare "<" always begins markup, so these tags can be found without parsi
 import re
 from bisect import bisect
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from beam_ssj.revisions.rows import MAX_TEXT_BYTES
 
@@ -18,35 +18,38 @@ _MAX_SECTION_BYTES = 6 * MAX_TEXT_BYTES  # an escaped character takes up to six
 
 DAMAGE, END = "damage", "end"
 
-Texts = dict[str, memoryview]  # that were taken out of the XML, by the mark that is in their place
+Texts = dict[str, bytes]  # extracted texts, by the placeholder that stands for each in the XML
 
 
-class Lifted(NamedTuple):
-    """What was taken out of a piece."""
+class Extracted(NamedTuple):
+    """The texts that `extract_texts` took out of a chunk, and how that moved its other bytes."""
 
     texts: Texts
-    mark_ends: list[int]
-    shifts: list[int]  # how much further on the XML lay, before the first mark and after each
+    ends: list[int]  # of the placeholders
+    shifts: list[int]  # how much further on the XML lay, before the first of them and after each
 
 
-class Piece(NamedTuple):
-    """Some of the XML. A range reads its own pieces, and then as many more as it needs."""
+class Chunk(NamedTuple):
+    """One read of the XML. A range reads its own chunks, and then as many more as it needs."""
 
     content: bytes
     position: int
     is_own: bool
-    is_packed: bool = False  # then all of it has the one position
-    damage: str = ""
-    lifted: Lifted = Lifted({}, [], [0])
+    is_packed: bool = False  # it was a compressed block, so all of it has the block's position
+    damage: str = ""  # why it could not be read
+    extracted: Extracted = Extracted({}, [], [0])
 
     def position_of(self, offset: int) -> int:
         if self.is_packed:
             return self.position
-        return self.position + offset + self.lifted.shifts[bisect(self.lifted.mark_ends, offset)]
+        return self.position + offset + self.extracted.shifts[bisect(self.extracted.ends, offset)]
 
 
 class Section(NamedTuple):
-    """A tag, such as "page" or "/revision", and all up to the next. Or DAMAGE, with its cause."""
+    """A tag, such as "page" or "/revision", with all that precedes the next such tag.
+
+    If the name is DAMAGE, the content is the cause. `is_own` says that it begins in the range.
+    """
 
     name: str
     position: int
@@ -54,22 +57,21 @@ class Section(NamedTuple):
     content: bytes | None = None  # None if it is too large
     following: str = END
     texts: Texts = {}  # noqa: RUF012
-    element: Any = None  # if a reader has parsed it
 
 
 class AmbiguousMarkup(Exception):
     """A comment or CDATA holds one of the tags, which a reader that starts in it would believe."""
 
 
-def sections(pieces: Iterable[Piece], is_whole_file: bool) -> Iterator[Section]:
-    """Starts with the first tag in an own piece. There is nothing if no tag begins in one."""
+def sections(chunks: Iterable[Chunk], is_whole_file: bool) -> Iterator[Section]:
+    """Yields the sections from the first tag in an own chunk, or none if there is no such tag."""
     scanner = _Scanner(is_whole_file)
-    for piece in pieces:
-        if piece.damage:
-            yield Section(DAMAGE, piece.position, piece.is_own, piece.damage.encode())
+    for chunk in chunks:
+        if chunk.damage:
+            yield Section(DAMAGE, chunk.position, chunk.is_own, chunk.damage.encode())
             scanner = _Scanner(is_whole_file)
             continue
-        yield from scanner.feed(piece)
+        yield from scanner.feed(chunk)
         if scanner.has_nothing_to_own:
             return
     if scanner.is_within_section:
@@ -80,12 +82,12 @@ class _Scanner:
     def __init__(self, is_whole_file: bool) -> None:
         self._is_whole_file = is_whole_file
         self.held = bytearray()
-        self._pieces: list[tuple[int, Piece]] = []  # each with its start in `held`
+        self._chunks: list[tuple[int, Chunk]] = []  # each with its start in `held`
         self._searched = 0
-        self._open: tuple[str, int, bool] | tuple[()] = ()  # its first fields
+        self._open: tuple[str, int, bool] | tuple[()] = ()  # the open section's first fields
         self._open_at = 0  # negative once the start of an oversized section is dropped
-        self._texts: Texts = {}  # of the pieces that the open section lies in
-        self._lifted_bytes = 0  # likewise
+        self._texts: Texts = {}  # of the chunks that the open section lies in
+        self._extracted_bytes = 0  # of the same chunks
 
     @property
     def is_within_section(self) -> bool:
@@ -93,14 +95,15 @@ class _Scanner:
 
     @property
     def has_nothing_to_own(self) -> bool:
-        return not self._open and not self._piece_at(self._searched)[1].is_own
+        return not self._open and not self._chunk_at(self._searched)[1].is_own
 
-    def feed(self, piece: Piece) -> Iterator[Section]:
+    def feed(self, chunk: Chunk) -> Iterator[Section]:
         held = self.held
-        self._pieces.append((len(held), piece._replace(content=b"")))
-        held += piece.content
-        self._texts = self._texts | piece.lifted.texts if self._open_at >= 0 else {}
-        self._lifted_bytes += piece.lifted.shifts[-1]
+        self._chunks.append((len(held), chunk._replace(content=b"")))
+        held += chunk.content
+        texts, extracted_bytes = chunk.extracted.texts, chunk.extracted.shifts[-1]
+        self._texts = self._texts | texts if self._open_at >= 0 else {}
+        self._extracted_bytes += extracted_bytes
         while found := self._next_markup():
             if found[1] is None:
                 if not self._pass_over(found):
@@ -110,10 +113,9 @@ class _Scanner:
             self._searched = found.end()
             if self._open:
                 yield self.closed(name, start)
-            offset, within = self._piece_at(start)
+            offset, within = self._chunk_at(start)
             self._open = name, within.position_of(start - offset), within.is_own
-            self._open_at = start
-            self._texts, self._lifted_bytes = piece.lifted.texts, piece.lifted.shifts[-1]
+            self._open_at, self._texts, self._extracted_bytes = start, texts, extracted_bytes
         else:
             self._searched = max(self._searched, len(held) - _LONGEST_TAG)
         self._drop_finished()
@@ -128,7 +130,7 @@ class _Scanner:
         return None
 
     def _pass_over(self, opening: re.Match[bytes]) -> bool:
-        """Move past a comment or CDATA, unless its end has yet to be read."""
+        """Moves past a comment or CDATA, unless its end has yet to be read."""
         end = self.held.find(b"-->" if opening[0] == b"<!--" else b"]]>", opening.end())
         if end < 0:
             is_hopeless = len(self.held) - opening.start() > _MAX_SECTION_BYTES
@@ -142,19 +144,19 @@ class _Scanner:
     def closed(self, following: str, stop: int) -> Section:
         content = memoryview(self.held)[self._open_at : stop].tobytes()
         kept = content if self._open_at >= 0 else None
-        return Section._make((*self._open, kept, following, self._texts, None))
+        return Section._make((*self._open, kept, following, self._texts))
 
-    def _piece_at(self, index: int) -> tuple[int, Piece]:
-        if self._pieces[-1][0] <= index:
-            return self._pieces[-1]
-        return next(each for each in reversed(self._pieces) if each[0] <= index)
+    def _chunk_at(self, index: int) -> tuple[int, Chunk]:
+        if self._chunks[-1][0] <= index:
+            return self._chunks[-1]
+        return next(each for each in reversed(self._chunks) if each[0] <= index)
 
     def _drop_finished(self) -> None:
-        size = len(self.held) - self._open_at + self._lifted_bytes
+        size = len(self.held) - self._open_at + self._extracted_bytes
         is_kept = self._open and self._open_at >= 0 and size <= _MAX_SECTION_BYTES
         dropped = self._open_at if is_kept else self._searched
-        first = self._piece_at(self._searched)[0]
-        self._pieces = [(at - dropped, piece) for at, piece in self._pieces if at >= first]
+        first = self._chunk_at(self._searched)[0]
+        self._chunks = [(at - dropped, chunk) for at, chunk in self._chunks if at >= first]
         del self.held[:dropped]
         self._searched -= dropped
         self._open_at -= dropped

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from beam_ssj.errors import InputError
-from beam_ssj.revisions.rows import DELETED, Revision
+from beam_ssj.revisions.rows import DELETED, Revision, SourceRevision
 
 Rule = Callable[[Revision, Revision], bool]
 
@@ -18,7 +18,7 @@ PERIODS: dict[str, Callable[[str], object]] = {
 
 
 def timestamp_of(moment: datetime) -> str:
-    """A time as rows spell it, which sorts as text. One without a zone is UTC."""
+    """Spells a time as rows do, so that it sorts as text. A time without a zone is UTC."""
     in_utc = moment.astimezone(UTC) if moment.tzinfo else moment
     return in_utc.replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
 
@@ -78,6 +78,8 @@ class Significance:
 
 @dataclass(frozen=True)
 class Selection:
+    """The filters of a job, and what it needs of the pages that it reads."""
+
     namespaces: frozenset[int] | None = None
     skip_redirects: bool = False
     since: str | None = None
@@ -85,6 +87,7 @@ class Selection:
     every: str | None = None
     rule: Rule | None = None
     keeps_pages_whole: bool = False
+    allows_stubs: bool = False  # no text is needed, so a stub dump will do
 
     @property
     def needs_whole_pages(self) -> bool:
@@ -94,21 +97,23 @@ class Selection:
         in_namespaces = self.namespaces is None or namespace in self.namespaces
         return in_namespaces and not (is_redirect and self.skip_redirects)
 
-    def is_in_time(self, revision: Revision) -> bool:
+    def is_in_time(self, revision: SourceRevision) -> bool:
         return (self.since or "") <= revision.timestamp <= (self.until or revision.timestamp)
 
     def of_whole_page(
-        self, revisions: Iterable[Revision], preview: Iterable[Revision]
-    ) -> Iterator[Revision]:
-        """`preview` is a second reading of the page, which only `every` needs."""
-        chosen: Iterator[Revision] = filter(self.is_in_time, revisions)
+        self, revisions: Iterable[SourceRevision], preview: Iterable[SourceRevision]
+    ) -> Iterator[SourceRevision]:
+        """Yields the wanted revisions. `preview` is a second reading, which only `every` needs."""
+        chosen: Iterator[SourceRevision] = filter(self.is_in_time, revisions)
         if self.every:
             last = _last_of_periods(filter(self.is_in_time, preview), PERIODS[self.every])
             chosen = (revision for index, revision in enumerate(chosen) if index in last)
         return _significant(chosen, self.rule) if self.rule else chosen
 
 
-def _last_of_periods(revisions: Iterable[Revision], period_of: Callable[[str], object]) -> set[int]:
+def _last_of_periods(
+    revisions: Iterable[SourceRevision], period_of: Callable[[str], object]
+) -> set[int]:
     # Dumps are not in time order, so no period is known to be over before the page is.
     last: dict[object, tuple[str, int]] = {}
     for index, revision in enumerate(revisions):
@@ -117,13 +122,14 @@ def _last_of_periods(revisions: Iterable[Revision], period_of: Callable[[str], o
     return {index for _, index in last.values()}
 
 
-def _significant(revisions: Iterable[Revision], rule: Rule) -> Iterator[Revision]:
-    held = None
+def _significant(revisions: Iterable[SourceRevision], rule: Rule) -> Iterator[SourceRevision]:
+    held: tuple[SourceRevision, Revision] | None = None
     for revision in revisions:
         if revision.text_state == DELETED:  # it must not replace a text that can be seen
             continue
-        if held and rule(held, revision):
-            yield held
-        held = revision
+        decoded = revision.decoded()
+        if held and rule(held[1], decoded):
+            yield held[0]
+        held = revision, decoded
     if held:
-        yield held
+        yield held[0]

@@ -19,6 +19,7 @@ class Site(NamedTuple):
 
     @property
     def key(self) -> int:
+        """A hash that is the same for pages of one name, and seldom for others."""
         return key_of(f"{self.language} {self.name}")
 
 
@@ -31,7 +32,10 @@ class Page(NamedTuple):
 
     @property
     def name(self) -> tuple[str, ...]:
-        """The same in each piece of its history. If the wiki has no name, the title must agree."""
+        """The name is the same in each fragment of the page's history.
+
+        It includes the title if the dump does not name its wiki.
+        """
         return self.site.language, self.site.name, self.id, "" if self.site.name else self.title
 
     @property

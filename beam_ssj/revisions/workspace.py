@@ -26,7 +26,10 @@ class Limits(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """An index of a token counts the old ones, one for their end, and then the new ones."""
+    """The scratch arrays of the diff kernels, which allocate nothing themselves.
+
+    Tokens are indexed in one sequence: the old ones, one place for their end, then the new ones.
+    """
 
     limits: Limits
     left: Array  # of the limits
@@ -48,7 +51,7 @@ _of_thread = threading.local()
 
 
 def workspace(limits: Limits) -> Workspace:
-    """The thread's own. Only what the largest edit has touched takes memory."""
+    """Returns this thread's workspace. Only what the largest edit has touched takes memory."""
     spaces = vars(_of_thread)
     if limits not in spaces:
         tokens = max(2 * limits.lines, limits.word_bytes) + 64
@@ -71,6 +74,8 @@ def workspace(limits: Limits) -> Workspace:
 
 
 class Vocabulary(NamedTuple):
+    """A hash table of how often each word occurs in the current text."""
+
     table: Array
     keys: Array
     counts: Array
@@ -86,7 +91,9 @@ class Vocabulary(NamedTuple):
 
 
 class Findings(NamedTuple):
-    figures: Array  # bytes added and removed, and where the edits and deletions end in `json`
+    """The arrays that the kernels fill, with a row for each text."""
+
+    statistics: Array  # bytes added and removed, and where the edits and deletions end in `json`
     similarities: Array
     checksums: Array
     json: Array

@@ -21,7 +21,7 @@ def normal_anchor(text: str) -> str:
 
 
 def normal_anchors(texts: pa.Array, has_entities: Array) -> pa.Array:
-    """`normal_anchor` of each text, after decoding its entities if it has any."""
+    """Applies `normal_anchor` to each text, after decoding the entities of those that have any."""
     content, offsets = string_buffers(texts)
     out, bounds = np.empty(len(content), np.uint8), np.zeros(len(offsets), np.int64)
     is_left = has_entities.copy()
@@ -34,14 +34,14 @@ def normal_anchors(texts: pa.Array, has_entities: Array) -> pa.Array:
 
 
 def completed(out: Array, bounds: Array, is_left: Array, rest: list[str]) -> pa.Array:
-    """The strings that a kernel wrote, with others in the place of those that it left."""
+    """Returns the strings that a kernel wrote, with `rest` in the places that it left to Python."""
     written = binary_array(out[: bounds[-1]], bounds).view(pa.large_string())
     return pc.replace_with_mask(written, pa.array(is_left), string_array(rest)) if rest else written
 
 
 @functools.cache
 def _spellings() -> Array:
-    """By code point, the UTF-8 of its normal form as a number, or 0 if a kernel cannot tell."""
+    """Returns each code point's normal form as a number of UTF-8 bytes, or 0 to ask Python."""
     own = [chr(point) for point in range(_COMMON_POINTS)]
     own[0xD800:0xE000] = "\0" * 0x800
     spellings = np.array(list(map(str.encode, own)), "S4").view("<u4")

@@ -24,13 +24,15 @@ _PRIVATE_PART = "// ===BEGIN PRIVATE DOMAINS==="
 
 
 class _Names(NamedTuple):
+    """A hash table of every suffix of every rule, with the kinds of rule that name it."""
+
     table: Array
     hashes: Array
-    said: Array
+    rules: Array
 
 
 def suffix_rules(private_domains: bool) -> set[str]:
-    """In ASCII, as the hosts of parsed URLs are."""
+    """Returns the list's rules in ASCII, as the hosts of parsed URLs are spelled."""
     text = Path(PSLFILE).read_text(encoding="utf-8")
     lines = (text if private_domains else text.partition(_PRIVATE_PART)[0]).splitlines()
     rules = (line.split()[0] for line in lines if line.strip() and not line.startswith("//"))
@@ -40,18 +42,21 @@ def suffix_rules(private_domains: bool) -> set[str]:
 @functools.cache
 def _names(private_domains: bool) -> _Names:
     kinds = {"*": kernels.WILDCARD, "!": kernels.EXCEPTION}
-    said: dict[str, int] = defaultdict(int)
+    rules: dict[str, int] = defaultdict(int)
     for rule in suffix_rules(private_domains):
         name = rule.lstrip("*.!")
-        said[name] |= kinds.get(rule[0], kernels.RULE)
+        rules[name] |= kinds.get(rule[0], kernels.RULE)
         while name := name.partition(".")[2]:
-            said.setdefault(name, 0)
-    numbering = Numbering(hash_strings(string_array(said)))
-    return _Names(numbering.table, numbering.distinct, np.array(list(said.values()), np.uint8))
+            rules.setdefault(name, 0)
+    numbering = Numbering(hash_strings(string_array(rules)))
+    return _Names(numbering.table, numbering.distinct, np.array(list(rules.values()), np.uint8))
 
 
 def registered_domains(hosts: pa.Array | pa.ChunkedArray, private_domains: bool) -> pa.Array:
-    """Of hosts as a WHATWG URL spells them. An IP address or a public suffix is its own."""
+    """Returns the domain of each host, which must be spelled as in a parsed URL.
+
+    An IP address or a public suffix is its own domain.
+    """
     content, offsets = string_buffers(single_chunk(hosts))
     padded = np.concatenate([content, np.zeros(PADDING, np.uint8)])
     starts, ends = offsets[:-1].copy(), offsets[1:].copy()

@@ -1,4 +1,4 @@
-"""Adding up a table's last column by its texts. Arrow's own takes five times as long."""
+"""Groups a table by its text columns, and adds up the last one. Arrow takes five times as long."""
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 def reduced(table: pa.Table, function: np.ufunc = np.add) -> pa.Table:
-    """A row for each distinct row of the other columns, with `function` of its numbers."""
+    """Returns a row for each distinct key, with its numbers combined by `function`."""
     *keys, numbers = map(single_chunk, table.columns)
     firsts = np.zeros(len(table), np.int64)
     for texts in keys:

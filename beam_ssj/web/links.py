@@ -1,4 +1,4 @@
-"""From a batch of pages to their external links, as columns."""
+"""Finds the external links of a batch of pages, as columns."""
 
 import functools
 from collections import Counter
@@ -38,8 +38,8 @@ class ExternalLinks:
     """The links of the pages that lead to other registered domains.
 
     Attributes:
-        counts: of the pages and links of each kind.
-        problems: what had to be left out, after the number of its page.
+        counts: how many pages and links there are of each kind.
+        problems: what had to be left out, as its page's number and the cause.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class ExternalLinks:
         return len(self._chosen)
 
     def links(self, columns: Sequence[str] = Link._fields) -> pa.Table:
-        """Those of `Link`, or some of them."""
+        """Returns the links as a table with these columns of `Link`."""
         pages, owners = self._pages, self._owners[self._chosen]
         makers: dict[str, Callable[[], pa.Array]] = {
             "source_url": lambda: string_array(page.url for page in pages).take(owners),
@@ -85,7 +85,7 @@ class ExternalLinks:
         return pa.table({name: makers[name]() for name in columns})
 
     def pages(self) -> pa.Table:
-        """The columns of `PageLinks`, with a row for each capture."""
+        """Returns a table of `PageLinks`, with a row for each capture."""
         sizes = np.bincount(self._owners[self._chosen], minlength=len(self._pages))
         urls = string_array(page.url for page in self._pages)
         return pa.table([urls, sizes], names=PageLinks._fields).filter(self._is_readable)
@@ -137,7 +137,7 @@ class ExternalLinks:
         return registered_domains(hosts, self._private_domains)
 
     def _external(self) -> tuple[Array, pa.Array]:
-        """The numbers of the external links, and their hosts."""
+        """Returns the numbers of the external links, and their hosts."""
         parsed, parsed_hosts = [], []
         for link, written, base in self._as_written(np.flatnonzero(self._kinds == NEEDS_PARSER)):
             try:
@@ -168,7 +168,7 @@ class ExternalLinks:
         return np.array(["nofollow" in each for each in words], bool)[np.asarray(rels.indices)]
 
     def _as_written(self, links: Array) -> Iterator[tuple[int, str, can_ada.URL]]:
-        """Each link with its URL and its base, for the parser."""
+        """Yields each link's number, URL and base, for the URL parser."""
         urls, owners = (link.url or "" for link in self._picked(links)), self._owners[links]
         parse = functools.lru_cache(1)(can_ada.parse)
         for link, url, page in zip(links.tolist(), urls, owners.tolist(), strict=True):
@@ -187,7 +187,7 @@ class ExternalLinks:
 
 
 class _Base(NamedTuple):
-    """Not the parser's own object, whose library complains of any that outlive a run."""
+    """A page's base URL. The parser's own objects are not kept, as it warns of them at exit."""
 
     href: str
     protocol: str

@@ -64,7 +64,7 @@ def _within_limits(markup: str) -> bytes:
 
 
 def base_and_links(tree: LexborHTMLParser) -> tuple[str | None, list[WrittenLink]]:
-    """A link that cannot leave the page's host is only counted, so its text is left out."""
+    """Returns a tree's <base> and links. A link within the host is only counted, so has no text."""
     bases = (node.attributes for node in tree.tags("base"))
     base = next((named["href"] for named in bases if "href" in named), None)
     links = []
@@ -77,7 +77,7 @@ def base_and_links(tree: LexborHTMLParser) -> tuple[str | None, list[WrittenLink
 
 
 def shown_text(element: LexborNode) -> str:
-    """What a reader sees in it: a block has white space around it, and an inline tag has none."""
+    """Returns the text that a reader sees. Blocks are set apart by spaces, and inline tags not."""
     parts, node = [], element.first_child
     waiting: list[tuple[LexborNode | None, str]] = []
     while True:
@@ -99,6 +99,9 @@ def shown_text(element: LexborNode) -> str:
 
 
 def _is_shown(node: LexborNode) -> bool:
-    """A search reveals what is hidden until found, and a script a hidden body."""
+    """Whether a reader can see the element.
+
+    A search reveals what is hidden "until-found", and a script usually reveals a hidden body.
+    """
     is_hidden = node.attributes.get("hidden", "until-found") != "until-found"
     return node.tag == "body" or not (is_hidden or node.tag in _NEVER_SHOWN)

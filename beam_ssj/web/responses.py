@@ -11,7 +11,7 @@ _PLAIN_TYPE = "text/plain"
 
 
 def is_web_capture(record: ArchiveRecord) -> bool:
-    """Crawlers also store DNS answers as responses, and their logs and screenshots as resources."""
+    """Whether the record holds a web page. Crawlers also store DNS answers, logs and images."""
     if record.kind == "resource":
         kind = record.header("Content-Type").lower()
         return kind.startswith((*_HTML_TYPES, _PLAIN_TYPE)) and is_web_url(record.url)
@@ -19,7 +19,7 @@ def is_web_capture(record: ArchiveRecord) -> bool:
 
 
 def captured_page(record: ArchiveRecord) -> Page:
-    """A capture that is not HTML is a page without links, as it is in a WAT file."""
+    """Reads a page's links. A capture that is not HTML is a page without any, as in a WAT file."""
     body, page = _body(record), Page(record.url, record.header("WARC-Date"))
     if not _is_html(body) or (markup := body.text_if_any(_MAX_BODY_BYTES)) is None:
         return page
@@ -28,7 +28,7 @@ def captured_page(record: ArchiveRecord) -> Page:
 
 
 def captured_text(record: ArchiveRecord) -> str | None:
-    """None unless it is HTML or plain text, both by its header and by its content."""
+    """Returns the page's text, or None unless header and content both show HTML or plain text."""
     body = _body(record)
     if not _is_html(body) and not body.content_type.lower().startswith(_PLAIN_TYPE):
         return None

@@ -1,4 +1,4 @@
-"""Pages from the JSON of WAT records. Only the fields named here are ever built."""
+"""Reads pages from the JSON of WAT records. msgspec builds only the fields that are named here."""
 
 import msgspec
 from msgspec import Struct, field
@@ -56,7 +56,7 @@ _decode = msgspec.json.Decoder(_Record).decode
 
 
 def wat_page(content: bytes | memoryview, extracted: str = "") -> Page | None:
-    """The page that a WAT record describes, if any. `extracted` is the record's own date."""
+    """Returns the page that a WAT record describes, if any. `extracted` is the record's date."""
     try:
         envelope = _decode(content).envelope or _Envelope()
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -79,7 +79,7 @@ def wat_page(content: bytes | memoryview, extracted: str = "") -> Page | None:
 
 
 def _as_iso(moment: str) -> str:
-    """As when the ARC file itself is read."""
+    """Spells an ARC timestamp as the reader of ARC files does."""
     try:
         return timestamp_to_iso_date(moment) if moment.isdecimal() else moment
     except ValueError:

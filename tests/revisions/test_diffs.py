@@ -13,7 +13,7 @@ from wiki_dumps import revisions, steps
 from beam_ssj.revisions import diffs, edits
 from beam_ssj.revisions.bz2_blocks import _BLOCK, _find_marks, blocks
 from beam_ssj.revisions.rebuild import Fault, rebuild
-from beam_ssj.revisions.rows import Diff, Revision, RevisionHeader, RevisionPair
+from beam_ssj.revisions.rows import Diff, Revision, RevisionHeader, RevisionPair, SourceRevision
 from beam_ssj.revisions.selection import Selection, Significance
 from beam_ssj.revisions.workspace import Limits
 
@@ -83,13 +83,16 @@ def test_a_revert_is_a_pointer_only_within_reach():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_lightening_the_parts_of_a_page_changes_no_row(monkeypatch, seed):
+def test_dropping_reverted_texts_in_the_parts_of_a_page_changes_no_row(monkeypatch, seed):
     monkeypatch.setattr(diffs, "_CHAIN_LENGTH", 7)
     monkeypatch.setattr(diffs, "REVERT_REACH", 4)
     rng = random.Random(seed)
     texts = rng.choices(["", *(f"{'word ' * 20}{number}" for number in range(4))], k=60)
     drafts, cut = list(diffs.drafts(steps(texts))), rng.randrange(60)
-    light = [*diffs.lightened(drafts[:cut]), *diffs.lightened(drafts[cut:])]
+    light = [
+        *diffs.without_reverted_texts(drafts[:cut]),
+        *diffs.without_reverted_texts(drafts[cut:]),
+    ]
     assert light != drafts
     assert list(diffs.settled(light)) == list(diffs.settled(drafts))
 
@@ -147,7 +150,7 @@ def test_rebuilding_holds_no_more_texts_in_a_longer_history():
     assert peak(400) < 1.1 * peak(100)
 
 
-@pytest.mark.parametrize("row", [Revision, RevisionPair, Diff])
+@pytest.mark.parametrize("row", [Revision, RevisionPair, Diff, SourceRevision])
 def test_rows_begin_with_the_header(row):
     header = list(RevisionHeader.__annotations__.items())
     assert list(row.__annotations__.items())[: len(header)] == header

@@ -11,11 +11,11 @@ import pytest
 from wiki_dumps import busy_dump, dump, file_at, histories_of, page, revision, texts_in
 
 from beam_ssj.io.storage.files import DamagedFile, open_file
-from beam_ssj.revisions import bz2_blocks, repacked
-from beam_ssj.revisions.lifting import lifted
-from beam_ssj.revisions.mediawiki import Export, Malformed
-from beam_ssj.revisions.sections import Piece, sections
+from beam_ssj.revisions import bz2_blocks, recompressed
+from beam_ssj.revisions.mediawiki import Export, Malformed, revision_of
+from beam_ssj.revisions.sections import Chunk, sections
 from beam_ssj.revisions.sites import Page
+from beam_ssj.revisions.text_extraction import extract_texts
 
 
 def cuts(rng, size, count):
@@ -37,7 +37,7 @@ def test_any_ranges_of_bz2_give_each_block_once(monkeypatch, seed):
     found = [block for each in bounds for block in bz2_blocks.blocks(stream, *each)]
     assert len(found) > 3
     assert b"".join(block.content for block in found) == content
-    kept = [repacked.Repacked.read(stream, *each) for each in bounds]
+    kept = [recompressed.Recompressed.read(stream, *each) for each in bounds]
     assert [block for each in kept for block in each.blocks()] == found
 
 
@@ -98,8 +98,8 @@ def test_sections_do_not_depend_on_where_reads_end(seed):
     content = b"".join(parts)
     starts = [len(b"".join(parts[:index])) for index, part in enumerate(parts) if part in TAGS]
     expected = [(a, content[a:b]) for a, b in pairwise([*starts, len(content)])]
-    pieces = [Piece(content[a:b], a, True) for a, b in cuts(rng, len(content), 4 * seed)]
-    found = list(sections(pieces, is_whole_file=True))
+    chunks = [Chunk(content[a:b], a, True) for a, b in cuts(rng, len(content), 4 * seed)]
+    found = list(sections(chunks, is_whole_file=True))
     assert [(section.position, section.content) for section in found] == expected
     assert all(section.content.startswith(f"<{section.name}".encode()) for section in found)
 
@@ -120,7 +120,7 @@ def test_steps_are_the_same_at_any_split_size(tmp_path, name):
         assert steps_of(file, int(400 * 60 ** rng.random())) == (whole, [])
 
 
-def test_a_block_within_a_huge_page_is_unpacked_once(tmp_path, monkeypatch):
+def test_a_block_within_a_huge_page_is_with_recompressed_blocks(tmp_path, monkeypatch):
     content = dump(page(1, *(revision(number, f"text {number}") for number in range(200))))
     streams = [bz2.compress(content[at : at + 300]) for at in range(0, len(content), 300)]
     file = file_at(tmp_path / "a.xml.bz2", b"".join(streams))
@@ -140,6 +140,31 @@ def test_each_schema_is_read_and_unknown_elements_are_not(tmp_path, version):
     assert (found.revision_id, found.contributor, found.text, faults) == ("1", "x", "a", [])
 
 
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        (b"&lt;&#233;&#x41;&#13;\r\n\xf0\x9f\x98\x80 ", "<éA\r\n😀 "),
+        (b"a<!-- <text>b</text> --><![CDATA[<&]]>c", "a<&c"),
+        *((bad, None) for bad in (b"&no;", b"&#1;", b"\xc3", b"\xed\xa0\x80", b"a<b/>")),
+    ],
+)
+def test_a_text_is_read_by_the_rules_of_xml(tmp_path, written, text):
+    content = dump(page(1, revision(1, "@"))).replace(b"@", written)
+    steps, faults = steps_of(file_at(tmp_path / "a.xml", content), 1 << 30)
+    assert ([found.text for _, found in steps], len(faults)) == (([text], 0) if text else ([], 1))
+
+
+def test_without_a_namespace_element_the_title_decides(tmp_path):
+    titles = ["Talk:A", "Talk: A", "Other:A", "Talk"]
+    pages = (
+        page(n, revision(n, "a")).replace("<ns>0</ns>", "").replace(f"Page {n}", title)
+        for n, title in enumerate(titles, 1)
+    )
+    content = dump(*pages, site='<namespaces><namespace key="1">Talk</namespace></namespaces>')
+    steps, _ = steps_of(file_at(tmp_path / "a.xml", content), 1 << 30)
+    assert [found[1:3] for _, found in steps] == list(zip(titles, [1, 0, 0, 0], strict=True))
+
+
 USUAL = ["a", "word " * 20, "\n", "\t", "\r", "\r\n", "é", "漢", "😀", "\ufffd", "]", ">", "\x7f"]
 USUAL += ["&lt;", "&gt;", "&amp;", "&quot;", "&apos;", "&#039;", "&#13;"]
 ODD = [b"&#233;", b"&#x41;", b"&#1;", b"&#;", b"&no;", b"&", b"]]>", b"\x01", b"<b/>", b"<!-- -->"]
@@ -147,14 +172,14 @@ ODD += [b"<![CDATA[<]]>", b"\xc3", b"\xc0\x80", b"\xe0\x80\x80", b"\xed\xa0\x80"
 ODD += [b"\xf4\x90\x80\x80", b"\xf0\x80\x80\x80", b"\x80", b"<![CDATA[<text>a</text>]]>"]
 
 
-def test_the_quick_reading_of_a_text_is_the_xml_parsers():
-    def read(pieces):
-        for section in sections(pieces, is_whole_file=True):
+def test_extracted_texts_equal_the_xml_parsers():
+    def read(chunks):
+        for section in sections(chunks, is_whole_file=True):
             found = section.name
             try:
                 if section.name == "revision":
                     (element,) = export.revision_elements([section.content])
-                    found = export.revision(page, element, section.texts, "utf8")
+                    found = revision_of(page, element, section.texts)
             except Malformed as error:
                 found = str(error)
             yield section.position, found
@@ -173,21 +198,21 @@ def test_the_quick_reading_of_a_text_is_the_xml_parsers():
             ]
         )
         xml = revision(1, "@", more=more).encode().replace(b"@", b"".join(parts))
-        pieces = [Piece(xml[a:b], a, True) for a, b in cuts(rng, len(xml), rng.choice([0, 3, 30]))]
-        without_texts = list(lifted(pieces, unescapes=True))
-        assert list(read(without_texts)) == list(read(pieces))
-        unparsed += any(piece.lifted.texts for piece in without_texts)
+        chunks = [Chunk(xml[a:b], a, True) for a, b in cuts(rng, len(xml), rng.choice([0, 3, 30]))]
+        without_texts = list(extract_texts(chunks, unescapes=True))
+        assert list(read(without_texts)) == list(read(chunks))
+        unparsed += any(chunk.extracted.texts for chunk in without_texts)
     assert unparsed > 1000
 
 
-def test_positions_hold_where_texts_are_dropped_or_too_long_to_lift(monkeypatch):
-    monkeypatch.setattr("beam_ssj.revisions.lifting.MAX_TEXT_BYTES", 40)
+def test_positions_hold_where_texts_are_dropped_or_too_long_to_extract(monkeypatch):
+    monkeypatch.setattr("beam_ssj.revisions.text_extraction.MAX_TEXT_BYTES", 40)
     rng, xml = random.Random(0), busy_dump(words=12)
-    pieces = [Piece(xml[a:b], a, True) for a, b in cuts(rng, len(xml), len(xml) // 90)]
-    expected = [section[:2] for section in sections(pieces, is_whole_file=True)]
+    chunks = [Chunk(xml[a:b], a, True) for a, b in cuts(rng, len(xml), len(xml) // 90)]
+    expected = [section[:2] for section in sections(chunks, is_whole_file=True)]
     for unescapes in False, True:
-        shorter = list(lifted(pieces, unescapes))
-        assert any(piece.lifted.mark_ends for piece in shorter)
+        shorter = list(extract_texts(chunks, unescapes))
+        assert any(chunk.extracted.ends for chunk in shorter)
         assert [section[:2] for section in sections(shorter, is_whole_file=True)] == expected
 
 

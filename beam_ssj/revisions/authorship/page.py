@@ -11,9 +11,8 @@ from beam_ssj.revisions.authorship.tracker import Change, Paragraph, Tracker, to
 from beam_ssj.revisions.rows import (
     AuthoredToken,
     ContributorShare,
-    Revision,
     RevisionEffect,
-    utf8_of,
+    SourceRevision,
 )
 
 RADIUS = 15
@@ -34,13 +33,13 @@ class _Edit(NamedTuple):
 
 
 class PageAuthors:
-    def __init__(self, revisions: Iterable[Revision]) -> None:
+    def __init__(self, revisions: Iterable[SourceRevision]) -> None:
         tracker, latest, latest_time = Tracker(), list[Paragraph](), ""
         self._edits: list[_Edit] = []
         for revision in revisions:
             self._page = revision.page_id, revision.title
-            text = bytes(utf8_of(revision))
-            change = None if revision.text is None else tracker.advance(text)
+            text = revision.utf8 or b""
+            change = None if revision.utf8 is None else tracker.advance(text)
             named = revision.revision_id, revision.contributor, revision.timestamp
             self._edits.append(_Edit(*named, change, digest_of(text) if text else None))
             if change and revision.timestamp >= latest_time:

@@ -1,4 +1,4 @@
-"""The captures of a URL in web archives, as the revisions of a page."""
+"""Reads the captures of a URL in web archives as the revisions of a page."""
 
 import re
 import zlib
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from beam_ssj.io.formats.bodies import Body, UnreadableRecord
 from beam_ssj.io.formats.warc_records import ArchiveRecord
-from beam_ssj.revisions.rows import EMPTY, MAX_TEXT_BYTES, PRESENT, STUB, Revision
+from beam_ssj.revisions.rows import EMPTY, MAX_TEXT_BYTES, PRESENT, STUB, SourceRevision
 from beam_ssj.revisions.selection import timestamp_of
 
 CAPTURE_TYPES = ("response", "resource", "conversion", "revisit")
@@ -17,7 +17,7 @@ _TEXT_TYPE = re.compile(r"\s*(text/|[^;]*(xml|json|javascript)\s*(;|$)|$)", re.I
 
 
 class Capture(NamedTuple):
-    """These sort into the order of the revisions, whatever the order of the files."""
+    """One record of a URL. Captures sort into revision order, whatever the order of the files."""
 
     url: str
     moment: datetime
@@ -63,8 +63,8 @@ def _text_of(record: ArchiveRecord) -> str:
     return body.content(MAX_TEXT_BYTES).decode("latin-1")  # a character a byte loses nothing
 
 
-def revisions_of(captures: Iterable[Capture]) -> Iterator[Revision]:
-    """The captures of one URL in date order. A revisit has the text of its original.
+def revisions_of(captures: Iterable[Capture]) -> Iterator[SourceRevision]:
+    """Yields the captures of one URL in date order. A revisit has the text of its original.
 
     If that is not here, it repeats the capture before it, unless their digests differ.
     """
@@ -87,7 +87,7 @@ def revisions_of(captures: Iterable[Capture]) -> Iterator[Revision]:
         repeat = uses[capture.record_id]
         revision_id = capture.record_id + (f"#{repeat}" if repeat > 1 else "")
         text = None if packed is None else zlib.decompress(packed)
-        yield Revision(
+        yield SourceRevision(
             capture.url,
             capture.url,
             None,
@@ -99,6 +99,6 @@ def revisions_of(captures: Iterable[Capture]) -> Iterator[Revision]:
             False,
             None if text is None else len(text),
             STUB if text is None else PRESENT if text else EMPTY,
-            None if text is None else text.decode(),
+            text,
         )
         parent_id = revision_id

@@ -1,4 +1,4 @@
-"""Byte ranges of a MediaWiki dump: planning them, and entering one."""
+"""Splits a MediaWiki dump into byte ranges, and reads the XML from the start of one."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -10,15 +10,15 @@ from beam_ssj.io.formats.lines import utf8_reads
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
 from beam_ssj.native.threads import read_ahead, thread_count
 from beam_ssj.revisions.bz2_blocks import blocks
-from beam_ssj.revisions.lifting import lifted
 from beam_ssj.revisions.mediawiki import Export, Malformed
-from beam_ssj.revisions.repacked import Repacked
-from beam_ssj.revisions.sections import AmbiguousMarkup, Piece, Section, sections
+from beam_ssj.revisions.recompressed import Recompressed
+from beam_ssj.revisions.sections import AmbiguousMarkup, Chunk, Section, sections
+from beam_ssj.revisions.text_extraction import extract_texts
 
 _START_BYTES = 1 << 18
-_READ_BYTES, _READS_AHEAD = 4 << 20, 3  # each piece costs the threads several turns at the GIL
+_READ_BYTES, _READS_AHEAD = 4 << 20, 3  # each chunk costs the threads several turns at the GIL
 _BZ2_WEIGHT = 8  # a byte of bz2 stands for at least this much work
-_FEW_REPACKED_BYTES = 256 << 20
+_FEW_RECOMPRESSED_BYTES = 256 << 20
 
 
 class DumpRange(NamedTuple):
@@ -27,8 +27,10 @@ class DumpRange(NamedTuple):
     stop: int | None = None
     export: Export | None = None  # by default it is read from the file
     before: tuple[Section, ...] = ()  # the start of its export, and the last page tags before it
-    scattered: frozenset[int] = frozenset()  # the keys of its pages that lie in several pieces
-    repacked: Repacked | None = None  # the bz2 that its survey has unpacked
+    fragmented: frozenset[int] = (
+        frozenset()
+    )  # the keys of its pages that must be gathered in a shuffle
+    recompressed: Recompressed | None = None  # the bz2 that its scan has unpacked
 
     @property
     def name(self) -> tuple[str, int]:
@@ -40,12 +42,12 @@ class DumpRange(NamedTuple):
 
 
 def read_export(file: File) -> Export:
-    """Raises Malformed if the file cannot be read at all."""
+    """Parses the start of the file. Raises Malformed if the file cannot be read at all."""
     start, damage = b"", ""
     try:
         with open_file(file) as stream:
-            for piece in utf8_reads(stream, "utf-8", _START_BYTES):
-                start += piece
+            for chunk in utf8_reads(stream, "utf-8", _START_BYTES):
+                start += chunk
     except DamagedFile as error:
         damage = str(error)
     try:
@@ -55,7 +57,7 @@ def read_export(file: File) -> Export:
 
 
 def _splittable_export(file: File) -> Export | None:
-    """The file's export, if the file can be entered midway."""
+    """Returns the file's export, or None if the file can only be read from its start."""
     if compression_of(file.path) not in ("", ".bz2"):
         return None
     try:
@@ -66,7 +68,7 @@ def _splittable_export(file: File) -> Export | None:
 
 
 def dump_ranges(file: File, split_size: int, shards: int = 1) -> list[DumpRange]:
-    """Equal ranges of at most `split_size`. If several, as many for each of the shards."""
+    """Returns equal ranges of at most `split_size`: one, or a multiple of `shards`."""
     size = -(-split_size // _BZ2_WEIGHT) if compression_of(file.path) else split_size
     export = _splittable_export(file) if file.size > size else None
     if export is None:
@@ -78,16 +80,16 @@ def dump_ranges(file: File, split_size: int, shards: int = 1) -> list[DumpRange]
 
 
 def sections_of(part: DumpRange, export: Export, with_texts: bool = True) -> Iterator[Section]:
-    """The range's own sections, then those of the rest of the file."""
+    """Yields the range's own sections, then those of the rest of the file."""
     if _has_blocks(part, export):
-        pieces = _bz2_pieces(part)
+        chunks = _bz2_chunks(part)
     elif part.is_whole_file:
-        pieces = _streamed(part.file, "utf-16" if export.is_utf16 else "utf-8")
+        chunks = _streamed(part.file, "utf-16" if export.is_utf16 else "utf-8")
     else:
-        pieces = _plain_pieces(part)
-    ahead = _own_ahead(lifted(pieces, with_texts) if export.has_utf8_parts else pieces)
+        chunks = _plain_chunks(part)
+    ahead = _own_ahead(extract_texts(chunks, with_texts) if export.has_utf8_parts else chunks)
     try:
-        with closing(pieces), closing(ahead):
+        with closing(chunks), closing(ahead):
             yield from sections(ahead, part.is_whole_file)
     except AmbiguousMarkup:
         raise InputError(
@@ -96,20 +98,20 @@ def sections_of(part: DumpRange, export: Export, with_texts: bool = True) -> Ite
         ) from None
 
 
-def _own_ahead(pieces: Iterator[Piece]) -> Generator[Piece, None, None]:
-    """Of the others only one is sure to be needed."""
+def _own_ahead(chunks: Iterator[Chunk]) -> Generator[Chunk, None, None]:
+    """Reads the range's own chunks ahead on a thread. Later ones are read only when needed."""
 
-    def own() -> Iterator[Piece]:
-        for piece in pieces:
-            yield piece
-            if not piece.is_own:
+    def own() -> Iterator[Chunk]:
+        for chunk in chunks:
+            yield chunk
+            if not chunk.is_own:
                 return
 
     yield from read_ahead(own(), _READS_AHEAD)
-    yield from pieces
+    yield from chunks
 
 
-def _streamed(file: File, encoding: str) -> Generator[Piece, None, None]:
+def _streamed(file: File, encoding: str) -> Generator[Chunk, None, None]:
     position = 0
     try:
         with open_file(file) as stream:
@@ -119,18 +121,18 @@ def _streamed(file: File, encoding: str) -> Generator[Piece, None, None]:
                 iter(lambda: read1(_READ_BYTES), b"") if is_utf8 else utf8_reads(stream, encoding)
             )
             for content in reads:
-                yield Piece(content, position, True)
+                yield Chunk(content, position, True)
                 position += len(content)
     except DamagedFile as damage:
-        yield Piece(b"", position, True, damage=str(damage))
+        yield Chunk(b"", position, True, damage=str(damage))
 
 
-def _plain_pieces(part: DumpRange) -> Generator[Piece, None, None]:
+def _plain_chunks(part: DumpRange) -> Generator[Chunk, None, None]:
     position, stop = part.start, part.file.size if part.stop is None else part.stop
     with open_raw(part.file) as stream:
         stream.seek(position)
         while content := stream.read(min(_READ_BYTES, abs(stop - position) or 4096)):
-            yield Piece(content, position, position < stop)
+            yield Chunk(content, position, position < stop)
             position += len(content)
 
 
@@ -138,34 +140,37 @@ def _has_blocks(part: DumpRange, export: Export) -> bool:
     return compression_of(part.file.path) == ".bz2" and not export.is_utf16
 
 
-def _bz2_pieces(part: DumpRange) -> Generator[Piece, None, None]:
+def _bz2_chunks(part: DumpRange) -> Generator[Chunk, None, None]:
     """Positions count the file's bytes if it is read in ranges, and otherwise those of the XML."""
     unpacked, stop = 0, part.stop or part.file.size
     with open_raw(part.file) as stream:
-        kept = part.repacked and part.repacked.blocks()
+        kept = part.recompressed and part.recompressed.blocks()
         own = kept or blocks(stream, part.start, stop, thread_count())
         for position, content in chain(own, blocks(stream, stop)):
             damage = "truncated or damaged .bz2 data" if content is None else ""
             if part.is_whole_file:
-                yield Piece(content or b"", unpacked, True, False, damage)
+                yield Chunk(content or b"", unpacked, True, False, damage)
             else:
-                yield Piece(content or b"", position, position < stop, True, damage)
+                yield Chunk(content or b"", position, position < stop, True, damage)
             unpacked += len(content or b"")
 
 
-def unpacked_once(part: DumpRange) -> DumpRange:
-    """The range with its bz2, if it has any, in a form that is quick to read again."""
+def with_recompressed_blocks(part: DumpRange) -> DumpRange:
+    """Unpacks the range's bz2 blocks, if any, and keeps them in a form that is quick to read."""
     if not part.export or not _has_blocks(part, part.export):
         return part
     with open_raw(part.file) as stream:
         return part._replace(
-            repacked=Repacked.read(stream, part.start, part.stop or part.file.size)
+            recompressed=Recompressed.read(stream, part.start, part.stop or part.file.size)
         )
 
 
-def without_bulk(part: DumpRange) -> DumpRange:
-    """A history shrinks far more than bz2 made it. A large dump of latest texts does not."""
+def without_large_blocks(part: DumpRange) -> DumpRange:
+    """Drops recompressed blocks that are too large to shuffle, so that they are unpacked again.
+
+    A history shrinks to far less than its bz2. A large dump of latest texts does not.
+    """
     size = (part.stop or part.file.size) - part.start
-    allowed = size * max(0.5, _FEW_REPACKED_BYTES / max(part.file.size, 1))
-    is_bulky = part.repacked and len(part.repacked.packed) > allowed
-    return part._replace(repacked=None) if is_bulky else part
+    allowed = size * max(0.5, _FEW_RECOMPRESSED_BYTES / max(part.file.size, 1))
+    is_bulky = part.recompressed and len(part.recompressed.packed) > allowed
+    return part._replace(recompressed=None) if is_bulky else part

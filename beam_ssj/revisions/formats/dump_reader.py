@@ -1,14 +1,14 @@
-"""The pages and revisions of one range of a MediaWiki dump."""
+"""Reads the pages and revisions of one range of a MediaWiki dump."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, read_export, sections_of
-from beam_ssj.revisions.mediawiki import Export, Malformed
-from beam_ssj.revisions.rows import TOO_LARGE, Revision, TextForm
+from beam_ssj.revisions.mediawiki import Export, Malformed, revision_of
+from beam_ssj.revisions.rows import TOO_LARGE, SourceRevision
 from beam_ssj.revisions.sections import DAMAGE, END, Section
 from beam_ssj.revisions.sites import Page
 
@@ -34,11 +34,11 @@ class PagePart(NamedTuple):
     page: Page
     position: int
     starts_here: bool
-    revisions: Iterator[tuple[Revision, bool]]  # and whether each begins in the range
+    revisions: Iterator[tuple[SourceRevision, bool]]  # and whether each begins in the range
 
 
 class DumpReader:
-    """Each fault goes to `report`, from just one of the file's ranges.
+    """Reads one range. Each fault goes to `report`, from just one of the file's ranges.
 
     With `whole_pages`, a page is read by the range that it begins in, and by no other.
     """
@@ -49,30 +49,32 @@ class DumpReader:
         report: Callable[[SkippedRecord], object],
         *,
         whole_pages: bool,
-        form: TextForm,
+        allows_stubs: bool,
     ) -> None:
         self._part, self._report = part, report
-        self._whole_pages, self._form = whole_pages, form
+        self._whole_pages, self._allows_stubs = whole_pages, allows_stubs
         self.counts: Counter[str] = Counter()
         self._page: Page | None = None
         self._last_good: Page | None = None
         self._is_sound = True  # of the open page
         self._position = 0  # of the open page
         self._knows_page = part.start == 0
+        self._next: Section | None = None
+        self._next_element: Any = None  # if it is a revision that has been parsed already
 
     def pages(self) -> Iterator[PagePart]:
         try:
             self._export = self._part.export or read_export(self._part.file)
-            if self._form != "optional" and self._export.is_stub_dump:
+            if not self._allows_stubs and self._export.is_stub_dump:
                 raise Malformed(_STUB_DUMP)
         except Malformed as error:
             if self._part.start == 0:
                 self._report(SkippedRecord(self._part.file.name, "byte", 0, str(error)))
             return
-        for landmark in self._part.before:
-            self._enter(landmark._replace(is_own=False))
+        for page_tag in self._part.before:
+            self._enter(page_tag._replace(is_own=False))
         self._sections = _parsed_ahead(sections_of(self._part, self._export), self._export)
-        self._next = next(self._sections, None)
+        self._advance()
         if self._page and self._next and not self._whole_pages:
             yield PagePart(self._page, self._position, False, self._revisions())
         while self._next and self._next.is_own:
@@ -82,18 +84,18 @@ class DumpReader:
             elif section.name == "revision" and not self._page and self._knows_page:
                 self._fault(section, "a revision has no readable page around it")
 
-    def _revisions(self) -> Iterator[tuple[Revision, bool]]:
+    def _revisions(self) -> Iterator[tuple[SourceRevision, bool]]:
         page = self._page
         while page and self._next and self._next.name in ("revision", "/revision"):
-            section = self._take(self._next)
+            element, section = self._next_element, self._take(self._next)
             if section.name != "revision" or section.following != "/revision":
                 continue
             if self._whole_pages and not section.is_own:
                 section = section._replace(is_own=True)
             try:
-                if (element := section.element) is None:
+                if element is None:
                     (element,) = self._export.revision_elements([_content(section)])
-                revision, slots = self._export.revision(page, element, section.texts, self._form)
+                revision, slots = revision_of(page, element, section.texts)
             except Malformed as error:
                 self._fault(section, str(error))
                 continue
@@ -109,8 +111,11 @@ class DumpReader:
             self._fault(section, "truncated: </mediawiki> is missing" if is_cut else misplaced)
         elif section.name in ("/revision", "/page") and section.is_own:
             self._check_between(section)
-        self._next = next(self._sections, None)
+        self._advance()
         return section
+
+    def _advance(self) -> None:
+        self._next, self._next_element = next(self._sections, (None, None))
 
     def _check_between(self, closing: Section) -> None:
         """Unknown elements are ignored, but a revision with a damaged tag must not pass for one."""
@@ -121,10 +126,10 @@ class DumpReader:
             self._fault(closing, str(error))
 
     def _enter(self, section: Section) -> None:
-        """Keep track of the open page, and of the last good one."""
+        """Keeps track of the open page, and of the last good one."""
         if section.name == "mediawiki":  # files may be joined end to end
             try:
-                self._export = self._export.followed_by(_content(section))
+                self._export = self._export.with_site(_content(section))
             except Malformed as error:
                 self._fault(section, str(error))
             return
@@ -151,19 +156,18 @@ class DumpReader:
             self._report(SkippedRecord(name, "byte", section.position, cause + within + known))
 
 
-def _parsed_ahead(sections: Iterator[Section], export: Export) -> Iterator[Section]:
-    """Revisions come with their elements, unless one of their batch is malformed."""
+def _parsed_ahead(sections: Iterator[Section], export: Export) -> Iterator[tuple[Section, Any]]:
+    """Pairs each revision with its parsed element, or with None if its batch is malformed."""
     for batch in _batches(sections):
-        chosen = [at for at, each in enumerate(batch) if each.name == "revision"]
+        chosen, elements = [at for at, each in enumerate(batch) if each.name == "revision"], {}
         with suppress(Malformed):
-            elements = export.revision_elements([_content(batch[at]) for at in chosen])
-            for at, element in zip(chosen, elements, strict=True):
-                batch[at] = Section._make((*batch[at][:-1], element))
-        yield from batch
+            parsed = export.revision_elements([_content(batch[at]) for at in chosen])
+            elements = dict(zip(chosen, parsed, strict=True))
+        yield from ((section, elements.get(at)) for at, section in enumerate(batch))
 
 
 def _batches(sections: Iterator[Section]) -> Iterator[list[Section]]:
-    """Of about one piece each. Past its own sections, a range reads no further than it must."""
+    """Groups sections, at most a chunk at a time. Past its own, a range reads sparingly."""
     batch, size = list[Section](), 0
     for section in sections:
         batch.append(section)

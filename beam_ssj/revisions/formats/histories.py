@@ -13,8 +13,8 @@ from itertools import repeat, takewhile
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.revisions.formats.dump_ranges import DumpRange
 from beam_ssj.revisions.formats.dump_reader import DumpReader, PagePart
-from beam_ssj.revisions.pieces import GatheredPage, Packer, Parcel
-from beam_ssj.revisions.rows import Revision, Step, TextForm
+from beam_ssj.revisions.fragments import Fragment, FragmentWriter, GatheredPage
+from beam_ssj.revisions.rows import SourceRevision, Step
 from beam_ssj.revisions.selection import Selection
 from beam_ssj.revisions.sites import Site
 
@@ -27,19 +27,19 @@ class History:
     site: Site
     place: tuple[str, int]  # for messages: a file, and a byte at or before the page
     page_key: str = ""  # the same in each range that has some of the page, if there can be several
-    start: int = 0  # of the range
-    is_cut: bool = False  # final once the steps are used up
+    start: int = 0  # the first byte of the range
+    is_split: bool = False  # other ranges hold more of it; known once the steps are used up
 
 
 def whole_history(
-    revisions: Iterable[Revision],
-    preview: Iterable[Revision],
+    revisions: Iterable[SourceRevision],
+    preview: Iterable[SourceRevision],
     selection: Selection,
     counts: Counter[str],
     site: Site,
     place: tuple[str, int],
 ) -> History:
-    def counted() -> Iterator[Revision]:
+    def counted() -> Iterator[SourceRevision]:
         for revision in revisions:
             counts["revisions"] += 1
             counts["filtered_revisions"] += 1
@@ -50,7 +50,7 @@ def whole_history(
         for revision in selection.of_whole_page(counted(), preview):
             counts["filtered_revisions"] -= 1
             yield base, revision
-            base = base if revision.text is None else revision
+            base = base if revision.utf8 is None else revision
 
     return History(steps(), site, place)
 
@@ -58,21 +58,22 @@ def whole_history(
 def dump_histories(
     part: DumpRange,
     selection: Selection,
-    form: TextForm,
     report: Callable[[SkippedRecord], object],
     counts: Counter[str],
-) -> Iterator[History | Parcel]:
-    """The pages that lie in several pieces come as parcels, for `gathered_histories`."""
+) -> Iterator[History | Fragment]:
+    """Yields a range's histories. A fragmented page comes as fragments, to be gathered."""
     whole_pages = selection.needs_whole_pages or part.is_whole_file
-    reader = DumpReader(part, report, whole_pages=whole_pages, form=form)
-    previewer = DumpReader(part, lambda _: None, whole_pages=True, form=form)
+    reader = DumpReader(part, report, whole_pages=whole_pages, allows_stubs=selection.allows_stubs)
+    previewer = DumpReader(
+        part, lambda _: None, whole_pages=True, allows_stubs=selection.allows_stubs
+    )
     previews = previewer.pages() if selection.every else repeat(None)
-    packer = Packer(*part.name)
+    writer = FragmentWriter(*part.name)
     for seen, preview in zip(reader.pages(), previews, strict=False):
         page, place = seen.page, (part.file.name, seen.position)
-        if part.scattered and page.key in part.scattered:
+        if part.fragmented and page.key in part.fragmented:
             own = takewhile(lambda revision: revision[1], seen.revisions)
-            yield from packer.add(page, (revision for revision, _ in own))
+            yield from writer.add(page, (revision for revision, _ in own))
             continue
         counts["pages"] += seen.starts_here
         if not selection.wants_page(page.namespace, page.is_redirect):
@@ -85,28 +86,28 @@ def dump_histories(
             history = History(iter(()), page.site, place, page_key, part.start)
             history.steps = _own_steps(seen, history, selection, counts)
             yield history
-    yield from packer.flush()
+    yield from writer.flush()
     counts.update(reader.counts)
 
 
 def gathered_histories(
-    parcels: Iterable[Parcel], selection: Selection, form: TextForm, counts: Counter[str]
+    fragments: Iterable[Fragment], selection: Selection, counts: Counter[str]
 ) -> Iterator[History]:
-    """Given all parcels of some pages."""
+    """Yields the histories of some pages, given all their fragments."""
     by_name = defaultdict(list)
-    for parcel in parcels:
-        by_name[parcel.name].append(parcel)
+    for fragment in fragments:
+        by_name[fragment.name].append(fragment)
     for gathered in (GatheredPage(each, counts) for each in by_name.values()):
         page = gathered.page
         counts["pages"] += 1
         if selection.wants_page(page.namespace, page.is_redirect):
-            readings = gathered.revisions(form), gathered.revisions(form)
+            readings = gathered.revisions(), gathered.revisions()
             yield whole_history(*readings, selection, counts, page.site, gathered.place)
         else:
             counts["filtered_pages"] += 1
 
 
-def _revisions(seen: PagePart | None) -> Iterator[Revision]:
+def _revisions(seen: PagePart | None) -> Iterator[SourceRevision]:
     return (revision for revision, _ in (seen.revisions if seen else ()))
 
 
@@ -114,11 +115,11 @@ def _own_steps(
     seen: PagePart, history: History, selection: Selection, counts: Counter[str]
 ) -> Iterator[Step]:
     base, owns_next = None, seen.starts_here
-    history.is_cut = not seen.starts_here
+    history.is_split = not seen.starts_here
     for revision, is_own in seen.revisions:
         counts["revisions"] += is_own
         if not is_own:
-            history.is_cut = True
+            history.is_split = True
             if not owns_next:
                 return
         if not selection.is_in_time(revision):
@@ -126,7 +127,7 @@ def _own_steps(
             continue
         if owns_next:
             yield base, revision
-        if revision.text is not None:
+        if revision.utf8 is not None:
             if not is_own:
                 return
             base, owns_next = revision, True

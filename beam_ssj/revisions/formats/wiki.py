@@ -1,4 +1,4 @@
-"""MediaWiki exports: a document is a page's latest text."""
+"""Reads a MediaWiki export as documents, each of which is a page's latest text."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,17 +12,17 @@ from beam_ssj.io.formats.records import Records, SkippedRecord, Split
 from beam_ssj.native.arrays import Array
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, dump_ranges
 from beam_ssj.revisions.formats.dump_reader import DumpReader, PagePart
-from beam_ssj.revisions.rows import Revision, utf8_of
+from beam_ssj.revisions.rows import SourceRevision
 from beam_ssj.revisions.sites import key_of
 
 _FIELDS = ("title", "page_id", "revision_id", "text", "comment")
 
 
-def _newest(seen: PagePart) -> Revision | None:
+def _newest(seen: PagePart) -> SourceRevision | None:
     newest = None
     for revision, _ in seen.revisions:
         is_newer = newest is None or revision.timestamp >= newest.timestamp
-        newest = revision if is_newer and revision.text is not None else newest
+        newest = revision if is_newer and revision.utf8 is not None else newest
     return newest
 
 
@@ -37,7 +37,7 @@ class WikiFormat(Format):
         return [whole._replace(start=part.start, stop=part.stop) for part in parts]
 
     def versions(self, split: Split) -> Array:
-        """A page may lie in pieces, each with a latest text of its own."""
+        """Ranks the fragments of each page, since each has a latest text of its own."""
         versions = []
         for position, seen in self._pages(split, lambda _: None):
             newest = _newest(seen)
@@ -49,14 +49,14 @@ class WikiFormat(Format):
         self, split: Split, report: Callable[[SkippedRecord], object]
     ) -> Iterator[tuple[int, PagePart]]:
         part, position = DumpRange(self.file, split.start, split.stop), -1
-        for seen in DumpReader(part, report, whole_pages=True, form="utf8").pages():
+        for seen in DumpReader(part, report, whole_pages=True, allows_stubs=False).pages():
             # The pages of a bz2 block share its position, so they take the bytes that follow.
             position = max(seen.position, position + 1)
             yield position, seen
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         bad: list[SkippedRecord] = []
-        latest: dict[int, Revision] = {}
+        latest: dict[int, SourceRevision] = {}
         size, blanks = 0, 0
         superseded = set(() if split.superseded is None else split.superseded.tolist())
         for position, seen in self._pages(split, bad.append):
@@ -68,14 +68,16 @@ class WikiFormat(Format):
             if newest is None:
                 blanks += 1
             else:
-                latest[position] = newest._replace(text=str(utf8_of(newest), "utf-8"))
+                latest[position] = newest
                 size += newest.length or 0
             if size >= BLOCK_BYTES:
                 yield self._block(latest, bad, blanks)
                 latest, size, blanks = {}, 0, 0
         yield self._block(latest, bad, blanks)
 
-    def _block(self, latest: dict[int, Revision], bad: list[SkippedRecord], blanks: int) -> Fields:
+    def _block(
+        self, latest: dict[int, SourceRevision], bad: list[SkippedRecord], blanks: int
+    ) -> Fields:
         id_column, text_columns = choose_columns(self.file, _FIELDS, self.options)
         ids, *texts = (
             pa.array([getattr(row, _FIELDS[column]) for row in latest.values()], pa.large_string())

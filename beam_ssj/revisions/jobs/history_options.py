@@ -37,7 +37,7 @@ def add_format(add: Callable[..., object]) -> None:
 
 
 def add_page_filters(parser: Parser) -> Callable[..., object]:
-    """Gives the means to add more to their group."""
+    """Adds the flags that choose pages, and returns their group's `add_argument`."""
     add = parser.add_argument_group("filters").add_argument
     add("--namespaces", type=_namespaces, metavar="N,N", help="0 is the articles (default: all)")
     add("--skip_redirects", action="store_true", help="leave out pages that are redirects")

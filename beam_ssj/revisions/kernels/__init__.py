@@ -1,1 +1,1 @@
-"""The compiled loops of reading and comparing revisions."""
+"""The compiled loops that read and compare revisions."""

@@ -1,4 +1,4 @@
-"""Cutting an edit into smaller ones, at a longest common subsequence of its lines or words."""
+"""Cuts an edit into smaller ones, at a longest common subsequence of its lines or words."""
 
 from numpy import arange, int64, isin, uint64, where
 
@@ -41,7 +41,7 @@ def _word_end(content: Array, at: int, stop: int) -> int:
 
 @kernel
 def cut(content: Array, at: int, stop: int, is_lines: bool, starts: Array) -> int:
-    """Writes where each token starts, then `stop`. Gives their number, or -1 if they don't fit."""
+    """Writes each token's start, then `stop`. Returns their number, or -1 if they don't fit."""
     for count in range(len(starts)):
         starts[count] = at
         if at == stop:
@@ -65,7 +65,7 @@ def _number_tokens(content: Array, old_count: int, stop: int, work: Workspace) -
 
 @step
 def _anchor(part: Edit, work: Workspace) -> tuple[int, int]:
-    """Where to halve the work: at the middle one of the tokens that each side has once, or -1."""
+    """Picks where to halve the work: the middle token of those that each side has once, or -1."""
     old, old_stop = part[:2]
     codes, only_place, unique = work.codes, work.notes, 0
     for side in range(2):
@@ -94,7 +94,7 @@ def _add_edit(between: Edit, starts: Array, edits: Array, count: int) -> int:
 def refine(
     content: Array, old_count: int, new_count: int, work: Workspace, edits: Array, count: int
 ) -> int:
-    """Appends the edits between the tokens in `starts`, the old ones first. Gives the new count."""
+    """Appends the edits between the old and new tokens in `starts`, and returns the new count."""
     starts, partners, stops, left = work.starts, work.partners, work.stops, work.left
     old, new = old_done, new_done = 0, old_count + 1
     last, pending = new + new_count, 1

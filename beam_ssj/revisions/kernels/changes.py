@@ -53,7 +53,7 @@ def _by_words(content: Array, edit: Edit, work: Workspace, count: int) -> int:
 
 @step
 def _put_number(json: Array, at: int, number: int) -> int:
-    """With a comma."""
+    """Writes a number and a comma."""
     stop, rest = at + 1, number // 10
     while rest:
         stop, rest = stop + 1, rest // 10
@@ -83,7 +83,7 @@ def _put_string(json: Array, at: int, text: Array) -> int:
 def _put_list(
     json: Array, at: int, content: Array, base: int, edits: Array, of_deleted: bool
 ) -> int:
-    """The column `edits` of the diff format, or `deleted_text`."""
+    """Writes the column `edits` of the diff format, or `deleted_text`."""
     json[at], at, first = _OPEN, at + 1, at + 1
     for row in range(len(edits)):
         old, old_stop, start, stop = edit_at(edits, row)
@@ -136,5 +136,5 @@ def compare_texts(
             if count and listed - start > stop - new:  # the text itself is shorter
                 listed = start
         at = _put_list(json, listed, content, old, edits, bool_(True)) if with_deleted else listed
-        put_edit(found.figures, text, (added, removed, listed, at))
+        put_edit(found.statistics, text, (added, removed, listed, at))
         found.checksums[text, 0], found.checksums[text, 1] = murmur_pair(content, new, stop)

@@ -1,4 +1,4 @@
-"""Spans of a byte array that has room to be read past its end."""
+"""Compares and numbers spans of a byte array, which must have room to be read past its end."""
 
 from typing import Any
 
@@ -49,7 +49,7 @@ def _common_tail(content: Array, old_stop: int, new_stop: int, most: int) -> int
 
 @kernel
 def trimmed(content: Array, edit: Edit, separator: int) -> Edit:
-    """The edit without the common ends of its sides, cut only just after a separator."""
+    """Trims what the edit's two sides share at their ends, cutting only after a separator."""
     old, old_stop, new, new_stop = edit
     shorter = min(old_stop - old, new_stop - new)
     head = common_head(content, old, new, shorter)
@@ -82,7 +82,7 @@ def _key_of(content: Array, at: int, stop: int) -> Any:
 
 @step
 def code_of(content: Array, start: int, stop: int, table: Array, keys: Array, used: int) -> int:
-    """The number of a span that is not empty, among the `used` so far. A new one gets `used`."""
+    """Returns the number of a span that is not empty. A span not seen so far gets `used`."""
     key = _key_of(content, start, stop)
     slot = slot_of(table, keys, key)
     if table[slot] < 0:

@@ -21,7 +21,7 @@ def _width(columns: int) -> int:
 
 @kernel
 def _fill_matrix(old: int, columns: int, new: int, rows: int, way: int, work: Workspace) -> None:
-    """Hyyrö's bit-parallel LCS (2004), forwards or backwards: a bit is 0 where it grows."""
+    """Runs Hyyrö's bit-parallel LCS (2004) in either direction. A bit is 0 where the LCS grows."""
     codes, pattern_of, patterns, matrix = work.codes, work.notes[0], work.patterns, work.matrix
     width, used = _width(columns), 0
     for column in range(columns):
@@ -70,7 +70,7 @@ def _trace_back(part: Edit, work: Workspace) -> None:
 
 @step
 def _best_cut(part: Edit, middle: int, work: Workspace) -> tuple[int, int, int]:
-    """Hirschberg's step: the first old token at which to cut, and what each half then shares."""
+    """Finds the old token at which Hirschberg's method cuts, and what each half then shares."""
     old, old_stop, new, new_stop = part
     columns, width, before = old_stop - old, _width(old_stop - old), work.notes[1]
     _fill_matrix(old, columns, new, middle - new, int64(1), work)
@@ -88,7 +88,7 @@ def _best_cut(part: Edit, middle: int, work: Workspace) -> tuple[int, int, int]:
 
 @kernel
 def pair_tokens(whole: Edit, work: Workspace) -> None:
-    """Gives each old token its partner, or -1."""
+    """Writes to `partners` the new token that each old one is matched with, or -1."""
     codes, partners, halves, pending = work.codes, work.partners, work.halves, 1
     for token in range(whole[0], whole[1]):
         partners[token] = -1

@@ -1,4 +1,4 @@
-"""The texts in a dump's XML, for the usual case. All else is left to an XML parser."""
+"""Finds and unescapes the texts in a dump's XML. Anything unusual is left to the XML parser."""
 
 from numpy import frombuffer, int64, uint8, uint64
 
@@ -29,7 +29,7 @@ def _is_allowed(character: int) -> bool:
 
 @step
 def _reference(xml: Array, at: int) -> tuple[int, int]:
-    """The ASCII character that it stands for, and its length. That is 0 for any other."""
+    """Returns the ASCII character that a reference stands for and its length, or the length 0."""
     word = int64(load_word(xml, at))
     if word & 0xFFFFFFFF == _LT:
         return _LESS, 4
@@ -50,7 +50,7 @@ def _reference(xml: Array, at: int) -> tuple[int, int]:
 
 @step
 def _sequence_length(word: int) -> int:
-    """Of the UTF-8 that begins with the word's low byte. 0 unless XML allows the character."""
+    """Returns the length of the character at the word's low byte, or 0 if XML forbids it."""
     first, second = word & 0xFF, word >> 8 & 0xFF
     if word & 0xC0E0 == 0x80C0:
         return 2 * (first >= 0xC2)
@@ -63,7 +63,7 @@ def _sequence_length(word: int) -> int:
 
 @step
 def _plain_bytes(xml: Array, at: int) -> int:
-    """How many of the next STRIDE bytes stand for themselves."""
+    """Counts how many of the next STRIDE bytes stand for themselves."""
     plain = bytes_within(xml, at, _SPACE, 0x80) | bytes_within(xml, at, _TAB, _LF + 1)
     markup = bytes_within(xml, at, _AND, _AND + 1) | bytes_within(xml, at, _LESS, _LESS + 1)
     return trailing_zeros(~plain | markup | bytes_within(xml, at, _MORE, _MORE + 1))
@@ -71,7 +71,7 @@ def _plain_bytes(xml: Array, at: int) -> int:
 
 @kernel
 def unescape(xml: Array, at: int, text: Array) -> tuple[int, int]:
-    """Writes the text up to the next "<". Gives that place and the length, which is -1 on doubt."""
+    """Writes the text up to the next "<". Returns that place, and the length or -1 if in doubt."""
     length = 0
     while at < len(xml):
         if at + STRIDE < len(xml):
@@ -111,7 +111,7 @@ def unescape(xml: Array, at: int, text: Array) -> tuple[int, int]:
 
 @step
 def _text_start(xml: Array, at: int) -> int:
-    """Where the content begins if this is a <text> of the usual form, and otherwise -1."""
+    """Returns where the content begins if this is a <text> of the usual form, and otherwise -1."""
     if not holds(xml, at, len(xml), _TEXT_TAG):
         return -1
     name_end, is_quoted = at + len(_TEXT_TAG), False
@@ -127,7 +127,7 @@ def _text_start(xml: Array, at: int) -> int:
 
 @step
 def _after_hidden(xml: Array, at: int) -> int:
-    """Past the comment or CDATA that begins here, or -1 if that is not in sight."""
+    """Returns the end of the comment or CDATA that begins here, or -1 if it is not in sight."""
     closer = _BRACKET if holds(xml, at, len(xml), _CDATA) else _DASH
     at = next_byte(xml, at + len("<!----"), _MORE)
     while at < len(xml) and not xml[at - 1] == xml[at - 2] == closer:

@@ -1,4 +1,4 @@
-"""How often each word occurs in a text, kept up to date from what its edits touch."""
+"""Keeps the count of each word of a text up to date, looking only at what the edits touch."""
 
 from numpy import arange, array, int64, isin, uint64, where
 
@@ -29,7 +29,7 @@ def _space_at(content: Array, at: int) -> int:
 
 @kernel
 def _count_words(content: Array, at: int, stop: int, change: int, words: Vocabulary) -> int:
-    """Gives how many words came to occur, or ceased to."""
+    """Adds `change` to each word's count, and returns how many words appeared or disappeared."""
     table, keys, counts, totals = words
     used, turned = totals[0], 0
     while at < stop:
@@ -52,7 +52,10 @@ def _count_words(content: Array, at: int, stop: int, change: int, words: Vocabul
 def similarity(
     content: Array, old: int, new: int, stop: int, passages: Array, words: Vocabulary
 ) -> float:
-    """Jaccard similarity of two neighbouring texts' words. Passages begin and end between words."""
+    """Returns the Jaccard similarity of the words of two successive texts.
+
+    The `passages` in which they differ must begin and end between words.
+    """
     totals, appeared, gone = words.totals, 0, 0
     if not totals[0] or totals[0] + (stop - new + 1) // 2 > len(words.keys):
         clear(words.table)

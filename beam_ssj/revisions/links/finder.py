@@ -1,4 +1,4 @@
-"""The links in a paragraph of wikitext."""
+"""Finds the links in a paragraph of wikitext."""
 
 import functools
 import re
@@ -37,14 +37,14 @@ class _Target(NamedTuple):
 
 
 class LinkFinder:
-    """For one page. `parent` is its title, if it can have subpages."""
+    """Finds the links of one page. `parent` is the page's title, if it can have subpages."""
 
     def __init__(self, site: Site, parent: str | None = None) -> None:
         self._titles, self._parent = _titles_of(site), parent
         self._targets: dict[str, _Target | None] = {}
 
     def links(self, paragraph: str) -> list[Link]:
-        """Of a paragraph that is `without_hidden` parts."""
+        """Returns the links of a paragraph that has been through `without_hidden`."""
         texts = running_texts(paragraph) if "[[" in paragraph else ()
         return [link for text in texts for link in self._links(text.split("[["))]
 
@@ -88,7 +88,7 @@ class LinkFinder:
         return _Target(title, shown.removeprefix(":"), is_embedded)
 
     def _with_links(self, label: str, pieces: list[str], first: int) -> str | None:
-        """An image's label, with the text of each link in it. None if it never closes."""
+        """Returns an image's label with the text of each link in it, or None if it never closes."""
         parts = [label]
         for index in range(first, len(pieces)):
             link, *after = pieces[index].split("]]", 2)
@@ -104,7 +104,7 @@ class LinkFinder:
         return None
 
     def _caption(self, label: str) -> str:
-        """The last part that is not an option, such as thumb or 200px."""
+        """Returns the last part of the label that is not an option, such as thumb or 200px."""
         parts = _outside_templates(_EXTERNAL_LINK.sub(r"\1", label))
         is_option = self._titles.language.image_option.fullmatch
         captions = (part for part in reversed(parts) if not is_option(part.strip()))
@@ -116,7 +116,7 @@ def _matched(optional: re.Pattern[str], text: str, start: int = 0) -> str:
 
 
 def _outside_templates(label: str) -> list[str]:
-    """The label, split at the bars that are its own."""
+    """Splits the label at the bars that are not inside a template."""
     parts, start, depth = [], 0, 0
     for found in _BAR_OR_BRACES.finditer(label):
         if found[0] != "|":

@@ -12,7 +12,7 @@ _CAPITALS = {"tr": _DOTTED, "az": _DOTTED, "kaa": _DOTTED}
 
 
 class _Entry(msgspec.Struct):
-    """A language also has the namespaces and options of its fallbacks."""
+    """One language of the table. It also has the namespaces and options of its fallbacks."""
 
     trail: str = "[a-z]+"
     prefix: str = ""
@@ -47,7 +47,7 @@ def _table() -> dict[str, _Entry]:
 
 @functools.cache
 def language_of(code: str) -> Language:
-    """A variant that is not known has its language's rules, and an unknown language English's."""
+    """Returns a language's rules. An unknown variant falls back to its language, or English."""
     table = _table()
     code = next(each for each in (code, code.partition("-")[0], "en") if each in table)
     chain = [table[each] for each in (code, *table[code].fallbacks) if each in table]

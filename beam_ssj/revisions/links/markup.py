@@ -35,7 +35,7 @@ _ITALIC, _BOLD, _BOTH = 2, 3, 5
 
 
 def without_hidden(text: str) -> str:
-    """The text without comments, code and the like, which can hide links many lines away."""
+    """Removes comments, code and the like, which can hide links many lines away."""
     parts, done, position, unclosed = [], 0, 0, set()
     while opening := _OPENING.search(text, position):
         name, position = (opening[1] or opening[2] or "!--").lower(), opening.end()
@@ -56,7 +56,7 @@ def without_hidden(text: str) -> str:
 
 
 def running_texts(paragraph: str) -> list[str]:
-    """The paragraph and each of its footnotes, without HTML tags. No link spans two of them."""
+    """Returns the paragraph and each footnote apart, without HTML tags. No link spans two."""
     if "<" not in paragraph:
         return [paragraph]
     parts = _NOTE.split(paragraph)
@@ -81,7 +81,7 @@ def without_emphasis(label: str) -> str:
 
 
 def _unlikeliness(before: str) -> int:
-    """An apostrophe follows a word of one letter, or else any word, or else a space."""
+    """Ranks where an apostrophe is likely: after a one-letter word, any word, then a space."""
     return 2 if before.endswith(" ") else 0 if before[-2:-1] == " " else 1
 
 

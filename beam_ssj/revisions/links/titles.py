@@ -1,4 +1,4 @@
-"""From a link's target as it is written to the title of a page."""
+"""Turns a link's target, as it is written, into the title of a page."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ class Title(NamedTuple):
 
 
 class Titles:
-    """The titles of one wiki."""
+    """Normalizes titles by the namespaces and the language of one wiki."""
 
     def __init__(self, site: Site) -> None:
         self.language = language_of(site.language)
@@ -43,7 +43,7 @@ class Titles:
         }
 
     def parsed(self, written: str) -> Title | None:
-        """None if no page can have this title."""
+        """Returns the normalized title, or None if no page can have it."""
         if "&" in written:
             written = unicodedata.normalize("NFC", decode_entities(written))
         name = _SPACES.sub(" ", _DIRECTION_MARKS.sub("", written)).strip(" ").removeprefix(":")
@@ -64,12 +64,12 @@ class Titles:
 
 
 def has_subpages(namespace: int | None) -> bool:
-    """A dump does not say. By default only articles, files and categories have none."""
+    """Assumes MediaWiki's default, since a dump does not say which namespaces have subpages."""
     return namespace not in (None, 0, FILE, CATEGORY)
 
 
 def relative_to(page: str, written: str) -> tuple[str, str]:
-    """The target of a link such as /child or ../sibling, and what it shows without a label."""
+    """Resolves a link such as /child or ../sibling to its target and the text that it shows."""
     path, mark, section = written.partition("#")
     path, section = path.strip(), mark + section
     if path.startswith("/"):

@@ -62,7 +62,7 @@ class Authors(HistoryTransform):
                 raise InputError(f"radius is only for the rows by revision, not by {by}")
         numbers, until = checked_namespaces(namespaces), checked_time("at", at)
         selection = Selection(numbers, skip_redirects, until=until, keeps_pages_whole=True)
-        super().__init__(format, selection, "utf8", skip_bad_records, with_errors, split_size)
+        super().__init__(format, selection, skip_bad_records, with_errors, split_size)
         self._by, self._radius = by, radius or RADIUS
 
     def read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:

@@ -1,6 +1,6 @@
-"""From paths to histories, for the transforms that make rows of them.
+"""Reads the histories in some paths, for the transforms that make rows of them.
 
-A task is a range of a dump, all captures of a URL, or all parcels of a page that lay in pieces.
+A task is a range of a dump, all captures of a URL, or all fragments of a fragmented page.
 """
 
 import copy
@@ -27,18 +27,17 @@ from beam_ssj.revisions.formats.histories import (
     gathered_histories,
     whole_history,
 )
-from beam_ssj.revisions.formats.survey import (
-    Claim,
+from beam_ssj.revisions.formats.scan import (
     Context,
-    Scattered,
-    Sighting,
+    Fragmented,
+    PageKeys,
+    RangeScan,
     follow_file,
-    placed,
-    scattered_pages,
-    survey,
+    fragmented_pages,
+    scan,
+    with_context,
 )
-from beam_ssj.revisions.pieces import Parcel
-from beam_ssj.revisions.rows import TextForm
+from beam_ssj.revisions.fragments import Fragment
 from beam_ssj.revisions.selection import Selection
 from beam_ssj.revisions.sites import Site
 from beam_ssj.revisions.transforms.row_batcher import BatchingFn
@@ -59,19 +58,18 @@ from beam_ssj.wiring.transform import Outputs, Transform
 FORMATS = ("wiki", "warc")
 _ARCHIVE_EXTENSIONS = (".warc", ".arc", ".wet")
 
-Task = DumpRange | Context | Scattered | Capture | Parcel
+Task = DumpRange | Context | Fragmented | Capture | Fragment
 
 
 class Reading(NamedTuple):
     format: str | None
     selection: Selection
-    form: TextForm
     skip: bool
     split_size: int
 
 
 class HistoryTransform(Transform):
-    """From paths to rows, and to what was damaged among the files."""
+    """The base of the transforms that turn paths of histories into rows, and list any damage."""
 
     output_name: str
 
@@ -79,7 +77,6 @@ class HistoryTransform(Transform):
         self,
         format: str | None,
         selection: Selection,
-        form: TextForm,
         skip_bad_records: bool,
         with_errors: bool,
         split_size: int,
@@ -87,11 +84,11 @@ class HistoryTransform(Transform):
         super().__init__()
         require_choice("format", format, FORMATS)
         require_positive("split_size", split_size)
-        self.reading = Reading(format, selection, form, skip_bad_records or with_errors, split_size)
+        self.reading = Reading(format, selection, skip_bad_records or with_errors, split_size)
         self._lists_skipped, self._with_errors = skip_bad_records, with_errors
 
     def read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
-        """The rows, and the bad records of each stage."""
+        """Returns the rows, and the bad records of each stage."""
         raise NotImplementedError
 
     def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
@@ -117,35 +114,35 @@ class HistoryFn(BatchingFn):
     def process(self, group: tuple[int, Iterable[Task]]) -> Any:
         faults: list[TaggedOutput] = []
         for found in self._histories(group[1], faults):
-            if isinstance(found, Parcel):
-                yield TaggedOutput("parcels", (stable_key(*found.name), found))
+            if isinstance(found, Fragment):
+                yield TaggedOutput("fragments", (stable_key(*found.name), found))
             else:
                 yield from self.outputs(found)
         yield from faults
 
     def _histories(
         self, tasks: Iterable[Task], faults: list[TaggedOutput]
-    ) -> Iterator[History | Parcel]:
-        _, selection, form, skip, _ = self.reading
+    ) -> Iterator[History | Fragment]:
+        _, selection, skip, _ = self.reading
         by_type: dict[type, list[Any]] = defaultdict(list)
         for task in tasks:
             by_type[type(task)].append(task)
-        for part in placed(by_type[DumpRange], by_type[Context], by_type[Scattered]):
+        for part in with_context(by_type[DumpRange], by_type[Context], by_type[Fragmented]):
             yield from dump_histories(
-                part, selection, form, lambda bad: faults.append(report(bad, skip)), self.counts
+                part, selection, lambda bad: faults.append(report(bad, skip)), self.counts
             )
-        yield from gathered_histories(by_type[Parcel], selection, form, self.counts)
+        yield from gathered_histories(by_type[Fragment], selection, self.counts)
         yield from _capture_histories(by_type[Capture], selection, self.counts)
 
 
 def read_histories(
     paths: beam.PCollection, step: HistoryFn, **types: Any
 ) -> tuple[list[beam.PCollection], list[beam.PCollection]]:
-    """The step's outputs, which have these names and types, and the bad records of each stage."""
+    """Returns the step's outputs, of these names and types, and the bad records of each stage."""
     tasks, bad_captures = _plan(paths, step.reading)
-    types |= {"bad_records": SkippedRecord, "parcels": Keyed}
-    *first, parcels = with_side_outputs(tasks, "Read", beam.ParDo(step), **types)
-    pages = parcels | "GatherPieces" >> beam.GroupByKey()
+    types |= {"bad_records": SkippedRecord, "fragments": Keyed}
+    *first, fragments = with_side_outputs(tasks, "Read", beam.ParDo(step), **types)
+    pages = fragments | "GatherFragments" >> beam.GroupByKey()
     *second, _ = with_side_outputs(pages, "ReadGathered", beam.ParDo(copy.copy(step)), **types)
     outputs = [
         merged(both, f"All{name.title()}")
@@ -157,32 +154,32 @@ def read_histories(
 def read_rows(
     paths: beam.PCollection, step: HistoryFn
 ) -> tuple[beam.PCollection, list[beam.PCollection]]:
-    """For a step whose only output is batches of its rows."""
+    """Calls `read_histories` for a step whose only output is batches of its rows."""
     (batches,), bad = read_histories(paths, step, rows=Packed)
     return batches | "Unpack" >> beam.ParDo(Unpack(step.row_type)), bad
 
 
 def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, beam.PCollection]:
-    """Groups of tasks, and the bad records met on the way."""
+    """Returns the groups of tasks, and the bad records met on the way."""
     shards = shard_count(paths.pipeline)
     cut = flat_map(_parts, reading.format, reading.split_size, shards, keyed=True)
-    parts, sightings, bad_records = with_side_outputs(
+    parts, scans, bad_records = with_side_outputs(
         spread(spread_files(paths) | "Cut" >> cut, "Spread"),
-        "Survey",
-        beam.ParDo(_SurveyFn(reading)),
+        "Scan",
+        beam.ParDo(_ScanFn(reading)),
         parts=Keyed,
-        sightings=Keyed,
+        scans=Keyed,
         bad_records=SkippedRecord,
     )
-    contexts, claims = with_side_outputs(
-        sightings | "GroupByFile" >> beam.GroupByKey(),
+    contexts, page_keys = with_side_outputs(
+        scans | "GroupByFile" >> beam.GroupByKey(),
         "FollowFiles",
         beam.ParDo(_FollowFn(shards)),
         contexts=Keyed,
-        claims=Keyed,
+        page_keys=Keyed,
     )
-    scattered = for_each_group(claims, "FindScattered", _scattered, keyed=True)
-    tasks = merged([parts, contexts, scattered], "Tasks")
+    fragmented = for_each_group(page_keys, "FindFragmented", _fragmented, keyed=True)
+    tasks = merged([parts, contexts, fragmented], "Tasks")
     return tasks | "GroupTasks" >> beam.GroupByKey(), bad_records
 
 
@@ -196,15 +193,17 @@ def _parts(
             yield stable_key(file.path, part.start), part
 
 
-class _SurveyFn(PackedFn):
+class _ScanFn(PackedFn):
+    """Scans each range of a dump, and reads the captures of each web archive."""
+
     def __init__(self, reading: Reading) -> None:
-        self._skip, self._allows_stubs = reading.skip, reading.form == "optional"
+        self._skip, self._allows_stubs = reading.skip, reading.selection.allows_stubs
 
     def process(self, part: File | DumpRange) -> Any:
         if isinstance(part, DumpRange):
-            surveyed, sighting = survey(part, self._allows_stubs)
-            yield stable_key(*part.name), surveyed
-            yield TaggedOutput("sightings", (stable_key(part.file.path), sighting))
+            scanned, result = scan(part, self._allows_stubs)
+            yield stable_key(*part.name), scanned
+            yield TaggedOutput("scans", (stable_key(part.file.path), result))
             return
         for found in _captures(part):
             if isinstance(found, SkippedRecord):
@@ -229,20 +228,24 @@ def _captures(file: File) -> Iterator[Capture | SkippedRecord]:
 
 
 class _FollowFn(PackedFn):
+    """Goes through the scans of a file, to tell each range what precedes it."""
+
     def __init__(self, partitions: int) -> None:
         self._partitions = partitions
 
-    def process(self, group: tuple[int, Iterable[Sighting]]) -> Any:
+    def process(self, group: tuple[int, Iterable[RangeScan]]) -> Any:
         for context, (name, begun, continued) in follow_file(group[1]):
             yield stable_key(*name), context
             for partition, chosen in groups(begun % self._partitions):
-                yield TaggedOutput("claims", (partition, Claim(name, begun[chosen], begun[:0])))
+                yield TaggedOutput(
+                    "page_keys", (partition, PageKeys(name, begun[chosen], begun[:0]))
+                )
             for partition in (continued % self._partitions).tolist():
-                yield TaggedOutput("claims", (partition, Claim(name, begun[:0], continued)))
+                yield TaggedOutput("page_keys", (partition, PageKeys(name, begun[:0], continued)))
 
 
-def _scattered(claims: Iterable[Claim]) -> Iterator[tuple[int, Scattered]]:
-    return ((stable_key(*each.range), each) for each in scattered_pages(claims))
+def _fragmented(page_keys: Iterable[PageKeys]) -> Iterator[tuple[int, Fragmented]]:
+    return ((stable_key(*each.range), each) for each in fragmented_pages(page_keys))
 
 
 def _capture_histories(

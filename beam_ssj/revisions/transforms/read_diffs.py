@@ -111,7 +111,7 @@ class _ReadFn(PackedFn):
 
 
 def _diffs(block: Fields, is_csv: bool) -> list[Diff]:
-    """The rows of the block. Those that cannot be used are rejected from its records."""
+    """Converts a block to rows, and rejects from its records those that cannot be used."""
     columns = []
     for name, column in zip(Diff._fields, block.texts, strict=True):
         if is_csv:

@@ -11,7 +11,7 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.read.bad_records import Check, Skipped, report
-from beam_ssj.revisions.rebuild import Fault, Link, in_order, missing_between, rebuild
+from beam_ssj.revisions.rebuild import Fault, Neighbours, in_order, missing_between, rebuild
 from beam_ssj.revisions.rows import Diff, Revision
 from beam_ssj.revisions.selection import checked_time
 from beam_ssj.revisions.transforms.row_batcher import BatchingFn
@@ -91,7 +91,7 @@ class _Summary(NamedTuple):
     """What a chain tells the others of its page."""
 
     page: tuple[str, str]
-    ends: tuple[Link, Link]
+    ends: tuple[Neighbours, Neighbours]
     is_sound: bool
     current: tuple[int, Revision] | None  # its last revision up to the time wanted
 
@@ -119,7 +119,10 @@ class _RebuildFn(BatchingFn):
                     current = max(current or result, result, key=_recency)
             first, last = chain[0], chain[-1]
             if self._at or first.number or last.next_id:
-                page, ends = (first.page_id, first.title), (Link.of(first), Link.of(last))
+                page, ends = (
+                    (first.page_id, first.title),
+                    (Neighbours.of(first), Neighbours.of(last)),
+                )
                 summary = _Summary(page, ends, is_sound, current)
                 yield TaggedOutput("summaries", (stable_key(*page), summary))
 

@@ -19,7 +19,7 @@ from beam_ssj.revisions.rows import (
     Revision,
     RevisionHeader,
     RevisionPair,
-    TextForm,
+    Step,
     header_of,
 )
 from beam_ssj.revisions.selection import (
@@ -30,7 +30,6 @@ from beam_ssj.revisions.selection import (
     checked_namespaces,
     checked_time,
 )
-from beam_ssj.revisions.transforms.cut_pages import set_aside, settle_cut_pages
 from beam_ssj.revisions.transforms.history_tasks import (
     HistoryFn,
     HistoryTransform,
@@ -38,6 +37,7 @@ from beam_ssj.revisions.transforms.history_tasks import (
     read_histories,
     read_rows,
 )
+from beam_ssj.revisions.transforms.split_pages import settle_split_pages, to_shuffle
 from beam_ssj.wiring.batches import Unpack
 from beam_ssj.wiring.packed import Keyed, Packed, at_bundle_end
 from beam_ssj.wiring.shuffle import merged
@@ -50,13 +50,22 @@ def _headers(history: History) -> Iterator[RevisionHeader]:
 
 
 def _texts(history: History) -> Iterator[Revision]:
-    return (revision for _, revision in history.steps)
+    return (revision.decoded() for _, revision in history.steps)
+
+
+def _decoded(steps: Iterable[Step]) -> Iterator[tuple[Revision | None, Revision]]:
+    """Decodes each text once, though it is also the base of the next step."""
+    last: tuple[object, Revision | None] = None, None
+    for base, revision in steps:
+        decoded = revision.decoded()
+        yield last[1] if base is last[0] else base and base.decoded(), decoded
+        last = revision, decoded
 
 
 def _pairs(history: History) -> Iterator[RevisionPair]:
-    for base, revision in history.steps:
+    for base, revision in _decoded(history.steps):
         previous = (base.revision_id, base.text) if base else (None, None)
-        yield RevisionPair._make((*header_of(revision), *previous, revision.text))
+        yield RevisionPair._make((*revision[:-1], *previous, revision.text))
 
 
 def _links(history: History) -> Iterator[LinkChange]:
@@ -82,11 +91,11 @@ class RevisionDiff(HistoryTransform):
         format: "wiki" or "warc"; by default each file's extension decides.
         with_deleted_text: also store in each diff what it removed.
         namespaces: the numbers of the namespaces to read.
-        skip_redirects: leave out the pages that the dump marks as redirects.
+        skip_redirects: leave out the pages that the dump summaries as redirects.
         since, until: the first and last time to keep, in ISO 8601; UTC unless they say.
         every: keep the last revision of each "hour", "day", "week" or "month".
         significant: True, a `Significance`, or a function of the held `Revision` and the new
-            one. If it is false the new one replaces the held one, which is otherwise emitted.
+            one. If it is false the new one repositions the held one, which is otherwise emitted.
         extract: a function of the previous `Revision` that has a text, or None, and the current
             one. It runs in the reader, and what it yields is the output, in place of `emit`.
         skip_bad_records: count what is damaged, and go on. `WriteTable(errors=...)` lists it.
@@ -125,9 +134,10 @@ class RevisionDiff(HistoryTransform):
             raise InputError(f"since ({first}) is after until ({last})")
         rule = significant if callable(significant) else Significance() if significant else None
         numbers = checked_namespaces(namespaces)
-        selection = Selection(numbers, skip_redirects, first, last, every, rule)
-        form = _text_form(emit, is_seen_by_user=bool(extract or rule))
-        super().__init__(format, selection, form, skip_bad_records, with_errors, split_size)
+        selection = Selection(
+            numbers, skip_redirects, first, last, every, rule, allows_stubs=emit == "headers"
+        )
+        super().__init__(format, selection, skip_bad_records, with_errors, split_size)
         self._emit, self._extract, self._with_deleted_text = emit, extract, with_deleted_text
 
     def read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
@@ -139,23 +149,17 @@ class RevisionDiff(HistoryTransform):
         if self._emit != "diffs":
             return read_rows(paths, _RowsFn(self.reading, *_PLAIN_ROWS[self._emit]))
         step = _DiffsFn(self.reading, self._with_deleted_text)
-        (whole, *cut), bad = read_histories(paths, step, rows=Packed, drafts=Keyed, marks=Keyed)
-        batches = merged([whole, settle_cut_pages(*cut)], "AllDiffs")
+        (whole, *cut), bad = read_histories(paths, step, rows=Packed, drafts=Keyed, summaries=Keyed)
+        batches = merged([whole, settle_split_pages(*cut)], "AllDiffs")
         return batches | "Unpack" >> beam.ParDo(Unpack(Diff)), bad
 
 
 def _yielded_type(extract: Extractor) -> Any:
-    """`Row`, for a function that is declared to return `Iterable[Row]`."""
+    """Returns `Row` for a function that is declared to return `Iterable[Row]`."""
     with suppress(NameError, TypeError, KeyError, IndexError):
         declared = get_args(get_type_hints(extract)["return"])[0]
         return beam.typehints.typehints.normalize(declared)
     return beam.typehints.Any
-
-
-def _text_form(emit: str, is_seen_by_user: bool) -> TextForm:
-    if emit == "headers":
-        return "optional"
-    return "utf8" if emit == "diffs" and not is_seen_by_user else "text"
 
 
 class _ExtractFn(HistoryFn):
@@ -164,7 +168,7 @@ class _ExtractFn(HistoryFn):
         self._extract = extract
 
     def outputs(self, history: History) -> Iterator[Any]:
-        for step in history.steps:
+        for step in _decoded(history.steps):
             yield from self._extract(*step) or ()
 
 
@@ -186,14 +190,14 @@ class _DiffsFn(HistoryFn):
 
     def start_bundle(self) -> None:
         super().start_bundle()
-        self._last_share: Iterable[Any] = ()  # of a cut page; it is finished while the next is read
+        self._last_share: Iterable[Any] = ()  # of a split page; finished while the next is read
 
     def outputs(self, history: History) -> Iterable[Any]:
         draft = diffs.begun_drafts if history.page_key else diffs.drafts  # at most one range's
         drafts = draft(history.steps, self._with_deleted_text)
-        if not history.is_cut:
+        if not history.is_split:
             return self.batches(_counted(diffs.settled(drafts), self.counts))
-        share = set_aside(history.page_key, history.start, diffs.lightened(drafts))
+        share = to_shuffle(history.page_key, history.start, diffs.without_reverted_texts(drafts))
         finished, self._last_share = self._last_share, share
         return finished
 

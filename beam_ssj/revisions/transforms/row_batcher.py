@@ -15,7 +15,7 @@ _ROW_OVERHEAD = 300
 
 
 def batch_of(rows: list[Any], row_type: Any) -> Rows:
-    """Of rows that are of just this NamedTuple, and so need not be read field by field."""
+    """Makes a batch of rows that are exactly of this NamedTuple, by transposing them."""
     return Rows(pa.table(list(zip(*rows, strict=True)), schema=arrow_schema(row_type)))
 
 

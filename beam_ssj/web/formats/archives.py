@@ -26,7 +26,7 @@ class _Document(NamedTuple):
 
 
 class _ArchiveFormat(Format):
-    """An id is the URL and the record's place, since a crawl may capture one URL many times."""
+    """Reads records as documents. Ids include the offset, as a URL may be captured many times."""
 
     unit = "byte"
     blank_counter = "other_records"
@@ -40,7 +40,7 @@ class _ArchiveFormat(Format):
         raise NotImplementedError
 
     def text(self, found: ArchiveRecord) -> str | None:
-        """None if its content shows that it is no document after all."""
+        """Returns the record's text, or None if its content shows that it is no document."""
         raise NotImplementedError
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:

@@ -1,4 +1,4 @@
-"""The outputs of earlier `anchors`, `links` and `edges` runs, ours or headerless."""
+"""Reads the outputs of earlier `anchors`, `links` and `edges` runs, and headerless counts."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
 
     @property
     def has_counts(self) -> bool:
-        """Not so an empty file, or the list of bad records that lies beside an output."""
+        """This is false for an empty file, and for the list of bad records beside an output."""
         return self.columns not in ((), SkippedRecord._fields, BadRecord._fields)
 
 
@@ -64,7 +64,7 @@ def layout_of(file: File) -> Layout:
 def read_counts(
     file: File, layout: Layout, names: Sequence[str]
 ) -> Iterator[pa.Table | SkippedRecord]:
-    """Tables of the named columns, of which the last holds whole numbers."""
+    """Yields tables of the named columns, of which the last holds whole numbers."""
     for name in reversed(names):
         if name not in layout.columns:
             found = f"{', '.join(map(repr, layout.columns)):.200}"
@@ -91,7 +91,7 @@ def read_counts(
 def _headerless_fields(
     file: File, columns: Sequence[str], names: Sequence[str]
 ) -> Iterator[Fields | SkippedRecord]:
-    """The programs that write such files quote nothing, so a quote is a part of its anchor."""
+    """Splits lines at tabs. Such files quote nothing, so a quote is a part of its anchor."""
     pattern = "\t".join(f"(?P<{column}>[^\t]*)" for column in columns)
     for records in read_records(Split(file, 0, True), _LINES):
         if isinstance(records, SkippedRecord):

@@ -21,7 +21,7 @@ def is_wat(record: ArchiveRecord) -> bool:
 
 
 def page_of(record: ArchiveRecord) -> Page | None:
-    """None for a record that is no page, such as a request. Raises UnreadableRecord."""
+    """Returns None for a record that is no page, such as a request. May raise UnreadableRecord."""
     if is_wat(record):
         if record.problem:
             raise UnreadableRecord(record.problem)
@@ -30,7 +30,7 @@ def page_of(record: ArchiveRecord) -> Page | None:
 
 
 def record_batches(file: File) -> Iterator[list[ArchiveRecord] | SkippedRecord]:
-    """The records of a file that may have links, a few MB at a time, and its damage."""
+    """Yields a file's records a few MB at a time, and any damage between them."""
     batch: list[ArchiveRecord] = []
     has_pages = False
     for found in read_archive(file):
@@ -55,7 +55,7 @@ def record_batches(file: File) -> Iterator[list[ArchiveRecord] | SkippedRecord]:
 def listed_files(
     manifests: Iterable[File], base: Location, segments: Sequence[str]
 ) -> Iterator[Location]:
-    """The files of listings such as wat.paths.gz: all, or those of the named segments."""
+    """Yields the files that listings such as wat.paths.gz name: all, or those of some segments."""
     known: dict[str, None] = {}
     for file in sorted(manifests):
         for records in read_all(file, Framing("utf-8", BLANK_LINE)):

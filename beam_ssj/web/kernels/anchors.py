@@ -1,4 +1,4 @@
-"""Lowering the case of texts and collapsing their white space."""
+"""Lowers the case of texts and collapses their white space."""
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel
@@ -11,7 +11,10 @@ _SPACE = ord(" ")
 def normalize(
     content: Array, offsets: Array, spellings: Array, out: Array, bounds: Array, is_left: Array
 ) -> None:
-    """`spellings` has each code point's UTF-8 as a little-endian number, or 0 to leave the text."""
+    """Writes the texts' normal forms, and marks in `is_left` those that need Python.
+
+    `spellings` has each code point's UTF-8 as a little-endian number, or 0 if it needs Python.
+    """
     to = 0
     for text in range(len(is_left)):
         at, first = offsets[text], to

@@ -32,22 +32,22 @@ def _domain_start(content: Array, first: int, end: int, names: Any) -> int:
     start = suffix = _label_start(content, first, end)
     if _is_number(content, start, end):
         return first
-    said_of_parent = 0
+    parent_rules = 0
     while True:
         known = names.table[slot_of(names.table, names.hashes, murmur(content, start, end))]
-        said = names.said[known] if known >= 0 else 0
-        if said & EXCEPTION:
+        rules = names.rules[known] if known >= 0 else 0
+        if rules & EXCEPTION:
             return start
-        if said & RULE or said_of_parent & WILDCARD:
+        if rules & RULE or parent_rules & WILDCARD:
             suffix = start
         if known < 0 or start == first:
             return first if suffix == first else _label_start(content, first, suffix - 1)
-        start, said_of_parent = _label_start(content, first, start - 1), said
+        start, parent_rules = _label_start(content, first, start - 1), rules
 
 
 @kernel
 def narrow_to_domains(content: Array, starts: Array, ends: Array, names: Any) -> None:
-    """From the spans of hosts to those of their domains. `names` has every ending of every rule."""
+    """Narrows the span of each host to its domain. `names` has every suffix of every rule."""
     for host in range(len(starts)):
         if ends[host] > starts[host] and content[ends[host] - 1] == _DOT:
             ends[host] -= 1

@@ -1,4 +1,4 @@
-"""Finding the equal rows of a table."""
+"""Finds the equal rows of a table."""
 
 from numpy import uint64
 
@@ -19,9 +19,10 @@ def _same_text(content: Array, offsets: Array, row: int, other: int) -> bool:
 
 @kernel
 def refine(content: Array, offsets: Array, hashes: Array, table: Array, firsts: Array) -> None:
-    """From the first row that equals each so far, to the first that has its text as well.
+    """Splits groups of equal rows by one more column. `firsts` names each group's first row.
 
-    A hash is the text's, plus an odd multiple of that row: so the text settles whether two agree.
+    A row's hash is that of its text plus an odd multiple of its group. So two rows with the same
+    hash and the same text are in the same group.
     """
     mask = uint64(len(table) - 1)
     for row in range(len(firsts)):

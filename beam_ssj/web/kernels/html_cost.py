@@ -46,7 +46,7 @@ def _push(state: State, name: int, kind: int) -> None:
 
 @step
 def _find(state: State, name: int, other: int, barrier: int) -> int:
-    """The place of the nearest open element of either name, or -1 if a barrier is nearer."""
+    """Returns the place of the nearest open element of either name, or -1 behind a barrier."""
     for place in range(state.totals[_DEPTH] - 1, -1, -1):
         if state.stack[place, _NAME] == name or state.stack[place, _NAME] == other:
             return place
@@ -84,7 +84,7 @@ def _reopen_formatting(state: State) -> None:
 
 @step
 def _listed(state: State, column: int, value: int, which: int) -> int:
-    """The entry of this cell that has the value, and is number `which` from the end, or -1."""
+    """Finds the `which`-th last formatting element of this table cell with the value, or -1."""
     for entry in range(state.totals[_LISTED] - 1, -1, -1):
         which -= state.formatting[entry, column] == value
         if state.formatting[entry, _NAME] == _MARK:
@@ -189,7 +189,7 @@ def _in_drawing(state: State, drawing: int) -> bool:
 
 @kernel
 def measure(content: Array, state: State, most_nodes: int, most_steps: int) -> None:
-    """Add up NODES and STEPS in `state.totals`, until one of them passes its limit."""
+    """Adds up NODES and STEPS in `state.totals`, until one of them passes its limit."""
     totals, at, drawing = state.totals, 0, -1
     while at < len(content) and totals[NODES] <= most_nodes and totals[STEPS] <= most_steps:
         if totals[_DEPTH] + totals[_LISTED] + 2 >= _CAPACITY:

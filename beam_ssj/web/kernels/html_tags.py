@@ -75,7 +75,7 @@ _LETTER = np.array([bytes([byte]).isalpha() for byte in range(256)])
 
 
 def _name_of(content: Array | bytes, start: int, end: int) -> int:
-    """A number for a name, the same in either case."""
+    """Hashes a tag's or attribute's name to a number that is the same in either case."""
     number = 0
     for at in range(start, end):
         number = number * _MULTIPLIER + (content[at] | 0x20) & _MODULUS
@@ -132,7 +132,7 @@ def _after(content: Array, at: int, table: Array, is_wanted: bool) -> int:
 
 @step
 def _end_of_comment(content: Array, start: int) -> int:
-    """From after its "<". Anything but "<!--" ends at the first ">"."""
+    """Finds a comment's end, from after its "<". Anything but "<!--" ends at the first ">"."""
     at = next_byte(content, start, _CLOSE)
     if (
         at > start + 2
@@ -149,7 +149,7 @@ def _end_of_comment(content: Array, start: int) -> int:
 
 @step
 def _attribute(content: Array, at: int) -> tuple[int, int, int, int]:
-    """The end of its name, the start and end of its value, and its own end."""
+    """Returns the end of an attribute's name, the start and end of its value, and its end."""
     at += 1
     while at < len(content) and not _ENDS_NAME[content[at]] and content[at] != _EQUALS:
         at += 1
@@ -167,7 +167,7 @@ def _attribute(content: Array, at: int) -> tuple[int, int, int, int]:
 
 @kernel
 def value_of(content: Array, tag: Tag, name: int) -> tuple[int, int]:
-    """The start and end of the first such attribute's value in a whole tag, or -1."""
+    """Returns the start and end of the value of the tag's first attribute of this name, or -1."""
     at = _after(content, tag.start, _ENDS_NAME, False)
     while at < tag.end - 1:
         if _ENDS_NAME[content[at]]:
@@ -182,7 +182,7 @@ def value_of(content: Array, tag: Tag, name: int) -> tuple[int, int]:
 
 @kernel
 def next_tag(content: Array, at: int) -> tuple[int, Tag]:
-    """Where the text from here ends, and the tag that follows it."""
+    """Returns where the text from here ends, and the tag that follows it."""
     at = next_byte(content, at, _OPEN) + 1
     while at + 1 < len(content):
         is_end = content[at] == _SLASH
@@ -206,7 +206,7 @@ def next_tag(content: Array, at: int) -> tuple[int, Tag]:
 
 @step
 def end_of_raw_text(content: Array, tag: Tag) -> int:
-    """Where the end tag of a script or the like begins."""
+    """Returns where the end tag of a script, a style or the like begins."""
     size = _after(content, tag.start, _ENDS_NAME, False) - tag.start
     at = next_byte(content, tag.end, _OPEN)
     while at + 2 + size < len(content):

@@ -1,6 +1,6 @@
-"""What can be told of a link's URL without a parser. All else is left to the WHATWG's.
+"""Classifies and resolves the plainest URLs. All others are left to the WHATWG parser.
 
-An "&" settles nothing, since it may begin an entity that has yet to be decoded.
+So is a URL whose kind an "&" could change, since that may begin an entity not yet decoded.
 """
 
 import string
@@ -47,7 +47,7 @@ def _host_start(content: Array, start: int, end: int) -> int:
 
 @step
 def _plain_host_end(content: Array, at: int, end: int) -> int:
-    """-1 unless the host is spelled as a parser would spell it, and can be no IP address."""
+    """Returns the host's end, or -1 if a parser might respell it or take it for an IP address."""
     label = at
     while at < end and _IN_HOST[content[at]]:
         if at == label and _begins(content, at, end, _PUNYCODE, 4):
@@ -81,7 +81,7 @@ def _kind_without_host(content: Array, start: int, end: int) -> int:
 
 @kernel
 def classify(content: Array, offsets: Array, kinds: Array, hosts: Array) -> None:
-    """Each URL's kind against a web base. The rows of `hosts` span an ABSOLUTE one's host."""
+    """Writes each URL's kind, given a web base, and the span of each ABSOLUTE one's host."""
     for link in range(len(kinds)):
         start, end = offsets[link], offsets[link + 1]
         hosts[0, link] = _host_start(content, start, end)
@@ -121,7 +121,7 @@ _SCHEME = np.frombuffer(b"https", np.uint8)
 def spell(
     content: Array, spans: Array, is_secure: Array, out: Array, bounds: Array, is_left: Array
 ) -> None:
-    """Write URLs in full, but for those that are left, or become so.
+    """Writes plain URLs in full, and marks the others in `is_left` for the parser.
 
     The rows of `spans` are their starts, their ends and the ends of their hosts.
     """

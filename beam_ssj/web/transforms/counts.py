@@ -129,7 +129,7 @@ class CountLinks(Transform):
 
 
 def _keyed_by_capture(row: Any) -> tuple[tuple[str, str, int], int]:
-    """A whole capture has its number in the key, so that two of them are not added up."""
+    """Keys a link by its capture. A whole capture has its count in the key, to keep two apart."""
     if field_of(row, "external_links") is ...:
         return (text_of(row, "source_url"), str(field_of(row, "date")), 0), 1
     return (text_of(row, "url"), "", number_of(row, "external_links")), 0
@@ -196,7 +196,7 @@ def _hosts(written: pa.ChunkedArray) -> pa.Array:
 
 
 def _host(written: str) -> str:
-    """As in a `Link`: the Public Suffix List would not know "Example.CO.UK"."""
+    """Spells a host as a `Link` does, since the Public Suffix List would not know "A.CO.UK"."""
     try:
         return can_ada.parse(written if "://" in written else f"http://{written}").hostname
     except ValueError:

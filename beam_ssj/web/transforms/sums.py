@@ -1,4 +1,4 @@
-"""Adding up a column of any rows by their other columns."""
+"""Adds up a column of any rows, grouped by their other columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -26,7 +26,7 @@ _Merge = Callable[[list[Rows]], Rows]
 
 
 def field_of(row: Any, *names: str) -> Any:
-    """The first of these fields that a dict, Row, named tuple or dataclass has, or `...`."""
+    """Returns the first of these fields that a dict, Row, tuple or dataclass has, or `...`."""
     for name in names:
         value = row.get(name, ...) if isinstance(row, Mapping) else getattr(row, name, ...)
         if value is not ... and not callable(value):  # every tuple has a method `count`
@@ -42,7 +42,7 @@ def text_of(row: Any, *names: str) -> str:
 
 
 def number_of(row: Any, name: str) -> int:
-    """A row without the field counts once."""
+    """Returns a row's count. A row without the field counts once."""
     value = field_of(row, name)
     if value is not ... and not (isinstance(value, Integral) and 0 <= int(value) < 1 << 63):
         raise InputError(f"{name} must be a whole number from 0, not {value!r:.80}")
@@ -75,7 +75,10 @@ def sums(
     finish: Callable[[pa.Table], pa.Table] = lambda totals: totals,
     function: np.ufunc = np.add,
 ) -> beam.PCollection:
-    """From packed batches to rows. `finish` sees all totals of a value of `together` at once."""
+    """Adds up packed batches, and gives rows of `row_type`.
+
+    `finish` is called on tables that hold all totals of each of their values of `together`.
+    """
     merge = partial(_merge, function)
     # Weighed before any adding up, whose result depends on how the rows are batched.
     partitions = partitions_for("Counts", batches)
@@ -107,6 +110,6 @@ def _total(
 
 
 def _largest_first(totals: Rows) -> Iterator[Rows]:
-    """Only for speed: the one sort of a whole output takes a tenth as long on sorted stretches."""
+    """Sorts a batch, since the final sort of an output takes a tenth as long on sorted runs."""
     *keys, number = totals.table.column_names
     yield Rows(totals.table.take(RowOrder((f"-{number}", *keys)).indices(totals.table)))

@@ -1,7 +1,7 @@
-"""bz2 blocks that have been unpacked once, kept in a form that is small and quick to open.
+"""Keeps unpacked bz2 blocks as Zstandard, so that the scan and the reader unpack them only once.
 
-Unpacking bz2 is most of the work of reading it. Zstandard finds the repeats between revisions,
-so a long history takes about as much room here as its diffs do.
+Unpacking bz2 is most of the work of reading it. Zstandard finds the repeats between revisions, so a
+long history takes about as much room here as its diffs do.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from beam_ssj.native.threads import thread_count
 from beam_ssj.revisions.bz2_blocks import Block, blocks
 
 
-class Repacked(NamedTuple):
+class Recompressed(NamedTuple):
     """The blocks that begin between two bytes of a file."""
 
     sizes: list[tuple[int, int | None]]  # of each block: its position, and its length if sound

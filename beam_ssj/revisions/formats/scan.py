@@ -1,6 +1,7 @@
-"""A first, quick reading of each range, which looks only at tags and ids.
+"""Scans each range of a dump before it is parsed, looking only at tags and ids.
 
-It tells each range the page that it starts in, and which of its pages lie in several pieces.
+The scans tell each range the page that it starts in, and which of its pages are fragmented.
+A page tag is a <page>, a </page>, or damage, which also ends a page.
 """
 
 import re
@@ -15,65 +16,69 @@ from beam_ssj.revisions.formats.dump_ranges import (
     DumpRange,
     read_export,
     sections_of,
-    unpacked_once,
-    without_bulk,
+    with_recompressed_blocks,
+    without_large_blocks,
 )
 from beam_ssj.revisions.mediawiki import Export, Malformed
 from beam_ssj.revisions.sections import DAMAGE, Section
 from beam_ssj.revisions.sites import key_of
 
-_LANDMARKS_NEEDED = 3  # enough to tell the open page and the last whole one
+_PAGE_TAGS_NEEDED = 3  # enough to tell the open page and the last whole one
 _PAGE_ID = re.compile(rb"<page>\s*<title>[^<]+</title>\s*(?:<ns>[^<]*</ns>\s*)?<id>([1-9]\d*)</id>")
 _REVISION_ID = re.compile(rb"<id>\s*0*(\d+)")
 
 RangeName = tuple[str, int]  # the file's path, and the range's start
 
 
-class Sighting(NamedTuple):
-    """What a range holds. Its pages are listed under the start of their export, if that is here."""
+class RangeScan(NamedTuple):
+    """What the scan of one range found.
+
+    `pages` groups the keys of its pages by export, since dumps may be joined end to end. The first
+    group has no <mediawiki> section, because its export began before the range.
+    """
 
     range: RangeName
     export: Export | None
-    landmarks: tuple[Section, ...]  # the last ones
+    page_tags: tuple[Section, ...]  # the last ones
     pages: list[tuple[Section | None, Array]]  # ids as keys; twice where a revision repeats
-    leading: list[bytes]  # the ids of the revisions before the first landmark
+    leading: list[bytes]  # the ids of the revisions before the first page_tag
     trailing: list[bytes]  # and of those after the last
 
 
 class Context(NamedTuple):
-    """What a reader of the range would have met last, had it begun at the start of the file."""
+    """The sections that a reader would have met last, had it begun at the start of the file."""
 
     range: RangeName
     before: tuple[Section, ...]
 
 
-class Claim(NamedTuple):
-    """The keys of pages that a range holds some of."""
+class PageKeys(NamedTuple):
+    """The keys of the pages that begin in a range, and of the one that continues into it."""
 
     range: RangeName
     begun: Array
     continued: Array
 
 
-class Scattered(NamedTuple):
+class Fragmented(NamedTuple):
     """The keys of a range's pages that were begun more than once."""
 
     range: RangeName
     keys: list[int]
 
 
-def survey(part: DumpRange, allows_stubs: bool = True) -> tuple[DumpRange, Sighting]:
-    """The range, with any bz2 that is worth keeping unpacked, and what it holds."""
+def scan(part: DumpRange, allows_stubs: bool = True) -> tuple[DumpRange, RangeScan]:
+    """Returns the range, with any bz2 blocks that are worth keeping, and what it holds."""
     with suppress(Malformed):  # reading the range will say why
         export = part.export or read_export(part.file)
         if allows_stubs or not export.is_stub_dump:
-            part = unpacked_once(part._replace(export=export))
-            return without_bulk(part), _sighting(part, export)
-    return part, Sighting(part.name, None, (), [], [], [])
+            part = with_recompressed_blocks(part._replace(export=export))
+            return without_large_blocks(part), _scanned(part, export)
+    return part, RangeScan(part.name, None, (), [], [], [])
 
 
-def _sighting(part: DumpRange, export: Export) -> Sighting:
-    landmarks: tuple[Section, ...] = ()
+def _scanned(part: DumpRange, export: Export) -> RangeScan:
+    page_tags: tuple[Section, ...] = ()
     keys: list[int] = []
     pages: list[tuple[Section | None, list[int]]] = [(None, keys)]
     leading: list[bytes] = []
@@ -89,13 +94,13 @@ def _sighting(part: DumpRange, export: Export) -> Sighting:
         elif section.name in ("page", "/page", DAMAGE):
             if key is not None and _repeats(revisions):
                 keys.append(key)
-            landmarks, revisions = (*landmarks, section)[-_LANDMARKS_NEEDED:], []
+            page_tags, revisions = (*page_tags, section)[-_PAGE_TAGS_NEEDED:], []
             if (key := _page_key(section, export)) is not None:
                 keys.append(key)
     if key is not None and _repeats(revisions):
         keys.append(key)
     listed = [(start, np.array(each, np.int64)) for start, each in pages]
-    return Sighting(part.name, export, landmarks, listed, leading, revisions if landmarks else [])
+    return RangeScan(part.name, export, page_tags, listed, leading, revisions if page_tags else [])
 
 
 def _repeats(ids: list[bytes]) -> bool:
@@ -113,14 +118,14 @@ def _page_key(section: Section, export: Export) -> int | None:
         return None
 
 
-def follow_file(sightings: Iterable[Sighting]) -> Iterator[tuple[Context, Claim]]:
+def follow_file(scans: Iterable[RangeScan]) -> Iterator[tuple[Context, PageKeys]]:
     """Goes through the ranges of each file in order, carrying on what is open between them."""
-    for seen in sorted(sightings, key=lambda each: each.range):
+    for seen in sorted(scans, key=lambda each: each.range):
         if seen.range[1] == 0:
             start: tuple[Section, ...] = ()
-            landmarks: tuple[Section, ...] = ()
+            page_tags: tuple[Section, ...] = ()
             export, open_page, revisions = seen.export, np.empty(0, np.int64), set[bytes]()
-        context, known = Context(seen.range, start + landmarks), len(revisions)
+        context, known = Context(seen.range, start + page_tags), len(revisions)
         revisions.update(seen.leading)
         begun = [open_page if len(revisions) < known + len(seen.leading) else open_page[:0]]
         for section, keys in seen.pages if export else ():
@@ -128,14 +133,14 @@ def follow_file(sightings: Iterable[Sighting]) -> Iterator[tuple[Context, Claim]
             if section:
                 start = (section,)
                 with suppress(Malformed):
-                    export = export.followed_by(section.content or b"")
+                    export = export.with_site(section.content or b"")
             begun.append(keys ^ export.site.key)
-        claim = Claim(seen.range, np.concatenate(begun), open_page)
-        yield context, claim
-        if seen.landmarks:
-            landmarks = (*landmarks, *seen.landmarks)[-_LANDMARKS_NEEDED:]
+        listed = PageKeys(seen.range, np.concatenate(begun), open_page)
+        yield context, listed
+        if seen.page_tags:
+            page_tags = (*page_tags, *seen.page_tags)[-_PAGE_TAGS_NEEDED:]
             revisions = set(seen.trailing)
-            open_page = claim.begun[-1:] if landmarks[-1].name == "page" else open_page[:0]
+            open_page = listed.begun[-1:] if page_tags[-1].name == "page" else open_page[:0]
 
 
 def repeated_keys(begun: Iterable[Array]) -> Array:
@@ -143,21 +148,21 @@ def repeated_keys(begun: Iterable[Array]) -> Array:
     return np.unique(keys[1:][keys[1:] == keys[:-1]])
 
 
-def scattered_pages(claims: Iterable[Claim]) -> Iterator[Scattered]:
-    """Given all claims to some keys."""
-    claims = list(claims)
-    repeated = repeated_keys(claim.begun for claim in claims)
-    for claim in claims if len(repeated) else ():
-        held = np.union1d(claim.begun, claim.continued)
+def fragmented_pages(page_keys: Iterable[PageKeys]) -> Iterator[Fragmented]:
+    """Finds the fragmented pages among some keys, given every range's list of those keys."""
+    page_keys = list(page_keys)
+    repeated = repeated_keys(listed.begun for listed in page_keys)
+    for listed in page_keys if len(repeated) else ():
+        held = np.union1d(listed.begun, listed.continued)
         if keys := held[are_among(held, repeated)].tolist():
-            yield Scattered(claim.range, keys)
+            yield Fragmented(listed.range, keys)
 
 
-def placed(
-    parts: list[DumpRange], contexts: list[Context], scattered: list[Scattered]
+def with_context(
+    parts: list[DumpRange], contexts: list[Context], fragmented: list[Fragmented]
 ) -> Iterator[DumpRange]:
-    """The ranges with what the surveys of the others have told them."""
+    """Adds to each range what the scans of the other ranges have found out about it."""
     before = dict(contexts)
     for part in parts:
-        keys = (key for each in scattered if each.range == part.name for key in each.keys)
-        yield part._replace(before=before[part.name], scattered=frozenset(keys))
+        keys = (key for each in fragmented if each.range == part.name for key in each.keys)
+        yield part._replace(before=before[part.name], fragmented=frozenset(keys))
