@@ -1,5 +1,5 @@
 # The public names. `__init__.py` reads this list.
-from .decontaminate.transforms import Decontaminate as Decontaminate
+from .decontaminate.transforms.decontaminate import Decontaminate as Decontaminate
 from .dedup.transforms.cluster import Cluster as Cluster
 from .dedup.transforms.deduplicate import Deduplicate as Deduplicate
 from .errors import InputError as InputError

@@ -28,6 +28,7 @@ class StoredDocument(Document):
     file: str | None = None
     place: int | None = None
     fields: Mapping[str, str | None] = {}
+    text_sizes: Sequence[int] = ()  # in bytes, of the fields in the text, if there are several
 
     def __repr__(self) -> str:
         return repr(Document(*self))

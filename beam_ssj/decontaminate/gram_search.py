@@ -1,7 +1,7 @@
-"""Finding given runs of words in texts, without hashing every run of the texts.
+"""Finds given runs of words in texts, without hashing every run of the texts.
 
 A run of n words holds a shorter one, an anchor, that starts at a multiple of about n / 2. Only
-those are hashed and sifted, and only the runs around one that passes are looked up.
+those are hashed and tried on a Bloom filter. Then the runs around one that passes are looked up.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from beam_ssj.text.tokens import Tokens
 
 kernels = LazyModule("beam_ssj.decontaminate.kernels")
 
-_HASHES_A_WORD = 6  # of a sieve, at most
+_HASHES_A_WORD = 6  # of a Bloom filter, at most
 
 
 def anchor_length(length: int) -> int:
@@ -23,23 +23,23 @@ def anchor_length(length: int) -> int:
 
 
 def span_hashes(words: Tokens, places: Array, length: int) -> Array:
-    """Of the `length` words from each place on. They may run into the next text."""
+    """Hashes the `length` words from each place on. They may run into the next text."""
     hashes = room_for(len(places), np.uint64)
     kernels.hash_spans(words.content, words.starts, words.ends[length - 1 :], places, hashes)
     return hashes
 
 
-def sieve_of(parts: Sequence[Array]) -> Array:
-    """Three bits for each hash in one word, which turn most other hashes away."""
+def bloom_filter_of(parts: Sequence[Array]) -> Array:
+    """Sets three bits for each hash, all in one word, so that a test costs one memory access."""
     count = sum(map(len, parts)) // _HASHES_A_WORD
-    sieve = np.zeros(1 << max(14, count.bit_length()), np.uint64)
+    bloom = np.zeros(1 << max(14, count.bit_length()), np.uint64)
     for hashes in parts:
-        kernels.fill_sieve(sieve, hashes)
-    return sieve
+        kernels.fill_bloom_filter(bloom, hashes)
+    return bloom
 
 
 def found_at(grams: Numbering, words: Tokens, places: Array, length: int) -> tuple[Array, Array]:
-    """Those of the ascending places at which a gram of this length starts, and its number."""
+    """Gives those of the ascending places where a gram of this length starts, and its number."""
     places = places[: np.searchsorted(places, len(words.starts) - length, "right")]
     numbers = grams.find(span_hashes(words, places, length))
     places, numbers = places[numbers >= 0], numbers[numbers >= 0]
@@ -48,9 +48,9 @@ def found_at(grams: Numbering, words: Tokens, places: Array, length: int) -> tup
 
 
 def candidates(anchors: Array, words: Tokens, length: int) -> Array:
-    """Ascending places where a run may start, given a sieve of all anchors in the wanted runs."""
+    """Gives the places where a run may start, from a Bloom filter of the wanted runs' anchors."""
     reach = anchor_length(length)
     stride = length - reach + 1
     places = np.arange(stride - 1, len(words.starts) - reach + 1, stride)
-    passed = places[: kernels.sift(anchors, span_hashes(words, places, reach), places)]
+    passed = places[: kernels.pass_bloom_filter(anchors, span_hashes(words, places, reach), places)]
     return np.asarray((stride * passed[:, None] + np.arange(stride)).ravel())

@@ -1,4 +1,4 @@
-"""The arrays that the kernels of `decontaminate` work on."""
+"""The arrays that the kernels of `decontaminate` work on. Each variant is an item to them."""
 
 from typing import NamedTuple
 
@@ -6,6 +6,8 @@ from beam_ssj.native.arrays import Array
 
 
 class Postings(NamedTuple):
+    """The inverted index from grams to items."""
+
     starts: Array  # by gram, into `items`
     items: Array
     required: Array  # by item: how many of its grams make a hit
@@ -14,7 +16,7 @@ class Postings(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    """For one text at a time. It starts and ends as zeros."""
+    """Room for the counts of one text at a time. It starts and ends as zeros."""
 
     held: Array  # a bit a gram
     counts: Array  # by item

@@ -14,8 +14,8 @@ _AHEAD = 24
 
 
 @step
-def _sieve_word(sieve: Array, gram: Any) -> Any:
-    return gram >> uint64(18) & uint64(len(sieve) - 1)
+def _bloom_word(bloom: Array, gram: Any) -> Any:
+    return gram >> uint64(18) & uint64(len(bloom) - 1)
 
 
 @step
@@ -24,7 +24,7 @@ def _bit(number: Any) -> Any:
 
 
 @step
-def _sieve_bits(gram: Any) -> Any:
+def _bloom_bits(gram: Any) -> Any:
     return _bit(gram) | _bit(gram >> uint64(6)) | _bit(gram >> uint64(12))
 
 
@@ -36,21 +36,21 @@ def hash_spans(content: Array, starts: Array, ends: Array, places: Array, hashes
 
 
 @kernel
-def fill_sieve(sieve: Array, hashes: Array) -> None:
+def fill_bloom_filter(bloom: Array, hashes: Array) -> None:
     for place in range(len(hashes)):
-        prefetch(sieve, int64(_sieve_word(sieve, hashes[min(place + _AHEAD, len(hashes) - 1)])))
-        sieve[_sieve_word(sieve, hashes[place])] |= _sieve_bits(hashes[place])
+        prefetch(bloom, int64(_bloom_word(bloom, hashes[min(place + _AHEAD, len(hashes) - 1)])))
+        bloom[_bloom_word(bloom, hashes[place])] |= _bloom_bits(hashes[place])
 
 
 @kernel
-def sift(sieve: Array, hashes: Array, places: Array) -> int:
-    """The places of the hashes that the sieve may have. Returns how many."""
+def pass_bloom_filter(bloom: Array, hashes: Array, places: Array) -> int:
+    """Note the places of the hashes that the Bloom filter may have. Returns how many."""
     passed = 0
     for place in range(len(hashes)):
-        prefetch(sieve, int64(_sieve_word(sieve, hashes[min(place + _AHEAD, len(hashes) - 1)])))
-        bits = _sieve_bits(hashes[place])
+        prefetch(bloom, int64(_bloom_word(bloom, hashes[min(place + _AHEAD, len(hashes) - 1)])))
+        bits = _bloom_bits(hashes[place])
         places[uint64(passed)] = place
-        passed += sieve[_sieve_word(sieve, hashes[place])] & bits == bits
+        passed += bloom[_bloom_word(bloom, hashes[place])] & bits == bits
     return passed
 
 
@@ -89,7 +89,7 @@ def _tally(numbers: Array, start: int, stop: int, postings: Postings, scratch: S
 def count_hits(
     numbers: Array, offsets: Array, first: int, postings: Postings, scratch: Scratch, out: Array
 ) -> tuple[int, int]:
-    """Rows of (text, item, grams held) for the texts from `first`, while `out` surely has room.
+    """Write (text, item, grams held) for the texts from `first`, while `out` surely has room.
 
     Text i holds the grams `numbers[offsets[i]:offsets[i + 1]]`. Returns the next text and the rows.
     """

@@ -86,6 +86,13 @@ def _whitespace_classes(characters: list[str]) -> Array:
     return np.where(_among(characters, VARIATION_SELECTORS), SELECTOR, classes)
 
 
+def word_shares(tokens: pa.Array) -> Array:
+    """Gives the share of a word that each token is, on average in its script."""
+    shares = {rf"^{_WITHOUT_SPACES}\pM*$": 1 / 3, f"^{_HAN_OR_KANA}$": 1 / 2}
+    matches = [flags(pc.match_substring_regex(tokens, pattern)) for pattern in shares]
+    return np.select(matches, list(shares.values()), 1)
+
+
 _CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {
     "words": _word_classes,
     "symbols": _symbol_classes,

@@ -11,7 +11,12 @@ from beam_ssj.native.arrays import Array, flags, offsets_of, room_for, string_bu
 from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.text.alphabet import alphabet_for, points_beyond_ascii, without_punctuation
+from beam_ssj.text.alphabet import (
+    alphabet_for,
+    points_beyond_ascii,
+    without_punctuation,
+    word_shares,
+)
 from beam_ssj.text.character_classes import Alphabet, Words
 from beam_ssj.text.normal_form import normal_form
 from beam_ssj.text.spans import WordSpans
@@ -67,6 +72,33 @@ class Tokenizer:
 
     def tokenize(self, ids: pa.Array, texts: pa.Array) -> Iterator[Tokens]:
         """The tokens of the plain texts, then of those that hold ready tokens."""
+        for alphabet, units, chosen in self._units(ids, texts):
+            if self._by_character and alphabet != "ready":
+                units = _characters(units)
+            if alphabet == "symbols":
+                units = self._whole_if_empty(units, chosen)
+            yield replace(units, width=self._ngram)
+
+    def count_words(self, texts: pa.Array) -> Array:
+        """Counts each text's words. In a script without spaces, several tokens make one."""
+        counts = np.zeros(len(texts))
+        for _, units, _ in self._units(pa.array(np.arange(len(texts))), texts):
+            rows = np.repeat(np.asarray(units.ids), np.diff(units.offsets))
+            shares, beyond_ascii = np.ones(len(rows)), units.content[units.starts] > 0x7F
+            shares[beyond_ascii] = word_shares(units.strings(np.flatnonzero(beyond_ascii)))
+            counts += np.bincount(rows, shares, len(texts))
+        return counts.round(3)  # three thirds are one
+
+    def words(self, texts: pa.Array) -> Tokens:
+        """All the words of plain texts, stopwords among them."""
+        return self._split(texts, texts, self._alphabet)
+
+    def spans(self, texts: pa.Array) -> WordSpans:
+        """Where the words of `words` lie in the texts as they were written."""
+        return WordSpans(texts, self._alphabet, self._rule)
+
+    def _units(self, ids: pa.Array, texts: pa.Array) -> Iterator[tuple[str, Tokens, pa.Array]]:
+        """Gives each alphabet in use, with its words that are no stopwords, and their texts."""
         texts = viewed(texts, self._view, self._keeps_lists)
         ready = flags(pc.starts_with(texts, READY_TOKEN))
         for alphabet, chosen in (self._alphabet, ~ready), ("ready", ready):
@@ -76,19 +108,7 @@ class Tokenizer:
             units = self._split(*columns, alphabet)
             if len(self._stopwords):
                 units = _keep(units, ~np.isin(units.hashes(), self._stopwords))
-            if self._by_character and alphabet != "ready":
-                units = _characters(units)
-            if alphabet == "symbols":
-                units = self._whole_if_empty(units, columns[1])
-            yield replace(units, width=self._ngram)
-
-    def words(self, texts: pa.Array) -> Tokens:
-        """All the words of plain texts, stopwords among them."""
-        return self._split(texts, texts, self._alphabet)
-
-    def spans(self, texts: pa.Array) -> WordSpans:
-        """Where the words of `words` lie in the texts as they were written."""
-        return WordSpans(texts, self._alphabet, self._rule)
+            yield alphabet, units, columns[1]
 
     def _split(self, ids: pa.Array, texts: pa.Array, alphabet: str) -> Tokens:
         if self._rule and alphabet != "ready":

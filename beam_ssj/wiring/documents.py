@@ -12,6 +12,8 @@ from beam_ssj.rows import Document, StoredDocument
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.fields import FIELD_PREFIX
 
+TEXT_SIZES = "text sizes"  # the column of `StoredDocument.text_sizes`
+
 
 class Origin(Protocol):
     """What one reading task read, and can read again. Its name is the same in every attempt."""
@@ -75,11 +77,15 @@ class DocumentBatch(Rows):
                 batch.files(),
                 *batch.table.select(["id", "text", "place", *further]).columns,
             ]
-            for file, identifier, text, place, *values in zip(
+            has_sizes = TEXT_SIZES in batch.table.column_names
+            columns.insert(0, batch.table[TEXT_SIZES] if has_sizes else pa.nulls(len(batch)))
+            for sizes, file, identifier, text, place, *values in zip(
                 *(each.to_pylist() for each in columns), strict=True
             ):
                 document = StoredDocument(identifier, text)
                 document.file, document.place = file, place
+                if sizes:
+                    document.text_sizes = sizes
                 if names:
                     document.fields = dict(zip(names, values, strict=True))
                 yield document

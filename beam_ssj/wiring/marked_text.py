@@ -47,6 +47,17 @@ def joined_texts(texts: Sequence[str]) -> str:
     return ready_text(texts) if is_list else " ".join(texts)
 
 
+def split_texts(text: str, sizes: Sequence[int]) -> list[str]:
+    """Undoes `joined_texts`, given each field's size in bytes. An edited text stays one field."""
+    fields, content = [], text.encode()
+    gap = len(READY_TOKEN.encode()) if text.startswith(READY_TOKEN) else 1
+    start = 0 if gap == 1 else gap
+    for size in sizes:
+        fields.append(content[start : start + size].decode(errors="ignore"))
+        start += size + gap
+    return fields if fields and joined_texts(fields) == text else [text]
+
+
 def viewed(texts: pa.Array, view: View, keeps_lists: bool = False) -> pa.Array:
     """Resolves the marks. Only the lists that stay ready tokens keep theirs."""
     content, offsets = string_buffers(texts)

@@ -9,7 +9,11 @@ import apache_beam as beam
 from beam_ssj.cli import options, second_input
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
-from beam_ssj.decontaminate.transforms import DEFAULT_MIN_WORDS, DEFAULT_NGRAM, Decontaminate
+from beam_ssj.decontaminate.transforms.decontaminate import (
+    DEFAULT_MIN_WORDS,
+    DEFAULT_NGRAM,
+    Decontaminate,
+)
 from beam_ssj.dedup.jobs import record_options
 from beam_ssj.errors import InputError
 from beam_ssj.io.read.read_documents import ReadDocuments
@@ -46,11 +50,17 @@ def add_options(parser: Parser) -> None:
         metavar="N",
         help="a shorter item is not searched for (default: %(default)s)",
     )
+    add(
+        "--count_boilerplate",
+        action="store_true",
+        help="let an instruction that many items share count towards each of them",
+    )
     add("--removed", metavar="FILE", help="list every hit: id, item_id, source and coverage")
     add("--short_items", metavar="FILE", help="list the items that are not searched for")
     add = options.add_fields(parser)
     options.add_tokenizer(add)
     add("--stopwords", metavar="FILE", help="words to drop")
+    options.add_report(parser)
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
@@ -61,10 +71,11 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         given[f"Tests{number}"] = pipeline | f"ReadTests{number}" >> tests
     names = "threshold", "ngram", "any", "min_words", "tokenizer", "stopwords", "fold_accents"
     result = given | Decontaminate(
-        **{name: getattr(arguments, name) for name in (*names, "encoding")},
+        **{name: getattr(arguments, name) for name in (*names, "encoding", "count_boilerplate")},
         with_removed=bool(arguments.removed),
         with_annotations=arguments.annotate,
         with_shares=True,
+        with_findings=bool(arguments.report),
     )
     first_short = result["short_items"] | beam.combiners.Top.Smallest(_MOST_NAMED)
     records = annotate(
@@ -76,11 +87,12 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     return [
         write.output(records),
         *(Output(result[name], getattr(arguments, name)) for name in lists),
+        *options.report_output(result, given["corpus"], arguments),
     ]
 
 
 def _test_readers(arguments: Arguments) -> list[ReadDocuments]:
-    """One for all the files that are read alike. Each test set numbers its items from the start."""
+    """Makes one reader for the files that are read alike. Ids may repeat between them."""
     count, paths_by_settings = len(arguments.against), dict[Any, list[str]]()
     given = second_input.given(arguments, "against")
     for name, values in given.items():

@@ -70,6 +70,7 @@ class Chunk(NamedTuple):
     ids_can_repeat: bool
     extra: dict[str, pa.Array]  # the extra fields as text, by name
     digests: Array  # a checksum of what each document was made from
+    parts: list[pa.Array]  # the fields that the texts were joined from
 
 
 class Format:
@@ -149,7 +150,7 @@ class Format:
         records, ids, columns = fields
         digests, count = self.digests(fields), len(columns) - len(self.options.extra_fields)
         extra = dict(zip(self.options.extra_fields, columns[count:], strict=True))
-        texts = joined_fields(columns[:count])
+        texts, parts = joined_fields(columns[:count]), columns[:count]
         is_numbered = ids is None or self.options.number_rows
         if ids is None or is_numbered:
             ids = pa.array(records.rows).cast(pa.large_string())
@@ -159,9 +160,10 @@ class Format:
         elif len(missing := np.flatnonzero(flags(pc.equal(ids.fill_null(""), "")))):
             kept = records.reject(missing, "the id is empty")
             ids, texts, digests = ids.filter(kept), texts.filter(kept), digests[kept]
+            parts = [column.filter(kept) for column in parts]
             extra = {name: column.filter(kept) for name, column in extra.items()}
         can_repeat = self.ids_can_repeat and not is_numbered
-        return Chunk(ids, texts, records, can_repeat, extra, digests)
+        return Chunk(ids, texts, records, can_repeat, extra, digests, parts)
 
 
 class TextFormat(Format):

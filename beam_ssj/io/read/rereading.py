@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Chunk, Format, ReadOptions
@@ -17,6 +18,7 @@ from beam_ssj.io.formats.records import OFFSET, POSITION_BITS, Records, SkippedR
 from beam_ssj.io.formats.small_files import small_files
 from beam_ssj.io.storage.files import File, compression_of
 from beam_ssj.native.arrays import Array, are_among
+from beam_ssj.wiring.documents import TEXT_SIZES
 from beam_ssj.wiring.fields import FIELD_PREFIX
 from beam_ssj.wiring.remarks import Remark
 
@@ -38,7 +40,7 @@ def places_of(split: Split, positions: Array) -> Array:
 class Documents(NamedTuple):
     """Some megabytes of a task's documents, in input order, and what was left out among them."""
 
-    table: pa.Table  # id, text, place, digest, and a column for each extra field
+    table: pa.Table  # id, text, place, digest, a column for each extra field, any TEXT_SIZES
     bad: list[SkippedRecord]
     counts: Counter[str]  # what the files hold besides documents, by the counter's name
     ids_can_repeat: bool
@@ -78,11 +80,13 @@ class Origin(NamedTuple):
 
     def _documents(self, reader: Format, split: Split, chunk: Chunk | SkippedRecord) -> Documents:
         extra = {FIELD_PREFIX + name: pa.large_string() for name in self.options.extra_fields}
-        schema = pa.schema(_COLUMNS | extra)
+        sizes = {TEXT_SIZES: pa.list_(pa.int64())} if len(self.options.text_fields) > 1 else {}
+        schema = pa.schema(_COLUMNS | extra | sizes)
         if isinstance(chunk, SkippedRecord):
             return Documents(schema.empty_table(), [chunk], Counter(), False, {}, [])
         places = places_of(split, chunk.records.positions)
         columns = [chunk.ids, chunk.texts, places, chunk.digests, *chunk.extra.values()]
+        columns += [_sizes_of(chunk.parts)] if sizes else []
         counts = +Counter({reader.blank_counter: chunk.records.blanks})
         table = pa.Table.from_arrays(columns, schema=schema)
         bad = sorted(chunk.records.bad)
@@ -168,6 +172,12 @@ class Origin(NamedTuple):
                     break
             else:
                 raise changed(places[done])
+
+
+def _sizes_of(parts: list[pa.Array]) -> pa.Array:
+    """Lists the bytes of each field of each document. A search for test items needs them apart."""
+    sizes = np.column_stack([pc.binary_length(part).fill_null(0) for part in parts])
+    return pa.FixedSizeListArray.from_arrays(sizes.ravel(), len(parts)).cast(pa.list_(pa.int64()))
 
 
 def by_line(record: SkippedRecord, file: File) -> SkippedRecord:
