@@ -47,7 +47,8 @@ class LeakFindings:
         return [sorted({hit["id"] for hit in self.commonest + self.weakest})]
 
     def html(self, texts: Sequence[Mapping[str, str]]) -> str:
-        items, leaked = (sum(share[at] for share in self.shares) for at in (1, 2))
+        items = sum(share.items for share in self.shares)
+        leaked = sum(share.leaked for share in self.shares)
         header = "Test set", "Items", "Leaked", "Too short", "Share"
         rows = [(*share, f"{share.leaked / share.items:.1%}") for share in self.shares]
         hits = [

@@ -198,7 +198,7 @@ def split_words(content: Array, offsets: Array, alphabet: Alphabet, out: Words) 
 
 @step
 def _locate_ascii(
-    content: Array, at: int, run: int, alphabet: Alphabet, edges: Array, count: int, in_word: Any
+    content: Array, at: int, run: int, alphabet: Alphabet, edges: Array, count: Any, in_word: Any
 ) -> tuple[int, Any]:
     """Note the edges in a run of up to STRIDE bytes of ASCII."""
     letters = bytes_among(content, at, alphabet.ascii_letters)
