@@ -1,12 +1,16 @@
 """Reading documents by the pipeline's own steps, but without a runner."""
 
+import io
 from collections import defaultdict
+
+import pyarrow as pa
 
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.records import POSITION_BITS
 from beam_ssj.io.read import splitting
 from beam_ssj.io.read.rereading import Origin
 from beam_ssj.io.storage.files import Location
+from beam_ssj.io.write.write_back import Changes, Selection, WriteBack
 
 
 def origins(path, split_size=1 << 20, **options):
@@ -31,3 +35,16 @@ def rows_of(origins):
 def read(folder, name, content, split_size=1 << 20, **options):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return rows_of(origins(name, split_size, **options))
+
+
+def written_back(path, **options):
+    """The bytes of one output that keeps every record."""
+    tasks, out, rows = origins(path, **options), io.BytesIO(), []
+    files = [split.file for origin in tasks for split in origin.splits]
+    write_back = WriteBack(files, ReadOptions(**options), Changes())
+    for origin in tasks:
+        tables = [each.table.select(["place", "digest"]) for each in origin.read()]
+        if sum(map(len, tables)):
+            rows.append(Selection(origin, pa.concat_tables(tables)).as_row())
+    write_back.format.write(out, None, rows)
+    return out.getvalue()

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import int64, uint32, uint64
+from numpy import uint32, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
@@ -37,60 +37,6 @@ def add_to_digests(content: Array, offsets: Array, digests: Array) -> None:
             tail = tail << uint64(8) | uint64(content[uint64(place)])
         a = _mixed(_mixed(_mixed(_mixed(a, tail), b), c), d)
         digests[index] = uint32(a * _ODD >> uint64(32))
-
-
-@step
-def _little_endian(content: Array, at: int, width: int) -> Any:
-    number = int64(0)
-    for byte in range(width):
-        number |= int64(content[uint64(at + byte)]) << 8 * byte
-    return number
-
-
-@kernel
-def follow_lengths(content: Array, bounds: Array) -> bool:
-    """The end of each text that follows its length in four bytes. False if one runs over."""
-    for index in range(1, len(bounds)):
-        at = bounds[index - 1]
-        if at + 4 > len(content):
-            return False
-        bounds[index] = at + 4 + _little_endian(content, at, 4)
-    return bool(bounds[-1] <= len(content))
-
-
-@step
-def _snappy_element(packed: Array, at: int) -> Any:
-    """Its end, the bytes that it gives, and how far back it copies them from (-1: from nowhere)."""
-    tag: Any = int64(packed[uint64(at)])
-    kind, length = tag & 3, (tag >> 2) + 1
-    width = 1 << kind - 1 if kind else max(0, length - 60)
-    end = at + 1 + width
-    if end > len(packed):
-        return end, 0, 0
-    number = _little_endian(packed, at + 1, width)
-    if kind == 0:
-        length = number + 1 if width else length
-        return end + length, length, -1
-    if kind == 1:
-        return end, (tag >> 2 & 7) + 4, tag >> 5 << 8 | number
-    return end, length, number
-
-
-@kernel
-def find_snappy_blocks(packed: Array, size: int, block_bytes: int, bounds: Array) -> bool:
-    """The end of each block, after the start of the first. False if one depends on another."""
-    at = bounds[0]
-    for block in range(len(bounds) - 1):
-        made, due = 0, min(block_bytes, size - block * block_bytes)
-        while made < due and at < len(packed):
-            at, length, distance = _snappy_element(packed, at)
-            if distance == 0 or distance > made:
-                return False
-            made += length
-        if made != due:
-            return False
-        bounds[block + 1] = at
-    return bool(at == len(packed))
 
 
 @step

@@ -1,6 +1,5 @@
-"""Parquet, split between row groups."""
+"""Reads documents from Parquet, split between row groups."""
 
-import contextlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,22 +10,20 @@ import pyarrow.parquet as pq
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Fields, Format, id_field_among, no_such_column
 from beam_ssj.io.formats.columns import EVERY_FIELD
-from beam_ssj.io.formats.parquet_batches import (
-    group_blocks,
+from beam_ssj.io.formats.parquet_batches import group_blocks
+from beam_ssj.io.formats.parquet_fields import offered_names, path_to, readable_paths, text_at
+from beam_ssj.io.formats.parquet_file import (
+    exact_int96_unit,
+    group_rows,
+    int96_leaves,
+    open_parquet,
     open_source,
     parquet_file,
 )
-from beam_ssj.io.formats.parquet_fields import offered_names, path_to, readable_paths, text_at
 from beam_ssj.io.formats.partitions import partition_values, with_partitions
 from beam_ssj.io.formats.records import Records, SkippedRecord, Split, as_text
-from beam_ssj.io.storage.files import DamagedFile, File
+from beam_ssj.io.storage.files import DamagedFile
 from beam_ssj.native.arrays import Array, offsets_of, pieces, single_chunk
-
-
-@contextlib.contextmanager
-def open_parquet(file: File) -> Iterator[pq.ParquetFile]:
-    with open_source(file) as source:
-        yield parquet_file(source)
 
 
 class _Paths(NamedTuple):
@@ -48,7 +45,9 @@ class ParquetFormat(Format):
                 sizes = np.array([group.total_byte_size for group in groups], np.int64)
         except DamagedFile:
             return [whole]  # reading it will report the damage
-        cuts = pieces(offsets_of(sizes), split_size)
+        cuts = pieces(
+            offsets_of(sizes.clip(0, split_size)), split_size
+        )  # a footer may say anything
         return [whole._replace(start=start, stop=stop) for start, stop in cuts] or [whole]
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
@@ -62,12 +61,14 @@ class ParquetFormat(Format):
                 parquet = parquet_file(source)
                 paths = self._paths(parquet.schema_arrow)
                 leaves = self._leaves(parquet, paths.all)
-                groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-                bounds = offsets_of(np.array([group.num_rows for group in groups], np.int64))
+                if set(leaves) & set(int96_leaves(parquet)):
+                    unit = exact_int96_unit(source, parquet) or "us"
+                    parquet = parquet_file(source, unit, metadata=parquet.metadata)
+                bounds = offsets_of(np.array(group_rows(parquet), np.int64))
                 for group in range(parquet.num_row_groups)[split.start : split.stop]:
                     done, first = int(bounds[group]), int(bounds[group]) + 1
                     only = _wanted(split, first, bounds[group + 1])
-                    if only is not None and not len(only):
+                    if first > bounds[group + 1] or (only is not None and not len(only)):
                         continue
                     for block, rows in group_blocks(source, parquet, group, leaves, only):
                         done = first + int(rows[-1])
@@ -93,7 +94,7 @@ class ParquetFormat(Format):
         return _Paths([*others, *texts, *ids], bool(ids))
 
     def _leaves(self, parquet: pq.ParquetFile, paths: list[list[str]]) -> list[int]:
-        """The stored columns to read: at least one, which gives the number of rows."""
+        """Chooses the stored columns to read: at least one, which gives the number of rows."""
         tops, stored = {path[0] for path in paths}, parquet.reader.column_paths
         is_all = self.options.keep_raw
         return [leaf for leaf, path in enumerate(stored) if is_all or path[0] in tops] or [0]
@@ -124,7 +125,7 @@ class ParquetFormat(Format):
 
 
 def _wanted(split: Split, first: int, last: int) -> Array | None:
-    """Those of these rows that are asked for, counted from the first."""
+    """Gives the rows of this range that the split asks for, counted from the first."""
     if split.only is None:
         return None
     start, stop = np.searchsorted(split.only, [first, last + 1])

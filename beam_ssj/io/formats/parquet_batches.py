@@ -1,6 +1,5 @@
-"""A Parquet file's rows in blocks of bounded size, however well they were compressed."""
+"""Reads a row group in blocks of bounded size, however well its rows were compressed."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,48 +8,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from beam_ssj.errors import InputError
 from beam_ssj.io.formats.lines import BLOCK_BYTES
-from beam_ssj.io.formats.parquet_pages import Spans, UnusualPage, is_long_text, text_pages
+from beam_ssj.io.formats.parquet_file import inner_arrays, open_group, parquet_file
+from beam_ssj.io.formats.parquet_types import without_views
 from beam_ssj.io.formats.records import TOO_LARGE
-from beam_ssj.io.storage.files import DamagedFile, File, compression_of, open_file, open_raw
-from beam_ssj.native.arrays import Array, are_among, offsets_of, pieces
+from beam_ssj.io.storage.files import DamagedFile
+from beam_ssj.native.arrays import Array, are_among, offsets_of
 
-_BUFFER_BYTES = 1 << 20
 _BATCH_BYTES = 1 << 18  # small, since the next rows may be a hundred times as long
 _WORST_BATCH_BYTES = 128 << 20
+_USUAL_DICTIONARY_BYTES = 1 << 20
 _MOST_ROWS = 1 << 16
-_FEW_ROWS = 1 << 12  # which are sooner read in small batches than their dictionary is read twice
+_FEW_ROWS = 1 << 12  # small batches of so few cost less than reading their dictionary twice
 _GROWTH = 8
-# Arrow cannot yet pick rows of these. Parquet stores both forms alike.
-_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-
-
-@contextlib.contextmanager
-def open_source(file: File) -> Iterator[Any]:
-    """What Arrow can read Parquet from. Its complaints become DamagedFile."""
-    if codec := compression_of(file.path):
-        with open_raw(file) as raw:
-            if raw.read(4) == b"PAR1":
-                raise InputError(f"{file.name}: plain Parquet; take {codec} off its name")
-    with open_file(file) as stream:
-        try:
-            # Parquet is read from its end, which a compressed stream cannot seek.
-            yield pa.BufferReader(stream.read()) if codec else stream
-        except (pa.ArrowInvalid, pa.ArrowIndexError, pa.ArrowNotImplementedError, OSError) as error:
-            if getattr(error, "errno", None):
-                raise
-            raise DamagedFile(f"truncated, damaged or not Parquet ({error})") from None
-
-
-def parquet_file(source: Any, **settings: Any) -> pq.ParquetFile:
-    """By default Arrow would load a row group's column whole."""
-    return pq.ParquetFile(source, buffer_size=_BUFFER_BYTES, pre_buffer=False, **settings)
-
-
-def without_views(schema: pa.Schema) -> pa.Schema:
-    fields = [each.with_type(_WITHOUT_VIEWS.get(each.type, each.type)) for each in schema]
-    return pa.schema(fields, schema.metadata)
+_TEXT_TYPES = pa.string(), pa.large_string(), pa.binary(), pa.large_binary()
 
 
 class Block(NamedTuple):
@@ -65,9 +36,9 @@ def group_blocks(
     leaves: Sequence[int],
     only: Array | None = None,
 ) -> Iterator[Block]:
-    """These leaf columns of a row group, in all its rows or `only` some, which ascend."""
+    """Reads these leaf columns, in all rows or `only` some, which ascend."""
     held, held_bytes = [], 0
-    for block in _small_blocks(source, parquet, group, leaves, only):
+    for block in _batches(source, parquet, group, leaves, only):
         held.append(block)
         chunks = (chunk for column in block.table.columns for chunk in column.chunks)
         held_bytes += sum(map(_decoded_bytes, chunks))
@@ -83,118 +54,82 @@ def _merged(blocks: list[Block]) -> Block:
     return Block(pa.concat_tables(tables), np.concatenate(rows))
 
 
-def _small_blocks(
-    source: Any, parquet: pq.ParquetFile, group: int, leaves: Sequence[int], only: Array | None
-) -> Iterator[Block]:
-    stated, paths = parquet.metadata.row_group(group), parquet.reader.column_paths
-    largest = max(leaves, key=lambda leaf: stated.column(leaf).total_uncompressed_size)
-    if is_long_text(parquet, group, largest):
-        others = [leaf for leaf in leaves if leaf != largest]
-        place = len({paths[leaf][0] for leaf in others if leaf < largest})
-        field = without_views(parquet.schema_arrow).field(paths[largest][0])
-        rest, done = _batches(source, parquet, group, others, only), 0
-        pages = text_pages(source, parquet, group, largest)
-        try:
-            for block in _with_texts(rest, pages, place, field):
-                yield block
-                done = block.rows[-1] + 1
-            return
-        except UnusualPage:
-            only = np.arange(done, stated.num_rows) if only is None else only[only >= done]
-    yield from _batches(source, parquet, group, leaves, only)
-
-
 def _batches(
     source: Any, parquet: pq.ParquetFile, group: int, leaves: Sequence[int], only: Array | None
 ) -> Iterator[Block]:
-    """By Arrow's reader. Each batch's size follows from the one before."""
-    most, stated = _safe_rows(source, parquet, group, leaves), parquet.metadata.row_group(group)
-    stored = sum(stated.column(leaf).total_uncompressed_size for leaf in leaves)
-    size, done = min(most, _FEW_ROWS, _BATCH_BYTES * stated.num_rows // (stored + 1) + 1), 0
-    for batch in parquet.reader.iter_batches(size, [group], leaves, use_threads=False):
+    """Each batch's size follows from the bytes of the one before."""
+    count, columns = parquet.metadata.row_group(group).num_rows, parquet.schema
+    lists = {leaf for leaf in leaves if columns.column(leaf).max_repetition_level}
+    # A few bytes can repeat a dictionary's longest text. In a list, even the first row can.
+    worst = sum(_largest_cell(source, parquet, group, leaf) for leaf in lists)
+    batches, chunks = open_group(parquet, group, leaves)
+    for leaf, chunk in zip(leaves, chunks, strict=True):
+        if leaf not in lists and chunk.num_values != count:
+            raise pa.ArrowInvalid(f"a row group has {count} rows, its column {chunk.num_values}")
+        if leaf not in lists and _has_dictionary(chunk):
+            size = chunk.total_uncompressed_size
+            worst += size if count <= _FEW_ROWS else _largest_cell(source, parquet, group, leaf)
+    most = max(1, min(_WORST_BATCH_BYTES // (max(worst, 0) + 1), _MOST_ROWS))
+    stored = max(1, sum(chunk.total_uncompressed_size for chunk in chunks))
+    size, done, schema = min(_FEW_ROWS, _BATCH_BYTES * count // stored) // _GROWTH + 1, 0, None
+    for batch in batches:
         weight = sum(map(_decoded_bytes, batch.columns)) + 1
         size = min(most, _GROWTH * size, _BATCH_BYTES * len(batch) // weight + 1)
         parquet.reader.set_batch_size(size)
+        schema = schema or without_views(batch.schema)
         table, rows = pa.Table.from_batches([batch]), done + np.arange(len(batch))
-        table, done = table.cast(without_views(table.schema)), done + len(batch)
+        table, done = table if schema == batch.schema else table.cast(schema), done + len(batch)
         if only is not None and not (wanted := are_among(rows, only)).all():
-            table, rows = table.filter(wanted) if leaves else table, rows[wanted]
+            table, rows = table.filter(wanted), rows[wanted]
         if len(rows):
             yield Block(table, rows)
-    if done < stated.num_rows:
+    if done != count:
         raise pa.ArrowInvalid("a column ends before its row group")
 
 
-def _with_texts(
-    others: Iterator[Block], pages: Iterator[Spans], place: int, field: pa.Field
-) -> Iterator[Block]:
-    """The blocks with one more column. Only the texts of their rows are copied from the pages."""
-    start = stop = 0  # the rows of the page
-    for table, rows in others:
-        schema = table.schema.insert(place, field)
-        while len(rows):
-            while stop <= rows[0]:
-                page = next(pages)
-                start, stop = stop, stop + len(page.starts)
-            own = rows[: np.searchsorted(rows, stop)] - start
-            offsets = offsets_of(page.ends[own] - page.starts[own])
-            for first, last in pieces(offsets, BLOCK_BYTES):
-                columns = [column[first:last] for column in table.columns]
-                columns.insert(place, page.texts(own[first:last]).cast(field.type))
-                yield Block(pa.table(columns, schema=schema), rows[first:last])
-            table, rows = table[len(own) :], rows[len(own) :]
-
-
-def _safe_rows(source: Any, parquet: pq.ParquetFile, group: int, leaves: Sequence[int]) -> int:
-    """How many rows are not too much at once, even if each repeats a dictionary's longest text."""
-    worst = sum(_largest_cell(source, parquet, group, leaf) for leaf in leaves)
-    return max(1, min(_WORST_BATCH_BYTES // (worst + 1), _MOST_ROWS))
+def _has_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    return bool(chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page)
 
 
 def _largest_cell(source: Any, parquet: pq.ParquetFile, group: int, leaf: int) -> int:
-    """The bytes that a row can take from a column's dictionary."""
-    stated = parquet.metadata.row_group(group)
-    column, rows = stated.column(leaf), stated.num_rows
-    if not (column.physical_type == "BYTE_ARRAY" and column.has_dictionary_page and rows):
+    """Gives the most bytes that one row can take from a column's dictionary of texts."""
+    if parquet.schema.column(leaf).physical_type != "BYTE_ARRAY":
         return 0
-    size, values_per_row = column.total_uncompressed_size, -(-column.num_values // rows)
-    if values_per_row == 1 and rows <= _FEW_ROWS:
-        return int(size)
-    # The first row, if it is not decoded, comes with the whole dictionary.
-    # One list can repeat a text any number of times, so of small columns every row is measured.
-    is_measured = values_per_row > 1 and size + 4 * column.num_values < _WORST_BATCH_BYTES // 4
+    # A row that is left undecoded comes with the whole dictionary.
     coded = parquet_file(source, metadata=parquet.metadata, read_dictionary=[leaf])
-    batches = coded.reader.iter_batches(
-        rows if is_measured else 1, [group], [leaf], use_threads=False
-    )
-    values = next(batches).column(0)
-    bounds = np.arange(len(values) + 1)
-    while inner := _inner_arrays(values):
-        if pa.types.is_fixed_size_list(values.type):
-            bounds = bounds * values.type.list_size
-        elif not pa.types.is_struct(values.type):
-            bounds = np.asarray(values.offsets)[bounds]
-        values = inner[0]
-    if not pa.types.is_dictionary(values.type) or len(values.dictionary) == 0:
-        return _BUFFER_BYTES  # the row has no value there, so go by a dictionary's usual limit
-    lengths = pc.binary_length(values.dictionary)
-    if not is_measured:
-        return int(pc.max(lengths).as_py() * values_per_row)
-    largest = np.diff(
-        offsets_of(np.asarray(lengths.take(values.indices).fill_null(0)))[bounds]
-    ).max()
+    batches, (chunk,) = open_group(coded, group, [leaf])
+    if not _has_dictionary(chunk):
+        return 0
+    rows, measured = parquet.metadata.row_group(group).num_rows, [next(batches)]
+    values_per_row = -(-chunk.num_values // rows)
+    coded_bytes = chunk.total_uncompressed_size + 4 * chunk.num_values
+    if values_per_row > 1 and coded_bytes < _WORST_BATCH_BYTES // 4:  # then all can be measured
+        coded.reader.set_batch_size(rows)
+        measured += batches
+    sizes = [_cell_sizes(batch.column(0)) for batch in measured]
+    largest = max(cell for cell, _ in sizes)
     if largest > _WORST_BATCH_BYTES:
         raise DamagedFile(f"this or a later row has a list that is {TOO_LARGE}")
-    return int(largest)
+    return largest if len(measured) > 1 else sizes[0][1] * values_per_row
 
 
-def _inner_arrays(values: pa.Array) -> list[pa.Array]:
-    if pa.types.is_struct(values.type):
-        return list(values.flatten())
-    return [values.values] if pa.types.is_nested(values.type) else []
+def _cell_sizes(values: pa.Array) -> tuple[int, int]:
+    """Gives the decoded bytes of the largest row, and of the dictionary's longest text."""
+    bounds = np.arange(len(values) + 1)
+    while inner := inner_arrays(values):
+        if pa.types.is_fixed_size_list(values.type):
+            bounds = bounds * values.type.list_size
+        elif len(offsets := np.asarray(getattr(values, "offsets", ()))):
+            bounds = np.append(offsets, len(inner[0]))[bounds]  # a list view lacks the last
+        values = inner[0]
+    if not pa.types.is_dictionary(values.type) or len(values.dictionary) == 0:
+        return _USUAL_DICTIONARY_BYTES, _USUAL_DICTIONARY_BYTES  # these rows have no value there
+    lengths = pc.binary_length(values.dictionary)
+    ends = offsets_of(np.asarray(lengths.take(values.indices).fill_null(0)))[bounds]
+    return int(np.diff(ends).max()), pc.max(lengths).as_py()
 
 
 def _decoded_bytes(values: pa.Array) -> int:
-    if pa.types.is_dictionary(values.type) and not pa.types.is_primitive(values.type.value_type):
+    if pa.types.is_dictionary(values.type) and values.type.value_type in _TEXT_TYPES:
         return int(pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0)
-    return sum(map(_decoded_bytes, _inner_arrays(values))) or int(values.get_total_buffer_size())
+    return sum(map(_decoded_bytes, inner_arrays(values))) or int(values.get_total_buffer_size())

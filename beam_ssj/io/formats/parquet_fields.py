@@ -70,8 +70,14 @@ def _is_chat(item: pa.DataType, path: Sequence[str]) -> bool:
 
 
 def _chat_texts(chats: pa.Array, name: str) -> pa.Array:
-    values = chats.to_pylist()
-    return string_array(field_text(reach(each, name) if name else each, name) for each in values)
+    def encoded(chat: pa.Scalar) -> bytes:
+        try:
+            value = chat.as_py()
+        except UnicodeDecodeError as error:
+            return bytes(error.object)  # for the caller to refuse, with its row
+        return field_text(reach(value, name) if name else value, name).encode()
+
+    return pa.array(map(encoded, chats), pa.large_binary()).view(pa.large_string())
 
 
 def text_at(values: pa.Array, path: Sequence[str], may_be_tokens: bool = True) -> pa.Array:

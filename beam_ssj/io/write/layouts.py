@@ -19,21 +19,20 @@ from beam_ssj.io.formats.base import ReadOptions, TextFormat
 from beam_ssj.io.formats.json_fields import decoded
 from beam_ssj.io.formats.lines import without_line_ends
 from beam_ssj.io.formats.names import format_name, format_of
-from beam_ssj.io.formats.parquet import open_parquet
-from beam_ssj.io.formats.parquet_batches import without_views
-from beam_ssj.io.formats.parquet_writer import write_parquet
-from beam_ssj.io.formats.partitions import with_partitions
+from beam_ssj.io.formats.parquet_file import outer_compression
+from beam_ssj.io.formats.parquet_writer import ParquetStyle
+from beam_ssj.io.formats.partitions import partition_fields, partition_values, with_partitions
 from beam_ssj.io.formats.records import Records
 from beam_ssj.io.formats.table_formats import cells_of
-from beam_ssj.io.storage.files import DamagedFile, File, extension_of, open_file
+from beam_ssj.io.storage.files import DamagedFile, File, compression_of, extension_of, open_file
 from beam_ssj.io.write.json_edits import with_members, with_text
 from beam_ssj.native.arrays import flags, single_chunk, span_strings, string_buffers
+from beam_ssj.native.threads import threaded_map
 from beam_ssj.wiring.fields import field_steps
 from beam_ssj.wiring.marked_text import changed_value
 
 _LINE_ENDS = b"\r\n"
 _EITHER_ORDER = {name: (f"{name}-le", f"{name}-be") for name in ("utf-16", "utf-32")}
-_PARQUET_CODECS = {"UNCOMPRESSED": "none", "LZ4_RAW": "lz4"}
 
 
 class Layout:
@@ -55,8 +54,15 @@ class Layout:
     def header(self) -> Any:
         raise NotImplementedError
 
-    def take_in(self, partitions: Sequence[pa.Field]) -> None:
-        """The columns that the files keep in their folders' names, which one output would lose."""
+    @property
+    def compression(self) -> str:
+        return compression_of(self.file.path)
+
+    def common_style(self, files: Sequence[File]) -> Any:
+        """Works out what one output for all these files needs, as a small value for `adopt`."""
+
+    def adopt(self, style: Any) -> None:
+        """Makes this the layout of all the files that `common_style` was given."""
 
     def block(self, records: Records) -> Any:
         return records.raw
@@ -269,26 +275,44 @@ class _Table(Layout):
 class _Parquet(Layout):
     """A block is a table."""
 
-    has_header = True
     extension = ".parquet"
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file, options)
-        with open_parquet(file) as parquet:
-            schema, groups = parquet.schema_arrow, parquet.metadata
-            codec = groups.row_group(0).column(0).compression if groups.num_row_groups else "ZSTD"
-        self._own = self._schema = without_views(schema)
-        self._codec = _PARQUET_CODECS.get(codec, codec)
+        self._style = ParquetStyle.of(file)
 
-    def header(self) -> Any:
-        return self._own
+    @property
+    def compression(self) -> str:
+        return outer_compression(self.file)
 
-    def take_in(self, partitions: Sequence[pa.Field]) -> None:
-        added = [each for each in partitions if each.name not in self._own.names]
-        self._schema = pa.schema([*self._own, *added], self._own.metadata)
+    def common_style(self, files: Sequence[File]) -> ParquetStyle:
+        """Unifies the schemas, and adds the columns that are kept in the names of folders."""
+        own = [file for file in files if format_name(file.path, self.options) == self.name]
+        style = self._style
+        for file, other in zip(own, threaded_map(_style_if_sound, own), strict=True):
+            try:
+                style = style.merged(other) if other else style
+            except pa.ArrowException as error:
+                raise InputError(
+                    f"{file.name}: its columns differ from those before it ({error}), so they "
+                    "cannot be written to one output; --mirror writes each to its own"
+                ) from None
+        in_folders = [each for each in partition_fields(own) if each.name not in style.schema.names]
+        return style.with_fields(in_folders).with_codecs_of(own)
+
+    def adopt(self, style: ParquetStyle) -> None:
+        self._style = style
 
     def block(self, records: Records) -> Any:
-        return with_partitions(records.raw, records.file, self._schema.names).cast(self._schema)
+        wanted = partition_values(records.file).keys() & self._style.schema.names
+        rows = with_partitions(records.raw, records.file, sorted(wanted))
+        try:
+            return self._style.conformed(rows)
+        except pa.ArrowException as error:
+            raise InputError(
+                f"{records.file.name}: a value does not fit the type that all files share "
+                f"({error}); --mirror writes each file to its own output"
+            ) from None
 
     def with_texts(self, block: Any, old: pa.Array, new: pa.Array) -> Any:
         if not (differs := flags(pc.not_equal(old, new))).any():
@@ -297,18 +321,23 @@ class _Parquet(Layout):
         rows = _replaced(single_chunk(block.to_struct_array()), name, pa.array(differs), new)
         if rows is None:
             raise _not_one_text(self.file, name)
-        return pa.table(rows.flatten(), schema=self._schema)
+        return pa.table(rows.flatten(), schema=block.schema)
 
     def with_fields(self, block: Any, fields: pa.Table) -> Any:
-        return pa.table([*block.columns, *fields.columns], schema=self._widened(fields.schema))
-
-    def _widened(self, added: pa.Schema) -> pa.Schema:
-        self._require_new(self._schema.names, added.names)
-        # Another library's own list of the columns would hide the new ones.
-        return pa.schema([*self._schema, *added], None if added.names else self._schema.metadata)
+        columns = [*block.columns, *fields.columns]
+        return pa.table(columns, schema=pa.schema([*block.schema, *fields.schema]))
 
     def write(self, stream: IO[bytes], blocks: Iterable[Any], added: pa.Schema) -> None:
-        write_parquet(stream, self._widened(added), blocks, self._codec, self.options.text_fields)
+        self._require_new(self._style.schema.names, added.names)
+        style = self._style if self._style.codecs else self._style.with_codecs_of([self.file])
+        style.with_fields(list(added)).write(stream, blocks, self.options.text_fields)
+
+
+def _style_if_sound(file: File) -> ParquetStyle | None:
+    try:
+        return ParquetStyle.of(file)
+    except DamagedFile:
+        return None  # reading it will report the damage
 
 
 def _replaced(values: pa.Array, dotted: str | None, differs: pa.Array, texts: pa.Array) -> Any:

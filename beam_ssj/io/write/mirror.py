@@ -10,7 +10,7 @@ import apache_beam as beam
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.read_documents import Reading
-from beam_ssj.io.storage.files import File, compression_of, create_file, require_writable
+from beam_ssj.io.storage.files import File, create_file, require_writable
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.layouts import Archive, Layout, WholeFile
 from beam_ssj.io.write.write_back import Changes, Selection, first_with_content, layout_of
@@ -70,7 +70,7 @@ class Mirror:
 
     def _write(self, layout: Layout, selections: list[Selection], path: str) -> str:
         blocks = read_ahead(self._changes.blocks(selections, layout))
-        compression = compression_of(layout.file.path)
+        compression = layout.compression
         if isinstance(layout, Archive) and compression == ".gz":
             with create_file(path) as stream:
                 layout.write_members(stream, blocks)

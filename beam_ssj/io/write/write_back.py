@@ -19,7 +19,6 @@ from beam_ssj.io.formats.base import ReadOptions, text_scalar
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.lines import BLOCKS_AHEAD
 from beam_ssj.io.formats.names import format_name
-from beam_ssj.io.formats.partitions import partition_fields
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.table_formats import TableFormat
 from beam_ssj.io.read.cuts import cut
@@ -150,13 +149,13 @@ class WriteBack:
         self._first, self._options, self._changes = first_with_content(files), options, changes
         # Unpickling one such file gives the writer's process the settings for all.
         self._on_s3 = next((file for file in files if file.path.startswith(s3.PREFIX)), None)
-        self._partitions = partition_fields(files)
+        self._style = layout_of(self._first, options).common_style(files)
         changes.rehearse(self._layout)
 
     @functools.cached_property
     def _layout(self) -> Layout:
         layout = layout_of(self._first, self._options)
-        layout.take_in(self._partitions)
+        layout.adopt(self._style)
         return layout
 
     def __getstate__(self) -> dict[str, Any]:

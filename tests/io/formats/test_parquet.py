@@ -1,4 +1,5 @@
 import uuid
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -93,3 +94,19 @@ def test_lists_that_outgrow_their_dictionary(folder, kind):
     pq.write_table(pa.table({"text": lists}), "a.parquet", dictionary_pagesize_limit=99)
     texts = [row[1].split(READY_TOKEN)[1:] for row in rows_of(origins("a.parquet"))[0]]
     assert texts == lists.to_pylist()
+
+
+@pytest.mark.parametrize("name", ["abort", "column-name", "page-checksum", "rowcount"])
+@pytest.mark.parametrize("split_size", [10, 1 << 20])
+def test_damage_is_one_line_that_names_the_file(name, split_size):
+    path = Path(__file__).parent / "parquet" / f"{name}.parquet"
+    (bad,) = set(rows_of(origins(path, split_size, text_fields=("*",)))[1])
+    assert f"{name}.parquet" in bad and "damaged" in bad and "\n" not in bad
+
+
+def test_a_codec_that_pyarrow_lacks_is_not_damage(folder):
+    pq.write_table(pa.table({"text": ["a"]}), "a.parquet", compression="gzip")
+    gzip, lzo = (b"text\x15" + bytes([2 * codec]) for codec in (2, 3))  # as the footer names them
+    Path("a.parquet").write_bytes(Path("a.parquet").read_bytes().replace(gzip, lzo))
+    with pytest.raises(InputError, match=r"a\.parquet: pyarrow cannot decode it"):
+        rows_of(origins("a.parquet"))
