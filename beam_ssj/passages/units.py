@@ -5,15 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from beam_ssj.errors import InputError
 from beam_ssj.native.arrays import Array, binary_array, ranges, span_strings, string_buffers
-from beam_ssj.native.hashing import hash_runs
+from beam_ssj.native.hashing import hash_runs, hash_strings
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.passages.fingerprints import Fingerprints
 from beam_ssj.passages.runs import joined, run_hashes
-from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.spans import character_counts
 from beam_ssj.text.tokenizer import Tokenizer
 
@@ -29,7 +26,8 @@ _MOST_CHOICES = 64  # of a window's anchor
 class TextBatch(NamedTuple):
     """The texts of some documents that share a shelf, by ascending place."""
 
-    texts: pa.Array
+    texts: pa.Array  # with white space of the same bytes for the marks of lists
+    marked: pa.Array
     places: Array
     shelf: int
 
@@ -46,6 +44,12 @@ class Spans(NamedTuple):
     ends: Array
     is_emptied: Array  # by text: no token is left
 
+    def hashes(self, texts: pa.Array) -> Array:
+        """Gives a hash of the bytes of each span."""
+        content, offsets = string_buffers(texts)
+        before = offsets[self.rows]
+        return hash_strings(span_strings(content, before + self.starts, before + self.ends))
+
     def in_characters(self, texts: pa.Array) -> tuple[Array, Array]:
         """Gives the starts and the ends in characters, as users index a text."""
         content, offsets = string_buffers(texts)
@@ -57,13 +61,6 @@ class Spans(NamedTuple):
         totals = np.cumsum(steps)
         totals -= np.maximum.accumulate((totals - steps) * opens)
         return totals[::2], totals[1::2]
-
-
-def require_plain(ids: pa.Array, texts: pa.Array) -> None:
-    """Refuses lists: a cut could span their items, and could not be written back."""
-    if len(lists := ids.filter(pc.starts_with(texts, READY_TOKEN))):
-        name = f"{lists[0].as_py()!r:.200}"
-        raise InputError(f"the text of {name} is not one text but a list, which cannot be cut")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
@@ -19,6 +20,7 @@ from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.native.arrays import Array, pieces, string_buffers
 from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import Document, LshBucket, TokenSet
+from beam_ssj.text.spelling import unaccented
 from beam_ssj.text.tokenizer import TOKENIZERS, Tokenizer
 from beam_ssj.text.tokens import Tokens
 from beam_ssj.wiring.batches import Unpack, packed_batches, user_type_of
@@ -46,7 +48,7 @@ Stopwords = Iterable[str] | str | os.PathLike[str] | None
 
 
 class TokenizerSettings(NamedTuple):
-    """As a note on token sets: how they were made."""
+    """The arguments of a tokenizer. As a note on token sets, it tells how they were made."""
 
     name: str
     ngram: int
@@ -56,7 +58,7 @@ class TokenizerSettings(NamedTuple):
     view: View = "content"  # of lists and chats
 
     def described(self) -> list[tuple[str, str]]:
-        """For a report."""
+        """Lists the settings that are in use, for a report."""
         stopwords = (
             self.stopwords.name
             if isinstance(self.stopwords, Location)
@@ -71,7 +73,7 @@ class TokenizerSettings(NamedTuple):
         return [(name, f"{value!s:.200}") for name, value in chosen.items() if value]
 
     def load(self) -> Tokenizer:
-        """On a worker, so that a long list of stopwords stays out of the job's graph."""
+        """Makes the tokenizer. Workers call this, so that stopwords stay out of the job's graph."""
         stopwords = self.stopwords
         if isinstance(stopwords, Location):
             stopwords = read_word_list(stopwords, self.encoding)
@@ -88,7 +90,7 @@ class Recipe(NamedTuple):
 
     @staticmethod
     def concatenate(recipes: Sequence["Recipe"]) -> "Recipe":
-        """Of one origin, which is then read only once."""
+        """Joins recipes that have one origin, so that it is read only once."""
         places, digests = map(np.concatenate, zip(*(each[1:3] for each in recipes), strict=True))
         return recipes[0]._replace(places=places, digests=digests)
 
@@ -96,7 +98,7 @@ class Recipe(NamedTuple):
         return self._replace(places=self.places[rows], digests=self.digests[rows])
 
     def tokens(self) -> Iterator[tuple[Tokens, Array]]:
-        """The sets again, each batch with its indices into `places`."""
+        """Makes the sets again, and gives each batch with its indices into `places`."""
         by_place, done = np.argsort(self.places), 0
         for ids, texts in self.origin.documents(self.places, self.digests):
             for piece in pieces(string_buffers(texts)[1], BATCH_BYTES):
@@ -108,7 +110,7 @@ class Recipe(NamedTuple):
 def _tokenized(
     tokenizer: Tokenizer, ids: pa.Array, texts: pa.Array, piece: tuple[int, int]
 ) -> Iterator[tuple[Tokens, Array]]:
-    """The tokens of a range of rows, with the rows of each batch: there may be two."""
+    """Tokenizes a range of rows, and gives each of the one or two batches with its rows."""
     for tokens in tokenizer.tokenize(pa.array(np.arange(*piece)), texts[slice(*piece)]):
         yield replace(tokens, ids=ids.take(tokens.ids)), np.asarray(tokens.ids)
 
@@ -126,7 +128,8 @@ class Tokenize(Transform):
         ngram: join each run of this many tokens into one shingle.
         stopwords: words to drop before shingling, or the path of a file of them.
         encoding: of that file.
-        fold_accents: take a word with accents for the same word without.
+        fold_accents: take a word with accents for the same word without. A function then gets
+            the text without them.
         id, text: a field's name or a function of the row. A null text is an empty one. `text` may
             also name fields as `ReadDocuments` does: "question,choices" or "messages.content".
         with_errors: go on after a bad row, and give `{"sets": ..., "errors": ...}`.
@@ -147,6 +150,8 @@ class Tokenize(Transform):
         super().__init__()
         # The tokens of a function are taken as they are, and so are its stopwords.
         name, split = ("ready", tokenizer) if callable(tokenizer) else (tokenizer, None)
+        if split and fold_accents:
+            split = partial(_split_unaccented, split)
         require_choice("tokenizer", name, TOKENIZERS)
         require_positive("ngram", ngram)
         if ngram > MAX_NGRAM:
@@ -178,7 +183,7 @@ class Tokenize(Transform):
         return Outputs(named, errors=all_errors(next(iter(sides.values())).pipeline, errors))
 
     def sets(self, documents: Sides, counted: bool = True) -> tuple[Sides, list[beam.PCollection]]:
-        """The sets and the bad rows, for a transform that is given this one to apply."""
+        """Gives the sets and the bad rows, for a transform that takes this one as an argument."""
         own, sets, errors = self.viewing(self._own_view), {}, []
         for name, side in documents.items():
             if not own.fields.take_batches_of(side):
@@ -188,10 +193,14 @@ class Tokenize(Transform):
         return sets, errors
 
 
+def _split_unaccented(split: OwnTokenizer, text: str) -> Iterable[Any]:
+    return split(unaccented(text))
+
+
 def split_documents(
     documents: beam.PCollection, label: str, settings: TokenizerSettings, counted: bool = True
 ) -> beam.PCollection:
-    """From `Document` rows that need no check to `TokenSet` rows."""
+    """Turns `Document` rows that need no check into `TokenSet` rows."""
     batches = packed_batches(documents, f"Texts{label}", Document, DocumentBatch)
     split = beam.ParDo(_TokenizeFn(settings, counted)).with_output_types(Packed)
     unpack = beam.ParDo(Unpack(TokenSet, Tokens))
@@ -201,7 +210,7 @@ def split_documents(
 
 
 class _TokenizeFn(PackedFn):
-    """Goes on while the steps before it make the next batch. Sets keep their windows and times."""
+    """Tokenizes in a thread while the next batch is read. Sets keep their windows and times."""
 
     def __init__(self, settings: TokenizerSettings, counted: bool) -> None:
         self._settings, self._counted = settings, counted

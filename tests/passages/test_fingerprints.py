@@ -16,7 +16,7 @@ from beam_ssj.passages.units import TextBatch, unit_named
 
 def texts_of(documents):
     texts = pa.array([text for _, text in documents], pa.large_string())
-    return TextBatch(texts, np.arange(len(texts)), 0)
+    return TextBatch(texts, texts, np.arange(len(texts)), 0)
 
 
 def cuts(documents, name, min_words, *settings):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 
 import apache_beam as beam
 import corpus_oracles as oracles
@@ -9,7 +10,14 @@ import pytest
 from apache_beam.testing.util import assert_that, equal_to
 from corpus_oracles import read_rows, write_rows
 
-from beam_ssj import Decontaminate, Deduplicate, ReadDocuments, RemovePassages, WriteRecords
+from beam_ssj import (
+    Decontaminate,
+    Deduplicate,
+    InputError,
+    ReadDocuments,
+    RemovePassages,
+    WriteRecords,
+)
 from beam_ssj.passages.transforms import input_order, remove_passages
 
 
@@ -22,6 +30,7 @@ def test_the_job_is_the_oracle(run, folder, monkeypatch, unit, min_words):
     outcome = run(
         *f"passages --input b.jsonl a.jsonl.gz --unit {unit} --min_words {min_words}".split(),
         *["--output", "kept.jsonl", "--removed", "cuts.jsonl", "--split_size", "2K"],
+        *["--report", "cuts.html"],
     )
     cuts = oracles.cuts(documents, unit, min_words)
     kept = oracles.left_after(documents, cuts)
@@ -30,6 +39,8 @@ def test_the_job_is_the_oracle(run, folder, monkeypatch, unit, min_words):
     assert outcome.counters["removed"] == len(documents) - len(kept) > 0
     assert outcome.counters["shortened"] == len(set(kept) - set(documents)) > 0
     assert outcome.counters["passage_characters"] == sum(end - start for _, start, end, _ in cuts)
+    totals = f"Cuts: {len(cuts):,}. Characters cut: {outcome.counters['passage_characters']:,}."
+    assert totals in (folder / "cuts.html").read_text()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,6 +81,32 @@ def test_later_transforms_see_the_cut_texts(pipeline, folder):
     assert read_rows(folder / "out.jsonl") == [("0", texts[0]), ("1", "x y z 1"), ("3", "q  r s t")]
 
 
+LISTS = [["é menu <b>", "one"], ["two\né menu <b>", "é menu <b>", "three"], ["one"]]
+CUT_LISTS = [LISTS[0], ["two\n", "", "three"]]
+
+
+def test_the_entries_of_a_list_are_cut_and_reported(run, folder):
+    write_rows(folder / "in.jsonl", enumerate(LISTS))
+    flags = "--unit", "line", "--output", "out.jsonl", "--report", "cuts.html"
+    run("passages", "--input", "in.jsonl", *flags)
+    assert read_rows(folder / "out.jsonl") == list(enumerate(CUT_LISTS))
+    page = (folder / "cuts.html").read_text()
+    assert re.search(r'"number">2</td>.{,40}<td><small>as in 1</small>.{,20}é menu &lt;b&gt;', page)
+
+
+def test_a_run_may_span_the_entries_of_an_own_row(pipeline):
+    rows = [{"id": 1, "turns": ["a b c d"]}, {"id": 2, "turns": ["x a b", "c d y", "z"]}]
+    kept = pipeline | beam.Create(rows) | RemovePassages(min_words=4, text="turns")
+    assert_that(kept, equal_to([rows[0], {"id": 2, "turns": ["x ", " y", "z"]}]))
+    pipeline.run()
+
+
+def test_own_rows_with_one_id_have_no_order_and_are_refused(pipeline):
+    pipeline | beam.Create([("a", "one"), ("a", "two")]) | RemovePassages()
+    with pytest.raises(InputError, match="'a'"):
+        pipeline.run()
+
+
 def test_a_table_keeps_its_other_cells(run, folder):
     (folder / "in.csv").write_text(
         'id,text,x\r\n1,same," a"\r\n2,"one ""two""\nsame","b"\r\n', newline=""
@@ -82,7 +119,6 @@ def test_a_table_keeps_its_other_cells(run, folder):
     ("record", "flags", "message"),
     [
         ({"a": "x", "b": "y"}, ["--text_field", "a,b"], "one field, not into a, b"),
-        ({"text": ["x", "y"]}, [], "is not one text"),
         ({"m": [{"c": "x"}]}, ["--text_field", "m.c"], "is not one text"),
         ({"text": "x"}, ["--format", "files"], "need --mirror"),
     ],

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 import reference
 
+from beam_ssj import Tokenize
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.normal_form import depends_on_neighbours, normal_form
@@ -235,6 +236,11 @@ def test_a_variation_selector_leaves_the_words_beside_it_as_they_were_stored():
 
 def test_stopwords_are_folded_too():
     assert tokenize(["Où est Noël"], "words", 1, ["ou", "ÉST"], True) == [["noel"]]
+
+
+def test_an_own_tokenizer_gets_the_text_folded():
+    fields = Tokenize(str.split, fold_accents=True).fields
+    assert fields.document(("1", "Où Noël")).text == READY_TOKEN.join(["", "Ou", "Noel"])
 
 
 def test_stopwords_are_normalised_like_the_text():

@@ -40,22 +40,23 @@ def add_options(parser: Parser) -> None:
     )
     add("--removed", metavar="FILE", help="list the cuts: id, start, end and first_id")
     options.add_tokenizer(options.add_fields(parser), TOKENIZERS, "symbols")
+    options.add_report(parser)
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     read = options.read_documents(arguments.input, arguments)
     write = WriteRecords(arguments.output, read, mirror=arguments.mirror, new_texts=True)
-    result = (
-        pipeline
-        | "Read" >> read
-        | RemovePassages(
-            arguments.unit,
-            arguments.min_words,
-            tokenizer=arguments.tokenizer,
-            fold_accents=arguments.fold_accents,
-            with_removed=bool(arguments.removed),
-        )
+    documents = pipeline | "Read" >> read
+    result = documents | RemovePassages(
+        arguments.unit,
+        arguments.min_words,
+        tokenizer=arguments.tokenizer,
+        fold_accents=arguments.fold_accents,
+        with_removed=bool(arguments.removed),
+        with_findings=bool(arguments.report),
     )
-    if not arguments.removed:
-        return [write.output(result)]
-    return [write.output(result["kept"]), Output(result["removed"], arguments.removed)]
+    return [
+        write.output(result["kept"] if arguments.removed or arguments.report else result),
+        *([Output(result["removed"], arguments.removed)] if arguments.removed else []),
+        *options.report_output(result, documents, arguments),
+    ]

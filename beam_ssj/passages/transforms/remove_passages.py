@@ -24,6 +24,7 @@ from beam_ssj.passages.fingerprints import (
     in_text_order,
     windows_to_compare,
 )
+from beam_ssj.passages.transforms.findings import gather_findings
 from beam_ssj.passages.transforms.input_order import in_input_order, shelf_number
 from beam_ssj.passages.units import (
     TOKENIZERS,
@@ -31,7 +32,6 @@ from beam_ssj.passages.units import (
     TextBatch,
     Unit,
     WordRuns,
-    require_plain,
     unit_named,
 )
 from beam_ssj.rows import RemovedPassage
@@ -41,6 +41,7 @@ from beam_ssj.wiring.counters import Count, count
 from beam_ssj.wiring.documents import DocumentBatch
 from beam_ssj.wiring.fields import Field
 from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.marked_text import spaced_marks
 from beam_ssj.wiring.own_rows import RowFields, all_errors
 from beam_ssj.wiring.partitions import partitions_for, pooled
 from beam_ssj.wiring.shelves import by_shelf
@@ -69,8 +70,9 @@ class RemovePassages(Transform):
         tokenizer: "symbols", "words" or "whitespace". With "symbols", lines and paragraphs must
             agree in all but case and spacing.
         fold_accents, id: as for `Tokenize`.
-        text: the name of the text's field.
+        text: the name of the text's field, which may hold a list of texts.
         with_removed: also give "removed", a `RemovedPassage` for each cut.
+        with_findings: also give "findings", for `WriteReport`.
         with_errors: go on after a bad row, and give it in "errors".
     """
 
@@ -84,6 +86,7 @@ class RemovePassages(Transform):
         id: Field | None = None,
         text: str | None = None,
         with_removed: bool = False,
+        with_findings: bool = False,
         with_errors: bool = False,
     ) -> None:
         super().__init__()
@@ -96,6 +99,7 @@ class RemovePassages(Transform):
         self._unit = unit_named(unit, min_words, tokenizer, fold_accents)
         self._fields = RowFields(id, text)
         self._with_removed, self._with_errors = with_removed, with_errors
+        self._with_findings = with_findings
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection | Outputs:
         require_global_window(rows, "RemovePassages")
@@ -116,7 +120,7 @@ class RemovePassages(Transform):
             windows = asked | "FingerprintWindows" >> in_threads(_window_fingerprints, unit)
             found["windows"] = _decisions(windows, "Windows", False)
         copies = cogrouped("Copies", held=held, **found) | "WithTexts" >> flat_map(_copies)
-        cuts = copies | "FindCuts" >> in_threads(_cuts, unit, keyed=True)
+        cuts = copies | "FindCuts" >> in_threads(_cuts, unit, self._with_findings, keyed=True)
         by_document = cogrouped("Cuts", held=held, cuts=cuts)
         kept = corpus.restored(by_document | "Cut" >> flat_map(_shortened), new_texts=True)
         outputs = Outputs(kept=annotate(kept, self._settings))
@@ -124,6 +128,8 @@ class RemovePassages(Transform):
             asked = by_document | "ByFirst" >> flat_map(_by_first, keyed=True)
             named = cogrouped("Firsts", held=held, asked=asked) | "Name" >> flat_map(_named)
             outputs["removed"] = named | "UnpackRemoved" >> beam.ParDo(Unpack(RemovedPassage))
+        if self._with_findings:
+            outputs["findings"] = gather_findings(by_document | "Tally" >> flat_map(_tallied))
         if self._with_errors:
             outputs["errors"] = all_errors(rows.pipeline, corpus.errors)
         return outputs if len(outputs) > 1 else kept
@@ -137,9 +143,9 @@ def _shelved(batch: DocumentBatch) -> Iterator[tuple[int, DocumentBatch]]:
 def _pieces(documents: DocumentBatch) -> Iterator[TextBatch]:
     for batch in documents.loaded():
         texts, places = batch.column("text"), batch.table["place"].to_numpy()
-        require_plain(batch.column("id"), texts)
         for start, stop in pieces(string_buffers(texts)[1], BATCH_BYTES):
-            yield TextBatch(texts[start:stop], places[start:stop], shelf_number(batch))
+            some = texts[start:stop]
+            yield TextBatch(spaced_marks(some), some, places[start:stop], shelf_number(batch))
 
 
 def _fingerprints(batch: TextBatch, unit: Unit) -> Iterator[Any]:
@@ -213,12 +219,12 @@ def _copies(group: _Group) -> Iterator[_Request]:
         yield from _requests(group, in_text_order(table.filter(table["is_copy"])))
 
 
-def _cuts(request: _Request, unit: Unit) -> Iterator[tuple[int, Rows]]:
+def _cuts(request: _Request, unit: Unit, with_hashes: bool) -> Iterator[tuple[int, Rows]]:
     batch, copies = request
     spans = unit.spans(batch, copies)
     if not len(spans.rows):
         return
-    characters = spans.in_characters(batch.texts)
+    characters = spans.in_characters(batch.marked)
     columns = {
         "place": batch.places[spans.rows],
         "is_emptied": spans.is_emptied[spans.rows],
@@ -227,6 +233,8 @@ def _cuts(request: _Request, unit: Unit) -> Iterator[tuple[int, Rows]]:
     names = "start", "end", "first_character", "end_character"
     for name, values in zip(names, (spans.starts, spans.ends, *characters), strict=True):
         columns[name] = values.astype(np.uint32)
+    if with_hashes:
+        columns["hash"] = spans.hashes(batch.texts)
     yield batch.shelf, Rows(pa.table(columns))
 
 
@@ -257,6 +265,24 @@ def _with_cuts_made(documents: DocumentBatch, cuts: pa.Table) -> DocumentBatch:
         return replace(documents, origin=with_cuts(documents.origin, cuts))
     texts = cut(documents.column("text"), documents.table["place"].to_numpy(), cuts)
     return DocumentBatch(documents.unloaded().table.append_column("text", texts))
+
+
+def _tallied(group: _Group) -> Iterator[Rows]:
+    if group["cuts"]:
+        documents, cuts = _documents(group), _all_cuts(group["cuts"])
+        ids = documents.column("id").take(_rows_at(documents, cuts["place"].to_numpy()))
+        starts, ends = (
+            cuts[name].cast(pa.int64()) for name in ("first_character", "end_character")
+        )
+        columns = {
+            "hash": cuts["hash"],
+            "place": cuts["place"],
+            "id": ids,
+            "start": starts,
+            "end": ends,
+        }
+        sums = {"cuts": np.ones(len(cuts), np.int64), "characters": pc.subtract(ends, starts)}
+        yield Rows(pa.table(columns | sums))
 
 
 def _by_first(group: _Group) -> Iterator[tuple[int, Rows]]:
