@@ -16,6 +16,7 @@ ALL_FIELDS, FIRST_FIELD, FIRST_ENTRY = EXTENTS = range(3)
 _LETTERS, _DIGITS = "ABCDEFGHIJ", "123456789"
 # As in "A. ", "(b)" and "3) ", but not in "1.5". Chinese puts no space around a label.
 _LABEL = re.compile(r"(?<![A-Za-z0-9])[(\[（]?([A-Ja-j1-9])[.):\]．、）](?!(?<=\d.)\d)")
+_SECOND_LABEL = re.compile(r"[Bb2][.):\]．、）]")  # a much quicker search, which most items fail
 
 
 class Variant(NamedTuple):
@@ -63,7 +64,7 @@ def _stems_and_options(
     fields: Sequence[str], text: str
 ) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
     """Guesses where an item's options are. A wrong guess gives a form that no document holds."""
-    if len(parts := _split_at_labels(text)) > 2:
+    if _SECOND_LABEL.search(text) and len(parts := _split_at_labels(text)) > 2:
         yield parts[:1], parts[1:]
     lists = [at for at, field in enumerate(fields) if len(_entries(field)) > 1]
     for at in lists:

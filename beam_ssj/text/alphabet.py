@@ -147,7 +147,6 @@ def without_punctuation(content: Array, offsets: Array, alphabet: Alphabet) -> t
     if SIGN not in alphabet.classes[:128]:
         return content, offsets
     out = room_for(len(content), np.uint8)
-    out[:] = content
     punctuation_kernels.blank_punctuation(content, offsets, alphabet, out)
     out.flags.writeable = False  # like Arrow's bytes, so that the kernels are compiled only once
     return out, offsets

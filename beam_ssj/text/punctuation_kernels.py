@@ -9,7 +9,7 @@ from numpy import uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.instructions import STRIDE, bytes_within, trailing_zeros
+from beam_ssj.native.instructions import STRIDE, bytes_within, copy_with_spaces, trailing_zeros
 from beam_ssj.native.scanning import character_at
 from beam_ssj.text.character_classes import LETTER, MARK, SIGN, Alphabet
 from beam_ssj.text.kernels import bytes_among
@@ -17,7 +17,7 @@ from beam_ssj.text.kernels import bytes_among
 _SPACE, _BANG, _DASH, _EQUALS, _ZERO, _NINE = b" !-=09"
 _OPENING, _CLOSING = tuple(b"([{"), tuple(b")]}")
 _LONGEST_OPERATOR = 3  # as in "===". A longer run draws a line.
-_BLANK = ord(",")
+_BLANK, _PAST_ASCII = _SPACE, 0x80
 
 
 @step
@@ -116,41 +116,62 @@ def _blank_if_punctuation(
             repeats += 1
         if repeats == _LONGEST_OPERATOR:
             out[at] = _BLANK
-        elif sign == _DASH and repeats == 0:
+        elif sign == _DASH:
             past = at + 1
             while past < stop and content[past] == _DASH:
                 past += 1
-            if _joins_words(content, at, past, start, stop, classes):
-                for dash in range(at, past):
-                    out[dash] = _BLANK
+            if _joins_words(content, at - repeats, past, start, stop, classes):
+                out[at] = _BLANK
 
 
 @step
-def _doubtful(content: Array, at: int, ascii_signs: Array) -> Any:
-    """A mask of the next STRIDE bytes, with at least the signs that may be punctuation."""
-    signs = found = bytes_among(content, at, ascii_signs)
+def _bytes_of(content: Array, at: int, three: tuple[int, ...]) -> Any:
+    found = uint64(0)
+    for number in range(3):
+        found |= bytes_within(content, at, three[number], three[number] + 1)
+    return found
+
+
+@step
+def _sort_signs(content: Array, at: int, ascii_signs: Array) -> tuple[Any, Any]:
+    """Gives two masks of the next STRIDE bytes: sure punctuation, and signs to look at singly.
+
+    Most brackets have ASCII other than an operator on their outside, which settles them at once.
+    """
+    signs = bytes_among(content, at, ascii_signs)
+    opening, closing = _bytes_of(content, at, _OPENING), _bytes_of(content, at, _CLOSING)
+    plain = bytes_within(content, at, _SPACE + 1, _PAST_ASCII) & ~signs | opening | closing
+    spaces = bytes_within(content, at, 0, _SPACE + 1)
+    follows_plain = (plain << uint64(1)) + spaces  # the carry runs through the spaces
+    for distance in 1, 2, 4, 8:  # now `plain` takes in the spaces before it
+        plain |= spaces & plain >> uint64(distance)
+        spaces &= spaces >> uint64(distance)
+    blank = opening & follows_plain | closing & plain >> uint64(1)
+    doubtful = signs
     for back in range(1, _LONGEST_OPERATOR + 1):
-        found &= ~(~signs << uint64(back))
-    for sign in (_BANG, _DASH, *_OPENING, *_CLOSING):
-        found |= bytes_within(content, at, sign, sign + 1)
-    return found & signs
+        doubtful &= ~(~signs << uint64(back))
+    doubtful |= opening | closing | bytes_within(content, at, _BANG, _BANG + 1)
+    return blank, (doubtful | bytes_within(content, at, _DASH, _DASH + 1)) & ~blank
 
 
 @kernel
 def blank_punctuation(content: Array, offsets: Array, alphabet: Alphabet, out: Array) -> None:
-    """In `out`, a copy of the texts, put a comma for each sign that is only punctuation there."""
+    """Copy the texts, with a space for each sign that is only punctuation where it stands."""
     classes, ascii_signs = alphabet.classes, alphabet.ascii_signs
     document, end = 0, offsets[-1]
     for block in range(offsets[0], end, STRIDE):
         if block + STRIDE <= end:
-            doubtful = _doubtful(content, block, ascii_signs)
+            blank, doubtful = _sort_signs(content, block, ascii_signs)
+            copy_with_spaces(content, block, out, block, ~blank, uint64(0))
         else:
             doubtful = (uint64(1) << uint64(end - block)) - uint64(1)
+            for at in range(block, end):
+                out[at] = content[at]
         while doubtful:
             at = block + trailing_zeros(doubtful)
             doubtful &= doubtful - uint64(1)
             while at >= offsets[document + 1]:
                 document += 1
-            if content[at] < 0x80:
+            if content[at] < _PAST_ASCII:
                 start, stop = offsets[document], offsets[document + 1]
                 _blank_if_punctuation(content, at, start, stop, classes, out)
