@@ -141,6 +141,14 @@ class Annotation(NamedTuple):
     cluster_size: int
 
 
+class EntityMember(NamedTuple):
+    """The entity that `Resolve` found a record to stand for."""
+
+    id: str
+    entity: str
+    match_probability: Optional[float]  # noqa: UP045  (None for a record that is alone)
+
+
 class RemovedPassage(NamedTuple):
     """`text[start:end]` of a document, whose opening first stood in the document `first_id`."""
 

@@ -50,6 +50,7 @@ class ReadOptions:
     expected: str = ""  # what the file should be, if no flag can choose its columns
     keep_raw: bool = False  # fill in `Records.raw`, for a job that writes records back
     number_rows: bool = False  # an id is path:number, whatever fields there are
+    qualifies_ids: bool = False  # an id is path:id, since files share ids
     counts_lines: bool = True  # if not, a range is read without counting the lines before it
 
 
@@ -154,14 +155,15 @@ class Format:
         is_numbered = ids is None or self.options.number_rows
         if ids is None or is_numbered:
             ids = pa.array(records.rows).cast(pa.large_string())
-            if file_names is not None:
-                paths = text_scalar(file_names) if isinstance(file_names, str) else file_names
-                ids = pc.binary_join_element_wise(paths, ids, text_scalar(":"))
         elif len(missing := np.flatnonzero(flags(pc.equal(ids.fill_null(""), "")))):
             kept = records.reject(missing, "the id is empty")
             ids, texts, digests = ids.filter(kept), texts.filter(kept), digests[kept]
             parts = [column.filter(kept) for column in parts]
             extra = {name: column.filter(kept) for name, column in extra.items()}
+            file_names = file_names.filter(kept) if isinstance(file_names, pa.Array) else file_names
+        if file_names is not None and (is_numbered or self.options.qualifies_ids):
+            paths = text_scalar(file_names) if isinstance(file_names, str) else file_names
+            ids = pc.binary_join_element_wise(paths, ids, text_scalar(":"))
         can_repeat = self.ids_can_repeat and not is_numbered
         return Chunk(ids, texts, records, can_repeat, extra, digests, parts)
 

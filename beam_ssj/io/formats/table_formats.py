@@ -15,11 +15,12 @@ from beam_ssj.native.arrays import single_chunk, string_buffers
 # Ids come out as they went in, and sort with whole numbers first.
 ID_COLUMNS = frozenset(
     {"id", "left", "right", "cluster", "kept_id", "page_id", "revision_id"}
-    | {"duplicate_of", "first_id", "item_id"}
+    | {"duplicate_of", "first_id", "item_id", "entity"}
 )
 
 # Text that a spreadsheet would run. Leading apostrophes count, so that the guard can be undone.
 _FORMULA = r"('*[=+\-@\t\r])"
+_NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"  # it runs nothing, and programs must read it
 # An id such as -5, +4930123 or @name can call nothing, and other programs must recognise it.
 _FORMULA_IN_ID = r"('*(?:[=\t\r]|[+\-@].*[^\pL\pM\pN_.@\-]))"
 
@@ -53,7 +54,8 @@ def cells_of(column: pa.Array, name: str, delimiter: str) -> pa.Array:
     if pa.types.is_primitive(column.type):
         return cells
     if delimiter == ",":
-        cells = pc.replace_substring_regex(cells, f"^{_formula_in(name)}", r"'\1")
+        guarded = pc.replace_substring_regex(cells, f"^{_formula_in(name)}", r"'\1")
+        cells = pc.if_else(pc.match_substring_regex(cells, _NEGATIVE_NUMBER), cells, guarded)
     return _quoted(cells, delimiter)
 
 
@@ -78,7 +80,8 @@ def unguarded(cells: pa.Array, column_name: str = "") -> pa.Array:
 
 def _delimited(extension: str, delimiter: str) -> TableFormat:
     def write(stream: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
-        stream.write(f"{delimiter.join(schema.names)}\n".encode())
+        header = cells_of(pa.array(schema.names, pa.large_string()), "", delimiter)
+        stream.write(f"{delimiter.join(header.to_pylist())}\n".encode())
         for table in tables:
             columns = [
                 cells_of(single_chunk(table[name]), name, delimiter) for name in schema.names

@@ -1,6 +1,7 @@
 """ReadDocuments: files of any document format as `Document` rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -21,6 +22,7 @@ from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
 from beam_ssj.io.storage.files import Location, PathLike, Source, locations_of
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import Document
+from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
@@ -32,6 +34,7 @@ from beam_ssj.wiring.shuffle import (
     flat_map,
     for_each_group,
     spread,
+    stable_key,
     whole_table,
 )
 from beam_ssj.wiring.transform import Outputs, Transform
@@ -47,6 +50,7 @@ class Reading(NamedTuple):
     skip: bool
     split_size: int
     unique_ids: bool = True
+    qualify_ids: bool = False
 
 
 class Reader(NamedTuple):
@@ -77,6 +81,7 @@ class ReadDocuments(Transform):
         split_size: the bytes of an uncompressed file that one task reads.
         fields: more fields to read. A row has them as text, in the dict `row.fields`.
         unique_ids: if not, ids may repeat, as those of several test sets do.
+        qualify_ids: if two files use the same id, make every id "path:id".
         with_errors: go on likewise, and give `{"documents": ..., "errors": ...}`.
     """
 
@@ -95,6 +100,7 @@ class ReadDocuments(Transform):
         split_size: int = SPLIT_SIZE,
         fields: Sequence[str] = (),
         unique_ids: bool = True,
+        qualify_ids: bool = False,
         with_errors: bool = False,
     ) -> None:
         super().__init__()
@@ -109,7 +115,7 @@ class ReadDocuments(Transform):
             format, id_field, texts, delimiter, checked_encoding(encoding), not no_quoting,
             extra_fields=_names(fields), number_rows=number_rows, counts_lines=skip,
         )  # fmt: skip
-        self.reading = Reading(locations, options, skip, split_size, unique_ids)
+        self.reading = Reading(locations, options, skip, split_size, unique_ids, qualify_ids)
         self._with_errors = with_errors
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection | Outputs:
@@ -128,26 +134,34 @@ def read_documents(
     pipeline: beam.Pipeline, reading: Reading
 ) -> tuple[beam.PCollection, beam.PCollection]:
     """The documents, and the SkippedRecord rows."""
-    locations, options, skip, split_size, unique_ids = reading
+    locations, options, skip, split_size, unique_ids, qualify_ids = reading
     planned = plan_splits(pipeline, locations, options, split_size)
-    splits = spread(planned, "SpreadSplits")
+    origins = spread(planned, "SpreadSplits") | "Origins" >> flat_map(
+        lambda task: [Origin(task, options)]
+    )
+    if qualify_ids:
+        ids = origins | "ReadOwnIds" >> flat_map(_read_ids)
+        clashes = Once(_for_each_partition(ids, "Clashes", _clashes), any)
+        origins = spread(
+            origins | "Qualify" >> flat_map(_qualified, clashes, keyed=True), "SpreadAgain"
+        )
     repeats = []
     if (
         skip and unique_ids
     ):  # repeats must be known before a document is passed on, so the ids are read first
-        ids = splits | "ReadIds" >> flat_map(_read_ids, options)
-        repeats.append(AsIter(_for_each_partition(ids, _repeated_ids)))
+        ids = origins | "ReadIds" >> flat_map(_read_ids)
+        repeats.append(AsIter(_for_each_partition(ids, "Repeats", _repeated_ids)))
     batches, ids, bad_records = with_side_outputs(
-        splits,
+        origins,
         "Read",
-        beam.ParDo(_ReadFn(options, skip), *repeats),
+        beam.ParDo(_ReadFn(skip), *repeats),
         batches=Packed,
         ids=Packed,
         bad_records=SkippedRecord,
     )
     notes: list[object] = [Skipped(bad_records)] if skip else []
     if unique_ids and not skip:
-        notes.append(Check(_for_each_partition(ids, _refuse_repeats, reading)))
+        notes.append(Check(_for_each_partition(ids, "Repeats", _refuse_repeats, reading)))
     documents = batches | "Unpack" >> beam.ParDo(Unpack(Document, DocumentBatch))
     tasks = planned | "Tasks" >> flat_map(lambda keyed: keyed[1:])  # apart from the reading
     notes += [reading, Reader(reading, tasks, documents), FurtherFields(options.extra_fields)]
@@ -155,11 +169,23 @@ def read_documents(
 
 
 def _for_each_partition(
-    ids: beam.PCollection, function: Callable[..., Any], *arguments: Any
+    ids: beam.PCollection, label: str, function: Callable[..., Any], *arguments: Any
 ) -> beam.PCollection:
-    ids = set_aside(ids, "Ids")
-    parts = ids | "ById" >> by_text("id", partitions_for("Ids", ids))
-    return for_each_group(parts, "FindRepeats", function, *arguments)
+    ids = set_aside(ids, label)
+    parts = ids | f"ByIdFor{label}" >> by_text("id", partitions_for(label, ids))
+    return for_each_group(parts, f"Find{label}", function, *arguments)
+
+
+def _clashes(parts: Iterable[Rows]) -> Iterator[bool]:
+    """Tells whether any id is used in two files."""
+    uses = whole_table(parts)
+    files = pa.table({"id": uses["id"], "file": uses["place"].to_numpy() >> POSITION_BITS})
+    yield len(files.group_by(["id", "file"]).aggregate([])) > pc.count_distinct(uses["id"]).as_py()
+
+
+def _qualified(origin: Origin, ids_clash: bool) -> Iterator[tuple[int, Origin]]:
+    options = replace(origin.options, qualifies_ids=ids_clash)
+    yield stable_key(origin.name), origin._replace(options=options)
 
 
 def _placed_ids(origin: Origin, documents: Documents) -> Iterator[Rows]:
@@ -172,8 +198,7 @@ def _placed_ids(origin: Origin, documents: Documents) -> Iterator[Rows]:
         )
 
 
-def _read_ids(splits: list[Split], options: ReadOptions) -> Iterator[Rows]:
-    origin = Origin(splits, options)
+def _read_ids(origin: Origin) -> Iterator[Rows]:
     for documents in origin.read():
         yield from _placed_ids(origin, documents)
 
@@ -213,18 +238,18 @@ def _refuse_repeats(parts: Iterable[Rows], reading: Reading) -> list[Any]:
 
 
 class _ReadFn(PackedFn):
-    def __init__(self, options: ReadOptions, skip: bool) -> None:
-        self._options, self._skip = options, skip
+    def __init__(self, skip: bool) -> None:
+        self._skip = skip
         self._repeats: dict[int, SkippedRecord] | None = None
 
     def start_bundle(self) -> None:
         self._begun: Iterator[Any] = iter(())
 
-    def process(self, splits: list[Split], repeats: Any = ()) -> Any:
+    def process(self, origin: Origin, repeats: Any = ()) -> Any:
         if self._repeats is None:
             self._repeats = dict(iter(repeats))
         # Each task is begun one element early, so that the steps that follow never wait for it.
-        earlier, origin = self._begun, Origin(splits, self._options)
+        earlier = self._begun
         self._begun = self._outputs(read_ahead(origin.read(), BLOCKS_AHEAD), origin, self._repeats)
         yield from earlier
 

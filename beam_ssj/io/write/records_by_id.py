@@ -17,8 +17,8 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.native.arrays import flags, single_chunk
 from beam_ssj.native.hashing import hash_strings
-from beam_ssj.rows import READY_TOKEN, Annotation, Document, StoredDocument
-from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches
+from beam_ssj.rows import READY_TOKEN, Annotation, Document, EntityMember, StoredDocument
+from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches, user_type_of
 from beam_ssj.wiring.documents import DocumentBatch
 from beam_ssj.wiring.fields import FIELD_PREFIX, has_field, value_of
 from beam_ssj.wiring.own_rows import RowFields, id_of, own_batches
@@ -27,9 +27,15 @@ from beam_ssj.wiring.shelves import addresses, by_shelf
 from beam_ssj.wiring.shuffle import cogrouped, flat_map, tables_of
 from beam_ssj.wiring.threaded import in_threads
 
-ADDED = pa.schema(
-    {"duplicate_of": pa.string(), "similarity": pa.float64(), "cluster_size": pa.int64()}
-)
+# The fields that each type of annotation adds to a record.
+_ADDED = {
+    Annotation: {
+        "duplicate_of": pa.string(),
+        "similarity": pa.float64(),
+        "cluster_size": pa.int64(),
+    },
+    EntityMember: {"entity": pa.string(), "match_probability": pa.float64()},
+}
 MARKS = ["place", "digest"]  # These find a record again, and show that it has not changed.
 
 # What is done where a row's text differs from its record's.
@@ -86,24 +92,34 @@ def is_result_type(row_type: Any) -> bool:
     return is_ours and row_type not in (Document, StoredDocument)
 
 
+def _annotation_type(rows: beam.PCollection) -> Any:
+    return EntityMember if user_type_of(rows) is EntityMember else Annotation
+
+
+def added_fields(rows: beam.PCollection) -> pa.Schema:
+    """Gives the fields that these annotations add to their records."""
+    return pa.schema(_ADDED[_annotation_type(rows)])
+
+
 def records_by_id(
     rows: beam.PCollection,
     documents: beam.PCollection,
     cells: RowCells | None,
     compared: Sequence[beam.PCollection],
 ) -> beam.PCollection:
-    """Gives tables of MARKS with any new text or ADDED fields, by the key of their reading task.
+    """Gives tables of MARKS with any new text or added fields, by the key of their reading task.
 
     Args:
         documents: all that the reader of the records gives.
-        cells: None if the rows are `Annotation`s.
+        cells: None if the rows are annotations.
         compared: packed documents that rows without texts speak of. An edit in them is refused.
     """
+    row_type = _annotation_type(rows)
     if cells:
         given = own_batches(rows, "Wanted", cells, cells.columns)[0] | "Plain" >> flat_map(_plain)
     else:
-        narrow = flat_map(lambda batch: [Rows(batch.select(Annotation._fields))])
-        given = packed_batches(rows, "Annotations", Annotation) | "OwnColumns" >> narrow
+        narrow = flat_map(lambda batch: [Rows(batch.select(row_type._fields))])
+        given = packed_batches(rows, "Annotations", row_type) | "OwnColumns" >> narrow
     needs_texts = bool(compared or (cells and cells.new_texts is not False))
     batches = packed_batches(documents, "Known", Document, DocumentBatch)
     known = batches | "Addresses" >> in_threads(_known, needs_texts)
@@ -115,7 +131,7 @@ def records_by_id(
         name: each | f"{name.title()}ById" >> by_text("id", partitions)
         for name, each in members.items()
     }
-    locate = flat_map(_located if cells else _annotated, keyed=True)
+    locate = flat_map(_located, keyed=True) if cells else flat_map(_annotated, row_type, keyed=True)
     return cogrouped("RecordsById", **keyed) | "Locate" >> locate
 
 
@@ -201,12 +217,13 @@ def _refuse_edited_fields(records: pa.Table) -> None:
                 )
 
 
-def _annotated(group: dict[str, list[Rows]]) -> Iterator[tuple[int, Any]]:
-    known, given = _met(group, arrow_schema(Annotation))
+def _annotated(group: dict[str, list[Rows]], row_type: Any) -> Iterator[tuple[int, Any]]:
+    known, given = _met(group, arrow_schema(row_type))
     if len(known):
-        added = given.take(pc.index_in(known["id"], given["id"])).select(ADDED.names)
-        sizes = pa.table({"cluster_size": added["cluster_size"].fill_null(1)})
-        yield from _addressed(known, _beside(added, sizes).cast(ADDED))
+        added = given.take(pc.index_in(known["id"], given["id"])).drop_columns("id")
+        if row_type is Annotation:  # a document without one is a cluster of its own
+            added = _beside(added, pa.table({"cluster_size": added["cluster_size"].fill_null(1)}))
+        yield from _addressed(known, added.cast(pa.schema(_ADDED[row_type])))
 
 
 def _addressed(records: pa.Table, changes: pa.Table) -> Iterator[tuple[int, Any]]:

@@ -17,7 +17,13 @@ from beam_ssj.io.read.read_documents import ReadDocuments, Reader, Reading, read
 from beam_ssj.io.read.rereading import Origin
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.mirror import Mirror
-from beam_ssj.io.write.records_by_id import ADDED, MARKS, RowCells, is_result_type, records_by_id
+from beam_ssj.io.write.records_by_id import (
+    MARKS,
+    RowCells,
+    added_fields,
+    is_result_type,
+    records_by_id,
+)
 from beam_ssj.io.write.write_back import (
     SELECTIONS,
     Changes,
@@ -54,7 +60,8 @@ class WriteRecords(Transform):
         path: a file, which is in input order, "dir/" for parts, or "-" for standard output.
         source: the `ReadDocuments` of those records, or a dict of its arguments.
         mirror: write each input file under its own relative path, in the folder `path`.
-        annotate: the rows are `Annotation`s. Write every record, with their fields added.
+        annotate: the rows are `Annotation`s or `EntityMember`s. Write every record, with their
+            fields added.
         new_texts: True puts each row's text in its record's text field, and False leaves every
             record as it is. By default an edited text is written. An edit that cannot be written,
             or a text that may not be the record's own, is an error.
@@ -88,7 +95,7 @@ class WriteRecords(Transform):
     def output(self, rows: beam.PCollection) -> Output:
         """For a job, which commits all its outputs together."""
         require_global_window(rows, "WriteRecords")
-        changes, options = self._changes(), self._reading.options
+        changes, options = self._changes(rows), self._reading.options
         files, reader = find_documents(self._reading.locations, options), self._reader(rows)
         selections = cogrouped(
             "Selections",
@@ -109,9 +116,9 @@ class WriteRecords(Transform):
             stage=_part_for_each if str(self._path).endswith("/") else None,
         )
 
-    def _changes(self) -> Changes:
+    def _changes(self, rows: beam.PCollection) -> Changes:
         if self._annotate:
-            return Changes(added=ADDED)
+            return Changes(added=added_fields(rows))
         if self._new_texts:
             require_one_text_field(self._reading.options)
         return Changes(expects_texts=bool(self._new_texts))
