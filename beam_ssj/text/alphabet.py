@@ -119,7 +119,7 @@ def _ranges_of(is_member: Array) -> Array:
 
 
 def points_beyond_ascii(texts: pa.Array) -> Array:
-    """The distinct code points of the texts, without those of ASCII."""
+    """Lists the distinct code points of the texts, without those of ASCII."""
     content, offsets = string_buffers(texts)
     content = content[offsets[0] : offsets[-1]]
     # Few texts need four bytes for a character, and the whole table costs more than a short text.
@@ -142,7 +142,7 @@ def alphabet_for(name: str, points: Array) -> Alphabet:
 
 
 def without_punctuation(content: Array, offsets: Array, alphabet: Alphabet) -> tuple[Array, Array]:
-    """The texts' bytes and offsets, with a separator for each sign that is only punctuation."""
+    """Gives the texts' bytes and offsets, with a space for each sign that is only punctuation."""
     content, offsets = content[offsets[0] : offsets[-1]], offsets - offsets[0]
     if SIGN not in alphabet.classes[:128]:
         return content, offsets

@@ -143,7 +143,7 @@ def _split_ascii(
     content: Array, at: int, stop: int, alphabet: Alphabet,
     out: Words, written: int, words: int, in_word: int,
 ) -> tuple[int, int, int, Any]:  # fmt: skip
-    """Copy the words of up to STRIDE bytes of ASCII. Masks have a bit a byte."""
+    """Copy the words of up to STRIDE bytes of ASCII. A mask has one bit for each byte."""
     usable = min(trailing_zeros(~bytes_within(content, at, 0, _PAST_ASCII)), stop - at)
     letters = bytes_among(content, at, alphabet.ascii_letters) & _low_bits(usable)
     signs = bytes_among(content, at, alphabet.ascii_signs) & _low_bits(usable)

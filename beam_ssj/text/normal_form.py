@@ -53,7 +53,7 @@ class NormalForm:
                 self._is_changed[point] = not is_simple or normal != own
 
     def __call__(self, texts: pa.Array) -> tuple[pa.Array, Array]:
-        """The texts, and their code points beyond ASCII. Capitals in ASCII may remain."""
+        """Gives the normal texts and their code points beyond ASCII. ASCII capitals may remain."""
         points = points_beyond_ascii(texts)
         self._learn(points)
         if not self._is_changed[points].any():

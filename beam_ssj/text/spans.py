@@ -1,4 +1,4 @@
-"""Where words lie in a text as it was written, although they are cut from its normal form."""
+"""Finds words in a text as it was written, although they are cut from its normal form."""
 
 import functools
 from collections.abc import Callable
@@ -21,12 +21,12 @@ from beam_ssj.text.normal_form import depends_on_neighbours
 kernels = LazyModule("beam_ssj.text.kernels")
 
 Rule = Callable[[str], str]
-_PLAIN, _CHANGES, _CLINGS = range(3)
+_PLAIN, _CHANGES, _COMBINES = range(3)
 _SPACE = 32
 
 
 class _Alignment(NamedTuple):
-    """A text cut into pieces that are normalised apart: their bounds before and after."""
+    """The bounds of pieces that are normalised one by one, in the text and in its normal form."""
 
     written: Array
     normal: Array
@@ -44,7 +44,7 @@ class _Alignment(NamedTuple):
 
 
 class WordSpans:
-    """The words of a batch of texts, numbered through. Places count bytes of the batch."""
+    """The words of a batch of texts, in one numbering. A place is a byte offset in the batch."""
 
     def __init__(self, texts: pa.Array, alphabet: str, rule: Rule | None) -> None:
         content, offsets = string_buffers(texts)
@@ -65,7 +65,7 @@ class WordSpans:
         self.offsets = self.words_before(self.text_offsets)
 
     def words_before(self, places: Array) -> Array:
-        """How many words start before each place, which is the start of a line or a text."""
+        """Counts the words that start before each place, which is the start of a line or a text."""
         places = self._alignment.normal_place(places) if self._alignment else places
         return (np.searchsorted(self._edges, places) + 1) // 2
 
@@ -79,7 +79,7 @@ class WordSpans:
 
 
 def character_counts(content: Array, starts: Array, ends: Array) -> Array:
-    """The number of characters in each span of UTF-8."""
+    """Counts the characters in each span of UTF-8."""
     counts = np.empty(len(starts), np.int64)
     kernels.count_characters(content, starts, ends, counts)
     return counts
@@ -91,7 +91,7 @@ def _behaviour(rule: Rule, point: int) -> int:
     normal = rule(character)
     # A sigma's neighbours choose between two letters of one length, which moves no word.
     if depends_on_neighbours(character) and not normal.startswith(("σ", "ς")):
-        return _CLINGS
+        return _COMBINES
     return _PLAIN if normal == character else _CHANGES
 
 
@@ -104,18 +104,18 @@ def _normalised(
     count = kernels.locate_points(content, behaviours, starts, found)
     starts, found = starts[:count], found[:count]
     ends = starts + 2 + (found > 0x7FF) + (found > 0xFFFF)
-    # What clings to the character before it makes one piece with it, across invisible ones.
-    clings = behaviours[found] == _CLINGS
+    # What combines with the character before it makes one piece with it, across invisible ones.
+    combines = behaviours[found] == _COMBINES
     is_invisible = np.isin(found, [point for point in points.tolist() if not rule(chr(point))])
     follows = np.append(ends[:-1] == starts[1:], False)
-    while (bridges := is_invisible & ~clings & follows & np.roll(clings, -1)).any():
-        clings |= bridges
-    bases = np.maximum(starts[clings] - 1, 0)
+    while (bridges := is_invisible & ~combines & follows & np.roll(combines, -1)).any():
+        combines |= bridges
+    bases = np.maximum(starts[combines] - 1, 0)
     for _ in range(3):
         bases -= content[bases] & 0xC0 == 0x80
     is_bound = np.zeros(len(content) + 1, bool)
     is_bound[starts] = is_bound[ends] = is_bound[bases] = True
-    is_bound[starts[clings]] = False
+    is_bound[starts[combines]] = False
     is_bound[offsets] = True
     is_bound[bases[content[bases] <= _SPACE] + 1] = True  # nothing composes with white space
     bounds = np.flatnonzero(is_bound)

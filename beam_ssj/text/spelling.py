@@ -41,7 +41,7 @@ _LATIN_SPELLINGS = {"ETH": "D", "THORN": "TH", "SHARP S": "SS", "DOTLESS I": "I"
 
 
 def lowered(text: str) -> str:
-    """NFKC in small letters, without invisible characters."""
+    """Applies NFKC, lowers the case, and drops invisible characters."""
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).lower()
     text = _SECOND_SMALL_LETTER.sub(lambda letter: letter[0].upper().lower(), text)
     text = _FINAL_SIGMA.sub("ς", text.replace("ς", "σ"))
@@ -50,35 +50,35 @@ def lowered(text: str) -> str:
 
 
 def unaccented(text: str) -> str:
-    """Without accents, and otherwise as it is."""
+    """Drops accents, and changes nothing else."""
     text = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
     text = _LATIN_BEYOND_ASCII.sub(lambda letter: _plain_latin(letter[0]), text)
     return unicodedata.normalize("NFC", text)
 
 
 def folded(text: str) -> str:
-    """In small letters and without accents."""
+    """Does what `lowered` does, and drops accents."""
     return unaccented(lowered(text).casefold())
 
 
 def only_lowered(text: str) -> str:
-    """In small letters, and otherwise as it is."""
+    """Lowers the case, and changes nothing else that a reader can see."""
     return unicodedata.normalize("NFC", text.lower())
 
 
 def only_folded(text: str) -> str:
-    """In small letters and without accents, and otherwise as it is."""
+    """Lowers the case and drops accents, and changes nothing else."""
     return unaccented(text.casefold())
 
 
 def lowered_with_signs(text: str) -> str:
-    """Like `lowered`, with one spelling for each sign and emoji."""
+    """Does what `lowered` does, and gives each sign and emoji one spelling."""
     text = _FLAG_NAME.sub(_spelled_out, re.sub(VARIATION_SELECTORS, "", text))
     return _replaced(lowered(_replaced(text, _BEFORE_NFKC)), _ASCII_SIGNS)
 
 
 def folded_with_signs(text: str) -> str:
-    """Like `folded`, with one spelling for each sign and emoji."""
+    """Does what `folded` does, and gives each sign and emoji one spelling."""
     return unaccented(lowered_with_signs(text).casefold())
 
 

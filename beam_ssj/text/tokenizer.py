@@ -1,4 +1,4 @@
-"""From texts to tokens: words, then stopwords, then shingles."""
+"""Turns texts into tokens: it cuts words, drops stopwords, and then makes shingles."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -71,7 +71,7 @@ class Tokenizer:
         self._stopwords = self.words(listed).hashes() if len(listed) else ()
 
     def tokenize(self, ids: pa.Array, texts: pa.Array) -> Iterator[Tokens]:
-        """The tokens of the plain texts, then of those that hold ready tokens."""
+        """Gives a batch for the plain texts, and then one for those that hold ready tokens."""
         for alphabet, units, chosen in self._units(ids, texts):
             if self._by_character and alphabet != "ready":
                 units = _characters(units)
@@ -90,11 +90,11 @@ class Tokenizer:
         return counts.round(3)  # three thirds are one
 
     def words(self, texts: pa.Array) -> Tokens:
-        """All the words of plain texts, stopwords among them."""
+        """Cuts plain texts into words, and keeps the stopwords."""
         return self._split(texts, texts, self._alphabet)
 
     def spans(self, texts: pa.Array) -> WordSpans:
-        """Where the words of `words` lie in the texts as they were written."""
+        """Finds where the words of `words` lie in the texts as they were written."""
         return WordSpans(texts, self._alphabet, self._rule)
 
     def _units(self, ids: pa.Array, texts: pa.Array) -> Iterator[tuple[str, Tokens, pa.Array]]:
@@ -129,7 +129,7 @@ class Tokenizer:
 
 
 def _words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
-    """The words, laid out with one space after each, so that a shingle is a span too."""
+    """Lays the words out with one space after each, so that a shingle is a span too."""
     content, offsets = without_punctuation(*string_buffers(texts), alphabet)
     count, size = kernels.bound_words(content, alphabet)
     count += len(texts) + 2  # the end of a text may cut a word in two
