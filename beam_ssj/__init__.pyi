@@ -64,11 +64,15 @@ from .rows import TokenSet as TokenSet
 from .runners.launch import pipeline_options as pipeline_options
 from .text.transforms import Tokenize as Tokenize
 from .web.rows import Edge as Edge
+from .web.rows import InLinks as InLinks
 from .web.rows import Link as Link
+from .web.rows import NumberedEdge as NumberedEdge
 from .web.rows import PageLinks as PageLinks
+from .web.rows import Vertex as Vertex
 from .web.transforms.counts import CountAnchors as CountAnchors
 from .web.transforms.counts import CountLinks as CountLinks
-from .web.transforms.counts import LinkGraph as LinkGraph
+from .web.transforms.graphs import LinkGraph as LinkGraph
+from .web.transforms.numbered_graph import NumberedGraph as NumberedGraph
 from .web.transforms.read_counts import ReadCounts as ReadCounts
 from .web.transforms.read_crawl import ReadManifest as ReadManifest
 from .web.transforms.read_crawl import WatAnchors as WatAnchors

@@ -45,10 +45,12 @@ COMMANDS = {
     "evaluate": f"evaluate {SAMPLE} --threshold 0.5 --output figures.tsv --report report.html",
     "generate": "generate --words {data}/sets/top_words.txt --count 500 --output sentences.txt",
     "cluster": f"cluster {SAMPLE} --ngram 4 --threshold 0.5 --output members.tsv",
-    "anchors": f"anchors {CRAWL} --count hosts --output anchors.csv",
+    "anchors": f"anchors {CRAWL} --count hosts --by_target --level domain --top_k 2"
+    " --output anchors.csv",
     "links": f"links {CRAWL} --output links.tsv",
-    "edges": f"edges {CRAWL} --level domain --output edges.tsv",
+    "edges": f"edges {CRAWL} --level domain --vertices vertices.txt --output edges.txt",
     "aggregate": "aggregate --input {examples}/anchor_counts.tsv --output anchors.tsv",
+    "aggregate edges": "aggregate --input {made}/graph.tsv --by_target --output targets.tsv",
     "revisions": f"revisions {HISTORY} --output diffs.jsonl",
     "reconstruct": "reconstruct --input {made}/diffs.jsonl --output texts.jsonl",
     "authors": f"authors {HISTORY} --by revision --output effects.tsv",
@@ -61,6 +63,7 @@ PREPARATIONS = [
     f"revisions {HISTORY} --output diffs.jsonl",
 ]
 MADE = {
+    "graph.tsv": "source\ttarget\tweight\na.org\tc.org\t2\nb.org\tc.org\t1\na.org\tc.org\t1\n",
     "hot.txt": "".join(f"everywhere kind{number % 7} own{number}\n" for number in range(400)),
     "unlike.txt": "one line\nanother sentence\n",
     "broken.csv": "id,text\n1,a\n2,a,b\n1,a\n4,a\n",

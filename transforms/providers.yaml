@@ -16,6 +16,7 @@
     LshBlock: beam_ssj.LshBlock
     MatchIndex: beam_ssj.MatchIndex
     MatchRecords: beam_ssj.MatchRecords
+    NumberedGraph: beam_ssj.NumberedGraph
     PairwiseJoin: beam_ssj.PairwiseJoin
     PrefixIndex: beam_ssj.PrefixIndex
     ReadCounts: beam_ssj.ReadCounts

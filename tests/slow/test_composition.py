@@ -31,6 +31,7 @@ from beam_ssj import (
     LshBlock,
     MatchIndex,
     MatchRecords,
+    NumberedGraph,
     PairwiseJoin,
     PrefixIndex,
     ReadCounts,
@@ -86,6 +87,10 @@ def links(begin, word):
     return crawl(begin, word) | WatAnchors()
 
 
+def own_links(begin, word):
+    return begin | beam.Create([{"source": word, "target": word}])
+
+
 def captures(begin, word):
     return crawl(begin, word) | WatPages()
 
@@ -117,6 +122,7 @@ class Case(NamedTuple):
     rows: int = 1
     gives_blocks: bool = False
     arguments: tuple = ()
+    output: str = ""  # of a transform that gives several
 
 
 CASES = {
@@ -137,6 +143,7 @@ CASES = {
     CountAnchors: Case(links, attrgetter("anchor")),
     CountLinks: Case(captures, lambda row: row.url[7:-1]),
     LinkGraph: Case(links, attrgetter("source")),
+    NumberedGraph: Case(own_links, attrgetter("name"), output="vertices"),
     ReadCounts: Case(counts, attrgetter("anchor")),
     Authors: Case(history, attrgetter("token")),
     RevisionDiff: Case(history, attrgetter("text")),
@@ -172,6 +179,7 @@ def test_one_transform_applied_twice_keeps_its_two_inputs_apart(pipeline, folder
     with pipeline:
         for word in "first", "second":
             rows = source(pipeline, case.source, word) | word >> transform
+            rows = rows[case.output] if case.output else rows
             if case.gives_blocks:
                 rows |= f"Join {word}" >> PairwiseJoin()
             words = rows | f"Words {word}" >> beam.Map(lambda row: case.word_in(row))
@@ -185,6 +193,7 @@ def test_a_map_or_a_reshuffle_before_a_transform_changes_nothing(pipeline, folde
         given = source(pipeline, case.source, "word")
         for name, step in ("Map", beam.Map(lambda row: row)), ("Reshuffle", beam.Reshuffle()):
             rows = given | name >> step | f"After {name}" >> kind(*case.arguments)
+            rows = rows[case.output] if case.output else rows
             if case.gives_blocks:
                 rows |= f"Join {name}" >> PairwiseJoin()
             words = rows | f"Words {name}" >> beam.Map(lambda row: case.word_in(row))

@@ -24,10 +24,14 @@ _LINES = Framing("utf-8", BLANK_LINE)
 _HEADERLESS = {2: ("anchor", "count"), 3: ("host", "anchor", "count")}
 _IF_MISSING = {
     "host": "hosts are known only if the segments were counted with --track_hosts",
-    "target_url": "targets are known only if the segments were counted with --by_target",
+    "target_url": "it was not counted with --by_target, or only for each host or domain",
+    "target_host": "it was not counted with --by_target --level host",
+    "target_domain": "it was not counted with --by_target --level domain",
     **dict.fromkeys(("anchor", "count"), "it is not an output of anchors"),
     **dict.fromkeys(("url", "external_links"), "it is not an output of links"),
-    **dict.fromkeys(("source", "target", "weight"), "it is not a graph that edges wrote"),
+    **dict.fromkeys(
+        ("source", "target", "weight"), "it is not a graph that edges wrote with --level alone"
+    ),
 }
 
 

@@ -3,7 +3,7 @@
 JOBS = {
     "anchors": "count the anchor texts of a crawl's external links",
     "links": "list a crawl's pages that have many external links",
-    "aggregate": "merge earlier outputs of anchors or links",
+    "aggregate": "merge earlier outputs of anchors, links or edges",
     "edges": "write a crawl's external links, or their graph",
 }
 

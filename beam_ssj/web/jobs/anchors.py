@@ -17,5 +17,4 @@ def add_options(parser: Parser) -> None:
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
-    counts = crawl_options.read_crawl(pipeline, arguments) | crawl_options.count_anchors(arguments)
-    return [options.table_output(counts, arguments, "-count")]
+    return [crawl_options.anchor_output(crawl_options.read_crawl(pipeline, arguments), arguments)]

@@ -1,13 +1,16 @@
 """Options that the crawl jobs share, each beside the code that turns it into a transform."""
 
+from collections.abc import Callable
+
 import apache_beam as beam
 
-from beam_ssj.cli.options import Arguments, Parser, add_files
+from beam_ssj.cli.options import Arguments, Parser, add_files, table_output
 from beam_ssj.cli.values import positive
 from beam_ssj.errors import InputError
 from beam_ssj.io.read.paths import create_paths
 from beam_ssj.io.storage.files import locations_of
-from beam_ssj.web.transforms.counts import MIN_LINKS, CountAnchors, CountLinks
+from beam_ssj.io.write.write_table import Output
+from beam_ssj.web.transforms.counts import MIN_LINKS, TARGET_FIELDS, CountAnchors, CountLinks
 from beam_ssj.web.transforms.read_crawl import ReadManifest, WatAnchors
 from beam_ssj.wiring.shuffle import merged
 
@@ -40,12 +43,16 @@ def add_crawl(parser: Parser) -> None:
         help="read only these segments of the listing; may be repeated",
     )
     add = parser.add_argument_group("links").add_argument
-    add("--private_domains", action="store_true", help="a.github.io and b.github.io are two sites")
+    add_private_domains(add)
     add("--skip_nofollow", action="store_true", help="leave out links with rel=nofollow")
 
 
+def add_private_domains(add: Callable[..., object]) -> None:
+    add("--private_domains", action="store_true", help="a.github.io and b.github.io are two sites")
+
+
 def _input_paths(pipeline: beam.Pipeline, arguments: Arguments) -> beam.PCollection:
-    """The locations of --input, and those that --manifest lists."""
+    """Returns the locations of --input, and those that --manifest lists."""
     if not arguments.manifest:
         if not arguments.input:
             raise InputError("--input or --manifest must be given; --help lists the options")
@@ -80,7 +87,9 @@ def add_anchor_counting(parser: Parser) -> None:
     add("--min_count", type=positive, metavar="N", help="the least final count to write")
     add("--count", choices=("links", "hosts"), help="links (default), or distinct source hosts")
     add("--track_hosts", action="store_true", help="count for each source host")
-    add("--by_target", action="store_true", help="count for each target URL")
+    add("--by_target", action="store_true", help="count for each target")
+    add("--level", choices=TARGET_FIELDS, help="what a target is (default: url)")
+    add("--top_k", type=positive, metavar="N", help="keep each target's N commonest anchors")
 
 
 def count_anchors(arguments: Arguments) -> CountAnchors:
@@ -88,8 +97,17 @@ def count_anchors(arguments: Arguments) -> CountAnchors:
         count=arguments.count or "links",
         track_hosts=arguments.track_hosts,
         by_target=arguments.by_target,
+        level=arguments.level,
+        top_k=arguments.top_k,
         min_count=arguments.min_count or 1,
+        private_domains=arguments.private_domains,
     )
+
+
+def anchor_output(rows: beam.PCollection, arguments: Arguments) -> Output:
+    """The commonest anchors come first: of all, or with --top_k of each target."""
+    target = TARGET_FIELDS[arguments.level or "url"][:1] if arguments.top_k else ()
+    return table_output(rows | count_anchors(arguments), arguments, *target, "-count")
 
 
 def add_page_choice(parser: Parser) -> None:

@@ -1,8 +1,8 @@
-"""Counts of anchors, of each page's links, and of the links between sites."""
+"""Counts of anchors, and of each page's links."""
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -12,17 +12,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.native.arrays import single_chunk, string_array
-from beam_ssj.web.domains import registered_domains
+from beam_ssj.native.arrays import single_chunk
 from beam_ssj.web.grouping import reduced
-from beam_ssj.web.rows import COUNTED_ROWS, Edge, Link, PageLinks
-from beam_ssj.web.transforms.sums import counted_batches, field_of, number_of, sums, text_of
+from beam_ssj.web.rows import COUNTED_ROWS, PageLinks
+from beam_ssj.web.transforms.sums import (
+    as_sites,
+    counted_batches,
+    field_of,
+    number_of,
+    sums,
+    text_of,
+)
 from beam_ssj.wiring.batches import Rows, packed_batches, user_type_of
 from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.shuffle import flat_map, require_global_window
 from beam_ssj.wiring.transform import Transform
 
 MIN_LINKS = 6
+# For each level, its own column and then the finer ones from which it can be made.
+TARGET_FIELDS = {
+    "url": ("target_url",),
+    "host": ("target_host", "target_url"),
+    "domain": ("target_domain", "target_host", "target_url"),
+}
+_OF_LINK = {"host": "source_host", "target_domain": "target_host"}
 
 
 class CountAnchors(Transform):
@@ -36,8 +49,12 @@ class CountAnchors(Transform):
     Args:
         count: "links", or "hosts" for the distinct values of `source_host` (or `host`).
         track_hosts: count for each source host, in a first column `host`.
-        by_target: count for each `target_url`, in a column before `anchor`.
+        by_target: count for each target, in a column before `anchor`.
+        level: what a target is: "url" (the default), "host" or "domain". The column is
+            `target_url`, `target_host` or `target_domain`. A row may have any that is as fine.
+        top_k: give only so many anchors of each target. Ties go by the anchor's spelling.
         min_count: the least final count to give.
+        private_domains: as in `WatAnchors`, for the level "domain".
     """
 
     def __init__(
@@ -46,33 +63,48 @@ class CountAnchors(Transform):
         count: str = "links",
         track_hosts: bool = False,
         by_target: bool = False,
+        level: str | None = None,
+        top_k: int | None = None,
         min_count: int = 1,
+        private_domains: bool = False,
     ) -> None:
         super().__init__()
         require_choice("count", count, ("links", "hosts"))
+        require_choice("level", level, tuple(TARGET_FIELDS))
+        require_positive("top_k", top_k)
         require_positive("min_count", min_count)
         if track_hosts and count == "hosts":
             raise InputError(
                 "hosts cannot be both tracked and counted: it would make every count 1"
             )
+        if (level or top_k) and not by_target:
+            raise InputError(f"{'level' if level else 'top_k'} needs by_target")
+        if top_k and track_hosts:
+            raise InputError("top_k ranks the anchors from all hosts, so hosts cannot be tracked")
+        self._level, self._private_domains = level or "url", private_domains
+        self._target = TARGET_FIELDS[self._level][0]
         with_host = track_hosts or count == "hosts"
-        self.columns = (*["host"] * with_host, *["target_url"] * by_target, "anchor", "count")
-        self._counts_hosts, self._min_count = count == "hosts", min_count
+        self.columns = (*["host"] * with_host, *[self._target] * by_target, "anchor", "count")
+        self._counts_hosts, self._min_count, self._top_k = count == "hosts", min_count, top_k
 
     def expand(self, links: beam.PCollection) -> beam.PCollection:
         require_global_window(links, "CountAnchors")
-        fields = {name: "source_host" if name == "host" else name for name in self.columns}
-        names = [tuple(dict.fromkeys(pair)) for pair in fields.items()][:-1]
+        fields = {name: _OF_LINK.get(name, name) for name in self.columns}
+        spellings = {"host": ("host", "source_host"), self._target: TARGET_FIELDS[self._level]}
+        names = [spellings.get(name, (name,)) for name in self.columns[:-1]]
         batches = counted_batches(
             links,
             fields,
             lambda row: (*(text_of(row, *each) for each in names), number_of(row, "count")),
         )
+        batches = batches | "DropEmpty" >> flat_map(_with_text)
+        if self._level != "url":
+            batches = as_sites(batches, links, [self._target], self._level, self._private_domains)
         return sums(
-            batches | "DropEmpty" >> flat_map(_with_text),
-            "anchor",
+            batches,
+            self._target if self._top_k else "anchor",
             COUNTED_ROWS[self.columns[self._counts_hosts :]],
-            functools.partial(_final_counts, self._counts_hosts, self._min_count),
+            functools.partial(_final_counts, self._counts_hosts, self._min_count, self._top_k),
         )
 
 
@@ -82,11 +114,24 @@ def _with_text(rows: Rows) -> Iterator[Rows]:
     yield Rows(table)
 
 
-def _final_counts(counts_hosts: bool, min_count: int, totals: pa.Table) -> pa.Table:
+def _final_counts(
+    counts_hosts: bool, min_count: int, top_k: int | None, totals: pa.Table
+) -> pa.Table:
     if counts_hosts:
         keys = totals.drop_columns(["host", "count"])
         totals = reduced(keys.append_column("count", [np.ones(len(keys), np.int64)]))
-    return totals.filter(pc.greater_equal(totals["count"], min_count))
+    totals = totals.filter(pc.greater_equal(totals["count"], min_count))
+    return _commonest(totals, top_k) if top_k else totals
+
+
+def _commonest(totals: pa.Table, top_k: int) -> pa.Table:
+    """Keeps the `top_k` commonest anchors of each target, which is the first column."""
+    targets = np.asarray(single_chunk(totals[0]).dictionary_encode().indices)
+    keys = pa.table({"target": targets, "count": totals["count"], "anchor": totals["anchor"]})
+    directions = ("target", "ascending"), ("count", "descending"), ("anchor", "ascending")
+    order = np.asarray(pc.sort_indices(keys, directions))
+    ranks = np.arange(len(order)) - np.searchsorted(targets[order], targets[order])
+    return totals.take(order[ranks < top_k])
 
 
 class CountLinks(Transform):
@@ -153,56 +198,3 @@ def _path_and_query(url: str) -> str:
     except ValueError:
         raise InputError(f"a URL pattern needs whole URLs, not {url!r:.200}") from None
     return parsed.pathname + parsed.search
-
-
-class LinkGraph(Transform):
-    """From links to an `Edge` row for each two hosts or registered domains that they join.
-
-        paths | WatAnchors() | LinkGraph("domain")
-
-    Any row with `source_host` and `target_host`, or `source` and `target`, will do. A row with a
-    `weight` stands for that many links, so graphs can be merged.
-
-    Args:
-        level: "host" or "domain".
-        private_domains: as in `WatAnchors`, which should be given the same.
-    """
-
-    def __init__(self, level: str = "host", *, private_domains: bool = False) -> None:
-        super().__init__()
-        require_choice("level", level, ("host", "domain"))
-        self._level, self._private_domains = level, private_domains
-
-    def expand(self, links: beam.PCollection) -> beam.PCollection:
-        require_global_window(links, "LinkGraph")
-        fields = {"source": "source_host", "target": "target_host", "weight": ""}
-        batches = counted_batches(links, fields, _edge)
-        if user_type_of(links) is not Link:
-            batches = batches | "Hosts" >> flat_map(_renamed, _hosts)
-        if self._level == "domain":
-            domain = functools.partial(registered_domains, private_domains=self._private_domains)
-            batches = batches | "Domains" >> flat_map(_renamed, domain)
-        return sums(batches, "source", Edge)
-
-
-def _edge(row: Any) -> tuple[str, str, int]:
-    source, target = (text_of(row, f"{end}_host", end) for end in ("source", "target"))
-    return source, target, number_of(row, "weight")
-
-
-def _hosts(written: pa.ChunkedArray) -> pa.Array:
-    encoded = single_chunk(written).dictionary_encode()
-    return string_array(map(_host, encoded.dictionary.to_pylist())).take(encoded.indices)
-
-
-def _host(written: str) -> str:
-    """Spells a host as a `Link` does, since the Public Suffix List would not know "A.CO.UK"."""
-    try:
-        return can_ada.parse(written if "://" in written else f"http://{written}").hostname
-    except ValueError:
-        raise InputError(f"{written!r:.200} is not a host") from None
-
-
-def _renamed(edges: Rows, rename: Callable[[pa.ChunkedArray], pa.Array]) -> Iterator[Rows]:
-    *ends, weight = edges.table.columns
-    yield Rows(pa.table([*map(rename, ends), weight], names=Edge._fields))

@@ -12,12 +12,14 @@ import pyarrow as pa
 from beam_ssj.errors import InputError
 from beam_ssj.io.write.sorting import RowOrder
 from beam_ssj.native.stream_merge import fold
+from beam_ssj.web.domains import registered_domains
 from beam_ssj.web.grouping import reduced
+from beam_ssj.web.hosts import hosts_of
 from beam_ssj.web.rows import COUNTED_ROWS, Link
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches, user_type_of
 from beam_ssj.wiring.counters import Count, count
 from beam_ssj.wiring.partitions import cut_by_text, partitions_for, pooled
-from beam_ssj.wiring.shuffle import for_each_group
+from beam_ssj.wiring.shuffle import flat_map, for_each_group
 from beam_ssj.wiring.threaded import in_threads
 
 _BATCH_ROWS = 1 << 18  # engines refuse large elements
@@ -68,6 +70,31 @@ def _of_links(links: Rows, columns: Mapping[str, str]) -> Iterator[Rows]:
     yield Rows(pa.table([*links.select(keys).columns, ones], names=list(columns)))
 
 
+def as_sites(
+    batches: beam.PCollection,
+    rows: beam.PCollection,
+    columns: Sequence[str],
+    level: str,
+    private_domains: bool,
+) -> beam.PCollection:
+    """Turns these columns of the `counted_batches` of `rows` into hosts or registered domains."""
+    if user_type_of(rows) is not Link:
+        batches = batches | "Hosts" >> flat_map(_converted, columns, hosts_of)
+    if level == "domain":
+        domains_of = partial(registered_domains, private_domains=private_domains)
+        batches = batches | "Domains" >> flat_map(_converted, columns, domains_of)
+    return batches
+
+
+def _converted(
+    rows: Rows, columns: Sequence[str], convert: Callable[[pa.ChunkedArray], pa.Array]
+) -> Iterator[Rows]:
+    table = rows.table
+    for name in columns:
+        table = table.set_column(table.column_names.index(name), name, convert(table[name]))
+    yield Rows(table)
+
+
 def sums(
     batches: beam.PCollection,
     together: str,
@@ -105,8 +132,11 @@ def _total(
 ) -> Iterator[Rows]:
     totals = finish(fold(parts, merge, lambda part: part, _BATCH_ROWS).table)
     count("rows", len(totals))
-    for start in range(0, len(totals), _BATCH_ROWS):
-        yield Rows(totals.slice(start, _BATCH_ROWS))
+    yield from in_batches(totals)
+
+
+def in_batches(table: pa.Table) -> Iterator[Rows]:
+    return (Rows(table.slice(start, _BATCH_ROWS)) for start in range(0, len(table), _BATCH_ROWS))
 
 
 def _largest_first(totals: Rows) -> Iterator[Rows]:
