@@ -37,9 +37,9 @@ COMMANDS = {
     "join index": f"join {WIRE} --index {{made}}/index --output pairs.tsv",
     "dedup index": f"dedup {WIRE} --index {{made}}/index --output kept.csv --removed removed.tsv",
     "passages": "passages --input {examples}/shards --min_words 12 --output cut/ --mirror"
-    " --removed cuts.tsv",
+    " --removed cuts.tsv --report report.html",
     "decontaminate": "decontaminate --input {examples}/shards --against {examples}/quiz.jsonl"
-    " --against_text_field question --output marked.jsonl --annotate",
+    " --against_text_field question --output marked.jsonl --annotate --report report.html",
     "sweep": f"sweep {SAMPLE} --threshold 0.7 --output sweep.tsv",
     "blocks": f"lsh {SAMPLE} --num_hashes 8 --rows_per_band 2 --max_block_size 5 --output b.jsonl",
     "evaluate": f"evaluate {SAMPLE} --threshold 0.5 --output figures.tsv --report report.html",
