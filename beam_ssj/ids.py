@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.errors import repeated_id
 from beam_ssj.native.arrays import Array, single_chunk
 
 _DIGITS_IN_INT64 = 18
@@ -39,6 +40,14 @@ def distinct_in_order(ids: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Array]
     """Each id once, in order, and where each of the given ones is among those."""
     _, firsts, places = np.unique(id_ranks(ids), return_index=True, return_inverse=True)
     return single_chunk(ids).take(firsts), places
+
+
+def require_distinct(ids: pa.Array | pa.ChunkedArray) -> None:
+    """Raises an InputError that names an id which is repeated, if any is."""
+    counts = pc.value_counts(ids)
+    if len(counts) < len(ids):
+        repeated = counts.field("values").filter(pc.greater(counts.field("counts"), 1))
+        raise repeated_id(pc.min(repeated).as_py())
 
 
 def _are_plain_numbers(ids: pa.Array) -> bool:

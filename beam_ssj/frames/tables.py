@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import best_first
 from beam_ssj.errors import InputError, repeated_id
 from beam_ssj.ids import id_ranks
+from beam_ssj.io.formats.cells import clean_cells
 from beam_ssj.native.arrays import Array, filtered, flags
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field
 
@@ -29,8 +30,10 @@ _KINDS = {
 class Table:
     """`documents` has the columns id, text and place. An id is the rank of the user's own."""
 
-    def __init__(self, data: Any, text: Columns | None, identifier: Field | None) -> None:
-        self._kind = _kind_of(data)
+    def __init__(
+        self, data: Any, text: Columns | None, identifier: Field | None, cleans_cells: bool = False
+    ) -> None:
+        self._kind, self._cleans_cells = _kind_of(data), cleans_cells
         self._data: Any = list(data) if self._kind == "list" else data
         places = np.arange(len(self._data))
         self._own_ids = pa.array(places) if identifier is None else self._column(identifier)
@@ -43,7 +46,8 @@ class Table:
         """With the defaults of matching: any column "id", and all the others as the text."""
         names = _column_names(data, _kind_of(data))
         identifier = identifier or next((name for name in names if str(name).lower() == "id"), None)
-        return cls(data, text or [name for name in names if name != identifier] or None, identifier)
+        text = text or [name for name in names if name != identifier] or None
+        return cls(data, text, identifier, cleans_cells=True)
 
     def rows(self) -> Iterable[Any]:
         if self._kind == "pandas":
@@ -83,6 +87,8 @@ class Table:
             texts = [column.cast(pa.large_string()).fill_null("") for column in columns]
         except (pa.ArrowException, UnicodeError) as error:
             raise InputError(f"the texts must be strings: {error}") from None
+        if self._cleans_cells:
+            texts = list(map(clean_cells, texts))
         return (
             texts[0]
             if len(texts) == 1

@@ -1,4 +1,4 @@
-"""Best pairs first, each record used once, without ever listing all the pairs.
+"""Chooses the best pairs first and uses each record once, without listing all the pairs.
 
 Each left record has a list of its best targets. Pairs chosen from the lists are those that all
 pairs would give, unless a record stays single although its list was cut short. Such records get
@@ -14,7 +14,7 @@ import pyarrow as pa
 from beam_ssj.ids import distinct_in_order
 from beam_ssj.join.assignment import assign, groups_of
 from beam_ssj.matching.search import Index
-from beam_ssj.matching.search_arrays import MILLION
+from beam_ssj.matching.search_arrays import EXACT_COPY, MILLION
 from beam_ssj.matching.tiles import Tile, fingerprints
 from beam_ssj.matching.weights import Weighting
 from beam_ssj.native.arrays import Array
@@ -27,7 +27,7 @@ _FIRST_ROOM, _FEW_PAIRS = 8, 1 << 17
 
 
 class _Side:
-    """A table's ids, in groups of copies."""
+    """Holds a table's ids, with identical records in one group."""
 
     def __init__(self, tiles: Tiles) -> None:
         self._tiles, self._firsts, self.count = tiles, {}, 0
@@ -44,7 +44,7 @@ class _Side:
         self.groups = groups_of(group_of_rank, self.count)
 
     def tiles(self, shard: int | None = None) -> Iterator[tuple[int, Array, pa.Table]]:
-        """The shard, the groups and one record of each."""
+        """Gives each tile's shard, its groups' numbers, and one record for each group."""
         for tile, records in self._tiles:
             if shard in (None, tile.shard):
                 start, rows = self._firsts[tile]
@@ -60,16 +60,16 @@ class OneToOne:
         self.comparisons = 0
 
     def pairs(self) -> pa.Table:
-        """A table of `Match`."""
+        """Gives the chosen pairs as a table of `Match`."""
         lefts, rights = self._lefts, self._rights
         edges = np.zeros((3, 0), np.int32)  # rows of left group, right group and score
         cutoffs = np.zeros(lefts.count, np.int32)  # a list has every pair above its cutoff
-        bars = np.zeros(rights.count, np.int32)
+        held_scores = np.zeros(rights.count, np.int32)  # what a new partner must reach
         unsure, room = np.ones(lefts.count, bool), _FIRST_ROOM
         while True:
             cutoffs[unsure] = 0
-            kept = edges[:, ~unsure[edges[0]] & (edges[2] >= bars[edges[1]])]
-            edges = np.hstack([kept, *self._lists(unsure, room, bars, cutoffs)])
+            kept = edges[:, ~unsure[edges[0]] & (edges[2] >= held_scores[edges[1]])]
+            edges = np.hstack([kept, *self._lists(unsure, room, held_scores, cutoffs)])
             edges = edges[:, edges[2] > cutoffs[edges[0]]]
             chosen, left, right = assign(edges[0], edges[1], edges[2], lefts.groups, rights.groups)
             held = edges[:, chosen]
@@ -77,13 +77,15 @@ class OneToOne:
             if not unsure.any():
                 columns = lefts.ids.take(left), rights.ids.take(right), held[2] / MILLION
                 return pa.table(columns, names=Match._fields)
-            bars = np.where(rights.have_singles(held[1]), 0, MILLION).astype(np.int32)
-            np.minimum.at(bars, held[1], held[2])
+            held_scores = np.where(rights.have_singles(held[1]), 0, EXACT_COPY).astype(np.int32)
+            np.minimum.at(held_scores, held[1], held[2])
             room = max(2 * room, _FEW_PAIRS // int(unsure.sum()))
 
-    def _lists(self, wanted: Array, room: int, bars: Array, cutoffs: Array) -> Iterator[Array]:
+    def _lists(
+        self, wanted: Array, room: int, held_scores: Array, cutoffs: Array
+    ) -> Iterator[Array]:
         for shard, rights, targets in self._rights.tiles():
-            floors = np.maximum(targets["floor"].to_numpy(), bars[rights])
+            floors = np.maximum(targets["floor"].to_numpy(), held_scores[rights])
             index = None
             for _, lefts, queries in self._lefts.tiles(shard):
                 if not wanted[lefts].any():

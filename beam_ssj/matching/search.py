@@ -1,4 +1,4 @@
-"""Each query's best targets, exactly: by score, then by the target's id.
+"""Finds each query's best targets exactly, ordered by score and then by the target's id.
 
 Queries and targets are tables of records: id, text, block (a hash) and floor, the least score in
 millionths that a record's pairs must have.
@@ -18,8 +18,8 @@ from beam_ssj.matching.search_arrays import (
     Queries,
     Scratch,
     Segment,
-    Vectors,
 )
+from beam_ssj.matching.tiles import fingerprints
 from beam_ssj.matching.weights import Weighting
 from beam_ssj.native.arrays import Array, offsets_of, pieces, single_chunk, string_buffers
 from beam_ssj.native.lazy import LazyModule
@@ -33,7 +33,7 @@ _BYTES_AT_ONCE, _PAIRS_AT_ONCE = 512 << 10, 1 << 18
 
 
 class Found(NamedTuple):
-    """Pairs by query, best first."""
+    """Holds pairs, grouped by query and best first."""
 
     queries: Array  # their rows
     ranks: Array  # of the targets
@@ -42,7 +42,7 @@ class Found(NamedTuple):
 
 
 class Index:
-    """Targets in segments. `ranks` orders their ids."""
+    """Indexes the targets for searching. `ranks` gives the order of their ids."""
 
     def __init__(self, targets: pa.Table, ranks: Array, weighting: Weighting) -> None:
         order = np.lexsort((ranks, targets["block"].to_numpy()))
@@ -51,16 +51,14 @@ class Index:
 
         def segment(offset: int) -> Segment:
             rows = order[offset : offset + _SEGMENT_RECORDS]
-            vectors = weighting.vectors(single_chunk(targets["text"].take(rows)))
-            bars = targets["floor"].to_numpy()[rows]
-            return _segment(offset, vectors, ranks[rows], bars, weighting.levels)
+            return _segment(offset, targets.take(rows), ranks[rows], weighting)
 
         self._segments = list(threaded_map(segment, range(0, len(order), _SEGMENT_RECORDS)))
 
     def search(
         self, queries: pa.Table, rows: Array, top_k: int, own_ranks: Array | None = None
     ) -> Iterator[Found]:
-        """For these rows of the queries. None is given the target of its own rank."""
+        """Searches for these rows of the queries. `own_ranks` keeps each from finding itself."""
         blocks, floors = queries["block"].to_numpy(), queries["floor"].to_numpy()
         texts, levels = single_chunk(queries["text"]), self._weighting.levels
         owns = np.full(len(queries), -1) if own_ranks is None else own_ranks
@@ -69,16 +67,17 @@ class Index:
 
         def run(piece: tuple[int, int]) -> tuple[Found, int]:
             some = rows[slice(*piece)]
-            asked = Queries(
+            batch = Queries(
                 self._weighting.vectors(texts.take(some)),
+                fingerprints(queries.take(some)),
                 self._blocks.searchsorted(blocks[some], "left"),
                 self._blocks.searchsorted(blocks[some], "right"),
                 owns[some],
                 np.repeat(floors[some].astype(np.int64)[:, None] << RANK_BITS, top_k, axis=1),
             )
             scratch = _scratch(levels, top_k)
-            scored = sum(kernels.search(asked, each, levels, scratch) for each in self._segments)
-            return _found_in(asked.best, some), scored
+            scored = sum(kernels.search(batch, each, levels, scratch) for each in self._segments)
+            return _found_in(batch.best, some), scored
 
         sizes = np.diff(string_buffers(texts)[1])[rows]
         costs = offsets_of(sizes + top_k * _BYTES_AT_ONCE // _PAIRS_AT_ONCE)
@@ -88,14 +87,26 @@ class Index:
             yield found
 
 
-def _segment(offset: int, vectors: Vectors, ranks: Array, bars: Array, levels: Array) -> Segment:
-    count = len(vectors.offsets) - 1
+def _segment(offset: int, records: pa.Table, ranks: Array, weighting: Weighting) -> Segment:
+    vectors, levels = weighting.vectors(single_chunk(records["text"])), weighting.levels
+    count, floors = len(records), records["floor"].to_numpy().copy()
     list_starts = offsets_of(np.bincount(vectors.codes, minlength=len(levels))).astype(np.uint32)
     postings = np.empty(len(vectors.codes), np.uint32)
     norms = np.zeros((LEVELS + 1, count + -count % STRIDE), np.uint16)
     kernels.fill_segment(vectors, levels, list_starts.copy(), postings, norms)
     usual, largest = norms[:, :count].mean(1), norms.max(1)
-    return Segment(offset, vectors, ranks, bars, list_starts, postings, norms, usual, largest)
+    return Segment(
+        offset,
+        vectors,
+        ranks,
+        fingerprints(records),
+        floors,
+        list_starts,
+        postings,
+        norms,
+        usual,
+        largest,
+    )
 
 
 def _scratch(levels: Array, top_k: int) -> Scratch:
@@ -112,6 +123,6 @@ def _scratch(levels: Array, top_k: int) -> Scratch:
 
 def _found_in(heaps: Array, rows: Array) -> Found:
     keys = np.sort(heaps, axis=1)[:, ::-1]
-    queries, places = np.nonzero(keys & LAST_RANK)
-    keys, is_last = keys[queries, places], places == heaps.shape[1] - 1
+    queries, columns = np.nonzero(keys & LAST_RANK)
+    keys, is_last = keys[queries, columns], columns == heaps.shape[1] - 1
     return Found(rows[queries], LAST_RANK - (keys & LAST_RANK), keys >> RANK_BITS, is_last)

@@ -1,4 +1,4 @@
-"""The arrays of a search, as its kernels take them."""
+"""Declares the arrays that the search kernels take."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ WEIGHT_BITS = 31
 LEVELS = 24  # ranges of about equally rare tokens
 STRIDE = 64  # records whose bounds are tested at once
 MILLION = 10**6  # scores are rounded to millionths
+EXACT_COPY = MILLION + 1  # the score of equal texts, so that an exact copy wins a tie
 # A pair is one integer, larger for the better: its score, then the rank of its target's id.
 RANK_BITS = 32
 LAST_RANK = (1 << RANK_BITS) - 1
@@ -23,12 +24,13 @@ class Vectors(NamedTuple):
 
 
 class Segment(NamedTuple):
-    """The index of some thousand records, few enough that their sums stay in the cache."""
+    """Indexes some thousand records, few enough that their sums stay in the cache."""
 
     offset: int  # of its first record among all the targets
     vectors: Vectors
     ranks: Array  # of the records' ids
-    bars: Array  # the least score that each record accepts
+    fingerprints: Array
+    floors: Array  # the least score that each record accepts
     list_starts: Array  # by code
     postings: Array  # a coarse weight in the high half, and a record in the low
     norms: Array  # by level and record: the coarse norm of the entries below that level
@@ -38,6 +40,7 @@ class Segment(NamedTuple):
 
 class Queries(NamedTuple):
     vectors: Vectors
+    fingerprints: Array
     firsts: Array  # each is compared with the targets from its first to before its stop
     stops: Array
     own_ranks: Array  # of the target that is the query itself, or -1

@@ -1,4 +1,4 @@
-"""Dividing a search into tasks of bounded size.
+"""Divides a search into tasks of bounded size.
 
 Blocks fall into buckets by hash, and buckets are packed into shards. A large bucket is a shard of
 its own, with each side cut into tiles, and a task is one tile of each side.
@@ -15,10 +15,11 @@ from beam_ssj.native.arrays import Array, groups, offsets_of
 from beam_ssj.native.hashing import hash_partitions, hash_strings
 
 BUCKETS, _BYTES_PER_RECORD = 1 << 13, 16
+QUERIES, TARGETS = 0, 1  # the sides of a search
 
 
 def fingerprints(records: pa.Table) -> Array:
-    """Equal for copies: records of one block with one text."""
+    """Hashes each record, so that those with the same block and text are equal."""
     return np.asarray(hash_strings(records["text"]) + records["block"].to_numpy())
 
 
@@ -37,23 +38,27 @@ class Tiling(NamedTuple):
     tiles: Array  # by side and shard: how many
     first_tasks: Array  # by shard
 
-    def cut(self, records: pa.Table, side: int) -> Iterator[tuple[Tile, pa.Table]]:
-        """Copies share a tile."""
+    @property
+    def task_count(self) -> int:
+        return max(1, int(self.first_tasks[-1]))
+
+    def cut(self, records: pa.Table, side: int, keys: Array) -> Iterator[tuple[Tile, pa.Table]]:
+        """Cuts rows into tiles by their block and by `keys`, which are their fingerprints."""
         shards = self.shard_of_bucket[hash_partitions(records["block"].to_numpy(), BUCKETS)]
-        records, shards = records.filter(shards >= 0), shards[shards >= 0]
-        numbers = (fingerprints(records) >> 40).view(np.int64) % self.tiles[side, shards]
+        records, keys, shards = records.filter(shards >= 0), keys[shards >= 0], shards[shards >= 0]
+        numbers = (keys >> 40).view(np.int64) % self.tiles[side, shards]
         for key, rows in groups(shards << 32 | numbers):
             yield Tile(*divmod(key, 1 << 32)), records.take(rows)
 
     def tasks(self, tile: Tile, side: int) -> range:
         first, (rows, columns) = self.first_tasks[tile.shard], self.tiles[:, tile.shard]
-        if side == 0:
+        if side == QUERIES:
             return range(first + tile.number * columns, first + (tile.number + 1) * columns)
         return range(first + tile.number, first + rows * columns, columns)
 
 
 def plan_tiles(queries: Array, targets: Array, tasks: int, tile_bytes: int) -> Tiling:
-    """From each side's `bytes_by_bucket`, about so many tasks, and more where size asks for it."""
+    """Plans about `tasks` tasks from each side's `bytes_by_bucket`, or more if they are large."""
     work = queries * targets
     sizes = np.where(work > 0, queries + targets, 0)
     capacity = max(1, min(tile_bytes, sizes.sum() // max(2, tasks)))

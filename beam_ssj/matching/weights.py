@@ -1,4 +1,4 @@
-"""Records as vectors, whose dot product is the mean of one TF-IDF cosine for each tokenizer."""
+"""Turns records into vectors whose dot product is the mean of each tokenizer's TF-IDF cosine."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
@@ -21,14 +21,14 @@ _BYTES_AT_ONCE = 256 << 10
 
 
 class Frequencies(NamedTuple):
-    """In how many records each token is. The hash 0 is in all, and so counts them."""
+    """Counts the records that have each token. The hash 0 stands for a token that all have."""
 
     hashes: Array
     records: Array
 
     @classmethod
     def of(cls, texts: pa.Array, tokenizers: Sequence[Tokenizer]) -> tuple[Self, int]:
-        """And how many of the texts have no token."""
+        """Counts the texts' tokens, and also gives the number of texts that have none."""
         spans, tokens = _tokens(texts, tokenizers)
         records = np.zeros(len(tokens.distinct), np.int64)
         kernels.count_records(spans, tokens.codes, np.full(len(records), -1), records)
@@ -51,8 +51,9 @@ class Frequencies(NamedTuple):
 
 
 class Weighting:
-    """Codes count from the most frequent token. A level is a range of about equally rare ones.
+    """Weighs tokens by their frequencies.
 
+    Codes number the tokens from the most frequent. A level is a range of about equally rare ones.
     A token that `frequencies` lacks is in one record, so it only adds to that record's norm.
     """
 
@@ -81,12 +82,12 @@ class Weighting:
 
 
 def in_pieces(texts: pa.Array) -> list[pa.Array]:
-    """Of a size whose tokens stay in the processor's cache."""
+    """Cuts the texts into pieces whose tokens fit the processor's cache."""
     return [texts[start:stop] for start, stop in pieces(string_buffers(texts)[1], _BYTES_AT_ONCE)]
 
 
 def _tokens(texts: pa.Array, tokenizers: Sequence[Tokenizer]) -> tuple[Array, Numbering]:
-    """The tokens, and for each tokenizer and record where its own start and stop."""
+    """Gives the range of each tokenizer's and record's tokens, and the tokens themselves."""
     spans = np.zeros((len(tokenizers), len(texts), 2), np.int64)
     hashes, done = [np.zeros(0, np.uint64)], 0
     for view, tokenizer in enumerate(tokenizers):

@@ -16,6 +16,7 @@ from apache_beam.utils.windowed_value import WindowedValue
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.word_lists import read_word_list
+from beam_ssj.io.read.read_documents import Reading
 from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.native.arrays import Array, pieces, string_buffers
 from beam_ssj.native.threads import Backlog
@@ -34,7 +35,7 @@ from beam_ssj.wiring.inputs import (
     collections_of,
     sides_of,
 )
-from beam_ssj.wiring.lineage import annotate
+from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.marked_text import View
 from beam_ssj.wiring.own_rows import RowFields, adapted, all_errors
 from beam_ssj.wiring.packed import Packed, PackedFn
@@ -206,7 +207,7 @@ def split_documents(
     unpack = beam.ParDo(Unpack(TokenSet, Tokens))
     sets = batches | f"Split{label}" >> split | f"UnpackSets{label}" >> unpack
     files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
-    return annotate(sets, settings, *files)
+    return annotate(sets, settings, *files, *notes_on(documents, Reading))
 
 
 class _TokenizeFn(PackedFn):

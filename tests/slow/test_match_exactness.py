@@ -4,16 +4,32 @@ import csv
 import math
 import random
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
+import pyarrow.csv
 import pytest
 import reference
 from reference import id_key
 
-from beam_ssj.matching import one_to_one, search, task
-from beam_ssj.matching.transforms import searches
+from beam_ssj import match_tables
+from beam_ssj.matching import one_to_one, plan, search, task
+from beam_ssj.matching.transforms import records
 
 BOTH = ("words", 1), ("chars", 3)
 SHOP = "match", "--input", "examples/shop.csv", "--right", "examples/catalogue.csv"
+
+
+class Pair(NamedTuple):
+    left: str
+    right: str
+    score: float
+    is_copy: bool
+    left_row: tuple  # equal for identical left rows
+    rank: int = 0
+
+
+def written(pairs):
+    return sorted((*pair[:3], *filter(None, [pair.rank])) for pair in pairs)
 
 
 def table(seed, count):
@@ -53,25 +69,28 @@ def product(left, right=None, views=BOTH, blocked=False):
             for target, other in columns[token]:
                 sums[target] += weight * other
         pairs += [
-            (query[0], target[0], score)
+            Pair(
+                query[0], target[0], score, query[1] == target[1], (query[1], blocked and query[2])
+            )
             for target, total in sums.items()
             if (score := round(total / 4**31, 6))
             and (right or target != query)
             and (not blocked or query[2] == target[2] != "")
         ]
-    return sorted(pairs, key=lambda pair: (-pair[2], id_key(pair[0]), id_key(pair[1])))
+    return sorted(pairs, key=lambda p: (-p.score, not p.is_copy, id_key(p.left), id_key(p.right)))
 
 
 def top(pairs, count, side=0):
     seen, ranked = Counter(), []
     for pair in pairs:
         seen[pair[side]] += 1
-        ranked.append((*pair, seen[pair[side]]))
-    return [pair for pair in ranked if pair[3] <= count]
+        ranked.append(pair._replace(rank=seen[pair[side]]))
+    return [pair for pair in ranked if pair.rank <= count]
 
 
 def mutual(pairs):
-    return [pair[:3] for pair in set(top(pairs, 1)) & set(top(pairs, 1, side=1))]
+    wanted = {pair.right: pair.left_row for pair in top(pairs, 1, side=1)}
+    return [pair._replace(rank=0) for pair in top(pairs, 1) if wanted[pair.right] == pair.left_row]
 
 
 def greedy(pairs):
@@ -98,7 +117,7 @@ def found(outcome):
 
 
 CHOICES = {
-    "": mutual,
+    "--mutual": mutual,
     "--top_k 1": lambda pairs: top(pairs, 1),
     "--top_k 7": lambda pairs: top(pairs, 7),
     "--top_k 999999999 --threshold 0.3": lambda pairs: top(above(pairs, 0.3), 999),
@@ -115,8 +134,8 @@ CHOICES = {
 def small_parts(monkeypatch):
     """So that a few hundred records meet every kind of boundary."""
     monkeypatch.setattr(search, "_SEGMENT_RECORDS", 70)
-    monkeypatch.setattr(searches, "_TILE_BYTES", 4000)
-    monkeypatch.setattr(searches, "memory_budget", lambda _: None)
+    monkeypatch.setattr(records, "_TILE_BYTES", 4000)
+    monkeypatch.setattr(records, "memory_budget", lambda _: None)
     monkeypatch.setattr(task, "_ROOM_FOR_BEST", 4)
     monkeypatch.setattr(one_to_one, "_FIRST_ROOM", 2)
     monkeypatch.setattr(one_to_one, "_FEW_PAIRS", 1)
@@ -129,7 +148,7 @@ def test_two_tables(run, small_parts, seed, choice, blocked):
     flags = f"{choice} --text_field text --num_shards {seed + 1} {'--block_on block' * blocked}"
     sides = "--input", save("l.csv", left), "--right", save("r.csv", right)
     outcome = run("match", *sides, *flags.split(), "--output", "-")
-    assert found(outcome) == sorted(CHOICES[choice](product(left, right, blocked=blocked))) != []
+    assert found(outcome) == written(CHOICES[choice](product(left, right, blocked=blocked))) != []
     if blocked:
         empty = sum(row[2] == "" for row in left + right)
         assert outcome.counters["without_block"] == empty
@@ -139,7 +158,7 @@ def test_two_tables(run, small_parts, seed, choice, blocked):
 @pytest.mark.parametrize(
     ("choice", "tokens", "views"),
     [
-        ("", "", BOTH),
+        ("--mutual", "", BOTH),
         ("--top_k 7", "--tokenizer words", [("words", 1)]),
         ("--top_k 1", "--ngram 2", [("words", 1), ("chars", 2)]),
         ("--threshold 0.15", "--tokenizer chars", [("chars", 3)]),
@@ -149,9 +168,12 @@ def test_one_table(run, small_parts, choice, tokens, views):
     rows = table(7, 220)
     flags = f"{choice} {tokens} --text_field text --output -".split()
     expected = CHOICES[choice](product(rows, views=views))
-    if "top_k" not in choice:
+    if choice == "--mutual":  # each later copy is paired with the first
+        later = [pair for pair in expected if id_key(pair.left) > id_key(pair.right)]
+        expected = [pair._replace(left=pair.right, right=pair.left) for pair in later]
+    elif "top_k" not in choice:
         expected = [pair for pair in expected if id_key(pair[0]) < id_key(pair[1])]
-    assert found(run("match", "--input", save("in.csv", rows), *flags)) == sorted(expected) != []
+    assert found(run("match", "--input", save("in.csv", rows), *flags)) == written(expected) != []
 
 
 @pytest.mark.parametrize("choice", ["--top_k=2", "--one_to_one", "--mutual"])
@@ -161,7 +183,7 @@ def test_copies_cost_no_square(run, folder, choice):
     expected = {
         "--top_k=2": [[str(n), other, "1", other] for n in range(1, 4001) for other in "12"],
         "--one_to_one": [[str(n), str(n), "1"] for n in range(1, 4001)],
-        "--mutual": [["1", "1", "1"]],
+        "--mutual": [[str(n), "1", "1"] for n in range(1, 4001)],
     }
     assert outcome.rows == expected[choice]
     assert outcome.counters["comparisons"] < 4 * 4000
@@ -199,3 +221,48 @@ def test_within_one_table_a_gold_pair_counts_once_in_either_order(run, folder):
     summary = run("match", *given, "--output", "-").stderr
     assert "precision 0.500 (1/2), recall 0.500 (1/2)" in summary
     assert "recall at 1: 0.500" in summary
+
+
+@pytest.mark.parametrize("one_table", [False, True])
+def test_the_cutoff_is_the_same_however_the_work_is_cut(run, monkeypatch, request, one_table):
+    monkeypatch.setattr(plan, "_SAMPLED_RECORDS", 150)
+    rng = random.Random(3)
+    words = ["".join(rng.choices("abcdefgh", k=5)) for _ in range(300)]
+    people = [rng.sample(words, 6) for _ in range(560)]
+    left = [(f"a{at}", " ".join(each), "") for at, each in enumerate(people[:300])]
+    right = [(f"b{at}", " ".join(people[at][:5]), "") for at in range(260, 560)]
+    sides = "--input", save("l.csv", left), *["--right"] * (not one_table), save("r.csv", right)
+    whole = found(run("match", *sides, "--num_shards", 1, "--output", "-"))
+    assert [pair[:2] for pair in whole] == [(f"a{at}", f"b{at}") for at in range(260, 300)]
+    request.getfixturevalue("small_parts")
+    assert found(run("match", *sides, "--num_shards", 7, "--output", "-")) == whole
+
+
+@pytest.mark.parametrize(
+    ("name", "partners", "least_f1"),
+    [
+        ("febrl3", 0, None),
+        ("febrl3", 50, 0.98),
+        ("febrl3", 1000, 0.99),
+        ("historical", 0, None),
+        ("historical", 1000, 0.7),
+        ("restaurants", 0, None),
+        ("restaurants", 50, 0.85),
+    ],
+)
+def test_records_without_a_partner(data, name, partners, least_f1):
+    """Each entity is on one side only, but for `partners` of them."""
+    records = pyarrow.csv.read_csv(data / "records" / "dirty" / f"{name}.csv")
+    labels = pyarrow.csv.read_csv(data / "records" / "dirty" / f"{name}-entities.csv").to_pydict()
+    entity_of, members = dict(zip(*labels.values(), strict=True)), defaultdict(list)
+    for row, identifier in enumerate(records["id"].to_pylist()):
+        members[entity_of[identifier]].append(row)
+    both = [rows for rows in members.values() if len(rows) > 1][:partners]
+    lone = [rows[0] for rows in members.values() if rows not in both]
+    left, right = (records.take([rows[side] for rows in both] + lone[side::2]) for side in (0, 1))
+    pairs = match_tables(left, right).to_pylist()
+    hits = sum(entity_of[pair["left"]] == entity_of[pair["right"]] for pair in pairs)
+    if partners:
+        assert 2 * hits / (len(pairs) + partners) >= least_f1
+    else:
+        assert len(pairs) <= 0.02 * len(left)

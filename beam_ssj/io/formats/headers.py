@@ -38,10 +38,10 @@ def names_in(lines: Sequence[str], delimiter: str) -> list[str]:
 
 def find_layout(opening: bytes, needed: Sequence[str], given: str | None, usual: str) -> Layout:
     """The first row that holds the needed columns. Where that settles nothing, the first row."""
-    lines = [line.decode(errors="replace") for line in opening.splitlines(True)[:_MOST_LINES]]
+    lines, stated = _opening_lines(opening)
     plain = Layout(given or usual)
-    if lines and (stated := _EXCEL_SEPARATOR.fullmatch(lines[0])) and stated[1].isascii():
-        given = given or stated[1]
+    if stated:
+        given = given or stated
         plain = Layout(given, lines[:1])
     marks = given or usual + COMMON_DELIMITERS.replace(usual, "")
     above: list[_Ways] = []  # those that are not blank
@@ -59,6 +59,30 @@ def find_layout(opening: bytes, needed: Sequence[str], given: str | None, usual:
             above.append(row)
     splitting = [mark for mark in marks if above and not needed and len(above[0][mark]) > 1]
     return plain._replace(delimiter=splitting[0]) if len(splitting) == 1 else plain
+
+
+def find_pair_layout(opening: bytes, given: str) -> Layout:
+    """Finds the separator that cuts the most rows in two. If none does, it is a space."""
+    lines, stated = _opening_lines(opening)
+    if stated:
+        return Layout(stated, lines[:1])
+    marks = given + "\t" + COMMON_DELIMITERS
+    quoted_id = re.compile(rf'(^|[{re.escape(marks)} ])"(?:[^"]|"")*"', re.MULTILINE)
+    rows = quoted_id.sub(r"\1id", "".join(lines)).splitlines()
+
+    def fit(mark: str) -> tuple[int, int]:
+        widths = [_filled(row.split(mark)) for row in rows]
+        return widths.count(2), sum(width > 1 for width in widths)
+
+    mark = max(marks, key=fit)
+    return Layout(mark if fit(mark)[1] else " ")
+
+
+def _opening_lines(opening: bytes) -> tuple[list[str], str | None]:
+    """Gives the first lines, and the separator that Excel's `sep=` names in the first of them."""
+    lines = [line.decode(errors="replace") for line in opening.splitlines(True)[:_MOST_LINES]]
+    stated = _EXCEL_SEPARATOR.fullmatch(lines[0]) if lines else None
+    return lines, stated[1] if stated and stated[1].isascii() else None
 
 
 def _is_header(earlier: list[str], row: list[str], needed: Sequence[str]) -> bool:

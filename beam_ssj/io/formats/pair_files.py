@@ -1,5 +1,6 @@
 """Files of pairs: the truth layout that LSH tools exchange, and our own `join` output."""
 
+import codecs
 import re
 from collections.abc import Iterator
 
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 
 from beam_ssj.io.formats.base import ReadOptions, text_scalar
 from beam_ssj.io.formats.delimited import read_fields
+from beam_ssj.io.formats.headers import find_pair_layout
+from beam_ssj.io.formats.lines import read_opening
 from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.formats.quoting import Quoting, is_table_delimiter
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, first_record, read_all
@@ -91,15 +94,13 @@ def _from_our_columns(block: tuple[Records, list[pa.Array]]) -> tuple[Records, p
 def read_gold(
     file: File, encoding: str, delimiter: str | None = None
 ) -> Iterator[tuple[pa.Array, pa.Array, Array]]:
-    """Two ids a row, and which row is the file's first, since that one may be a header.
-
-    The separator is `delimiter` if the first row has it, and else one of the usual ones.
-    """
-    marks = (delimiter if delimiter and is_table_delimiter(delimiter) else "") + "\t,;"
-    quoted_id = rf'(^|[{re.escape(marks)} ])"(?:[^"]|"")*"'
-    first = re.sub(quoted_id, r"\1", first_record(file, Framing(encoding, BLANK_LINE)))
-    quoting = Quoting(next((mark for mark in marks if mark in first), " "))
-    for records in read_all(file, Framing(encoding, quoting.blank, quoting)):
+    """Gives two ids a row, and flags the file's first row, since that one may be a header."""
+    opening = read_opening(file, encoding).removeprefix(codecs.BOM_UTF8)
+    layout = find_pair_layout(
+        opening, delimiter if delimiter and is_table_delimiter(delimiter) else ""
+    )
+    quoting = Quoting(layout.delimiter)
+    for records in read_all(file, Framing(encoding, quoting.blank, quoting, len(layout.above))):
         records.content = _without_padding(records.content, quoting)
         left, right = (pc.utf8_trim(ids, " ") for ids in read_fields(records, quoting, 2, [0, 1]))
         is_empty = flags(pc.or_(pc.equal(left, ""), pc.equal(right, "")))

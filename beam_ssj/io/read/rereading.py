@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Chunk, Format, ReadOptions
+from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.lines import BLOCK_BYTES, line_at
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import OFFSET, POSITION_BITS, Records, SkippedRecord, Split
@@ -80,7 +81,9 @@ class Origin(NamedTuple):
 
     def _documents(self, reader: Format, split: Split, chunk: Chunk | SkippedRecord) -> Documents:
         extra = {FIELD_PREFIX + name: pa.large_string() for name in self.options.extra_fields}
-        sizes = {TEXT_SIZES: pa.list_(pa.int64())} if len(self.options.text_fields) > 1 else {}
+        fields = self.options.text_fields
+        is_joined = len(fields) > 1 or EVERY_FIELD in fields
+        sizes = {TEXT_SIZES: pa.list_(pa.int64())} if is_joined else {}
         schema = pa.schema(_COLUMNS | extra | sizes)
         if isinstance(chunk, SkippedRecord):
             return Documents(schema.empty_table(), [chunk], Counter(), False, {}, [])
@@ -175,7 +178,7 @@ class Origin(NamedTuple):
 
 
 def _sizes_of(parts: list[pa.Array]) -> pa.Array:
-    """Lists the bytes of each field of each document. A search for test items needs them apart."""
+    """Lists the bytes of each field of each document. Some transforms need them apart."""
     sizes = np.column_stack([pc.binary_length(part).fill_null(0) for part in parts])
     return pa.FixedSizeListArray.from_arrays(sizes.ravel(), len(parts)).cast(pa.list_(pa.int64()))
 

@@ -30,11 +30,11 @@ _OF_TOKENS = "tokenizer", "ngram", "stopwords", "encoding", "fold_accents"
 def add_options(parser: Parser) -> None:
     options.add_input(parser)
     options.add_output(parser)
-    add = parser.add_argument_group("pairs (default: the mutual best)").add_argument
+    add = parser.add_argument_group("pairs (default: the probably true mutual best)").add_argument
     add("--top_k", type=positive, metavar="K", help="each left record's best K, with their rank")
     add("--one_to_one", action="store_true", help="use each record once, best pairs first")
     add("--threshold", help="the least similarity, inclusive; by itself, all pairs that reach it")
-    add("--mutual", action="store_true", help="only mutual best pairs, even with --threshold")
+    add("--mutual", action="store_true", help="all mutual best pairs, or those from --threshold on")
     columns = partial(add, action="extend", type=lambda names: names.split(","), default=[])
     columns("--block_on", metavar="COLUMN[=RIGHT_COLUMN]", help="compare only where these agree")
     columns("--with_fields", metavar="NAMES", help="columns of both sides to add to each pair")
@@ -54,7 +54,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     with_findings = bool(arguments.report or arguments.gold)
     match = MatchRecords(
         with_findings=with_findings,
-        gold_delimiter=arguments.delimiter,
+        gold_delimiter=arguments.gold and (arguments.delimiter or arguments.right_delimiter),
         **{name: getattr(arguments, name) for name in (*_SETTINGS, *_OF_TOKENS)},
     )
     left, right = ([*side.blocks, *side.carried] for side in match.fields)

@@ -12,6 +12,7 @@ from typing import Any
 from numpy import int32, int64, uint64
 
 from beam_ssj.matching.search_arrays import (
+    EXACT_COPY,
     LAST_RANK,
     LEVELS,
     MILLION,
@@ -79,7 +80,7 @@ def _load(codes: Array, weights: Array, levels: Array, segment: Segment, scratch
 
 @step
 def _score(targets: Vectors, record: Any, weights: Array) -> Any:
-    """In millionths."""
+    """Gives the dot product of the query and a target, in millionths."""
     total = uint64(0)
     for entry in range(uint64(targets.offsets[record]), uint64(targets.offsets[record + 1])):
         total += uint64(weights[targets.codes[entry]]) * uint64(targets.weights[entry])
@@ -88,7 +89,7 @@ def _score(targets: Vectors, record: Any, weights: Array) -> Any:
 
 @step
 def _needed(score: Any) -> Any:
-    """A coarse sum below this cannot be rounded to the score."""
+    """Gives the least coarse sum that can be rounded to the score."""
     return max(1, (score - 1) * _COARSE_ONE // MILLION)
 
 
@@ -105,7 +106,7 @@ def _first_from(postings: Array, start: Any, stop: Any, record: int) -> Any:
 
 @step
 def _list_of(segment: Segment, code: Any, first: int, stop: int) -> Any:
-    """Where the token's postings for these records start and end."""
+    """Finds where the token's postings for these records start and end."""
     start, end = uint64(segment.list_starts[code]), uint64(segment.list_starts[code + 1])
     if stop - first < len(segment.vectors.offsets) - 1:
         start = _first_from(segment.postings, start, end, first)
@@ -139,25 +140,25 @@ def _largest_bound(sums: Array, norms: Array, norm: Any, start: int) -> Any:
 
 @step
 def _seed(segment: Segment, first: int, stop: int, own: int, scratch: Scratch) -> Any:
-    """A score that enough targets reach: the least of those with the best sums so far."""
+    """Finds a score that K targets reach, by scoring the K with the best sums so far."""
     seeds, sums = scratch.seeds, scratch.sums
     seeds[:] = 0
     for start in range(first - first % STRIDE, stop, STRIDE):
         if _largest_bound(sums, segment.norms[0], 0, start) > seeds[0] >> RANK_BITS:
             for record in range(start, min(start + STRIDE, stop)):
-                if sums[record] >= _needed(segment.bars[record]) and segment.ranks[record] != own:
+                if sums[record] >= _needed(segment.floors[record]) and segment.ranks[record] != own:
                     offer(seeds, int64(sums[record]) << RANK_BITS | record)
     least: Any = MILLION if seeds[0] else 0
     for seed in seeds:
         if least:
             score = _score(segment.vectors, seed & LAST_RANK, scratch.weights)
-            least = min(least, score if score >= segment.bars[seed & LAST_RANK] else 0)
+            least = min(least, score if score >= segment.floors[seed & LAST_RANK] else 0)
     return least
 
 
 @step
 def _note(record: Any, bound: Any, needed: Any, count: int, scratch: Scratch) -> Any:
-    """Without a branch: the next one overwrites a record that has no chance."""
+    """Appends a candidate without branching: the next one overwrites it if it has no chance."""
     scratch.candidates[uint64(count)], scratch.bounds[uint64(count)] = record, bound
     return count + (bound >= needed)
 
@@ -180,7 +181,7 @@ def _among_all(
 def _among_walked(
     codes: Array, segment: Segment, level: int, needed: Any, first: int, stop: int, scratch: Scratch
 ) -> int:
-    """The same, where a record in none of the walked lists has no chance."""
+    """Does what `_among_all` does, when a record in none of the walked lists has no chance."""
     count, sums, norms, norm = 0, scratch.sums, segment.norms[level], scratch.norms[level]
     for code in codes:
         start, end = _list_of(segment, code, first, stop)
@@ -221,17 +222,21 @@ def _candidates(
 
 
 @step
-def _offer_candidates(count: int, segment: Segment, own: int, best: Array, scratch: Scratch) -> int:
+def _offer_candidates(
+    count: int, segment: Segment, own: int, fingerprint: Any, best: Array, scratch: Scratch
+) -> int:
     scored, targets = 0, segment.vectors
     for at in range(count):
         coming = targets.offsets[scratch.candidates[min(at + _AHEAD, count - 1)]]
         prefetch(targets.codes, coming)
         prefetch(targets.weights, coming)
         record = scratch.candidates[at]
-        rank, bar = segment.ranks[record], segment.bars[record]
-        if rank != own and scratch.bounds[at] >= _needed(max(best[0] >> RANK_BITS, bar)):
+        rank, floor = segment.ranks[record], segment.floors[record]
+        if rank != own and scratch.bounds[at] >= _needed(max(best[0] >> RANK_BITS, floor)):
             score = _score(targets, record, scratch.weights)
-            if score >= bar:
+            if score == MILLION and segment.fingerprints[record] == fingerprint:
+                score = EXACT_COPY
+            if score >= floor:
                 offer(best, score << RANK_BITS | LAST_RANK - rank)
             scored += 1
     return scored
@@ -251,7 +256,7 @@ def search(queries: Queries, segment: Segment, levels: Array, scratch: Scratch) 
         _load(codes, vectors.weights[entries], levels, segment, scratch)
         least, has_room = best[0] >> RANK_BITS, best[0] & LAST_RANK == 0
         count = _candidates(codes, segment, first, stop, own, least, has_room, scratch)
-        scored += _offer_candidates(count, segment, own, best, scratch)
+        scored += _offer_candidates(count, segment, own, queries.fingerprints[query], best, scratch)
         for code in codes:
             scratch.weights[code] = 0
     return scored

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.ids import require_distinct
 from beam_ssj.native.arrays import offsets_of, pieces, single_chunk
 from beam_ssj.rows import PairWithText, SimilarPair
 from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
@@ -23,11 +24,12 @@ _TEXT_BYTES_AT_ONCE = 16 << 20
 
 
 class AttachTexts(Transform):
-    """Turns each `SimilarPair` into a `PairWithText`. Of files, only those texts are moved.
+    """Turns each `SimilarPair` into a `PairWithText`. From files it rereads only those texts.
 
         {"pairs": pairs, "left": documents} | AttachTexts()
 
-    Give "right" too for the pairs of two collections.
+    Give "right" too for the pairs of two collections. It is an error if a pair names an id that
+    several documents have.
 
     Args:
         id, text: as for `Tokenize`.
@@ -53,7 +55,7 @@ class AttachTexts(Transform):
 def attach_texts(
     pairs: beam.PCollection, left: Shelves, right: Shelves | None = None
 ) -> beam.PCollection:
-    """Add left_text and right_text to packed rows with left and right."""
+    """Adds left_text and right_text to packed rows with left and right."""
 
     def fetch(shelves: Shelves, label: str, *columns: str) -> beam.PCollection:
         return shelves.texts(pairs | f"{label}Ids" >> flat_map(_distinct_ids, columns), label)
@@ -65,7 +67,7 @@ def attach_texts(
             "right": fetch(right, "RightTexts", "right"),
             "left": fetch(left, "LeftTexts", "left"),
         }
-    # The right side first: many pairs may share one survivor, and they meet while they are small.
+    # The right side goes first: many pairs may share one right id, and they are still small then.
     for side, fetched in texts.items():
         pairs = attach_columns(pairs, side, fetched, f"{side}_")
     return pairs
@@ -74,14 +76,14 @@ def attach_texts(
 def attach_columns(
     pairs: beam.PCollection, side: str, documents: beam.PCollection, prefix: str = ""
 ) -> beam.PCollection:
-    """Add the text columns that packed rows have beside "id", for one side of each pair."""
+    """Looks up one side's ids in `documents`, and adds the other columns of those packed rows."""
     partitions = partitions_for(f"-{side}-texts", pairs, documents)
-    meeting = cogrouped(
+    groups = cogrouped(
         f"With-{side}",
         pairs=pairs | f"PairsBy-{side}" >> by_text(side, partitions),
         texts=documents | f"TextsFor-{side}" >> by_text("id", partitions),
     )
-    return meeting | f"Attach-{side}" >> flat_map(_attach, side, prefix)
+    return groups | f"Attach-{side}" >> flat_map(_attach, side, prefix)
 
 
 def _distinct_ids(pairs: Rows, columns: Sequence[str]) -> Iterator[Rows]:
@@ -102,6 +104,7 @@ def _attach(group: dict[str, list[Rows]], side: str, prefix: str) -> Iterator[Ro
     if not group["pairs"] or not len(pairs := whole_table(group["pairs"])):
         return
     documents = whole_table(group["texts"])
+    require_distinct(documents["id"])
     rows = pc.index_in(pairs[side], documents["id"])
     # A text is repeated for each of its pairs, so the output can be far larger than the group.
     texts = documents.drop_columns("id")

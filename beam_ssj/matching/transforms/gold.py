@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.ids import id_ranks
+from beam_ssj.ids import id_ranks, require_distinct
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.pair_files import read_gold
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
@@ -36,7 +36,7 @@ class _Tally(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """How many pairs there are from each threshold on, highest first, and how many are right."""
+    """Counts the pairs from each threshold on, highest first, and the right ones among them."""
 
     gold: int
     unknown: int
@@ -58,7 +58,7 @@ class Curve(NamedTuple):
         return float(self.hits[self.thresholds >= threshold].max(initial=0) / max(1, self.gold))
 
     def points(self, most: int) -> list[tuple[float, float, float]]:
-        """Threshold, precision and recall, at even steps of the pairs and of the right ones."""
+        """Gives threshold, precision and recall, at even steps of all and of the right pairs."""
         if not len(self.hits):
             return []
         steps = np.linspace(0, 1, most // 2)
@@ -78,7 +78,7 @@ class GoldFile(NamedTuple):
     def curves(
         self, ids: list[beam.PCollection], *found: beam.PCollection
     ) -> list[beam.PCollection]:
-        """One Curve for each collection of packed pairs. `ids` has each side's, packed."""
+        """Gives a Curve for each collection of packed pairs. `ids` has each side's packed ids."""
         pipeline, two_sided = ids[0].pipeline, len(ids) == 2
         gold = once(pipeline, "ReadGold", _read, self, two_sided)
         annotate(gold, Source([self.location]))
@@ -96,8 +96,8 @@ class GoldFile(NamedTuple):
         for at, pairs in enumerate(found):
             pairs = pairs | f"Scored{at}" >> flat_map(_scored, two_sided)
             keyed = pairs | f"pairs-by-left{at}" >> by_text("left", partitions)
-            meeting = cogrouped(f"By-left{at}", pairs=keyed, **lefts)
-            tallies = Once(meeting | f"Tally{at}" >> flat_map(_tally))
+            groups = cogrouped(f"By-left{at}", pairs=keyed, **lefts)
+            tallies = Once(groups | f"Tally{at}" >> flat_map(_tally))
             curves.append(once(pipeline, f"Curve{at}", _curve, tallies, unknown))
         return curves
 
@@ -108,11 +108,12 @@ class ScorePairs(Transform):
         {"pairs": pairs, "left": ours, "right": theirs} | ScorePairs("gold.csv")
 
     The documents, or their ids, tell a header from a pair and show ids that are misspelled.
+    A repeated id is an error, since a pair would not say which document it means.
 
     Args:
         gold: a file with two ids in each row.
         encoding: of that file.
-        delimiter: between its ids, if not a tab, comma, semicolon or space.
+        delimiter: between its ids, if not a comma, semicolon, tab, bar or space.
         id: a field's name or a function of the row, for documents of the user's own.
     """
 
@@ -140,7 +141,7 @@ class ScorePairs(Transform):
 
 
 def _ends(left: pa.Array, right: pa.Array, two_sided: bool) -> dict[str, pa.Array]:
-    """Within one collection, the smaller id is the left one."""
+    """Orders each pair's ids: within one collection, the smaller is the left one."""
     if not two_sided:
         ranks = id_ranks(pa.concat_arrays([left, right])).reshape(2, -1)
         swap = ranks[0] > ranks[1]
@@ -159,6 +160,12 @@ def _scored(pairs: Rows, two_sided: bool) -> Iterator[Rows]:
     yield Rows(pa.table({**_ends(left, right, two_sided), "similarity": pairs.table["similarity"]}))
 
 
+def _checked_tables(group: dict[str, list[Rows]]) -> dict[str, pa.Table]:
+    if "ids" in (tables := tables_of(group)):
+        require_distinct(tables["ids"]["id"])
+    return tables
+
+
 def _known(tables: dict[str, pa.Table], side: str) -> Array:
     if "ids" not in tables:
         return np.zeros(len(tables["gold"]), bool)
@@ -166,12 +173,12 @@ def _known(tables: dict[str, pa.Table], side: str) -> Array:
 
 
 def _unknown_rights(group: dict[str, list[Rows]]) -> Iterator[int]:
-    if "gold" in (tables := tables_of(group)):
+    if "gold" in (tables := _checked_tables(group)):
         yield int(np.count_nonzero(~_known(tables, "right") & ~flags(tables["gold"]["is_first"])))
 
 
 def _tally(group: dict[str, list[Rows]]) -> Iterator[_Tally]:
-    tables = tables_of(group)
+    tables = _checked_tables(group)
     gold, pairs = tables.get("gold"), tables.get("pairs")
     right_ones, unknown = set(), 0
     if gold is not None:

@@ -1,37 +1,42 @@
 """MatchRecords: the records of two tables that stand for the same thing."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
+import pyarrow.compute as pc
 from apache_beam.typehints.schemas import named_fields_to_schema, named_tuple_from_schema
 
 from beam_ssj.errors import InputError, require_positive
+from beam_ssj.io.read.unique_ids import has_checked_ids
 from beam_ssj.io.storage.files import Location, PathLike, Source
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.matching.match_report import RECALL_RANKS
 from beam_ssj.matching.search_arrays import MILLION
+from beam_ssj.matching.transforms import searches
 from beam_ssj.matching.transforms.attach_texts import attach_columns
 from beam_ssj.matching.transforms.best_pairs import each_used_once
 from beam_ssj.matching.transforms.gold import GoldFile
 from beam_ssj.matching.transforms.match_figures import match_findings
+from beam_ssj.matching.transforms.mutual import mutual_best
 from beam_ssj.matching.transforms.records import (
     Names,
+    Records,
     TableFields,
     Text,
     carried,
-    in_blocks,
     names_by_side,
     records_of,
-    weighting_of,
 )
-from beam_ssj.matching.transforms.searches import Searches, up_to_rank
+from beam_ssj.matching.transforms.token_counts import Checks, weighting_of
 from beam_ssj.rows import Match, RankedMatch
 from beam_ssj.text.transforms import OwnTokenizer, Stopwords, Tokenize
-from beam_ssj.wiring.batches import Unpack
+from beam_ssj.wiring.arguments import Once
+from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import counted
 from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.inputs import Collections, sides_of
+from beam_ssj.wiring.inputs import Collections, Sides, sides_of
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.shuffle import flat_map
 from beam_ssj.wiring.transform import Outputs, Transform
@@ -40,18 +45,20 @@ _CHARACTERS = 3
 
 
 class MatchRecords(Transform):
-    """Gives each `Match` of two tables, or of one with itself: by default, the mutual best pairs.
+    """Gives each `Match` of two tables, or of one table with itself.
 
         {"left": ours, "right": theirs} | MatchRecords()
         customers | MatchRecords(top_k=3, id="key", block_on="zip", with_fields="name,street")
 
-    The similarity is the mean of two TF-IDF cosines, of words and of character 3-grams.
+    The similarity is the mean of two TF-IDF cosines, of words and of character 3-grams. By default
+    it gives the mutual best pairs that are probably true. Two rows of a table with one id are an
+    error.
 
     Args:
         top_k: give each left record's best pairs, as `RankedMatch`.
         threshold: the least similarity, inclusive. By itself, it gives all pairs that reach it.
         one_to_one: of two tables, use each record once, best pairs first.
-        mutual: give only the mutual best pairs, even with a threshold.
+        mutual: give all the mutual best pairs, or those that reach `threshold`.
         block_on: fields in which two records must agree; "a=b" is b in the right table.
         with_fields: fields, named likewise, to add to each pair as `left_a` and `right_b`.
         id: a field's name or a function of the row. `right_id` is for a right table that differs.
@@ -95,8 +102,12 @@ class MatchRecords(Transform):
             raise InputError("mutual best pairs go with neither top_k nor one_to_one")
         if gold is not None and not with_findings:
             raise InputError("the scores against gold are among the findings: set with_findings")
+        if gold is None and gold_delimiter is not None:
+            raise InputError("gold_delimiter has no use without gold")
         self._top_k, self._one_to_one, self._threshold = top_k, one_to_one, threshold
-        self._mutual = mutual or not (top_k or one_to_one or threshold is not None)
+        self._only_likely = not (mutual or top_k or one_to_one or threshold is not None)
+        self._mutual = mutual or self._only_likely
+        self._names_right = right_id is not None or right_text is not None
         least = 0 if threshold is None else Similarity.parse("cosine", threshold).threshold
         self._floor = max(1, math.ceil(least * MILLION))
 
@@ -126,17 +137,22 @@ class MatchRecords(Transform):
         if len(sides) == 1:
             if self._one_to_one:
                 raise InputError("one_to_one matches two tables: {'left': ..., 'right': ...}")
+            if self._names_right:
+                raise InputError("right_id and right_text have no use with one table")
             if left.blocks != right.blocks:
                 raise InputError("within one table, block_on takes no second name")
             left = left._replace(carried=list(dict.fromkeys([*left.carried, *right.carried])))
-        documents, records = [], {}
-        for (name, rows), fields in zip(sides.items(), (left, right), strict=False):
+        documents, by_table = [], []
+        for at, ((name, rows), fields) in enumerate(
+            zip(sides.items(), (left, right), strict=False)
+        ):
             documents.append(fields.batches(rows, name))
-            step = flat_map(records_of, fields.blocks, self._floor, self._keeps_lists)
-            records[name] = documents[-1] | f"Records{name}" >> step
-        blocked = [each | f"InBlocks{at}" >> flat_map(in_blocks) for at, each in records.items()]
-        weighting = weighting_of(records, self._views)
-        pairs, ranked = self._choose(Searches(blocked[0], blocked[-1], weighting, self._num_shards))
+            step = flat_map(records_of, at, fields.blocks, self._floor, self._keeps_lists)
+            by_table.append(documents[-1] | f"Records{name}" >> step)
+        records = Records.of(by_table, self._num_shards)
+        weighting = weighting_of(records, self._views, self._checks(sides))
+        pairs, ranked = self._choose(records, weighting)
+        pairs = pairs | "AtMostOne" >> flat_map(_at_most_one)
         rows = self._rows(
             pairs | "CountPairs" >> flat_map(counted, "pairs"), documents[0], documents[-1]
         )
@@ -144,19 +160,30 @@ class MatchRecords(Transform):
             annotate(rows, Source([stopwords]))
         if not self._with_findings:
             return rows
-        findings = match_findings(pairs, ranked, [*records.values()], self._gold, self._described())
+        ranked = ranked | "RankedAtMostOne" >> flat_map(_at_most_one)
+        findings = match_findings(pairs, ranked, by_table, self._gold, self._described())
         return Outputs(pairs=rows, findings=findings)
 
-    def _choose(self, searches: Searches) -> tuple[beam.PCollection, Any]:
-        """The pairs, and each left record's best few where they or the findings need those."""
-        wanted = self._top_k or int(self._mutual)
-        depth = max(wanted, RECALL_RANKS[-1] * self._with_findings)
-        ranked: Any = searches.ranked(depth) if depth else None
+    def _checks(self, sides: Sides) -> Checks:
+        unchecked = [
+            at
+            for at, rows in enumerate(sides.values())
+            if not has_checked_ids(rows, self.fields[at].id)
+        ]
+        return Checks(unchecked, blocks=bool(self.fields[0].blocks) and len(sides) == 2)
+
+    def _choose(self, records: Records, weighting: Once) -> tuple[beam.PCollection, Any]:
+        """Gives the pairs, and each left record's best few if they or the findings need those."""
+        depth = self._top_k or 0
+        if self._with_findings:  # a report shows runners-up, and gold is scored by rank
+            depth = max(depth, RECALL_RANKS[-1] if self._gold else 2)
+        ranked: Any = searches.ranked(records, weighting, depth) if depth else None
         if self._mutual:
-            return searches.mutual(ranked), ranked
+            return mutual_best(records, weighting, self._only_likely), ranked
         if not self._top_k:
-            return searches.one_to_one() if self._one_to_one else searches.above_floor(), ranked
-        pairs = ranked | "TopK" >> flat_map(up_to_rank, self._top_k)
+            search = searches.one_to_one if self._one_to_one else searches.above_floor
+            return search(records, weighting), ranked
+        pairs = ranked | "TopK" >> flat_map(searches.up_to_rank, self._top_k)
         return each_used_once(pairs) if self._one_to_one else pairs, ranked
 
     def _rows(self, pairs: beam.PCollection, *documents: beam.PCollection) -> beam.PCollection:
@@ -175,9 +202,16 @@ class MatchRecords(Transform):
         tokens = (f"{view.name}, ngram {view.ngram}" for view in self._views)
         settings = {
             "tokens": "; ".join(tokens),
-            "pairs": "mutual best" * self._mutual or "one to one" * self._one_to_one,
+            "pairs": "mutual best" * self._mutual + ", if probably true" * self._only_likely
+            or "one to one" * self._one_to_one,
             "top_k": self._top_k,
             "threshold": self._threshold,
             "block_on": ", ".join(self.fields[0].blocks),
         }
         return [(name, str(value)) for name, value in settings.items() if value]
+
+
+def _at_most_one(pairs: Rows) -> Iterator[Rows]:
+    """Takes back the millionth that let an exact copy win its ties."""
+    at = pairs.table.column_names.index("similarity")
+    yield Rows(pairs.table.set_column(at, "similarity", pc.min_element_wise(pairs.table[at], 1.0)))

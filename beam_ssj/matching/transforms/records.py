@@ -1,4 +1,8 @@
-"""The rows of a table to match, as packed records, and the weights of their tokens."""
+"""Turns the rows of the tables to match into packed records.
+
+A record has an id, a text, a block (the hash of its `block_on` values), its side, and a floor:
+the least score that its pairs must have, or 0 if it has no block.
+"""
 
 import dataclasses
 import re
@@ -12,31 +16,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
-from beam_ssj.matching.weights import Frequencies, Weighting, in_pieces
-from beam_ssj.native.arrays import flags, groups, single_chunk
-from beam_ssj.native.hashing import hash_partitions, hash_strings
-from beam_ssj.native.threads import threaded_map
-from beam_ssj.rows import Document
-from beam_ssj.text.transforms import TokenizerSettings
+from beam_ssj.io.formats.cells import canonical_values, cell_text, clean_cells
+from beam_ssj.matching.plan import LEFT, Plan, Sizes
+from beam_ssj.native.arrays import flags, groups, offsets_of, span_strings, string_buffers
+from beam_ssj.native.hashing import hash_strings
+from beam_ssj.rows import READY_TOKEN, Document, StoredDocument
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows, packed_batches
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.documents import DocumentBatch
+from beam_ssj.wiring.documents import TEXT_SIZES, DocumentBatch
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field, value_of
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.marked_text import viewed
+from beam_ssj.wiring.marked_text import split_texts, viewed
+from beam_ssj.wiring.memory import memory_budget
 from beam_ssj.wiring.own_rows import RowFields, own_batches
-from beam_ssj.wiring.partitions import partitions_for, pooled
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged
+from beam_ssj.wiring.shuffle import flat_map, merged, shard_count, whole_table
 
 Names = str | Sequence[str]
 Text = Names | Callable[[Any], Any] | None
 
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_TILE_BYTES = 24 << 20  # of text, on a cluster; its index takes 15 times as much
+_TILES_IN_BUDGET = 48
 
 
 def names_by_side(names: Names) -> tuple[list[str], list[str]]:
-    """From "a,b=c", or a list of such: a and b on the left, a and c on the right."""
+    """Splits "a,b=c", or a list of such items, into the left names a, b and the right a, c."""
     items = names.split(",") if isinstance(names, str) else names
     parts = [item.split("=", 1) for item in items]
     left, right = ([part[at] for part in parts if part[at]] for at in (0, -1))
@@ -44,7 +47,7 @@ def names_by_side(names: Names) -> tuple[list[str], list[str]]:
 
 
 class TableFields(NamedTuple):
-    """Where one table's rows have what is needed of them."""
+    """Names the fields that are needed of one table's rows."""
 
     id: Field | None
     text: Text
@@ -53,7 +56,7 @@ class TableFields(NamedTuple):
     split: Callable[[str], Iterable[Any]] | None
 
     def batches(self, rows: beam.PCollection, label: str) -> beam.PCollection:
-        """Packed DocumentBatches, with a column for each further field."""
+        """Gives packed DocumentBatches, with a column for each further field."""
         further = list(dict.fromkeys([*self.blocks, *self.carried]))
         named = RowFields(self.id, partial(_text_of, self.id, self.text), self.split)
         is_read = RowFields(self.id, None, self.split).take_batches_of(rows, *further)
@@ -63,13 +66,13 @@ class TableFields(NamedTuple):
         def adapt(row: Any) -> tuple[str, ...]:
             is_pair = type(row) in (tuple, list) and self.id is None and self.text is None
             fields = RowFields(split=self.split) if is_pair else named
-            return *fields.document(row), *(_spelled(value_of(row, name)) for name in further)
+            return *fields.document(row), *(cell_text(value_of(row, name)) for name in further)
 
         columns = {FIELD_PREFIX + name: pa.large_string() for name in further}
         return own_batches(rows, label, adapt, columns)[0]
 
     def carried_columns(self, side: str) -> dict[str, str]:
-        """By their names in a pair, which Beam wants to be identifiers."""
+        """Maps each added column's name, which Beam wants to be an identifier, to its source."""
         names = {re.sub(r"\W", "_", f"{side}_{name}"): name for name in self.carried}
         if len(names) < len(self.carried):
             raise InputError(f"two of the fields {', '.join(self.carried)} would get one name")
@@ -78,83 +81,98 @@ class TableFields(NamedTuple):
 
 def _text_of(identifier: Field | None, text: Text, row: Any) -> Any:
     if callable(text):
-        return text(row)
+        value = text(row)
+        return value if isinstance(value, list | tuple) else cell_text(value)
     if text is not None:
         names = text.split(",") if isinstance(text, str) else text
-        return _spelled([value_of(row, name) for name in names])
+        return cell_text([value_of(row, name) for name in names])
+    if isinstance(row, StoredDocument) and row.text_sizes:
+        return cell_text(split_texts(row.text, row.text_sizes))
     if dataclasses.is_dataclass(row):
         row = {field.name: getattr(row, field.name) for field in dataclasses.fields(row)}
     elif not isinstance(row, Mapping):
         row = row._asdict() if hasattr(row, "_asdict") else vars(row)
     left_out = identifier if isinstance(identifier, str) else "id"
-    return _spelled([value for name, value in row.items() if name != left_out])
+    return cell_text([value for name, value in row.items() if name != left_out])
 
 
-def _spelled(value: Any) -> str:
-    """As in a table's cell. A gap in a column of whole numbers often makes them all floats."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, Mapping | list | tuple):
-        return " ".join(map(_spelled, value.values() if isinstance(value, Mapping) else value))
-    if isinstance(value, float):
-        return "" if np.isnan(value) else str(value).removesuffix(".0")
-    return "" if value is None else str(value)
+class Records(NamedTuple):
+    """Holds the packed records of both tables, and the argument that becomes their Plan."""
+
+    batches: beam.PCollection
+    plan: Once
+    is_one_table: bool
+
+    @classmethod
+    def of(cls, sides: Sequence[beam.PCollection], num_shards: int | None) -> "Records":
+        """Takes one or two collections from `records_of`."""
+        pipeline = sides[LEFT].pipeline
+        budget, tasks = memory_budget(pipeline), shard_count(pipeline, num_shards)
+        tile_bytes = budget // _TILES_IN_BUDGET if budget else _TILE_BYTES
+        plan = partial(Plan.of, right_side=len(sides) - 1, tasks=tasks, tile_bytes=tile_bytes)
+        sizes = [each | f"Measure{at}" >> flat_map(_measure, at) for at, each in enumerate(sides)]
+        return cls(merged(sides, "BothTables"), Once(merged(sizes, "Sizes"), plan), len(sides) == 1)
+
+    def planned(self, part: Callable[[Plan], Any]) -> Once:
+        """Gives a step's argument that becomes a part of the plan."""
+        sizes, plan = self.plan
+        return Once(sizes, lambda parts: part(plan(parts)))
+
+
+def _measure(records: Rows, side: int) -> Iterator[Sizes]:
+    yield Sizes.of(records.table, side)
+
+
+def by_side(batches: list[Rows]) -> dict[int, pa.Table]:
+    table = whole_table(batches)
+    records = table.drop_columns("side")
+    return {side: records.take(rows) for side, rows in groups(table["side"].to_numpy())}
 
 
 def records_of(
-    documents: DocumentBatch, blocks: Sequence[str], floor: int, keeps_lists: bool
+    documents: DocumentBatch, side: int, blocks: Sequence[str], floor: int, keeps_lists: bool
 ) -> Iterator[Rows]:
-    """The columns id, text, block and floor. A record in no block has the floor 0."""
     for batch in documents.loaded():
-        texts = viewed(batch.column("text"), "content", keeps_lists)
+        texts = _single_spaced(viewed(_cleaned_texts(batch), "content", keeps_lists))
         keys, floors = np.zeros(len(batch), np.uint64), np.full(len(batch), floor, np.int32)
         for name in blocks:
-            values = pc.utf8_trim_whitespace(batch.column(FIELD_PREFIX + name).fill_null(""))
+            values = canonical_values(batch.column(FIELD_PREFIX + name))
             keys = keys * _ODD + hash_strings(values)
             floors[flags(pc.equal(values, ""))] = 0
-        yield Rows(
-            pa.table({"id": batch.column("id"), "text": texts, "block": keys, "floor": floors})
-        )
+        columns = {"text": texts, "block": keys, "side": np.full(len(batch), side, np.int8)}
+        yield Rows(pa.table({"id": batch.column("id"), **columns, "floor": floors}))
 
 
-def in_blocks(records: Rows) -> Iterator[Rows]:
-    kept = records.table.filter(pc.greater(records.table["floor"], 0))
-    count("without_block", len(records) - len(kept))
-    yield Rows(kept)
-
-
-def carried(documents: DocumentBatch, columns: Mapping[str, str]) -> Iterator[Rows]:
-    table = documents.table
-    values = {name: viewed(documents.column(field), "text") for name, field in columns.items()}
-    yield Rows(pa.table({"id": table["id"], **{n: v.fill_null("") for n, v in values.items()}}))
-
-
-def weighting_of(records: Sides, views: Sequence[TokenizerSettings]) -> Once:
-    """A step's argument that becomes the Weighting, from all the records of all sides."""
-    counts = [side | f"Count{name}" >> flat_map(_count, views) for name, side in records.items()]
-    partitions = partitions_for("Counts", *counts, weigh=lambda part: 4 * int(part.records.sum()))
-    cut = [each | f"ByHash{at}" >> pooled(_by_hash, partitions) for at, each in enumerate(counts)]
-    shared = for_each_group(merged(cut, "BothCounts"), "AddCounts", _shared)
-    return Once(
-        shared, lambda parts: Weighting([v.load() for v in views], Frequencies.total(parts))
+def _cleaned_texts(batch: DocumentBatch) -> pa.Array:
+    """Cleans each of the cells that a reader has joined into a text, by their sizes."""
+    texts = batch.column("text")
+    if TEXT_SIZES not in batch.table.column_names:
+        return clean_cells(texts)
+    is_list, sizes = flags(pc.starts_with(texts, READY_TOKEN)), batch.column(TEXT_SIZES)
+    counts, lengths = pc.list_value_length(sizes).to_numpy(), sizes.flatten().to_numpy()
+    # In a list a mark stands before each cell, and in other texts a space stands between them.
+    rows, firsts = np.repeat(np.arange(len(texts)), counts), offsets_of(counts)
+    marks = np.where(is_list & (counts > 1), len(READY_TOKEN.encode()), 0)[rows]
+    steps = offsets_of(lengths + np.maximum(marks, 1))
+    content, offsets = string_buffers(texts)
+    starts = offsets[rows] + marks + steps[:-1] - steps[firsts[rows]]
+    cells = clean_cells(span_strings(content, starts, starts + lengths).cast(texts.type))
+    separators = pc.if_else(is_list, READY_TOKEN, " ").cast(texts.type)
+    joined = pc.binary_join(pa.LargeListArray.from_arrays(firsts, cells), separators)
+    return pc.if_else(
+        is_list & (counts > 1), pc.utf8_replace_slice(joined, 0, 0, READY_TOKEN), joined
     )
 
 
-def _count(records: Rows, views: Sequence[TokenizerSettings]) -> Iterator[Frequencies]:
-    tokenizers = [view.load() for view in views]
-    texts = in_pieces(single_chunk(records.table["text"]))
-    counted = list(threaded_map(partial(Frequencies.of, tokenizers=tokenizers), texts))
-    count("documents", len(records))
-    count("empty_documents", sum(empty for _, empty in counted))
-    yield Frequencies.total(part for part, _ in counted)
+def _single_spaced(texts: pa.Array) -> pa.Array:
+    """Empty cells leave runs of spaces, which must not keep two records from being exact copies."""
+    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(texts))
+    spaced = pc.binary_join(words, pa.scalar(" ", texts.type))
+    return pc.if_else(pc.starts_with(texts, READY_TOKEN), texts, spaced)
 
 
-def _by_hash(parts: list[Frequencies], partitions: int) -> Iterator[tuple[int, Frequencies]]:
-    total = Frequencies.total(parts)
-    for partition, rows in groups(hash_partitions(total.hashes, partitions)):
-        yield partition, total.take(rows)
-
-
-def _shared(parts: Iterable[Frequencies]) -> Iterator[Frequencies]:
-    total = Frequencies.total(parts)
-    yield total.take(total.records > 1)
+def carried(documents: DocumentBatch, columns: Mapping[str, str]) -> Iterator[Rows]:
+    """Gives the ids, and the columns that `with_fields` adds to the pairs."""
+    values = {name: viewed(documents.column(field), "text") for name, field in columns.items()}
+    filled = {name: column.fill_null("") for name, column in values.items()}
+    yield Rows(pa.table({"id": documents.column("id"), **filled}))

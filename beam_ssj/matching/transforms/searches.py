@@ -1,12 +1,12 @@
-"""The ways to choose pairs of packed records. Each gives packed rows of `Match`."""
+"""The searches for the best K, for all pairs from a threshold, and for one-to-one pairs.
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import partial
+Each gives packed rows of `Match`, in which an exact copy has a similarity just above 1.
+"""
+
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from apache_beam.pvalue import AsIter
@@ -14,153 +14,101 @@ from apache_beam.pvalue import AsIter
 from beam_ssj.ids import id_ranks
 from beam_ssj.join.selection import ranked_for_each_left
 from beam_ssj.matching.one_to_one import OneToOne, Tiles
-from beam_ssj.matching.search_arrays import MILLION
+from beam_ssj.matching.plan import LEFT, Plan, with_block
 from beam_ssj.matching.task import SearchTask
-from beam_ssj.matching.tiles import BUCKETS, Tile, Tiling, bytes_by_bucket, plan_tiles
+from beam_ssj.matching.tiles import QUERIES, TARGETS, Tile, Tiling, fingerprints
+from beam_ssj.matching.transforms.records import Records, by_side
 from beam_ssj.matching.weights import Weighting
-from beam_ssj.native.arrays import Array
-from beam_ssj.rows import Match
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.memory import memory_budget
 from beam_ssj.wiring.partitions import by_text, partitions_for, pooled
-from beam_ssj.wiring.shuffle import (
-    cogrouped,
-    flat_map,
-    for_each_group,
-    merged,
-    once,
-    shard_count,
-    tables_of,
-    whole_table,
-)
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, once, whole_table
 
-_TILE_BYTES = 24 << 20  # of text, on a cluster; its index takes 15 times as much
-_TILES_IN_BUDGET = 48
 _PAIRS_AT_ONCE = 1 << 18
 
+Parts = Iterable[tuple[int, Rows]]  # what a task gets: rows, each batch with a number for its kind
 
-@dataclass(frozen=True)
-class Searches:
-    """`right` is `left` for a table that is matched with itself."""
 
-    left: beam.PCollection
-    right: beam.PCollection
-    weighting: Once
-    num_shards: int | None
+def ranked(records: Records, weighting: Once, top_k: int) -> beam.PCollection:
+    """Finds each left record's best, with the column rank. A record's pairs share a batch."""
+    settings = weighting, top_k, records.is_one_table
+    found = for_each_group(to_tasks(records, "Best"), "SearchBest", _search, *settings)
+    by_left = found | "BestByLeft" >> by_text("left", partitions_for("Best", found))
+    return for_each_group(by_left, "Rank", _ranked, top_k)
 
-    def ranked(self, top_k: int) -> beam.PCollection:
-        """With the column rank. A left record's pairs are in one batch."""
-        return self._best("Best", self.left, self.right, top_k)
 
-    def above_floor(self) -> beam.PCollection:
-        return self._each_once(self._found("All", self.left, self.right, None))
+def above_floor(records: Records, weighting: Once) -> beam.PCollection:
+    settings = weighting, None, records.is_one_table
+    pairs = for_each_group(to_tasks(records, "All"), "SearchAll", _search, *settings)
+    return pairs | "EachOnce" >> flat_map(_smaller_left) if records.is_one_table else pairs
 
-    def mutual(self, ranked: beam.PCollection) -> beam.PCollection:
-        """Only a right record that is some record's best is searched for, from that score on."""
-        claims = ranked | "Claims" >> flat_map(up_to_rank, 1)
-        partitions = partitions_for("Claims", self.right, claims)
-        by_right = claims | "ClaimsByRight" >> by_text("right", partitions)
-        answers = claims
-        if self.right is not self.left:
-            records = self.right | "RightById" >> by_text("id", partitions)
-            meeting = cogrouped("Claimed", claims=by_right, records=records)
-            answers = self._best("Back", meeting | "Raise" >> flat_map(_claimed), self.left, 1)
-        answers = answers | "AnswersByRight" >> by_text("left", partitions)
-        meeting = cogrouped("Answered", claims=by_right, answers=answers)
-        return self._each_once(meeting | "Mutual" >> flat_map(_mutual))
 
-    def one_to_one(self) -> beam.PCollection:
-        """On one worker, which holds the ids and reads a tile of each side at a time."""
-        tiling, sides = self._tiling("Single", self.left, self.right, 1), []
-        for side, records in enumerate((self.left, self.right)):
-            parts = records | f"Cut{side}" >> _cut(_by_tile, tiling, side)
-            sides.append(AsIter(for_each_group(parts, f"Tiles{side}", _whole_tile)))
-        return once(self.left.pipeline, "OneToOne", _one_to_one, *sides, self.weighting)
-
-    def _best(
-        self, label: str, queries: beam.PCollection, targets: beam.PCollection, top_k: int
-    ) -> beam.PCollection:
-        found = self._found(label, queries, targets, top_k)
-        by_left = found | f"{label}ByLeft" >> by_text("left", partitions_for(label, found))
-        return for_each_group(by_left, f"Rank{label}", _ranked, top_k)
-
-    def _found(
-        self, label: str, queries: beam.PCollection, targets: beam.PCollection, top_k: int | None
-    ) -> beam.PCollection:
-        tasks = shard_count(queries.pipeline, self.num_shards)
-        tiling = self._tiling(label, queries, targets, tasks)
-        routed = [
-            records | f"Route{label}{side}" >> _cut(_by_task, tiling, side)
-            for side, records in enumerate((queries, targets))
-        ]
-        settings = self.weighting, top_k, self.right is self.left
-        return for_each_group(merged(routed, f"{label}Tiles"), f"Search{label}", _search, *settings)
-
-    def _tiling(
-        self, label: str, queries: beam.PCollection, targets: beam.PCollection, tasks: int
-    ) -> Once:
-        sizes = [
-            records | f"Measure{label}{side}" >> flat_map(_measure, side)
-            for side, records in enumerate((queries, targets))
-        ]
-        budget = memory_budget(queries.pipeline)
-        tile_bytes = budget // _TILES_IN_BUDGET if budget else _TILE_BYTES
-        return Once(merged(sizes, f"{label}Sizes"), partial(_plan, tasks, tile_bytes))
-
-    def _each_once(self, pairs: beam.PCollection) -> beam.PCollection:
-        return pairs | "EachOnce" >> flat_map(_smaller_left) if self.right is self.left else pairs
+def one_to_one(records: Records, weighting: Once) -> beam.PCollection:
+    """Chooses on one worker, which holds the ids and reads one tile of each side at a time."""
+    tasks = records.planned(lambda plan: plan.single.task_count)
+    parts = records.batches | "CutTiles" >> pooled(_by_tile, tasks, records.plan)
+    tiles = for_each_group(parts, "Tiles", _whole_tile)
+    sides = [AsIter(tiles | f"Tiles{at}" >> flat_map(_of_side, at)) for at in (QUERIES, TARGETS)]
+    return once(tiles.pipeline, "OneToOne", _one_to_one, *sides, weighting)
 
 
 def up_to_rank(pairs: Rows, last: int) -> Iterator[Rows]:
     yield Rows(pairs.table.filter(pc.less_equal(pairs.table["rank"], last)))
 
 
-def _measure(records: Rows, side: int) -> Iterator[tuple[int, Array]]:
-    yield side, bytes_by_bucket(records.table)
+def to_tasks(records: Records, label: str, backward: bool = False) -> beam.PCollection:
+    """Routes each tile to the tasks that need it, as (task, (QUERIES or TARGETS, rows))."""
+    tasks = records.planned(lambda plan: (plan.backward if backward else plan.forward).task_count)
+    return records.batches | f"Route{label}" >> pooled(_by_task, tasks, records.plan, backward)
 
 
-def _plan(tasks: int, tile_bytes: int, parts: Iterable[tuple[int, Array]]) -> Tiling:
-    totals = np.zeros((2, BUCKETS))
-    for side, sizes in parts:
-        totals[side] += sizes
-    return plan_tiles(totals[0], totals[1], tasks, tile_bytes)
+def tables_by_kind(parts: Parts) -> dict[int, pa.Table]:
+    batches: dict[int, list[Rows]] = {}
+    for kind, rows in parts:
+        batches.setdefault(kind, []).append(rows)
+    return {kind: whole_table(each) for kind, each in batches.items()}
 
 
-def _cut(function: Callable[..., Any], tiling: Once, side: int) -> beam.PTransform:
-    tasks = Once(tiling.collection, lambda sizes: int(tiling.reduce(sizes).first_tasks[-1]))
-    return pooled(function, tasks, tiling, side)
+def _tiles(
+    batches: list[Rows], tiling: Tiling, sides: tuple[int, int]
+) -> Iterator[tuple[int, Tile, Rows]]:
+    """Cuts the records of the queries' side and of the targets' side into tiles."""
+    tables = by_side(batches)
+    for role, side in zip((QUERIES, TARGETS), sides, strict=True):
+        if side in tables:
+            records = with_block(tables[side])
+            for tile, part in tiling.cut(records, role, fingerprints(records)):
+                yield role, tile, Rows(part)
 
 
-def _by_task(
-    batches: list[Rows], _tasks: int, tiling: Tiling, side: int
-) -> Iterator[tuple[int, Any]]:
-    for tile, records in tiling.cut(whole_table(batches), side):
-        yield from ((task, (side, Rows(records))) for task in tiling.tasks(tile, side))
+def _by_task(batches: list[Rows], _tasks: int, plan: Plan, backward: bool) -> Iterator[Any]:
+    tiling = plan.backward if backward else plan.forward
+    sides = (plan.right_side, LEFT) if backward else (LEFT, plan.right_side)
+    for role, tile, records in _tiles(batches, tiling, sides):
+        yield from ((task, (role, records)) for task in tiling.tasks(tile, role))
 
 
-def _by_tile(
-    batches: list[Rows], _tasks: int, tiling: Tiling, side: int
-) -> Iterator[tuple[int, Any]]:
-    for tile, records in tiling.cut(whole_table(batches), side):
-        yield tiling.tasks(tile, side)[0], (tile, Rows(records))
+def _by_tile(batches: list[Rows], _tasks: int, plan: Plan) -> Iterator[Any]:
+    for role, tile, records in _tiles(batches, plan.single, (LEFT, plan.right_side)):
+        yield 2 * int(plan.single.tasks(tile, role)[0]) + role, (role, tile, records)
 
 
-def _whole_tile(parts: Iterable[tuple[Tile, Rows]]) -> Iterator[tuple[Tile, pa.Table]]:
-    tiles, batches = zip(*parts, strict=True)
-    yield tiles[0], whole_table(batches).sort_by("id")
+def _whole_tile(parts: Iterable[tuple[int, Tile, Rows]]) -> Iterator[tuple[int, Tile, pa.Table]]:
+    roles, tiles, batches = zip(*parts, strict=True)
+    yield roles[0], tiles[0], whole_table(batches).sort_by("id")
+
+
+def _of_side(tile: tuple[int, Tile, pa.Table], role: int) -> list[tuple[Tile, pa.Table]]:
+    return [tile[1:]] if tile[0] == role else []
 
 
 def _search(
-    parts: Iterable[tuple[int, Rows]], weighting: Weighting, top_k: int | None, is_own_table: bool
+    parts: Parts, weighting: Weighting, top_k: int | None, is_own_table: bool
 ) -> Iterator[Rows]:
-    sides: tuple[list[Rows], list[Rows]] = [], []
-    for side, records in parts:
-        sides[side].append(records)
-    if all(sides):
-        task = SearchTask(whole_table(sides[1]), weighting, top_k)
-        yield from map(Rows, task.pairs(whole_table(sides[0]), is_own_table))
+    if len(tables := tables_by_kind(parts)) == 2:
+        task = SearchTask(tables[TARGETS], weighting, top_k, is_own_table)
+        yield from map(Rows, task.pairs(tables[QUERIES], top_k))
         count("comparisons", task.index.comparisons)
 
 
@@ -175,21 +123,6 @@ def _one_to_one(lefts: Tiles, rights: Tiles, weighting: Weighting) -> Iterator[R
 
 def _ranked(batches: Iterable[Rows], top_k: int) -> Iterator[Rows]:
     yield Rows(ranked_for_each_left(whole_table(batches), top_k))
-
-
-def _claimed(group: dict[str, list[Rows]]) -> Iterator[Rows]:
-    if "claims" in (tables := tables_of(group)):
-        best = tables["claims"].group_by("right").aggregate([("similarity", "max")])
-        records = tables["records"].take(pc.index_in(best["right"], tables["records"]["id"]))
-        floors = np.rint(best["similarity_max"].to_numpy() * MILLION).astype(np.int32)
-        yield Rows(records.drop_columns("floor").append_column("floor", [floors]))
-
-
-def _mutual(group: dict[str, list[Rows]]) -> Iterator[Rows]:
-    if len(tables := tables_of(group)) == 2:
-        claims, answers = tables["claims"].select(Match._fields), tables["answers"]
-        wanted = answers["right"].take(pc.index_in(claims["right"], answers["left"]))
-        yield Rows(claims.filter(pc.equal(claims["left"], wanted)))
 
 
 def _smaller_left(pairs: Rows) -> Iterator[Rows]:

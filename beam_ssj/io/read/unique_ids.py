@@ -1,0 +1,40 @@
+"""Refuses repeated ids in rows that did not come straight from a reader, which checks its own."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+
+from beam_ssj.ids import require_distinct
+from beam_ssj.io.read.bad_records import Check
+from beam_ssj.io.read.read_documents import Reading
+from beam_ssj.wiring.batches import Rows
+from beam_ssj.wiring.fields import Field
+from beam_ssj.wiring.lineage import notes_on
+from beam_ssj.wiring.partitions import by_text, partitions_for
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, whole_table
+
+
+def has_checked_ids(rows: beam.PCollection, id_field: Field | None = None) -> bool:
+    """Tells whether a reader has checked these ids, with no step of the user's in between."""
+    return id_field in (None, "id") and any(each.unique_ids for each in notes_on(rows, Reading))
+
+
+def id_check(batches: beam.PCollection, label: str) -> Check:
+    """Fails the pipeline if an id is repeated in packed batches: `Rows`, or any with `ids`.
+
+    Annotate the result with the Check, so that no writer commits before it has passed.
+    """
+    ids = batches | f"IdsToCheck{label}" >> flat_map(_ids)
+    parts = ids | f"IdsMeet{label}" >> by_text("id", partitions_for(f"IdsToCheck{label}", ids))
+    return Check(for_each_group(parts, f"RefuseRepeats{label}", _refuse_repeats))
+
+
+def _ids(batch: Any) -> list[Rows]:
+    return [Rows(batch.select(["id"]) if isinstance(batch, Rows) else pa.table({"id": batch.ids}))]
+
+
+def _refuse_repeats(parts: Iterable[Rows]) -> list[Any]:
+    require_distinct(whole_table(parts)["id"])
+    return []
