@@ -10,10 +10,13 @@ from beam_ssj.rows import GoldScore
 
 RECALL_RANKS = 1, 5, 10
 
-Pair = dict[str, Any]  # left, right, similarity and, for a close call, rival and rival_similarity
+# It has left, right and similarity. A close call also has runner_up and runner_up_similarity.
+Pair = dict[str, Any]
 
 
 class MatchFindings(NamedTuple):
+    """Holds what the report and the summary of `match` show."""
+
     settings: list[tuple[str, str]]
     two_sided: bool
     histogram: list[tuple[str, int]]
@@ -27,7 +30,7 @@ class MatchFindings(NamedTuple):
     def quoted_ids(self) -> list[list[str]]:
         pairs = self.close_calls + self.weakest
         left, right = ([pair[side] for pair in pairs] for side in ("left", "right"))
-        right += [pair["rival"] for pair in self.close_calls]
+        right += [pair["runner_up"] for pair in self.close_calls]
         return [left, right] if self.two_sided else [left + right]
 
     def html(self, texts: Sequence[Mapping[str, str]]) -> str:
@@ -37,7 +40,9 @@ class MatchFindings(NamedTuple):
         calls = []
         for pair in self.close_calls:
             calls.append(row(pair["left"], pair["right"], pair["similarity"], " (chosen)"))
-            calls.append(row(pair["left"], pair["rival"], pair["rival_similarity"], " (rival)"))
+            calls.append(
+                row(pair["left"], pair["runner_up"], pair["runner_up_similarity"], " (rival)")
+            )
         weakest = [row(pair["left"], pair["right"], pair["similarity"]) for pair in self.weakest]
         doubtful = [
             section(heading, explanation, table(("Similarity", "Left", "Right"), rows, "pairs"))

@@ -56,13 +56,26 @@ def test_the_command(run, files, fields):
     assert rows[1][2] == "1"
 
 
+@pytest.mark.parametrize("fields", ["*", "tags,note,name"])
+def test_only_a_whole_cell_is_missing(run, folder, fields):
+    rows = {
+        "ours": [{"tags": ["é", "b"], "note": "NULL", "name": "NOT NULL"}],
+        "theirs": [{"tags": ["é", "b"], "note": "", "name": name} for name in ("NOT", "NOT NULL")],
+    }
+    for name, records in rows.items():
+        (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in records))
+    given = "--input", "ours.jsonl", "--right", "theirs.jsonl", "--text_field", fields
+    assert run("match", *given, "--output", "-").rows == [["1", "2", "1"]]
+
+
 def test_the_transform(pipeline, files):
     with pipeline:
         own = [
             pipeline | f"Own{at}" >> beam.Create(dicts(x)) for at, x in enumerate((OURS, THEIRS))
         ]
         read = [pipeline | name >> ReadDocuments(name, text_field="*") for name in files]
-        for label, (left, right) in {"Own": own, "Read": read}.items():
+        moved = [each | f"Move{at}" >> beam.Reshuffle() for at, each in enumerate(read)]
+        for label, (left, right) in {"Own": own, "Read": read, "Moved": moved}.items():
             pairs = {"left": left, "right": right} | f"Match{label}" >> MatchRecords()
             shown = pairs | f"Ids{label}" >> beam.Map(lambda pair: pair[:2])
             assert_that(shown, equal_to(PAIRS), label=f"Assert{label}")

@@ -59,7 +59,7 @@ class Fields(NamedTuple):
 
     records: Records
     ids: pa.Array | None
-    texts: list[pa.Array]
+    texts: list[pa.Array]  # in JSON, whose records differ in their fields, "*" is a column of lists
 
 
 class Chunk(NamedTuple):
@@ -244,6 +244,10 @@ def text_scalar(text: str) -> pa.Scalar:
 
 def joined_fields(columns: Sequence[pa.Array]) -> pa.Array:
     """Does what `marked_text.joined_texts` does, for whole columns."""
+    columns = [
+        pc.binary_join(each, text_scalar(" ")) if pa.types.is_large_list(each.type) else each
+        for each in columns
+    ]
     if len(columns) == 1:
         return columns[0].fill_null("")
     filled = [column.fill_null("") for column in columns]

@@ -15,7 +15,7 @@ from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.json_fields import decoded, plain_fields, text_column
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, SkippedRecord, Split
 from beam_ssj.io.formats.small_files import SmallFiles
-from beam_ssj.native.arrays import Array, string_buffers
+from beam_ssj.native.arrays import Array, offsets_of, string_buffers
 from beam_ssj.wiring.field_text import ABSENT, all_texts, field_text, reach, scalar_text
 from beam_ssj.wiring.fields import find_field
 
@@ -86,6 +86,7 @@ class JsonLinesFormat(TextFormat):
         is_unusual = np.asarray(~found[[distinct.index(name) for name in names]].all(axis=0))
         if id_field is None and not self.options.number_rows:
             is_unusual |= found[distinct.index("id")]
+        is_unusual |= EVERY_FIELD in names
         if is_unusual.any():
             columns = self._with_unusual(records, is_unusual, names, columns)
         ids = None if id_field is None else columns.pop()
@@ -108,30 +109,40 @@ class JsonLinesFormat(TextFormat):
         kept = records.reject(list(causes), list(causes.values()))
         mended = []
         for name, column, texts in zip(names, columns, zip(*rows, strict=True), strict=True):
-            values = text_column(list(texts), name == self._id_field)
+            if name == EVERY_FIELD:
+                cells = text_column(list(itertools.chain.from_iterable(texts)), False)
+                values = pa.LargeListArray.from_arrays(
+                    offsets_of(np.fromiter(map(len, texts), int)), cells
+                )
+            else:
+                values = text_column(list(texts), name == self._id_field)
             if len(values) < len(column):
                 values = pc.replace_with_mask(column, pa.array(is_unusual), values)
             mended.append(values.filter(kept) if causes else values)
         return mended
 
-    def _row(self, record: dict[str, Any], names: list[str]) -> list[str]:
+    def _row(self, record: dict[str, Any], names: list[str]) -> list[Any]:
+        """Gives a text for each name, and a list of texts for "*"."""
         id_field, options = self._id_field, self.options
         if id_field is None and not options.number_rows and reach(record, "id") is not ABSENT:
             raise ValueError("has an id, although the file's first record has none")
-        row = []
+        row: list[Any] = []
         for name in names:
-            value = _all_but(record, id_field) if name == EVERY_FIELD else reach(record, name)
+            if name == EVERY_FIELD:
+                row.append(_all_but(record, id_field))
+                continue
+            value = reach(record, name)
             if value is ABSENT and name != id_field and name not in self.text_fields:
                 value = None
             row.append((scalar_text if name == id_field else field_text)(value, name))
         return row
 
 
-def _all_but(record: dict[str, Any], id_field: str | None) -> str:
+def _all_but(record: dict[str, Any], id_field: str | None) -> list[str]:
     if id_field is not None and id_field not in record:
         index = find_field(list(record), id_field)
         id_field = id_field if index is None else list(record)[index]
-    return " ".join(all_texts(record, id_field))
+    return list(all_texts(record, id_field))
 
 
 def _leaves(value: Any, name: str = "", levels: int = 4) -> list[str]:

@@ -11,14 +11,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.formats.base import Chunk, Format, ReadOptions
+from beam_ssj.io.formats.base import Chunk, Format, ReadOptions, joined_fields
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.lines import BLOCK_BYTES, line_at
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import OFFSET, POSITION_BITS, Records, SkippedRecord, Split
 from beam_ssj.io.formats.small_files import small_files
 from beam_ssj.io.storage.files import File, compression_of
-from beam_ssj.native.arrays import Array, are_among
+from beam_ssj.native.arrays import Array, are_among, offsets_of
 from beam_ssj.wiring.documents import TEXT_SIZES
 from beam_ssj.wiring.fields import FIELD_PREFIX
 from beam_ssj.wiring.remarks import Remark
@@ -179,7 +179,10 @@ class Origin(NamedTuple):
 
 def _sizes_of(parts: list[pa.Array]) -> pa.Array:
     """Lists the bytes of each field of each document. Some transforms need them apart."""
-    sizes = np.column_stack([pc.binary_length(part).fill_null(0) for part in parts])
+    if len(parts) == 1 and pa.types.is_large_list(parts[0].type):
+        offsets = offsets_of(pc.list_value_length(parts[0]).to_numpy()).astype(np.int32)
+        return pa.ListArray.from_arrays(offsets, pc.binary_length(parts[0].flatten()))
+    sizes = np.column_stack([pc.binary_length(joined_fields([part])) for part in parts])
     return pa.FixedSizeListArray.from_arrays(sizes.ravel(), len(parts)).cast(pa.list_(pa.int64()))
 
 

@@ -18,7 +18,7 @@ from beam_ssj.matching.transforms import searches
 from beam_ssj.matching.transforms.attach_texts import attach_columns
 from beam_ssj.matching.transforms.best_pairs import each_used_once
 from beam_ssj.matching.transforms.gold import GoldFile
-from beam_ssj.matching.transforms.match_figures import match_findings
+from beam_ssj.matching.transforms.match_findings import match_findings
 from beam_ssj.matching.transforms.mutual import mutual_best
 from beam_ssj.matching.transforms.records import (
     Names,

@@ -148,20 +148,18 @@ def _cleaned_texts(batch: DocumentBatch) -> pa.Array:
     texts = batch.column("text")
     if TEXT_SIZES not in batch.table.column_names:
         return clean_cells(texts)
-    is_list, sizes = flags(pc.starts_with(texts, READY_TOKEN)), batch.column(TEXT_SIZES)
+    (content, offsets), sizes = string_buffers(texts), batch.column(TEXT_SIZES)
     counts, lengths = pc.list_value_length(sizes).to_numpy(), sizes.flatten().to_numpy()
-    # In a list a mark stands before each cell, and in other texts a space stands between them.
-    rows, firsts = np.repeat(np.arange(len(texts)), counts), offsets_of(counts)
-    marks = np.where(is_list & (counts > 1), len(READY_TOKEN.encode()), 0)[rows]
+    firsts, rows = offsets_of(counts), np.repeat(np.arange(len(texts)), counts)
+    # A space stands between the cells. If one of them is a list, a mark stands before each instead.
+    is_marked = np.diff(offsets) - np.diff(offsets_of(lengths)[firsts]) > counts
+    marks = len(READY_TOKEN.encode()) * is_marked[rows]
     steps = offsets_of(lengths + np.maximum(marks, 1))
-    content, offsets = string_buffers(texts)
     starts = offsets[rows] + marks + steps[:-1] - steps[firsts[rows]]
-    cells = clean_cells(span_strings(content, starts, starts + lengths).cast(texts.type))
-    separators = pc.if_else(is_list, READY_TOKEN, " ").cast(texts.type)
+    cells = clean_cells(span_strings(content, starts, starts + lengths))
+    separators = pc.if_else(is_marked, READY_TOKEN, " ").cast(texts.type)
     joined = pc.binary_join(pa.LargeListArray.from_arrays(firsts, cells), separators)
-    return pc.if_else(
-        is_list & (counts > 1), pc.utf8_replace_slice(joined, 0, 0, READY_TOKEN), joined
-    )
+    return pc.if_else(is_marked, pc.utf8_replace_slice(joined, 0, 0, READY_TOKEN), joined)
 
 
 def _single_spaced(texts: pa.Array) -> pa.Array:

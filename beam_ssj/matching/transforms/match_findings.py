@@ -1,4 +1,4 @@
-"""Gathering what the summary and the report of `match` show."""
+"""Gathers what the summary and the report of `match` show."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -23,7 +23,7 @@ _CLOSEST = [("lead", "ascending"), ("similarity", "descending"), ("left", "ascen
 _WEAKEST = [("similarity", "ascending"), ("left", "ascending")]
 
 
-class _Digest(NamedTuple):
+class _Statistics(NamedTuple):
     histogram: Array
     close_calls: list[Pair]
     weakest: list[Pair]
@@ -36,13 +36,13 @@ def match_findings(
     gold: GoldFile | None,
     settings: list[tuple[str, str]],
 ) -> beam.PCollection:
-    """One MatchFindings, from the chosen pairs and each left record's best."""
+    """Gives one MatchFindings, from the chosen pairs and each left record's best few."""
     partitions = partitions_for("Doubts", pairs, ranked)
-    digests = cogrouped(
-        "WithRivals",
+    parts = cogrouped(
+        "WithRunnersUp",
         pairs=pairs | "ChosenByLeft" >> by_text("left", partitions),
-        ranked=ranked | "RivalsByLeft" >> by_text("left", partitions),
-    ) | "Digest" >> flat_map(_digest)
+        ranked=ranked | "RankedByLeft" >> by_text("left", partitions),
+    ) | "Statistics" >> flat_map(_statistics)
     curves: list[Once] = []
     if gold is not None:
         ids = [
@@ -51,29 +51,29 @@ def match_findings(
         ]
         by_rank = ranked | "ByRank" >> flat_map(_by_rank)
         curves = [Once(each, only) for each in gold.curves(ids, pairs, by_rank)]
-    given = settings, len(records) == 2, Once(digests), *curves
+    given = settings, len(records) == 2, Once(parts), *curves
     return once(pairs.pipeline, "Summarize", _summarize, *given)
 
 
 def _by_rank(pairs: Rows) -> Iterator[Rows]:
-    """With the negated rank for a similarity, a threshold is a rank."""
-    worth = -pairs.table["rank"].to_numpy().astype(float)
-    yield Rows(pairs.table.select(["left", "right"]).append_column("similarity", [worth]))
+    """Puts the negated rank in place of the similarity, so that a curve gives recall by rank."""
+    scores = -pairs.table["rank"].to_numpy().astype(float)
+    yield Rows(pairs.table.select(["left", "right"]).append_column("similarity", [scores]))
 
 
-def _digest(group: dict[str, list[Rows]]) -> Iterator[_Digest]:
+def _statistics(group: dict[str, list[Rows]]) -> Iterator[_Statistics]:
     if "pairs" not in (tables := tables_of(group)):
         return
     pairs, ranked = tables["pairs"].select(Match._fields), tables["ranked"]
     bins = (pairs["similarity"].to_numpy() * _BINS + 1e-9).astype(np.int64).clip(0, _BINS - 1)
     best = best_for_each_left(pairs, 1)
     chosen = best["right"].take(pc.index_in(ranked["left"], best["left"]))
-    rivals = best_for_each_left(ranked.filter(pc.not_equal(ranked["right"], chosen)), 1)
-    calls = best.take(pc.index_in(rivals["left"], best["left"]))
-    calls = calls.append_column("rival", rivals["right"])
-    calls = calls.append_column("rival_similarity", rivals["similarity"])
-    calls = calls.append_column("lead", pc.subtract(calls["similarity"], rivals["similarity"]))
-    yield _Digest(
+    runners_up = best_for_each_left(ranked.filter(pc.not_equal(ranked["right"], chosen)), 1)
+    calls = best.take(pc.index_in(runners_up["left"], best["left"]))
+    calls = calls.append_column("runner_up", runners_up["right"])
+    calls = calls.append_column("runner_up_similarity", runners_up["similarity"])
+    calls = calls.append_column("lead", pc.subtract(calls["similarity"], runners_up["similarity"]))
+    yield _Statistics(
         np.bincount(bins, minlength=_BINS),
         calls.sort_by(_CLOSEST)[:_SHOWN].to_pylist(),
         best.sort_by(_WEAKEST)[:_SHOWN].to_pylist(),
@@ -86,15 +86,15 @@ def _first(parts: Iterable[list[Pair]], order: list[tuple[str, str]]) -> list[Pa
 
 
 def _summarize(
-    settings: list[tuple[str, str]], two_sided: bool, digests: list[_Digest], *curves: Curve
+    settings: list[tuple[str, str]], two_sided: bool, parts: list[_Statistics], *curves: Curve
 ) -> Iterator[MatchFindings]:
-    counts = sum((digest.histogram for digest in digests), np.zeros(_BINS, np.int64))
+    counts = sum((part.histogram for part in parts), np.zeros(_BINS, np.int64))
     findings = MatchFindings(
         settings,
         two_sided,
         [(f"from {level / _BINS:.2f}", int(count)) for level, count in enumerate(counts)],
-        _first((digest.close_calls for digest in digests), _CLOSEST),
-        _first((digest.weakest for digest in digests), _WEAKEST),
+        _first((part.close_calls for part in parts), _CLOSEST),
+        _first((part.weakest for part in parts), _WEAKEST),
     )
     if curves:
         chosen, by_rank = curves
