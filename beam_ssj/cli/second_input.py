@@ -6,9 +6,8 @@ from typing import Any
 
 from beam_ssj.cli.options import Arguments
 from beam_ssj.cli.values import delimiter
-from beam_ssj.io.formats.base import ReadOptions
-from beam_ssj.io.formats.names import FORMATS, format_name
-from beam_ssj.io.read.folders import find_documents
+from beam_ssj.io.formats.names import FORMATS
+from beam_ssj.io.read.folders import main_format
 from beam_ssj.io.storage.files import find_files, locations_of
 
 _SETTINGS = ("format", "delimiter", "encoding", "id_field", "text_field")
@@ -34,10 +33,7 @@ def given(arguments: Arguments, flag: str) -> dict[str, Any]:
 
 def not_inherited(arguments: Arguments, paths: Sequence[str], flag: str) -> dict[str, Any]:
     """What was said of the input does not hold for a second collection of another extension."""
-    left, right = (
-        format_name(find_documents(locations_of(each[0]), ReadOptions())[0].path, ReadOptions())
-        for each in (arguments.input, paths)
-    )
+    left, right = (main_format(locations_of(each[0])) for each in (arguments.input, paths))
     if left == right or (
         right == "lines" and (arguments.format or "format" in given(arguments, flag))
     ):

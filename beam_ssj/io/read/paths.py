@@ -7,7 +7,8 @@ from typing import Any
 import apache_beam as beam
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.read.folders import remark_on_left_out, without_notes
+from beam_ssj.io.read.folders import remark_on_left_out, without_descriptions
+from beam_ssj.io.read.logged_folders import refuse_unfinished_outputs
 from beam_ssj.io.storage.files import File, Location, Source, find_files, real_path
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.shuffle import (
@@ -44,7 +45,9 @@ def _locate(path: Any, folder: str) -> Iterator[tuple[int, Location]]:
 
 
 def _find(location: Location) -> Iterator[tuple[int, File]]:
-    files = find_files([location], without_notes, remark_on_left_out)
+    files = find_files([location], lambda _, found: without_descriptions(found), remark_on_left_out)
+    if files[0].name != location.name:  # A listing's many files are spared the requests.
+        refuse_unfinished_outputs([location])
     return ((stable_key(real_path(file.path)), file) for file in files)
 
 

@@ -15,13 +15,14 @@ from typing import IO, Any, NamedTuple, Self, TypeAlias
 
 import pyarrow as pa
 import zstandard
-from apache_beam.io.filesystem import BeamIOError, CompressionTypes
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes, FileMetadata
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.value_provider import ValueProvider
 from isal import igzip, isal_zlib
 
 from beam_ssj.errors import InputError, require_extra
 from beam_ssj.io.storage import (
+    hdfs,
     http,  # noqa: F401  (Beam finds filesystems among loaded classes)
     s3,
     seven_zip,
@@ -64,6 +65,11 @@ _DAMAGE: tuple[Any, ...] = (
     OSError,
 )
 _WILDCARD = re.compile(r"[*?[]")
+# What Hadoop, Spark, Dask, Python and macOS leave in folders, besides names that start with ".".
+_MARKER = re.compile(
+    r"_(SUCCESS|FAILURE|temporary|logs|delta_log|(common_|spark_)?metadata|(started|committed)_\w+)"
+    r"|__pycache__|__MACOSX"
+)
 _EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws"}
 
 
@@ -119,7 +125,7 @@ class File(NamedTuple):
 
 
 def _pickled(place: Location | File, path: str) -> Any:
-    """A place on S3 takes the settings that open it along to other processes."""
+    """A place on S3 takes its server's address, but no keys, along to other processes."""
     if path.startswith(s3.PREFIX):
         return _unpickle_on_s3, (type(place), tuple(place), s3.settings())
     return type(place), tuple(place)
@@ -140,6 +146,8 @@ def require_storage(path: str) -> None:
     _require_filesystem(path)
     if path.startswith(s3.PREFIX):
         s3.require_connection(path)
+    elif path.startswith(hdfs.PREFIX):
+        hdfs.require_settings(path)
 
 
 def storage_failure(error: BaseException) -> str:
@@ -164,12 +172,12 @@ def locations_of(paths: PathLike | Sequence[PathLike]) -> list[Location]:
 
 def find_files(
     locations: Sequence[Location],
-    choose: Callable[[list[File]], list[File]] = list,
+    choose: Callable[[Location, list[File]], list[File]] = lambda _, files: files,
     left_out: Callable[[list[File]], None] = lambda _: None,
 ) -> list[File]:
     """The files of each file name, folder or glob in turn, each once.
 
-    Within a folder, names that start with "." or "_" are markers and staging, not data.
+    Within a folder, names that start with "." and markers such as _SUCCESS are not data.
     `choose` may leave out more of a location's files, and `left_out` then gets those.
     """
     found: dict[str, File] = {}
@@ -178,7 +186,7 @@ def find_files(
         files = _find_remote(location.name) if is_remote(location.name) else _find_local(location)
         if not files:
             raise InputError(f"{location.name}: no such file, and no file matches")
-        chosen = choose(sorted(files))
+        chosen = choose(location, sorted(files))
         others |= set(files).difference(chosen)
         for file, path in zip(chosen, real_paths(chosen), strict=True):
             found.setdefault(path, file)
@@ -187,20 +195,25 @@ def find_files(
 
 
 def real_path(path: str) -> str:
-    return path if is_remote(path) else os.path.realpath(path)
+    """The one spelling of a path, with "/" between its parts on every system."""
+    return path if is_remote(path) else os.path.realpath(path).replace(os.sep, "/")
 
 
 def real_paths(files: Iterable[File]) -> Iterator[str]:
     """`real_path` for many files, with each folder looked up once."""
-    real_folder = cache(os.path.realpath)
+    real_folder = cache(real_path)
     for file in files:
-        folder, _, name = file.path.rpartition(os.sep)
+        folder, _, name = file.path.replace(os.sep, "/").rpartition("/")
         is_usual = folder and not is_remote(file.path) and not os.path.islink(file.path)
-        yield real_folder(folder) + os.sep + name if is_usual else real_path(file.path)
+        yield f"{real_folder(folder)}/{name}" if is_usual else real_path(file.path)
 
 
 def _is_hidden(relative_path: str) -> bool:
-    return any(part.startswith((".", "_")) for part in relative_path.split("/"))
+    return any(part[:1] == "." or _MARKER.fullmatch(part) for part in relative_path.split("/"))
+
+
+def _is_marker(matched_path: str) -> bool:
+    return any(map(_MARKER.fullmatch, matched_path.replace(os.sep, "/").split("/")))
 
 
 def _find_local(location: Location) -> list[File]:
@@ -210,6 +223,8 @@ def _find_local(location: Location) -> list[File]:
     files: list[File] = []
     for name in [typed] if exists else glob.glob(typed, root_dir=location.base, recursive=True):
         path = os.path.join(location.base, name)
+        if not exists and _is_marker(name[len(os.path.dirname(_WILDCARD.split(typed)[0])) :]):
+            continue
         if os.path.isdir(path):
             files += _files_below(name, path)
         elif os.path.basename(name) != "_SUCCESS":
@@ -220,7 +235,7 @@ def _find_local(location: Location) -> list[File]:
 def _files_below(name: str, path: str) -> Iterator[File]:
     prefix = os.path.join(name, "")
     try:
-        entries = [entry for entry in os.scandir(path) if not entry.name.startswith((".", "_"))]
+        entries = [entry for entry in os.scandir(path) if not _is_hidden(entry.name)]
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}") from None
     for entry in entries:
@@ -237,12 +252,18 @@ def _local_file(name: str, path: str) -> File:
     raise InputError(f"{name}: not a regular file; save a pipe's content to a file first")
 
 
+def match_remote(pattern: str) -> list[FileMetadata]:
+    if pattern.startswith(hdfs.PREFIX):
+        return hdfs.match(pattern)
+    return list(FileSystems.match([pattern])[0].metadata_list)
+
+
 def list_remote(pattern: str) -> list[File]:
     try:
-        (matched,) = FileSystems.match([pattern])
+        matched = match_remote(pattern)
     except (BeamIOError, ValueError) as error:
         raise InputError(f"{pattern}: cannot be listed: {storage_failure(error)}") from None
-    listed = (File(each.path, each.path, each.size_in_bytes) for each in matched.metadata_list)
+    listed = (File(each.path, each.path, each.size_in_bytes) for each in matched)
     return [file for file in listed if not file.path.endswith("/")]
 
 
@@ -251,8 +272,8 @@ def _find_remote(pattern: str) -> list[File]:
     folder = pattern.rstrip("/") + "/"
     if wildcard := _WILDCARD.search(pattern):
         return _match_remote(pattern, pattern.rfind("/", 0, wildcard.start()))
-    is_folder = pattern == folder or "/" not in pattern.partition("://")[2]
-    if not is_folder and (files := list_remote(pattern)):
+    is_bucket = "/" not in pattern.partition("://")[2] and not pattern.startswith(hdfs.PREFIX)
+    if not (pattern == folder or is_bucket) and (files := list_remote(pattern)):
         return files
     return [file for file in list_remote(folder + "**") if not _is_hidden(file.path[len(folder) :])]
 
@@ -265,7 +286,7 @@ def _match_remote(pattern: str, fixed_length: int) -> list[File]:
         file
         for each in patterns
         for file in list_remote(each)
-        if not file.path.endswith("/_SUCCESS")
+        if not _is_marker(file.path[fixed_length:])
         and (wants_dots or "/." not in file.path[fixed_length:])
     ]
 
@@ -275,6 +296,8 @@ def _open_stream(path: str, mode: str) -> Any:
         return open(path, mode) if mode == "rb" else WriteBehind(path)
     if path.startswith(s3.PREFIX):
         return s3.open_stream(path, mode)
+    if path.startswith(hdfs.PREFIX) and mode == "wb":
+        hdfs.make_room(path)
     open_in_mode = FileSystems.open if mode == "rb" else FileSystems.create
     return open_in_mode(path, compression_type=CompressionTypes.UNCOMPRESSED)
 

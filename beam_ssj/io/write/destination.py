@@ -1,6 +1,5 @@
 """Where an output goes: what may be written there, staging beside it, and the commit."""
 
-import json
 import os
 import re
 import shutil
@@ -9,7 +8,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from glob import escape, glob
+from glob import escape
 from pathlib import PurePath
 
 import pyarrow as pa
@@ -17,24 +16,29 @@ from apache_beam.io.filesystems import FileSystems
 
 from beam_ssj.errors import DISK_IS_FULL, InputError, StorageError
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
+from beam_ssj.io.storage import hdfs
 from beam_ssj.io.storage.files import (
-    File,
     Location,
     compression_of,
     create_file,
     extension_of,
     is_remote,
     list_remote,
-    open_raw,
     real_path,
     require_storage,
     storage_failure,
 )
+from beam_ssj.io.storage.moving import delete_files, delete_folders, move_files
+from beam_ssj.io.write.folder_commit import (
+    SUCCESS,
+    Replacement,
+    existing,
+    finish_interrupted,
+    listed_parts,
+    replace_parts,
+)
 
 STANDARD_OUTPUT = "-"
-SUCCESS = "_SUCCESS"
-# Parts with names of their own are listed in _SUCCESS and, while that is away, in this file.
-_COMMITTING, _LISTED = ".beam_ssj_committing", "beam_ssj_files"
 _STAGING = ".beam_ssj-"
 _PART = re.compile(r"part-\d{5,}-ssj(?:[0-9a-f]{12})?(\.\w+)*")
 
@@ -45,11 +49,12 @@ class Destination:
 
     location: Location
     chosen_format: TableFormat | None
-    run: str  # tells this pipeline's staging from what a killed one left
+    run: str  # Tells this pipeline's staging from what a killed one left.
+    launch: str = ""  # Chosen as the pipeline runs, since a template runs one many times.
 
     @property
     def is_folder(self) -> bool:
-        return self.location.name.endswith("/")
+        return self.location.name.endswith(("/", os.sep))
 
     @property
     def is_stream(self) -> bool:
@@ -78,15 +83,22 @@ class Destination:
 
     @property
     def staging_prefix(self) -> str:
+        """What the hidden folders of all runs to this output begin with."""
         if self.is_stream:
             return os.path.join(tempfile.gettempdir(), _STAGING + self.run)
-        if self.is_folder:
-            return f"{self.path}/{_STAGING}"
+        return f"{self.path}/{_STAGING}" if self.is_folder else self._prefix_beside
+
+    @property
+    def _prefix_beside(self) -> str:
         folder, _, name = self.path.rpartition("/")
         return f"{folder}/.{name[:100]}{_STAGING}"
 
+    @property
+    def staging_folder(self) -> str:
+        return self.staging_prefix + self.run + self.launch
+
     def staged(self, name: str) -> str:
-        folder = self.staging_prefix + self.run
+        folder = self.staging_folder
         if not is_remote(folder):  # Beam makes missing folders too, but races with itself
             os.makedirs(folder, 0o700, exist_ok=True)
         return f"{folder}/{name}"
@@ -119,7 +131,7 @@ class Destination:
         ):
             raise InputError(f"{name}: the output would overwrite an input")
         inside = [each for each in outputs if each.startswith(f"{path}/")]
-        listed = self._listed() if self.is_folder else set()
+        listed = listed_parts(path) if self.is_folder else set()
         for entry in self._entries(listed) if self.is_folder else ():
             is_output = any(_are_nested(f"{path}/{entry}", each) for each in inside)
             if not (entry == SUCCESS or _PART.fullmatch(entry) or entry in listed or is_output):
@@ -129,10 +141,13 @@ class Destination:
         """Only writing shows that a bucket exists and may be written to."""
         name, probe = self.location.name, self.staged("probe")
         require_storage(name)
+        is_hdfs_file = name.startswith(hdfs.PREFIX) and not self.is_folder
+        if is_hdfs_file and FileSystems.exists(name) and not list_remote(escape(name)):
+            raise InputError(f"{name}: is a folder; end its name in / to write parts into it")
         try:
             with create_file(probe):
                 pass
-            FileSystems.delete([probe])
+            delete_folders(self.staging_folder)
         except Exception as error:  # each filesystem raises classes of its own
             raise InputError(f"{name}: cannot be written: {storage_failure(error)}") from None
 
@@ -148,30 +163,13 @@ class Destination:
         if not os.path.isdir(folder) or not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"{name}: cannot be written, as {folder} is not a writable folder")
 
-    def _listed(self) -> set[str]:
-        names: set[str] = set()
-        markers = [f"{self.path}/{name}" for name in (SUCCESS, _COMMITTING)]
-        for path in filter(FileSystems.exists, markers):
-            with (
-                suppress(ValueError, LookupError, TypeError),
-                open_raw(File(path, path, 0)) as stream,
-            ):
-                names.update(json.load(stream)[_LISTED])  # another program's marker lists nothing
-        return names
-
-    def _mark(self, marker: str, listed: Iterable[str]) -> None:
-        with create_file(path := self.staged(marker)) as stream:
-            if names := sorted(listed):
-                stream.write(json.dumps({_LISTED: names}, indent=0).encode())
-        FileSystems.rename([path], [f"{self.path}/{marker}"])
-
     def _entries(self, listed: set[str]) -> list[str]:
         """On a disk, only the folders that hold `listed` files are looked into."""
         path = self.path
         if is_remote(path):
             names = [file.path[len(path) + 1 :] for file in list_remote(f"{escape(path)}/**")]
         else:
-            ours = {str(above) for name in listed for above in PurePath(name).parents}
+            ours = {above.as_posix() for name in listed for above in PurePath(name).parents}
             names = list(_names_below(path or "/", "", ours)) if os.path.isdir(path or "/") else []
         return sorted(name for name in names if not name.startswith("."))
 
@@ -190,54 +188,47 @@ class Destination:
             sys.stdout.buffer.flush()
         elif not staged:
             if FileSystems.exists(self.path):
-                FileSystems.delete([self.path])
+                delete_files([self.path])
         elif self.is_folder:
             self._commit_parts(staged, names)
         else:
             _take_over_access(self.path, staged)
-            FileSystems.rename(list(staged), [self.path])
+            move_files({staged[0]: self.path})
 
     def _commit_parts(self, staged: Sequence[str], names: Mapping[str, str]) -> None:
-        listed, named = self._listed(), {names[path] for path in staged if path in names}
-        earlier, folder = self._entries(listed), self.path
-        earlier_parts = [name for name in earlier if name in listed or _PART.fullmatch(name)]
-        parts = {
-            names.get(path) or f"part-{number:05}-ssj{self.format.extension}": path
-            for number, path in enumerate(staged)
+        folder, listed = self.path, listed_parts(self.path)
+        earlier = [
+            each for each in self._entries(listed) if each in listed or _PART.fullmatch(each)
+        ]
+        if earlier:
+            _take_over_access(f"{folder}/{earlier[0]}", existing(staged))
+        numbered = (f"part-{number:05}-ssj{self.format.extension}" for number in range(len(staged)))
+        sources = {
+            names.get(path) or name: path.removeprefix(f"{folder}/")
+            for name, path in zip(numbered, staged, strict=True)
         }
-        waiting = self.staged_files()
-        moving = {name: path for name, path in parts.items() if path in waiting}
-        if earlier_parts:
-            _take_over_access(f"{folder}/{earlier_parts[0]}", moving.values())
-        if listed or named:
-            self._mark(_COMMITTING, listed | named)
-        if SUCCESS in earlier:
-            FileSystems.delete([f"{folder}/{SUCCESS}"])
-        if stale := [f"{folder}/{name}" for name in earlier_parts if name not in parts]:
-            FileSystems.delete(stale)
-        if not is_remote(folder):
-            _arrange_folders(stale, [f"{folder}/{name}" for name in moving])
-        if moving:
-            FileSystems.rename(list(moving.values()), [f"{folder}/{name}" for name in moving])
-        self._mark(SUCCESS, named)
-        if listed or named:
-            FileSystems.delete([f"{folder}/{_COMMITTING}"])
+        named = sorted(names[path] for path in staged if path in names)
+        staging = self.staged("").removeprefix(f"{folder}/").rstrip("/")
+        twin = self._prefix_beside + self.run + self.launch
+        replace_parts(folder, twin, Replacement(staging, sources, earlier, named))
 
-    def staged_files(self) -> set[str]:
-        pattern = f"{escape(self.staging_prefix + self.run)}/*"
-        if is_remote(pattern):
-            return {file.path for file in list_remote(pattern)}
-        return set(glob(pattern))
+    def discard(self, staged: Sequence[str]) -> None:
+        """Deletes what this launch has staged, and nothing of another launch of one template."""
+        delete_files(sorted(existing(staged)))
+        delete_folders(self.staging_folder)
+        with suppress(OSError):  # It is remote, or in use.
+            os.rmdir(self.staging_prefix + self.run)
 
     def discard_staging(self, of_earlier_runs: bool) -> None:
-        prefix = self.staging_prefix + ("" if of_earlier_runs else self.run)
-        if not is_remote(prefix):
-            for folder in glob(escape(prefix) + "*"):
-                shutil.rmtree(folder, ignore_errors=True)
-            return
-        require_storage(prefix)
-        if leftovers := list_remote(f"{escape(prefix)}**"):
-            FileSystems.delete([file.path for file in leftovers])
+        """First finishes a commit that this run has begun, which needs the staged files."""
+        run = "" if of_earlier_runs else self.run
+        if is_remote(self.location.name):
+            require_storage(self.location.name)
+        if self.is_folder and run:
+            finish_interrupted(self.path, _STAGING + run)
+        delete_folders(self.staging_prefix + run)
+        if self.is_folder and not is_remote(self.path):
+            delete_folders(self._prefix_beside + run)
 
 
 def _names_below(folder: str, prefix: str, entered: set[str]) -> Iterator[str]:
@@ -248,22 +239,15 @@ def _names_below(folder: str, prefix: str, entered: set[str]) -> Iterator[str]:
             yield prefix + name
 
 
-def _arrange_folders(deleted: Iterable[str], coming: Iterable[str]) -> None:
-    for folder in set(map(os.path.dirname, deleted)):
-        with suppress(OSError):  # it is not empty
-            os.removedirs(folder)
-    for folder in set(map(os.path.dirname, coming)):
-        os.makedirs(folder, exist_ok=True)
-
-
 def _take_over_access(replaced: str, staged: Iterable[str]) -> None:
     """Whoever could read the earlier output, and nobody else, can read the new one."""
     if is_remote(replaced) or not os.path.exists(replaced):
         return
     earlier = os.stat(replaced)
     for path in staged:
-        with suppress(PermissionError):  # not our group, or a disk without owners
-            os.chown(path, -1, earlier.st_gid)
+        if hasattr(os, "chown"):
+            with suppress(PermissionError):  # The group is not ours, or the disk has no owners.
+                os.chown(path, -1, earlier.st_gid)
         with suppress(PermissionError):
             shutil.copymode(replaced, path)
 

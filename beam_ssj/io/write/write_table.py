@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -12,10 +13,11 @@ from beam_ssj.errors import InputError, require_choice
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
 from beam_ssj.io.read.bad_records import Check, Skipped
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path, real_paths
+from beam_ssj.io.write.commit_lock import CommitLock, Versions, file_versions
 from beam_ssj.io.write.destination import Destination
-from beam_ssj.io.write.rivals import Versions, naming_a_rival, versions, win
 from beam_ssj.io.write.sorting import RowOrder, Run, few_runs, merge_runs, write_run
 from beam_ssj.native.threads import read_ahead
+from beam_ssj.wiring.arguments import only
 from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches
 from beam_ssj.wiring.lineage import all_notes
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end
@@ -159,13 +161,16 @@ def _target(output: Output, run: str) -> _Target:
 def _check(
     _: bytes, destinations: list[Destination], sources: list[Location], later: Sequence[Location]
 ) -> list[Any]:
+    """Refuses wrong outputs, names this launch, and notes their files for the commit lock."""
     taken = set(real_paths(find_files(sources)))
     paths = [destination.path for destination in destinations]
+    launch = secrets.token_hex(6)
+    destinations = [replace(destination, launch=launch) for destination in destinations]
     for number, destination in enumerate(destinations):
         if destination.path in paths[:number]:
             raise InputError(f"{destination.location.name}: named for two outputs")
         destination.check(taken, paths + [real_path(each.path) for each in later])
-    return list(enumerate(map(versions, destinations)))
+    return [(launch, list(map(file_versions, destinations)))]
 
 
 class _StageFn(PackedFn):
@@ -202,19 +207,22 @@ class _StageFn(PackedFn):
 
 
 def _commit(
-    _: bytes, targets: list[_Target], at_start: Iterable[tuple[int, Versions]], *staged: Any
+    _: bytes, targets: list[_Target], at_start: Iterable[tuple[str, list[Versions]]], *staged: Any
 ) -> Iterator[Any]:
-    seen, finished = dict(at_start), []
+    (launch, versions), finished = only(at_start), []
     names: dict[str, str] = {}
     for number, (target, pieces) in enumerate(zip(targets, map(list, staged), strict=False)):
-        with naming_a_rival(target.destination, seen[number]):
-            finished.append((target.destination, seen[number], _finished(target, pieces)))
+        lock = CommitLock(replace(target.destination, launch=launch), versions[number])
+        own = [piece.path for piece in pieces]
+        with lock.explaining_lost_files(own):
+            paths = _finished(target._replace(destination=lock.destination), pieces)
+        finished.append((lock, paths, own))
         names |= {each.path: each.name for each in pieces if isinstance(each, Part) and each.name}
-    for destination, before, paths in finished:
+    for lock, paths, own in finished:
         if paths:
-            win(destination, before, paths)
-    for destination, _before, paths in reversed(finished):  # the main output appears last
-        destination.commit(paths, names)
+            lock.acquire([*own, *paths])
+    for lock, paths, _own in reversed(finished):  # The main output appears last.
+        lock.destination.commit(paths, names)
     yield 0, None
 
 

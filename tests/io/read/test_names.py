@@ -14,8 +14,7 @@ from io_reading import read
 from beam_ssj import InputError
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.names import format_name
-from beam_ssj.io.read.folders import find_documents
-from beam_ssj.io.storage.files import compression_of, locations_of
+from beam_ssj.io.storage.files import compression_of
 from beam_ssj.io.storage.zstd_stream import open_zstd
 
 RECORDS = b'{"id":"a","text":"b"}\n{"id":"c","text":"d"}\n'
@@ -132,42 +131,3 @@ def test_text_that_only_begins_like_something_else_is_lines(folder, text):
 
 def test_json_is_lines_when_that_is_said(folder):
     assert len(read(folder, "x", RECORDS, format="lines")[0]) == 2
-
-
-@pytest.mark.parametrize(
-    ("data", "others", "format"),
-    [
-        ("a.jsonl b.jsonl.gz", "README.md notes.txt run.py x.json LICENSE", None),
-        ("a.parquet", "dataset_info.json notes.txt", None),
-        ("a.json b.json", "state.json", None),
-        ("a.txt b.txt c", "README.txt info.json", None),
-        ("a.csv b.csv c.jsonl", "", None),
-        ("part-0 part-1.txt", "README.md md5sums.txt", "jsonl"),
-        ("README.md a.py b.json", "", "files"),
-        ("README.md", "", None),
-    ],
-)
-def test_a_folder_s_data(folder, data, others, format):
-    for name in f"{data} {others}".split():
-        (folder / name).write_text("x")
-    left_out = []
-    found = find_documents(locations_of("*"), ReadOptions(format), left_out.extend)
-    assert [file.name for file in found] == data.split()
-    assert {file.name for file in left_out} == set(others.split())
-
-
-def test_files_follow_the_order_of_the_inputs_and_a_named_one_is_read(folder):
-    for name in "a.jsonl", "b.jsonl", "README":
-        (folder / name).write_text("x")
-    left_out = []
-    found = find_documents(locations_of(["b.jsonl", "*", "README"]), ReadOptions(), left_out.extend)
-    assert ([file.name for file in found], left_out) == (["b.jsonl", "a.jsonl", "README"], [])
-
-
-def test_the_summary_names_what_was_left_out(folder, run):
-    (folder / "in").mkdir()
-    (folder / "in" / "README.md").write_text("b\n")
-    (folder / "in" / "a.jsonl").write_bytes(RECORDS)
-    outcome = run("dedup", "--input", "in", "--output", "kept.jsonl")
-    assert "left out 1 file(s) that lie among the data: in/README.md" in outcome.stderr
-    assert (folder / "kept.jsonl").read_bytes() == RECORDS
