@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import tempfile
-from importlib import resources
 from pathlib import Path
 
 from beam_ssj.errors import InputError
@@ -15,25 +14,29 @@ from beam_ssj.errors import InputError
 BEAM_VERSION = "2.77.0"
 
 _JAR = "job-server.jar"
+_SOURCES = Path(__file__).with_name("java")
 # Maven would wait half an hour for a repository that has stopped answering.
 _TIMEOUTS = "-Dmaven.wagon.rto=120000", "-Daether.connector.requestTimeout=120000"
 
 
-def assembled_jar(engine: str, version: str, cache: str | None = None) -> Path | None:
-    """The jar in the cache, built now if need be. None if that needs Maven and there is none."""
-    pom = resources.files(__package__).joinpath("pom.xml").read_bytes()
-    name = f"{engine}-{version}-beam-{BEAM_VERSION}-{hashlib.sha256(pom).hexdigest()[:8]}"
+def assembled_jar(engine: str, version: str, cache: str | None = None) -> Path:
+    """The job server's jar in the cache, which is built first if it is not there."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_SOURCES.iterdir())))
+    name = f"{engine}-{version}-beam-{BEAM_VERSION}-{digest.hexdigest()[:8]}"
     folder = Path(cache or _user_cache(), name).absolute()
     if (folder / _JAR).exists():
         return folder / _JAR
     if not (maven := shutil.which("mvn")):
-        return None
+        raise InputError(
+            "the first run on this engine builds a job server with Maven: put `mvn` on the PATH, "
+            f"or name a jar with --{engine}_job_server_jar"
+        )
     logging.getLogger(__name__).info(
         "building the job server with Maven in %s; later runs skip this", folder
     )
     versions = f"-Dbeam.version={BEAM_VERSION}", f"-Dengine.version={version}"
     try:
-        _build([maven, "-B", "package", "-P", engine, *versions, *_TIMEOUTS], pom, folder, engine)
+        _build([maven, "-B", "package", "-P", engine, *versions, *_TIMEOUTS], folder, engine)
     except OSError as error:
         raise InputError(
             f"cannot build the job server in {folder.parent}: {error.strerror}; "
@@ -46,11 +49,12 @@ def _user_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "beam_ssj")
 
 
-def _build(command: list[str], pom: bytes, folder: Path, engine: str) -> None:
+def _build(command: list[str], folder: Path, engine: str) -> None:
     """The folder appears whole or not at all, whoever else is building it."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="building-", dir=folder.parent) as scratch:
-        Path(scratch, "pom.xml").write_bytes(pom)
+        for source in _SOURCES.iterdir():
+            shutil.copyfile(source, Path(scratch, source.name))
         built = subprocess.run(
             command,
             cwd=scratch,

@@ -135,7 +135,8 @@ def test_a_failed_build_keeps_only_its_log_and_the_next_one_starts_afresh(instal
 
 
 def test_concurrent_builds_agree_and_later_runs_need_no_maven(install, tmp_path):
-    assert assembled_jar("spark", "3.5.0") is None
+    with pytest.raises(InputError, match="put `mvn` on the PATH"):
+        assembled_jar("spark", "3.5.0")
     os.mkfifo(meeting := tmp_path / "meeting")  # each build waits here for the other
     first = f"/bin/mkdir {tmp_path}/first"
     install("mvn", f"{BUILDS}; if {first}; then echo >{meeting}; else read x <{meeting}; fi")

@@ -1,10 +1,9 @@
-import contextlib
-import ipaddress
 import subprocess
 import sys
 import time
 
 import psutil
+from processes import listening_addresses, open_to_the_network
 
 
 def test_worker_processes_print_nothing_of_their_own(run, refused, folder):
@@ -15,15 +14,6 @@ def test_worker_processes_print_nothing_of_their_own(run, refused, folder):
     assert outcome.stderr.count("\n") == 1 + len(outcome.counters)
     (folder / "in.csv").write_text("id,text\n1,a\n2,a,b\n")
     assert "in.csv, line 3" in refused(*job)
-
-
-def listening_addresses(process):
-    with contextlib.suppress(psutil.Error):
-        for each in process, *process.children(recursive=True):
-            for connection in each.net_connections():
-                if connection.status == psutil.CONN_LISTEN:
-                    address = ipaddress.ip_address(connection.laddr.ip)
-                    yield getattr(address, "ipv4_mapped", None) or address
 
 
 def test_workers_are_served_on_loopback_only(folder):
@@ -37,4 +27,5 @@ def test_workers_are_served_on_loopback_only(folder):
         seen.update(listening_addresses(command))
         time.sleep(0.05)
     assert command.returncode == 0
-    assert {address.is_loopback for address in seen} == {True}
+    assert seen
+    assert open_to_the_network(seen) == []

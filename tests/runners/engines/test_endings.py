@@ -3,7 +3,9 @@
 import os
 import signal
 
+import psutil
 import pytest
+from processes import listening_addresses, open_to_the_network
 
 pytestmark = pytest.mark.engines
 
@@ -14,8 +16,15 @@ def job(engine, folder):
     return "--input", "in.csv", "--output", "out.tsv", f"--runner={engine}Runner"
 
 
-def test_success_prints_only_the_summary(start, job):
-    status, (headline, *counters) = start(*job).finish()
+def test_a_run_listens_on_loopback_alone_and_prints_only_the_summary(start, job, probe):
+    probe.hold.touch()
+    command = start(*job, **probe.environment)
+    command.wait_until(probe.tasks)
+    listeners = listening_addresses(psutil.Process(command.process.pid))
+    assert len(listeners) >= 9  # two of the job server, six for a worker, and the worker pool
+    assert open_to_the_network(listeners) == []
+    probe.hold.unlink()
+    status, (headline, *counters) = command.finish()
     assert (status, headline[:13]) == (0, "join: done in")
     assert dict(map(str.split, counters))["pairs"] == "1"
 
