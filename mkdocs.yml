@@ -73,3 +73,4 @@ nav:
       - docs/developers/miners.md
       - docs/developers/batches.md
       - docs/developers/job-servers.md
+      - docs/developers/internals.md

@@ -19,7 +19,8 @@ from job_commands import COMMANDS, Commands
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 from beam_ssj.cli.parser import job_parser
 from beam_ssj.main import main
-from beam_ssj.runners.options import _beam_parser
+from beam_ssj.runners.internals.argument_parsers import flags_of
+from beam_ssj.runners.internals.beam_flags import beam_parser
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(os.environ.get("BEAM_SSJ_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
@@ -124,7 +125,7 @@ def _flags_that_the_job_lacks(message, arguments):
     """Advice must name no flag that would be refused in its turn."""
     typed = {word.partition("=")[0] for word in arguments}
     job = next((word for word in arguments[:1] if word in JOBS), DEFAULT_JOB)
-    known = job_parser(job)._option_string_actions | _beam_parser()._option_string_actions
+    known = flags_of(job_parser(job)) | flags_of(beam_parser())
     named = set(re.findall(r"(?<![\w-])--[a-z]\w*[a-z]\b", message)) - typed - set(known)
     return {flag for flag in named if f"did you mean {flag}" not in message and flag != "--job"}
 

@@ -5,25 +5,18 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import islice
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS, load_job
 from beam_ssj.cli.parser import PROGRAM, RefusingParser, job_parser
 from beam_ssj.errors import InputError, input_error_message, root_cause, was_interrupted
-from beam_ssj.native.machine import budget_in_bytes
-from beam_ssj.runners.light_import import import_beam_lightly
-from beam_ssj.runners.process import tune_process
+from beam_ssj.runners.process import configure_process, interrupted
 from beam_ssj.version import __version__
 
 _DONE, _FAILED, _WRONG_CALL, _INTERRUPTED = 0, 1, 2, 130
-_MEMORY_PER_BYTE = 4  # of a small input
-_HUNGRY_JOBS = "join", "cluster", "dedup", "passages", "decontaminate"
-_FILES_LOOKED_AT = 100
 
 
 def split_job(arguments: Sequence[str]) -> tuple[str, list[str]]:
-    """The job, named first or by --job, and the other arguments."""
+    """Separates the job's name, which comes first or after --job, from the other arguments."""
     chooser = RefusingParser(add_help=False, allow_abbrev=False)
     chooser.add_argument("--job")
     chosen, rest = chooser.parse_known_args(arguments)
@@ -50,28 +43,6 @@ def _configure_logging(verbose: bool) -> None:
     logging.captureWarnings(True)
 
 
-def _bytes_in(path: str) -> int:
-    """A file's, or those of a folder's first few files."""
-    with suppress(OSError, ValueError):
-        if not os.path.isdir(path):
-            return os.path.getsize(path)
-        with os.scandir(path) as entries:
-            return sum(entry.stat().st_size for entry in islice(entries, _FILES_LOOKED_AT))
-    return 0
-
-
-def _tune_for(job: str, arguments: Sequence[str]) -> None:
-    """From a first look at the options, since they cannot all be parsed without Beam."""
-    parser = RefusingParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--memory")
-    parser.add_argument("--output", nargs="?")
-    parser.add_argument("--runner", nargs="?")
-    given, rest = parser.parse_known_args(arguments)
-    on_engine = any(name in (given.runner or "").lower() for name in ("flink", "spark"))
-    needed = _MEMORY_PER_BYTE * sum(map(_bytes_in, rest)) if job in _HUNGRY_JOBS else 0
-    tune_process(budget_in_bytes(given.memory), needed, not on_engine)
-
-
 def run_command(arguments: Sequence[str], owns_process: bool) -> int:
     if "--version" in arguments:
         print(PROGRAM, __version__)
@@ -81,14 +52,13 @@ def run_command(arguments: Sequence[str], owns_process: bool) -> int:
     try:
         name, rest = split_job(arguments or ["--help"])
         if owns_process:
-            _tune_for(name, rest)
-            import_beam_lightly()
+            configure_process()
         # Imported only now, since it loads Beam.
         from beam_ssj.cli.run import run_job
 
         run_job(name, load_job(name), job_parser(name, lists_jobs=name not in arguments), rest)
     except (Exception, KeyboardInterrupt) as error:
-        if was_interrupted(error):
+        if interrupted.is_set() or was_interrupted(error):
             print(f"{PROGRAM}: interrupted", file=sys.stderr)
             return _INTERRUPTED
         if verbose:

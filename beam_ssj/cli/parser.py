@@ -7,9 +7,10 @@ from typing import NoReturn
 from beam_ssj.cli.job_table import EXAMPLES, JOBS, load_job
 from beam_ssj.cli.values import positive
 from beam_ssj.errors import InputError
+from beam_ssj.runners.internals.argument_parsers import flags_of, groups_of
 
 PROGRAM = "beam-ssj"
-# Common wherever a job has them. So are the flags of its example.
+# A job's help lists these first, and then the flags of its example.
 _COMMON = ("--input", "--output", "--threshold", "--ngram", "--id_field", "--text_field")
 _WIDTH = 100
 
@@ -50,13 +51,13 @@ class _JobParser(RefusingParser):
 
     def _sections(self) -> dict[str, list[argparse.Action]]:
         flags = dict.fromkeys([*_COMMON, *EXAMPLES.get(self._job, "").split()])
-        known = self._option_string_actions
-        common = [known[flag] for flag in flags if flag in known]
-        common += [each for each in self._actions if each.required and each not in common]
+        known = flags_of(self)
+        flags |= {flag: None for flag, action in known.items() if action.required}
+        common = list(dict.fromkeys(known[flag] for flag in flags if flag in known))
         sections = {"common options": common}
-        for group in self._action_groups:
-            if rest := [each for each in group._group_actions if each not in common]:
-                sections.setdefault(str(group.title), []).extend(rest)
+        for title, actions in groups_of(self):
+            if rest := [each for each in actions if each not in common]:
+                sections.setdefault(title, []).extend(rest)
         return sections
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from beam_ssj.runners.local.running_stage import RunningStage
+from beam_ssj.runners.internals.local.running_stage import RunningStage
 
 _QUIET_SECONDS = 1.5
 _REFRESH_SECONDS = 0.5
@@ -40,7 +40,7 @@ def show_progress(job: str, runner: object) -> Iterator[None]:
 
 def _described(stage: RunningStage) -> list[str]:
     """The share and the time are the stage's: how long later ones take depends on what it finds."""
-    (taken, total, counters), seconds = stage.ask(), time.monotonic() - stage.started
+    (taken, total, counters), seconds = stage.progress(), time.monotonic() - stage.started
     parts = [f"stage {stage.number} of {stage.stage_count}"]
     if 0 < taken < total:  # the last few are still being worked on when all are taken
         parts += f"{taken / total:.0%} done", f"{_duration(seconds * (total / taken - 1))} left"

@@ -19,11 +19,10 @@ from beam_ssj.io.formats.table_formats import PAGE_FORMAT
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path
 from beam_ssj.io.write.destination import STANDARD_OUTPUT, Destination
 from beam_ssj.io.write.write_table import write_outputs
-from beam_ssj.native.lazy import load_in_background
 from beam_ssj.runners import dataflow
+from beam_ssj.runners.internals.argument_parsers import flags_of
 from beam_ssj.runners.launch import create_pipeline, is_local, run_pipeline
 from beam_ssj.runners.options import check_beam_flags
-from beam_ssj.text.transforms import TokenizerSettings
 from beam_ssj.wiring.lineage import all_notes
 
 
@@ -56,12 +55,6 @@ def run_job(
     )
     if arguments.metrics:
         _check_metrics_path(arguments.metrics, sources, destinations)
-    if (
-        is_local(pipeline.options)
-        and not arguments.workers
-        and all_notes(results, TokenizerSettings)
-    ):
-        load_in_background()
     try:
         with show_progress(name, pipeline.runner):
             metrics = run_pipeline(pipeline, job.COUNTERS)
@@ -91,11 +84,12 @@ def _parse(
     name: str, parser: argparse.ArgumentParser, flags: Sequence[str]
 ) -> tuple[Any, list[str]]:
     # A mistyped flag is the better message when it also leaves a required one missing.
-    required = [action for action in parser._actions if action.required]
+    ours = flags_of(parser)
+    required = list(dict.fromkeys(action for action in ours.values() if action.required))
     for action in required:
         action.required = False
     arguments, beam_flags = parser.parse_known_args(flags)
-    check_beam_flags(beam_flags, parser._option_string_actions)
+    check_beam_flags(beam_flags, ours)
     spelled, _ = parser.parse_known_args(
         flags, argparse.Namespace(**dict.fromkeys(vars(arguments)))
     )

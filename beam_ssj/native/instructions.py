@@ -12,10 +12,18 @@ _BYTE, _WORD, _FLAG = ir.IntType(8), ir.IntType(64), ir.IntType(32)
 _BYTES, _BITS = ir.VectorType(_BYTE, STRIDE), ir.VectorType(ir.IntType(1), STRIDE)
 
 
-def _address(target: Any, builder: Any, array_type: Any, place: Any, pointee: Any) -> Any:
-    array, index = place
-    data = target.make_array(array_type)(target, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
+def _address(target: Any, builder: Any, array_type: Any, element: Any, pointee: Any) -> Any:
+    """Points at a word or a vector that starts at `element`, which is an array and an index.
+
+    Under NUMBA_BOUNDSCHECK=1, its first and its last byte must lie within the array.
+    """
+    array, index = target.make_array(array_type)(target, builder, element[0]), element[1]
+    if target.enable_boundscheck:
+        first = builder.mul(index, array.itemsize)
+        last = builder.add(first, first.type(target.get_abi_sizeof(pointee) - 1))
+        for byte in first, last:
+            cgutils.do_boundscheck(target, builder, byte, builder.mul(array.nitems, array.itemsize))
+    return builder.bitcast(builder.gep(array.data, [index]), pointee.as_pointer())
 
 
 def _in_every_lane(builder: Any, number: Any) -> Any:
@@ -33,7 +41,7 @@ def popcount(_context: Any, _word: Any) -> Any:
 
 @intrinsic
 def trailing_zeros(_context: Any, _word: Any) -> Any:
-    """The place of the lowest bit that is set, or 64."""
+    """Gives the position of the lowest bit that is set, or 64."""
 
     def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.false_bit)
@@ -43,7 +51,7 @@ def trailing_zeros(_context: Any, _word: Any) -> Any:
 
 @intrinsic
 def folded_product(_context: Any, _one: Any, _other: Any) -> Any:
-    """The two halves of a 128-bit product, XORed."""
+    """Multiplies to 128 bits, and XORs the two halves."""
 
     def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         wide = ir.IntType(128)
@@ -55,7 +63,7 @@ def folded_product(_context: Any, _one: Any, _other: Any) -> Any:
 
 @intrinsic
 def load_word(_context: Any, content: Any, _position: Any) -> Any:
-    """The eight bytes at any position of a byte array, as a little-endian word."""
+    """Reads the eight bytes at any position of a byte array, as a little-endian word."""
 
     def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.load(_address(target, builder, content, arguments, _WORD), align=1)
@@ -65,12 +73,13 @@ def load_word(_context: Any, content: Any, _position: Any) -> Any:
 
 @intrinsic
 def prefetch(_context: Any, array: Any, _index: Any) -> Any:
-    """Start fetching an element that will be needed soon."""
+    """Starts fetching an element that will be needed soon. An index out of bounds is harmless."""
 
     def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         declared = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), _FLAG, _FLAG, _FLAG])
         call = cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0")
-        address = _address(target, builder, array, arguments, _BYTE)
+        data = target.make_array(array)(target, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, arguments[1:]), _BYTE.as_pointer())
         builder.call(call, [address, _FLAG(0), _FLAG(3), _FLAG(1)])  # to read, to keep, data
 
     return types.void(array, types.int64), generate
@@ -78,7 +87,7 @@ def prefetch(_context: Any, array: Any, _index: Any) -> Any:
 
 @intrinsic
 def bytes_within(_context: Any, content: Any, _position: Any, _start: Any, _stop: Any) -> Any:
-    """A mask of the next STRIDE bytes: which are from `start` to before `stop`."""
+    """Gives a bit for each of the next STRIDE bytes, which is set if `start <= byte < stop`."""
 
     def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         values = builder.load(_address(target, builder, content, arguments[:2], _BYTES), align=1)
@@ -93,7 +102,7 @@ def bytes_within(_context: Any, content: Any, _position: Any, _start: Any, _stop
 def copy_with_spaces(
     _context: Any, content: Any, _at: Any, out: Any, _to: Any, _letters: Any, _capitals: Any
 ) -> Any:
-    """Copy STRIDE bytes, with the capitals lowered and a space for all but the letters."""
+    """Copies STRIDE bytes, with the capitals lowered and a space for all but the letters."""
 
     def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values = builder.load(_address(target, builder, content, arguments[:2], _BYTES), align=1)
@@ -109,7 +118,7 @@ def copy_with_spaces(
 
 @intrinsic
 def copy_stride(_context: Any, content: Any, _at: Any, out: Any, _to: Any) -> Any:
-    """Copy STRIDE bytes."""
+    """Copies STRIDE bytes."""
 
     def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values = builder.load(_address(target, builder, content, arguments[:2], _BYTES), align=1)

@@ -1,7 +1,6 @@
 """Kernels, and with them Numba, load when the first one is called."""
 
 import importlib
-import threading
 from typing import Any
 
 
@@ -15,8 +14,3 @@ class LazyModule:
         found = getattr(importlib.import_module(self._name), attribute)
         setattr(self, attribute, found)  # the import costs more than a small kernel's call
         return found
-
-
-def load_in_background() -> None:
-    """So that importing Numba overlaps the first reading."""
-    threading.Thread(target=importlib.import_module, args=(f"{__package__}.kernels",)).start()

@@ -1,10 +1,11 @@
 """How much memory there is, and how much of it a local run may take."""
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from beam_ssj.errors import InputError
 
@@ -12,7 +13,7 @@ LEAST_BUDGET = 256 << 20
 
 
 def budget_in_bytes(size: int | str | None) -> int:
-    """From bytes, or a size such as "1.5G". By default, half of the memory."""
+    """Reads a number of bytes or a size such as "1.5G". None means half of the memory."""
     if size is None:
         return usable_memory() // 2
     written = re.fullmatch(r"(\d*\.?\d+) ?([kmgt]?)(?:i?b)?", str(size).strip().lower())
@@ -24,11 +25,11 @@ def budget_in_bytes(size: int | str | None) -> int:
 
 def usable_memory(root: Path = Path("/")) -> int:
     """The machine's memory, or its container's if that is less."""
-    return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *_group_limits(root)])
+    return min([psutil.virtual_memory().total, *_group_limits(root)])
 
 
 def _group_limits(root: Path) -> Iterator[int]:
-    """Of this process's control group and those above it, in either version of the interface."""
+    """Yields the memory limits of this process's cgroup, v1 or v2, and of those above it."""
     listing = root / "proc/self/cgroup"
     for line in listing.read_text().splitlines() if listing.exists() else ():
         _, controller, group = line.split(":", 2)

@@ -36,17 +36,15 @@ _this_thread = threading.local()
 
 
 @functools.cache
-def _pool() -> ThreadPoolExecutor:
+def _pool(_process_id: int) -> ThreadPoolExecutor:
+    """A forked process has none of its parent's threads, so it gets a pool of its own."""
     return ThreadPoolExecutor(thread_count(), "beam_ssj", setattr, (_this_thread, "in_pool", True))
-
-
-os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def started(function: Callable[..., T], *arguments: Any) -> Future[T]:
     """A call on the pool. The pool's own threads make it at once, or all might wait for ever."""
     if not getattr(_this_thread, "in_pool", False):
-        return _pool().submit(function, *arguments)
+        return _pool(os.getpid()).submit(function, *arguments)
     made: Future[T] = Future()
     made.set_result(function(*arguments))
     return made

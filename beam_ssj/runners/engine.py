@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import logging
 import math
 import os
 import re
@@ -26,9 +27,16 @@ from apache_beam.runners.runner import PipelineResult, PipelineState
 
 from beam_ssj.errors import InputError, root_cause
 from beam_ssj.native.threads import core_count
+from beam_ssj.runners.internals.checks import require_uses
+from beam_ssj.runners.internals.engine_result import has_lost_job_server, java_stack_traces
+from beam_ssj.runners.internals.engine_worker import start_process, start_thread
 from beam_ssj.runners.job_server import JobServer, Launch, is_listening, require_java, shared_server
 from beam_ssj.runners.job_server_jar import assembled_jar
-from beam_ssj.runners.worker_pool import DEFAULT_ADDRESS, WorkerPool, start_process, start_thread
+from beam_ssj.runners.worker_pool import DEFAULT_ADDRESS, WorkerPool
+
+# If Beam stopped calling these overrides, its own job server and workers would open their ports.
+require_uses(PortableRunner.create_job_service, "default_job_server")
+require_uses(PortableRunner.run_portable_pipeline, "start_and_replace_loopback_environments")
 
 COMMON_FLAGS = (
     "--environment_cache_millis=60000",  # or each stage would start its own workers
@@ -53,6 +61,10 @@ _NO_POOL = (
     "`python -m beam_ssj.runners.worker_pool` on each of their machines, "
     "or give --environment_config its address"
 )
+_OPEN_PORTS = (
+    "this version of the engine uses Beam's own job server, whose ports are open to the network: "
+    "whoever reaches them can run code as you"
+)
 _NO_SERVER = (
     "the job server has ended in the middle of the job, perhaps for lack of memory: "
     "--job_server_jvm_properties=-Xmx8g gives it more"
@@ -60,7 +72,7 @@ _NO_SERVER = (
 
 
 def configure_engine(options: PipelineOptions, slots: int | None, embedded: bool) -> int:
-    """Fill in the parallelism and the workers' environment, and give the number of shards."""
+    """Fills in the parallelism and the workers' environment, and returns the number of shards."""
     flink = options.view_as(FlinkRunnerOptions)  # Beam has no --parallelism for Spark but this
     if flink.parallelism < 1:
         flink.parallelism = slots or _UNKNOWN_PARALLELISM
@@ -92,7 +104,7 @@ class EngineRunner(PortableRunner):
     def _job_server(
         self,
         options: PipelineOptions,
-        beams: Any,
+        stock: Any,
         version_to_build: str | None,
         *,
         jvm_flags: list[str],
@@ -100,11 +112,13 @@ class EngineRunner(PortableRunner):
         files: dict[str, str],
         environment: dict[str, str],
     ) -> JobServer:
-        """Our way of starting `beams`, which is Beam's description of the job server."""
+        """Gives a job server with the arguments of Beam's `stock` one, and our jar and flags."""
         given = options.view_as(JobServerOptions)
         require_java(given.job_server_java_launcher, self.name, self.java_versions)
         engine = self.name.lower()
         jar = version_to_build and assembled_jar(engine, version_to_build, given.jar_cache_dir)
+        if not jar and not options.get_all_options().get(f"{engine}_job_server_jar"):
+            logging.getLogger(__name__).warning(_OPEN_PORTS)
         artifacts = given.artifacts_dir or os.path.join("{folder}", "artifacts")
         # No transform of ours needs the expansion service, and -1 leaves its port shut.
         ports = "{port}", given.artifact_port, given.expansion_port or -1
@@ -115,8 +129,8 @@ class EngineRunner(PortableRunner):
             *jvm_flags,
             *given.job_server_jvm_properties,
             "-jar",
-            jar or _fetched_jar(beams, given.jar_cache_dir, engine),
-            *beams.java_arguments(*ports, artifacts),
+            jar or _fetched_jar(stock, given.jar_cache_dir, engine),
+            *stock.java_arguments(*ports, artifacts),
             *arguments,
         ]
         launch = Launch(
@@ -126,7 +140,7 @@ class EngineRunner(PortableRunner):
         return self._server
 
     def _cancel_on_cluster(self, options: PipelineOptions) -> None:
-        """For an engine whose jobs outlive the job server."""
+        """An engine whose jobs outlive the job server overrides this."""
 
     def run_portable_pipeline(self, pipeline: Any, options: PipelineOptions) -> PipelineResult:
         options = copy.deepcopy(options)  # Beam erases the runner's name
@@ -161,7 +175,7 @@ class EngineRunner(PortableRunner):
 
 
 def _collector_flags(given: list[str]) -> list[str]:
-    """Java's default collector takes fresh pages for each large array. Two cannot be named."""
+    """Chooses a garbage collector that suits large arrays, unless the user has named one."""
     variables = (os.environ.get(name, "") for name in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS"))
     if re.search(r"Use\w+GC", " ".join([*given, *variables])):
         return []
@@ -169,11 +183,12 @@ def _collector_flags(given: list[str]) -> list[str]:
     return ["-XX:+UseParallelGC", f"-Xmn{young}m"]
 
 
-def _fetched_jar(beams: Any, cache: str | None, engine: str) -> str:
+def _fetched_jar(stock: Any, cache: str | None, engine: str) -> str:
+    """Gives the jar that the user has named, or else downloads Beam's."""
     usual_timeout = socket.getdefaulttimeout()
     socket.setdefaulttimeout(_STALLED_DOWNLOAD_SECONDS)  # Beam's download has no other
     try:
-        return str(beams.local_jar(beams.path_to_jar(), cache))
+        return str(stock.local_jar(stock.path_to_jar(), cache))
     except (OSError, RuntimeError, ValueError) as error:
         raise InputError(
             f"cannot get the job server's jar ({root_cause(error)}): name one that exists with "
@@ -209,11 +224,11 @@ class _Result(PipelineResult):
             with _on_interrupt(self.cancel):
                 return str(self._result.wait_until_finish(duration))
         except RuntimeError as error:
-            if isinstance(self._result._runtime_exception, grpc.RpcError):  # tidying up failed too
+            if has_lost_job_server(self._result):
                 self.cancel()
                 raise RuntimeError(_NO_SERVER) from error
             # Beam reports only "Connection refused"; the JVM's stack says to what.
-            stacks = "".join(each.message_response.message_text for each in self._result._messages)
+            stacks = java_stack_traces(self._result)
             no_pool = "UNAVAILABLE" in stacks or "UNIMPLEMENTED" in stacks  # or another service
             if no_pool and "ExternalEnvironmentFactory.createEnvironment" in stacks:
                 raise InputError(_NO_POOL) from error

@@ -7,7 +7,6 @@ import os
 import re
 import socket
 import subprocess
-import tempfile
 import threading
 import time
 from collections import deque
@@ -19,13 +18,11 @@ from apache_beam.runners.portability.job_server import ExternalJobServer
 from apache_beam.utils.subprocess_server import pick_port
 
 from beam_ssj.errors import InputError
+from beam_ssj.runners.watchdog import watched_folder
 
 # Outside our own logger, so that the command shows the JVM's output only with --verbose.
 _JVM_LOG = logging.getLogger("job_server")
 _CONNECT_SECONDS = 10
-# Waits for a line from us, or for our death, and then ends the JVM's process group, in which Spark
-# runs programs of its own. All that the JVM would tidy up is in the folder.
-_WATCHDOG = 'read -r _; kill -s KILL -- "-$1"; rm -rf -- "$2"'
 
 
 class Launch(NamedTuple):
@@ -45,7 +42,7 @@ class JobServer:
         self._starting = threading.Lock()
 
     def start(self) -> Any:
-        """The job service, from a JVM that is started unless it runs already."""
+        """Starts the JVM unless it runs already, and returns its job service."""
         with self._starting:
             if self._process is None or self._process.poll() is not None:
                 self.stop()
@@ -61,12 +58,10 @@ class JobServer:
         self._ending.close()
 
     def _start(self) -> None:
-        folder = self._ending.enter_context(
-            tempfile.TemporaryDirectory(prefix="beam_ssj-", ignore_cleanup_errors=True)
-        )
+        folder, kill_at_end = self._ending.enter_context(watched_folder())
         atexit.register(stop_servers)
         for name, text in self._launch.files:
-            Path(folder, name).write_text(text)
+            Path(folder, name).write_text(text, encoding="utf-8")
         (self._port,) = pick_port(self._launch.port)
         if is_listening("localhost", self._port):
             raise InputError(f"port {self._port} is in use; give another --job_port")
@@ -86,23 +81,16 @@ class JobServer:
         )
         self._ending.callback(process.wait)
         self._ending.callback(process.kill)
-        watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, "watchdog", str(process.pid), folder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        self._ending.callback(watchdog.communicate, b"\n")
-        said: deque[str] = deque(maxlen=200)
-        reader = threading.Thread(target=_relay, args=(process.stdout, said), daemon=True)
+        kill_at_end(process.pid)  # its whole group, in which Spark runs programs of its own
+        printed: deque[str] = deque(maxlen=200)
+        reader = threading.Thread(target=_relay, args=(process.stdout, printed), daemon=True)
         reader.start()
         deadline = time.monotonic() + self._timeout
         while not is_listening("localhost", self._port):
             if process.poll() is not None:
                 reader.join(1)
                 raise InputError(
-                    f"the job server did not start: {_complaint(said)}; check its jar and "
+                    f"the job server did not start: {_first_error(printed)}; check its jar and "
                     "--job_server_jvm_properties (--verbose shows more)"
                 )
             if time.monotonic() > deadline:
@@ -113,16 +101,16 @@ class JobServer:
             time.sleep(0.05)
 
 
-def _relay(output: Any, said: deque[str]) -> None:
+def _relay(output: Any, printed: deque[str]) -> None:
     with output:
         for line in output:
-            said.append(line.strip())
+            printed.append(line.strip())
             _JVM_LOG.info("%s", line.rstrip())
 
 
-def _complaint(said: deque[str]) -> str:
-    errors = [line for line in said if re.search(r"Error|Exception|Unrecognized|Invalid", line)]
-    return (errors or list(said) or ["it said nothing"])[0][:300]
+def _first_error(printed: deque[str]) -> str:
+    errors = [line for line in printed if re.search(r"Error|Exception|Unrecognized|Invalid", line)]
+    return (errors or list(printed) or ["it said nothing"])[0][:300]
 
 
 _servers: dict[Launch, JobServer] = {}
@@ -148,7 +136,7 @@ def is_listening(host: str, port: int) -> bool:
 def require_java(launcher: str, engine: str, usable: range) -> None:
     advice = "put Java 17 on the PATH, or name its `java` with --job_server_java_launcher"
     try:
-        said = subprocess.run(
+        printed = subprocess.run(
             [launcher, "-version"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -156,8 +144,8 @@ def require_java(launcher: str, engine: str, usable: range) -> None:
             timeout=60,
         ).stderr
     except (OSError, subprocess.TimeoutExpired):
-        said = ""
-    if not (version := re.search(r'version "(?:1\.)?(\d+)', said)):
+        printed = ""
+    if not (version := re.search(r'version "(?:1\.)?(\d+)', printed)):
         raise InputError(f"{engine} needs Java, and {launcher!r} does not run: {advice}")
     if int(version[1]) not in usable:
         raise InputError(f"{engine} cannot use Java {version[1]}: {advice}")

@@ -11,7 +11,7 @@ from apache_beam.runners.runner import create_runner
 from beam_ssj.errors import InputError, require_positive
 from beam_ssj.native.machine import budget_in_bytes
 from beam_ssj.runners import dataflow
-from beam_ssj.runners.local.runner import FnApiRunner
+from beam_ssj.runners.internals.local.runner import FnApiRunner
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
 from beam_ssj.wiring.memory import MemoryOptions
@@ -73,29 +73,20 @@ def pipeline_options(
 def create_pipeline(
     flags: Sequence[str], workers: int | None, num_shards: int | None, memory: str | None
 ) -> beam.Pipeline:
-    """The command's pipeline."""
+    """Makes the command's pipeline, from Beam's flags and three of our own."""
     for flag, value in ("--workers", workers), ("--memory", memory):
         if value and not is_local(PipelineOptions(list(flags))):
             raise InputError(f"{flag} is for local runs; leave it out on a cluster")
     if workers and workers > _MOST_WORKERS:
         raise InputError(f"--workers must be from 1 to {_MOST_WORKERS}; one for each core is best")
     options = pipeline_options(flags, num_shards=num_shards or workers, memory=memory)
-    if not workers or workers == 1:
-        return beam.Pipeline(_runner(options), options)
-    direct = options.view_as(DirectOptions)
-    direct.direct_num_workers, direct.direct_running_mode = workers, "multi_processing"
-    budget = options.view_as(MemoryOptions).beam_ssj_memory
-    return beam.Pipeline(FnApiRunner((f"--tune_for={budget // workers}",)), options)
+    if workers and workers > 1:
+        direct = options.view_as(DirectOptions)
+        direct.direct_num_workers, direct.direct_running_mode = workers, "multi_processing"
+    return beam.Pipeline(_runner(options), options)
 
 
 class _LocalOptions(PipelineOptions):
-    def view_as(self, cls: Any) -> Any:
-        """Beam asks for a view several times a step, and parses all the flags anew for each."""
-        views = self.__dict__.setdefault("_views", {})
-        if cls not in views:
-            views[cls] = super().view_as(cls)
-        return views[cls]
-
     def get_all_options(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
         """Lists the runner by Beam's name for it, which other processes know too."""
         listed: dict[str, Any] = super().get_all_options(*arguments, **keywords)

@@ -1,4 +1,4 @@
-"""Beam's own options: telling them from mistakes, and our defaults for them."""
+"""Telling Beam's own flags from mistakes."""
 
 import argparse
 import difflib
@@ -6,52 +6,38 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import (
-    PipelineOptions,
-    StandardOptions,
-    _BeamArgumentParser,
-)
+from apache_beam.options.pipeline_options import StandardOptions
 from apache_beam.portability.api import beam_job_api_pb2
 
 from beam_ssj.errors import InputError
+from beam_ssj.runners.internals.argument_parsers import flags_of
+from beam_ssj.runners.internals.beam_flags import beam_parser, given_flags
 
 ENGINES = ("flink", "spark")
 
 _WITH_JOB_SERVER = (*ENGINES, "portable")
-_SURELY_A_SLIP = 0.8  # how like a flag a word must be, to be taken for nothing else
-_PERHAPS_A_SLIP = 0.7
-_OUR_WORD = {"exact": "prefix", "minhash": "lsh", "approximate": "lsh"}
+_SURELY_A_TYPO = 0.8  # difflib's similarity to a known flag
+_PERHAPS_A_TYPO = 0.7
+_SYNONYMS = {"exact": "prefix", "minhash": "lsh", "approximate": "lsh"}
 
 
 def runner_kind(name: str | None) -> str:
-    """Such as "flink", from any of the spellings that Beam takes."""
+    """Reduces any spelling of a runner's name to a word such as "flink"."""
     return (name or "").rpartition(".")[2].lower().removesuffix("runner")
-
-
-def _beam_parser() -> argparse.ArgumentParser:
-    parser = _BeamArgumentParser(allow_abbrev=False, add_help=False, conflict_handler="resolve")
-    for options in PipelineOptions.__subclasses__():
-        options._add_argparse_args(parser)
-    parser.error = _refuse
-    return parser
-
-
-def _refuse(message: str) -> None:
-    raise InputError(message)
 
 
 def check_beam_flags(flags: Sequence[str], ours: Mapping[str, argparse.Action]) -> None:
     """Refuse what neither we nor Beam know. Beam alone would only log it."""
     if not flags:
         return
-    parser = _beam_parser()
+    parser = beam_parser()
     known, unknown = parser.parse_known_args(flags)
     if unknown and not unknown[0].startswith("-"):
         raise InputError(f"unexpected argument {unknown[0]!r}")
     for flag in _names(unknown):
         may_be_javas = runner_kind(known.runner) in _WITH_JOB_SERVER
-        if not may_be_javas or difflib.get_close_matches(flag, list(ours), 1, _SURELY_A_SLIP):
-            raise _unknown(flag, ours, list(parser._option_string_actions))
+        if not may_be_javas or difflib.get_close_matches(flag, list(ours), 1, _SURELY_A_TYPO):
+            raise _unknown(flag, ours, list(flags_of(parser)))
 
 
 def check_engine_flags(pipeline: beam.Pipeline) -> None:
@@ -64,9 +50,9 @@ def check_engine_flags(pipeline: beam.Pipeline) -> None:
     described = server.job_service.DescribePipelineOptions(request, timeout=server.timeout).options
     if not described:  # as with --flink_submit_uber_jar, which passes everything on
         return
-    parser = _beam_parser()
-    known = [*parser._option_string_actions, *(f"--{option.name}" for option in described)]
-    for flag in _names(parser.parse_known_args(options._flags)[1]):
+    parser = beam_parser()
+    known = [*flags_of(parser), *(f"--{option.name}" for option in described)]
+    for flag in _names(parser.parse_known_args(given_flags(options))[1]):
         if flag not in known:
             raise _unknown(flag, {}, known)
 
@@ -82,13 +68,16 @@ def _unknown(flag: str, ours: Mapping[str, argparse.Action], beams: list[str]) -
 
 
 def _guesses(flag: str, ours: Mapping[str, argparse.Action], beams: list[str]) -> Iterator[str]:
-    """The likeliest first. Among Beam's hundreds of flags, one is a little like any word."""
+    """Yields what may have been meant, the likeliest first.
+
+    Beam's flags come late, since one of those hundreds is a little like any word.
+    """
     word = flag.lstrip("-").replace("-", "_")
     choices = {each: f"{name} {each}" for name in ours for each in ours[name].choices or ()}
-    yield from difflib.get_close_matches(flag, list(ours), 1, _SURELY_A_SLIP)
-    yield from (choices[each] for each in (word, _OUR_WORD.get(word)) if each in choices)
+    yield from difflib.get_close_matches(flag, list(ours), 1, _SURELY_A_TYPO)
+    yield from (choices[each] for each in (word, _SYNONYMS.get(word)) if each in choices)
     stems = {each.removesuffix("s") for each in word.split("_")} - {"num", "max", "min", "no"}
     yield from (name for name in ours if word in name[2:].split("_"))
     yield from (name for name in ours if name[2:].removesuffix("s") in stems)
-    yield from difflib.get_close_matches(flag, beams, 1, _SURELY_A_SLIP)
-    yield from difflib.get_close_matches(flag, list(ours), 1, _PERHAPS_A_SLIP)
+    yield from difflib.get_close_matches(flag, beams, 1, _SURELY_A_TYPO)
+    yield from difflib.get_close_matches(flag, list(ours), 1, _PERHAPS_A_TYPO)

@@ -1,42 +1,24 @@
 """A queue of bytes that never makes its writer wait, since what is too much goes to disk."""
 
-import os
 import queue
 import tempfile
 import threading
-import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from beam_ssj.errors import StorageError
+from beam_ssj.runners.spill_file import SpillFile
 
 _BYTES_IN_MEMORY = 128 << 20
 _BYTES_PER_FILE = 256 << 20  # so that the disk is freed as the reader goes on
 
 
-class _File:
-    """Has no name, and is closed when no piece in it is left to read."""
-
-    def __init__(self) -> None:
-        self._stream = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._stream.close)
-        self.size = 0
-
-    def append(self, piece: bytes) -> Callable[[], bytes]:
-        start, self.size = self.size, self.size + self._stream.write(piece)
-        self._stream.flush()
-        return partial(self._read, start, len(piece))
-
-    def _read(self, start: int, size: int) -> bytes:
-        return os.pread(self._stream.fileno(), size, start)
-
-
 class Spool:
-    """For one writer and one reader, whose iteration ends at `close`."""
+    """A queue for one writer and one reader, whose iteration ends at `close`."""
 
     def __init__(self) -> None:
         self._pieces: queue.SimpleQueue[Callable[[], bytes] | None] = queue.SimpleQueue()
-        self._file: _File | None = None
+        self._file: SpillFile | None = None
         self._bytes_in_memory = 0
         self._lock = threading.Lock()
 
@@ -60,11 +42,18 @@ class Spool:
 
     def _write(self, piece: bytes) -> Callable[[], bytes]:
         try:
-            if not self._file or self._file.size >= _BYTES_PER_FILE:
-                self._file = _File()
-            return self._file.append(piece)
+            file = self._file or SpillFile.unnamed()
+            start = file.append([piece])
         except OSError as error:
             raise StorageError(
                 f"a worker cannot write in {tempfile.gettempdir()} ({error.strerror}): "
                 "make room there, or give it another TMPDIR"
             ) from None
+        # A full file is closed when the reader has taken its last piece.
+        self._file = file if start + len(piece) < _BYTES_PER_FILE else None
+        return partial(_read, file, start, len(piece))
+
+
+def _read(file: SpillFile, start: int, size: int) -> bytes:
+    file.read_into([piece := bytearray(size)], start)
+    return bytes(piece)

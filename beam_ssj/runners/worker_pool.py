@@ -7,54 +7,16 @@ on a bundle with much output.
 import argparse
 import contextlib
 import signal
-import subprocess
-import sys
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import grpc
-from apache_beam.portability.api import (
-    beam_fn_api_pb2,
-    beam_fn_api_pb2_grpc,
-    beam_provision_api_pb2,
-    beam_provision_api_pb2_grpc,
-)
-from apache_beam.runners.worker.worker_pool_main import kill_process_gracefully
+from apache_beam.portability.api import beam_fn_api_pb2, beam_fn_api_pb2_grpc
 
-from beam_ssj.runners.engine_worker import ThreadWorker
-from beam_ssj.runners.worker_settings import worker_environment
+from beam_ssj.runners.internals.engine_worker import Stop, start_process
 
 DEFAULT_ADDRESS = "localhost:50000"
-
-Stop = Callable[[], None]
-
-
-def start_thread(request: Any, cache_bytes: int) -> Stop:
-    address = request.control_endpoint.url
-    worker = ThreadWorker(address, worker_id=request.worker_id, state_cache_size=cache_bytes)
-    threading.Thread(target=worker.run, daemon=True).start()
-    return worker.stop
-
-
-def start_process(request: Any) -> Stop:
-    with grpc.insecure_channel(request.provision_endpoint.url) as channel:
-        provision = beam_provision_api_pb2_grpc.ProvisionServiceStub(channel).GetProvisionInfo(
-            beam_provision_api_pb2.GetProvisionInfoRequest(),
-            metadata=[("worker_id", request.worker_id)],
-        )
-    settings = worker_environment(
-        request.worker_id,
-        provision.info.pipeline_options,
-        request.control_endpoint,
-        request.logging_endpoint,
-    )
-    command = [sys.executable, "-m", ThreadWorker.__module__]
-    worker = subprocess.Popen(command, env=settings)
-    # A worker whose engine is lost ends by itself, and nobody asks to stop it.
-    threading.Thread(target=worker.wait, daemon=True).start()
-    return lambda: kill_process_gracefully(worker)
 
 
 class WorkerPool(beam_fn_api_pb2_grpc.BeamFnExternalWorkerPoolServicer):

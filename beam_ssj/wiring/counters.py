@@ -1,12 +1,9 @@
 """Counting with Beam metrics."""
 
-from collections import deque
 from collections.abc import Iterator, Sized
 from typing import Any, NamedTuple, SupportsInt
 
 from apache_beam.metrics import Metrics
-from apache_beam.metrics.execution import MetricsEnvironment
-from apache_beam.metrics.metricbase import MetricName
 
 from beam_ssj.native.arrays import Array
 
@@ -45,6 +42,6 @@ def observe(name: str, value: int) -> None:
 
 
 def observe_all(name: str, values: Array) -> None:
-    # Straight into the step's cell: looking it up for each of millions of values is slow.
-    cell = MetricsEnvironment.current_container().get_distribution(MetricName(NAMESPACE, name))
-    deque(map(cell.update, values.tolist()), maxlen=0)
+    distribution = Metrics.distribution(NAMESPACE, name)
+    for value in values.tolist():
+        distribution.update(value)

@@ -1,7 +1,11 @@
 """The bases of our composite transforms and of their steps."""
 
+from typing import Any
+
 import apache_beam as beam
 from apache_beam.typehints.decorators import IOTypeHints
+
+from beam_ssj.wiring.same_on_workers import SAME_UNICODE
 
 
 class Transform(beam.PTransform):
@@ -12,11 +16,10 @@ class Transform(beam.PTransform):
 
 
 class Step(beam.DoFn):
-    """A DoFn with neither state nor timers."""
+    """The base of our DoFns. A worker refuses to load one if its Unicode tables differ."""
 
-    def __dir__(self) -> list[str]:
-        # Beam searches every listed method for those, eight times over: a tenth of a small job.
-        return ["process"]
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_same_unicode": SAME_UNICODE}
 
 
 class Outputs(dict[str, beam.PCollection]):

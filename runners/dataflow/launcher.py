@@ -12,6 +12,8 @@ from beam_ssj.cli.command import split_job
 from beam_ssj.cli.parser import PROGRAM, job_parser
 from beam_ssj.errors import InputError
 from beam_ssj.main import main
+from beam_ssj.runners.internals.argument_parsers import flags_of, is_repeatable
+from beam_ssj.runners.internals.beam_flags import beam_parser
 
 # The service has a meaning of its own for these names.
 RENAMED = {"--update": "--update_index"}
@@ -22,20 +24,18 @@ def is_switch(action: argparse.Action) -> bool:
 
 
 def takes_several(action: argparse.Action) -> bool:
-    return action.nargs not in (None, 0, "?") or isinstance(action, argparse._AppendAction)
+    return action.nargs not in (None, 0, "?") or is_repeatable(action)
 
 
 def s3_actions() -> dict[str, argparse.Action]:
     """The service takes no parameter that the template does not list, but for its own."""
-    parser = argparse.ArgumentParser(add_help=False)
-    S3Options._add_argparse_args(parser)
-    return parser._option_string_actions
+    return flags_of(beam_parser(S3Options))
 
 
 def command_line(parameters: Sequence[str]) -> list[str]:
     """The parameters as they would be typed. Beam's own pass through."""
     job, rest = split_job([each for each in parameters if not _is_blank(each)])
-    actions = job_parser(job)._option_string_actions | s3_actions()
+    actions = flags_of(job_parser(job)) | s3_actions()
     flags = {name: flag for flag, name in RENAMED.items()}
     typed = [job]
     if image := os.environ.get("BEAM_SSJ_IMAGE"):

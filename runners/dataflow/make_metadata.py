@@ -11,6 +11,7 @@ from launcher import RENAMED, is_switch, s3_actions, takes_several
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
 from beam_ssj.cli.parser import job_parser
+from beam_ssj.runners.internals.argument_parsers import flags_of
 
 _NOT_FOR_TEMPLATES = ("--help", "--memory", "--metrics", "--version", "--workers")
 
@@ -18,7 +19,7 @@ _NOT_FOR_TEMPLATES = ("--help", "--memory", "--metrics", "--version", "--workers
 def metadata() -> dict[str, Any]:
     actions_by_flag: dict[str, dict[str, argparse.Action]] = defaultdict(dict)
     for job in JOBS:
-        for flag, action in job_parser(job)._option_string_actions.items():
+        for flag, action in flags_of(job_parser(job)).items():
             if re.fullmatch(r"--\w+", flag) and flag not in _NOT_FOR_TEMPLATES:
                 actions_by_flag[RENAMED.get(flag, flag)][job] = action
     summaries = " ".join(f"{job}: {summary}." for job, summary in JOBS.items())

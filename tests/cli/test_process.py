@@ -6,6 +6,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 COMMAND = [sys.executable, "-m", "beam_ssj.main"]
 SLOW_JOIN = """
 import sys, time
@@ -14,6 +16,19 @@ from beam_ssj.cli import progress
 from beam_ssj.join.task import JoinTask
 progress._QUIET_SECONDS, matches = 0, JoinTask.matches
 JoinTask.matches = lambda task: time.sleep(0.8) or matches(task)
+sys.exit(main())
+"""
+# Numba's compiler has many callbacks from C, and Python drops what is raised in one.
+SIGNAL_IN_A_CALLBACK = """
+import ctypes, signal, sys, threading
+from beam_ssj.cli import run
+from beam_ssj.main import main
+
+def run_pipeline(*_):
+    ctypes.CFUNCTYPE(None)(lambda: signal.raise_signal(signal.{}))()
+    threading.Event().wait(30)
+
+run.run_pipeline = run_pipeline
 sys.exit(main())
 """
 GUEST = """
@@ -60,3 +75,12 @@ def test_progress_is_redrawn_on_a_terminal_and_logged_to_a_pipe(folder, monkeypa
 
 def test_a_pipeline_of_the_users_leaves_their_process_as_it_was(folder):
     subprocess.run([sys.executable, "-c", GUEST], check=True)
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT"])
+def test_a_signal_that_python_drops_still_ends_the_run(folder, name):
+    (folder / "in.txt").write_text("a\n")
+    program = SIGNAL_IN_A_CALLBACK.format(name)
+    command = [sys.executable, "-c", program, "--input", "in.txt", "--output", "o.tsv"]
+    ended = subprocess.run(command, capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (130, "beam-ssj: interrupted\n")

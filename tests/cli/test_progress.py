@@ -7,7 +7,7 @@ import pytest
 
 from beam_ssj import pipeline_options
 from beam_ssj.cli.progress import _described
-from beam_ssj.runners.local.running_stage import Report
+from beam_ssj.runners.internals.local.running_stage import Progress
 from beam_ssj.wiring.counters import count
 
 RUNNER, SEEN = [], []
@@ -16,14 +16,18 @@ RUNNER, SEEN = [], []
 @pytest.mark.parametrize(
     ("report", "middle"),
     [
-        (Report(1, 4, Counter(documents=2000)), ["25% done", "5 min 0 s left", "20 documents/s"]),
-        (Report(50, 5000, Counter(pairs=0)), ["1% done", "2 h 45 min left", "0.5 batches/s"]),
-        (Report(0, 0, Counter()), []),
+        (Progress(1, 4, Counter(documents=2000)), ["25% done", "5 min 0 s left", "20 documents/s"]),
+        (Progress(50, 5000, Counter(pairs=0)), ["1% done", "2 h 45 min left", "0.5 batches/s"]),
+        (Progress(0, 0, Counter()), []),
     ],
 )
 def test_what_a_line_says_after_a_hundred_seconds(report, middle):
     stage = SimpleNamespace(
-        number=2, stage_count=9, name="Read", started=time.monotonic() - 100, ask=lambda: report
+        number=2,
+        stage_count=9,
+        name="Read",
+        started=time.monotonic() - 100,
+        progress=lambda: report,
     )
     assert _described(stage) == ["stage 2 of 9", *middle, "Read"]
 
@@ -31,7 +35,7 @@ def test_what_a_line_says_after_a_hundred_seconds(report, middle):
 class Ask(beam.DoFn):
     def process(self, _element):
         count("documents", 10)
-        SEEN.append(RUNNER[0].running.ask())
+        SEEN.append(RUNNER[0].running.progress())
 
 
 def test_a_running_stage_knows_how_far_it_is():

@@ -13,7 +13,7 @@ from apache_beam.portability.api import beam_fn_api_pb2, beam_fn_api_pb2_grpc
 
 from beam_ssj.errors import StorageError
 from beam_ssj.runners import spool
-from beam_ssj.runners.engine_channel import EngineChannels
+from beam_ssj.runners.internals.engine_channel import EngineChannels
 
 MEGABYTE = 1 << 20
 PATIENCE = 60
@@ -47,7 +47,7 @@ def engine(monkeypatch):
     beam_fn_api_pb2_grpc.add_BeamFnDataServicer_to_server(engine, server)
     port = server.add_insecure_port("127.0.0.1:0")
     server.start()
-    engine.channel = EngineChannels(None, "one").create_data_channel_from_url(f"127.0.0.1:{port}")
+    engine.channel = EngineChannels("one").create_data_channel_from_url(f"127.0.0.1:{port}")
     yield engine
     engine.inputs.put(None)
     server.stop(5).wait()

@@ -123,6 +123,11 @@ def test_a_failed_download(install, refused, tmp_path):
     assert "404" in line
 
 
+def test_without_maven_beams_open_job_server_is_not_used(install, refused):
+    install("java", java("17.0.1"))
+    assert "put `mvn` on the PATH" in refused(*JOB, "--runner=FlinkRunner")
+
+
 def test_a_failed_build_keeps_only_its_log_and_the_next_one_starts_afresh(install, tmp_path):
     install("mvn", f"{BUILDS}; echo no repository; exit 1")
     with pytest.raises(InputError, match="Maven could not build") as raised:

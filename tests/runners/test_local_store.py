@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import apache_beam as beam
 import numpy as np
@@ -14,9 +15,9 @@ import pytest
 from beam_ssj import Document, InputError, WriteTable, pipeline_options
 from beam_ssj.native.machine import budget_in_bytes, usable_memory
 from beam_ssj.native.packing import pack, pack_apart, unpack, unpack_apart
-from beam_ssj.runners.local import runner
-from beam_ssj.runners.local import store as stores
-from beam_ssj.runners.local.store import Store, open_stores
+from beam_ssj.runners import store as stores
+from beam_ssj.runners.internals.local import runner
+from beam_ssj.runners.store import Store, open_stores
 from beam_ssj.wiring.memory import memory_budget
 from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, spread
 
@@ -42,7 +43,7 @@ def spilled_bytes(folder):
 @pytest.mark.parametrize("rows", [0, 1000])
 def test_a_slice_of_arrow_data_travels_without_its_parent(tmp_path, allowance, whole, rows):
     value, store = whole.slice(50_000, rows), Store(str(tmp_path), allowance)
-    store.add_shelf(1, is_read_once=False)
+    store.add_collection(1, is_read_once=False)
     assert unpack_apart(store.get(store.put(1, pack_apart(value)))).equals(value)
     assert unpack(pack(value)).equals(value)
     assert max(store.free(1), len(pack(value))) < 30_000
@@ -52,7 +53,7 @@ def test_a_slice_of_arrow_data_travels_without_its_parent(tmp_path, allowance, w
 def test_arrays_come_back_aligned_and_writable(tmp_path, allowance):
     source = np.arange(30_001, dtype=np.uint8), np.ones((100, 70)).T, np.arange(9000)[::2]
     store = Store(str(tmp_path), allowance)
-    store.add_shelf(1, is_read_once=True)
+    store.add_collection(1, is_read_once=True)
     handle = store.put(1, pack_apart(source))
     for found, array in zip(unpack_apart(store.get(handle)), source, strict=True):
         assert np.array_equal(found, array)
@@ -63,11 +64,28 @@ def test_arrays_come_back_aligned_and_writable(tmp_path, allowance):
 
 def test_a_view_waits_without_the_array_that_it_is_part_of(tmp_path):
     whole, store = np.arange(100_000), Store(str(tmp_path), MB)
-    store.add_shelf(1, is_read_once=True)
+    store.add_collection(1, is_read_once=True)
     handle, alive = store.put(1, pack_apart(whole[:1000])), weakref.ref(whole)
     del whole
     assert alive() is None
     assert np.array_equal(unpack_apart(store.get(handle)), np.arange(1000))
+
+
+def test_a_shared_store_reads_what_another_has_written_and_leaves_nothing(tmp_path):
+    store, workers = Store(str(tmp_path), 0), Store(str(tmp_path), 0)
+    for each in store, workers:
+        each.add_collection(1)
+    store.share()
+    workers.shared_folder = store.shared_folder
+    assert os.stat(store.shared_folder).st_mode & 0o077 == 0
+    with ThreadPoolExecutor(4) as pool:
+        values = [np.full(10_000, number) for number in range(50)]
+        handles = list(pool.map(lambda value: workers.put(1, pack_apart(value)), values))
+    assert np.array_equal([unpack_apart(store.get(handle)) for handle in handles], values)
+    store.free(1)
+    assert os.listdir(store.shared_folder) == []
+    store.close()
+    assert os.listdir(tmp_path) == []
 
 
 def blocks(_):

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import psutil
 import pytest
 from apache_beam.utils.subprocess_server import pick_port
+from processes import listening_addresses, open_to_the_network
 
 pytestmark = pytest.mark.engines
 
@@ -96,11 +97,16 @@ def test_both_workers_join(cluster, job, local, run, folder, probe):
         assert str(REPOSITORY) not in task.import_path
 
 
-def test_ctrl_c_cancels_the_job(cluster, job, start, folder, probe, wait_until):
+def test_a_job_listens_on_loopback_and_ctrl_c_cancels_it(
+    cluster, job, start, folder, probe, wait_until
+):
     probe.hold.touch()
     command = start(*job, "--output", "out.tsv", *cluster.flags)
     command.wait_until(probe.tasks)
     assert cluster.states()[-1] == "RUNNING"
+    files = (cluster.home / f"{cluster.engine.lower()}-run").glob("*.pid")
+    for number in command.process.pid, *(int(file.read_text()) for file in files):
+        assert open_to_the_network(listening_addresses(psutil.Process(number))) == []
     os.killpg(command.process.pid, signal.SIGINT)
     assert command.finish() == (130, ["beam-ssj: interrupted"])
     wait_until(lambda: cluster.states()[-1] != "RUNNING", seconds=20)

@@ -1,4 +1,4 @@
-"""How far a stage of a local run has come, as its workers tell it."""
+"""How far a stage of a local run has come. Beam's runner reports nothing until the run ends."""
 
 import functools
 import time
@@ -11,12 +11,12 @@ from apache_beam.metrics import monitoring_infos
 from apache_beam.portability import common_urns
 from apache_beam.portability.api import beam_fn_api_pb2
 
-from beam_ssj.runners.local.workers import Bundle
+from beam_ssj.runners.internals.local.workers import Bundle
 from beam_ssj.wiring.counters import NAMESPACE
 
 
-class Report(NamedTuple):
-    taken: int  # of the stage's input elements
+class Progress(NamedTuple):
+    taken: int  # the stage's input elements that workers have begun
     total: int
     counters: Counter[str]
 
@@ -40,7 +40,8 @@ class RunningStage:
         ]
         return ", ".join(dict.fromkeys(step.partition("/")[0] for step in steps))
 
-    def ask(self) -> Report:
+    def progress(self) -> Progress:
+        """Asks the workers."""
         taken, counters = 0, Counter[str]()
         for bundle in list(self.bundles):
             for info in self._report(bundle):
@@ -50,7 +51,7 @@ class RunningStage:
                     namespace, name = monitoring_infos.parse_namespace_and_name(info)
                     if namespace == NAMESPACE:
                         counters[name] += monitoring_infos.extract_counter_value(info)
-        return Report(taken, self._element_count if taken else 0, counters)
+        return Progress(taken, self._element_count if taken else 0, counters)
 
     def _report(self, bundle: Bundle) -> Any:
         if bundle.answer and bundle.answer.is_done():
@@ -61,7 +62,7 @@ class RunningStage:
 
     @functools.cached_property
     def _element_count(self) -> int:
-        """Only once a bundle has begun: reading a buffer earlier would fix its partitions."""
+        """Must wait until a bundle has begun: reading a buffer would fix its partitions."""
         return sum(
             1
             for step, buffer in self.inputs.items()

@@ -1,10 +1,14 @@
-"""Beam's FnApiRunner, with packed values in a store of ours and a view of the running stage."""
+"""Beam's FnApiRunner, with packed values in a store of ours and a view of the running stage.
+
+It has no public hook between stages, where memory must be freed, nor one for other workers.
+"""
 
 import functools
 import gc
 import tempfile
 from typing import Any
 
+import pyarrow as pa
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import DirectOptions, GoogleCloudOptions, PipelineOptions
 from apache_beam.portability.api import beam_provision_api_pb2
@@ -12,26 +16,29 @@ from apache_beam.runners.portability.fn_api_runner import fn_runner
 from apache_beam.runners.portability.portable_runner import JobServiceHandle
 
 from beam_ssj.native.machine import budget_in_bytes
-from beam_ssj.native.rebinding import rebound
-from beam_ssj.runners.local.bundles import OrderedBundles
-from beam_ssj.runners.local.coder import use_store
-from beam_ssj.runners.local.lifetimes import Lifetimes
-from beam_ssj.runners.local.running_stage import RunningStage
-from beam_ssj.runners.local.store import Store, open_stores
-from beam_ssj.runners.local.workers import Workers
+from beam_ssj.runners.internals.checks import require_uses, with_globals
+from beam_ssj.runners.internals.local.bundles import OrderedBundles
+from beam_ssj.runners.internals.local.coder import use_store
+from beam_ssj.runners.internals.local.lifetimes import Lifetimes
+from beam_ssj.runners.internals.local.running_stage import RunningStage
+from beam_ssj.runners.internals.local.workers import Workers
+from beam_ssj.runners.store import Store, open_stores
 from beam_ssj.wiring.memory import MemoryOptions
 
-_WAITING_SHARE = 0.35
-_WORTH_COLLECTING = 16 << 20
+require_uses(fn_runner.FnApiRunner.run_via_runner_api, "create_stages", "run_stages")
+require_uses(fn_runner.FnApiRunner.run_stages, "WorkerHandlerManager", "_execute_bundle")
+require_uses(fn_runner.FnApiRunner._execute_bundle, "_get_bundle_manager")
+
+_WAITING_SHARE = 0.35  # of the memory budget, for values that wait between stages
+_WORTH_COLLECTING = 16 << 20  # bytes of side inputs
 
 
 class FnApiRunner(fn_runner.FnApiRunner):
-    """For one run at a time. `worker_flags` are those of `beam_ssj.runners.local.worker`."""
+    """Runs one pipeline at a time."""
 
-    def __init__(self, worker_flags: tuple[str, ...] = ()) -> None:
+    def __init__(self) -> None:
         self._provision = beam_provision_api_pb2.ProvisionInfo(retrieval_token="unused")
         super().__init__(provision_info=fn_runner.ExtendedProvisionInfo(self._provision))
-        self._worker_flags = worker_flags
         self.running: RunningStage | None = None
 
     def run_via_runner_api(self, pipeline: Any, options: PipelineOptions) -> Any:
@@ -57,8 +64,8 @@ class FnApiRunner(fn_runner.FnApiRunner):
         return context, stages
 
     def run_stages(self, *arguments: Any) -> Any:
-        workers = functools.partial(Workers, self._store, self._worker_flags)
-        run = rebound(fn_runner.FnApiRunner.run_stages, WorkerHandlerManager=workers)
+        workers = functools.partial(Workers, self._store)
+        run = with_globals(fn_runner.FnApiRunner.run_stages, WorkerHandlerManager=workers)
         return run(self, *arguments)
 
     def _get_bundle_manager(self, stage: Any) -> Any:
@@ -68,18 +75,20 @@ class FnApiRunner(fn_runner.FnApiRunner):
         return manager
 
     def _execute_bundle(self, run: Any, bundle: Any, inputs: Any) -> Any:
-        """If Beam ever stops calling this, values are freed later, and no progress is shown."""
+        """Runs a stage, and frees what no later stage reads."""
         workers, stage = run.worker_handler_manager, bundle.stage
         self._stages_begun.add(stage.name)
         workers.bundles = []
-        place = len(self._stages_begun), self._stage_count
-        self.running = RunningStage(*place, bundle, inputs.data, workers.bundles)
+        position = len(self._stages_begun), self._stage_count
+        self.running = RunningStage(*position, bundle, inputs.data, workers.bundles)
         result = super()._execute_bundle(run, bundle, inputs)
         if self._lifetimes.recurs(stage.name):
             return result
         workers.forget_steps()
         if self._lifetimes.stage_has_run(stage.name) >= _WORTH_COLLECTING:
             gc.collect()  # Beam's steps refer to each other, and to their side inputs
+        for pool in pa.default_memory_pool(), pa.system_memory_pool():  # NumPy uses the second
+            pool.release_unused()
         return result
 
 

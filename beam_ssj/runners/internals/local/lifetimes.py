@@ -1,4 +1,7 @@
-"""Which stages read each shelf of the store, and so when it can be freed."""
+"""Which stages read each collection of the store, and so when it can be freed.
+
+Only the runner's own plan of stages tells that.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,14 +11,14 @@ from apache_beam.portability import common_urns
 from apache_beam.runners.portability.fn_api_runner.translations import create_buffer_id
 from apache_beam.runners.worker.bundle_processor import DATA_INPUT_URN, DATA_OUTPUT_URN
 
-from beam_ssj.runners.local.coder import shelves_of
-from beam_ssj.runners.local.store import Store
+from beam_ssj.runners.internals.local.coder import collections_of
+from beam_ssj.runners.store import Store
 
 _SPLITTABLE = common_urns.sdf_components.PROCESS_SIZED_ELEMENTS_AND_RESTRICTIONS.urn
 
 
 class Lifetimes:
-    """Sets up the shelves. With `replays`, any stage may read its input more than once."""
+    """Adds the collections to the store. With `replays`, a stage may read its input twice."""
 
     def __init__(self, store: Store, components: Any, stages: Sequence[Any], replays: bool) -> None:
         self._store = store
@@ -31,31 +34,33 @@ class Lifetimes:
                     main_readers[transform.spec.payload].append(stage.name)
                 elif transform.spec.urn == DATA_OUTPUT_URN:
                     (written,) = transform.inputs.values()
-                    for shelf in shelves_of(components, components.pcollections[written].coder_id):
-                        buffers[shelf].append(transform.spec.payload)
+                    for number in collections_of(
+                        components, components.pcollections[written].coder_id
+                    ):
+                        buffers[number].append(transform.spec.payload)
         self._readers: dict[int, set[str]] = {}
         self._side_inputs = {
-            shelf for shelf, names in buffers.items() if any(side_readers[name] for name in names)
+            number for number, names in buffers.items() if any(side_readers[name] for name in names)
         }
-        for shelf, names in buffers.items():
-            self._readers[shelf] = {
+        for number, names in buffers.items():
+            self._readers[number] = {
                 stage for name in names for stage in main_readers[name] + side_readers[name]
             }
             once = all(len(main_readers[name]) == 1 and not side_readers[name] for name in names)
-            store.add_shelf(
-                shelf, once and not replays and not self._readers[shelf] & self._recurring
+            store.add_collection(
+                number, once and not replays and not self._readers[number] & self._recurring
             )
 
     def recurs(self, name: str) -> bool:
         return name in self._recurring
 
     def stage_has_run(self, name: str) -> int:
-        """Free what only this stage still needed, and give the size of its side inputs."""
-        done = [shelf for shelf, readers in self._readers.items() if readers == {name}]
+        """Frees what only this stage still needed, and returns the size of its side inputs."""
+        done = [number for number, readers in self._readers.items() if readers == {name}]
         for readers in self._readers.values():
             readers.discard(name)
-        sizes = {shelf: self._store.free(shelf) for shelf in done}
-        return sum(size for shelf, size in sizes.items() if shelf in self._side_inputs)
+        sizes = {number: self._store.free(number) for number in done}
+        return sum(size for number, size in sizes.items() if number in self._side_inputs)
 
 
 def _can_recur(stage: Any) -> bool:

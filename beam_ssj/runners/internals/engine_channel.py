@@ -3,6 +3,7 @@
 Beam's Java side limits what waits by the number of messages, 100 each way, and ours are large.
 It sends that many before it looks whether they are read, so we read at once. It takes none from its
 queue until their bundle is done, and hangs if there are more, so we send only as a bundle ends.
+That limit has no setting, and Beam's channel has no public hook.
 """
 
 import itertools
@@ -13,17 +14,26 @@ from concurrent.futures import Future
 from types import SimpleNamespace
 from typing import Any
 
-from apache_beam.portability.api import beam_fn_api_pb2, beam_fn_api_pb2_grpc
+from apache_beam.portability.api import beam_fn_api_pb2
 from apache_beam.runners.worker import data_plane
+from apache_beam.runners.worker.channel_factory import GRPCChannelFactory
 
-from beam_ssj.native.rebinding import rebound, with_names
+from beam_ssj.runners.internals.checks import require_attributes, require_uses
 from beam_ssj.runners.spool import Spool
 
+require_attributes(data_plane.GrpcClientDataChannel, "output_stream")
+require_uses(
+    data_plane.GrpcClientDataChannelFactory.create_data_channel, "create_data_channel_from_url"
+)
+require_uses(data_plane.GrpcClientDataChannelFactory.close, "_data_channel_cache")
+
+_ANY_SIZE = [("grpc.max_receive_message_length", -1), ("grpc.max_send_message_length", -1)]
 _METHOD = "/org.apache.beam.model.fn_execution.v1.BeamFnData/Data"
 _BYTES_PER_MESSAGE = 1 << 20
 
 
 def _read_at_once(call: Any) -> Iterator[Any]:
+    """Takes the engine's messages as they come, and yields them when they are wanted."""
     inputs, outcome = Spool(), Future[None]()
 
     def read() -> None:
@@ -55,19 +65,23 @@ def _messages(pieces: Iterable[bytes], **address: str) -> Iterator[Any]:
 
 
 class EngineChannel(data_plane.GrpcClientDataChannel):
-    def __init__(self, connection: Any, *arguments: Any) -> None:
+    def __init__(self, url: str, headers: list[tuple[str, str]]) -> None:
         self._ready: queue.SimpleQueue[Iterable[Any] | None] = queue.SimpleQueue()
-        exchange = connection.stream_stream(_METHOD, beam_fn_api_pb2.Elements.SerializeToString)
+        self._connection = GRPCChannelFactory.insecure_channel(url, options=_ANY_SIZE)
+        # Beam's stub would parse each message, even one that then waits on disk.
+        exchange = self._connection.stream_stream(
+            _METHOD, beam_fn_api_pb2.Elements.SerializeToString
+        )
 
         def connect(timers: Iterable[Any]) -> Iterator[Any]:
             threading.Thread(target=self._pass_on, args=(timers,), daemon=True).start()
             outputs = itertools.chain.from_iterable(iter(self._ready.get, None))
-            return _read_at_once(exchange(outputs))
+            return _read_at_once(exchange(outputs, metadata=headers))
 
-        super().__init__(SimpleNamespace(Data=connect), *arguments)
+        super().__init__(SimpleNamespace(Data=connect))
 
     def _pass_on(self, timers: Iterable[Any]) -> None:
-        """All that Beam still sends by itself. They end when the channel is closed."""
+        """Forwards timers, which are all that Beam still sends itself, until the channel closes."""
         for message in timers:
             self._ready.put([message])
         self._ready.put(None)
@@ -86,9 +100,19 @@ class EngineChannel(data_plane.GrpcClientDataChannel):
 
 
 class EngineChannels(data_plane.GrpcClientDataChannelFactory):
-    create_data_channel_from_url = rebound(
-        data_plane.GrpcClientDataChannelFactory.create_data_channel_from_url,
-        GrpcClientDataChannel=EngineChannel,
-        # Beam's stub would parse each message, even one that then waits on disk.
-        beam_fn_api_pb2_grpc=with_names(beam_fn_api_pb2_grpc, BeamFnDataStub=lambda same: same),
-    )
+    """A worker's channels, one for each of the engine's data services."""
+
+    def __init__(self, worker_id: str) -> None:
+        super().__init__()
+        self._name, self._opening = worker_id, threading.Lock()
+
+    def create_data_channel_from_url(self, url: str, data_stream_id: str | None = None) -> Any:
+        if not url:
+            return None
+        key, headers = (url, data_stream_id or ""), [("worker_id", self._name)]
+        if data_stream_id:
+            headers.append(("data_stream_id", data_stream_id))
+        with self._opening:
+            if key not in self._data_channel_cache:
+                self._data_channel_cache[key] = EngineChannel(url, headers)
+            return self._data_channel_cache[key]
