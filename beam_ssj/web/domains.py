@@ -4,7 +4,9 @@ Only its data is used, since its look-up takes one host at a time. A test holds 
 """
 
 import functools
+import hashlib
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +19,31 @@ from beam_ssj.native.arrays import Array, single_chunk, span_strings, string_arr
 from beam_ssj.native.hashing import PADDING, hash_strings
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
+from beam_ssj.wiring.same_on_workers import SameOnWorkers
 
 kernels = LazyModule("beam_ssj.web.kernels.domains")
 
 _PRIVATE_PART = "// ===BEGIN PRIVATE DOMAINS==="
+
+
+def _list_version() -> str:
+    return hashlib.sha256(Path(PSLFILE).read_text(encoding="utf-8").encode()).hexdigest()[:12]
+
+
+SAME_SUFFIX_LIST = SameOnWorkers(
+    "the Public Suffix List", _list_version, "give both the same version of publicsuffixlist"
+)
+
+
+@dataclass(frozen=True)
+class DomainFinder:
+    """`registered_domains` for a step. A worker with another list refuses to load it."""
+
+    private_domains: bool
+    same_list: SameOnWorkers = SAME_SUFFIX_LIST
+
+    def __call__(self, hosts: pa.Array | pa.ChunkedArray) -> pa.Array:
+        return registered_domains(hosts, self.private_domains)
 
 
 class _Names(NamedTuple):

@@ -17,7 +17,7 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.errors import require_choice
 from beam_ssj.native.arrays import Array, groups, offsets_of, single_chunk, string_array
 from beam_ssj.native.hashing import hash_strings
-from beam_ssj.web.domains import registered_domains
+from beam_ssj.web.domains import DomainFinder
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.hosts import reversed_names
 from beam_ssj.web.rows import Edge, NumberedEdge, Vertex
@@ -54,7 +54,8 @@ class NumberedGraph(Transform):
     def expand(self, links: beam.PCollection) -> Outputs:
         require_global_window(links, "NumberedGraph")
         hosts = packed_batches(links | LinkGraph("host"), "Hosts", Edge)
-        named = hosts | "Name" >> flat_map(_named, self._level, self._private_domains)
+        domains_of = DomainFinder(self._private_domains) if self._level == "domain" else None
+        named = hosts | "Name" >> flat_map(_named, domains_of)
         samples = named | "Sample" >> flat_map(_sample, keyed=True)
         sample = Once(for_each_group(samples, "MergeSamples", _merged_sample), list)
         cut = flat_map(_by_target, partitions_for("Graph", named), sample, keyed=True)
@@ -85,12 +86,12 @@ class _Part(NamedTuple):
     rows: Rows
 
 
-def _named(edges: Rows, level: str, private_domains: bool) -> Iterator[Rows]:
+def _named(edges: Rows, domains_of: DomainFinder | None) -> Iterator[Rows]:
     """Gives each end of an edge between hosts the name of its vertex."""
     columns = {}
     for end in "source", "target":
         hosts = columns[f"{end}_host"] = edges.table[end]
-        sites = registered_domains(hosts, private_domains) if level == "domain" else hosts
+        sites = domains_of(hosts) if domains_of else hosts
         columns[end] = reversed_names(sites)
     yield Rows(pa.table(columns))
 

@@ -15,6 +15,7 @@ from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, Location, PathLike
 from beam_ssj.native.threads import Backlog
+from beam_ssj.web.domains import SAME_SUFFIX_LIST
 from beam_ssj.web.formats.crawl import listed_files, page_of, record_batches
 from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.rows import Link, PageLinks
@@ -23,6 +24,7 @@ from beam_ssj.wiring.counters import count
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
 from beam_ssj.wiring.remarks import remark
+from beam_ssj.wiring.same_on_workers import SameOnWorkers
 from beam_ssj.wiring.shuffle import flat_map, for_each_group
 from beam_ssj.wiring.transform import Outputs, Transform
 
@@ -37,6 +39,7 @@ class _Settings(NamedTuple):
     private_domains: bool
     skip_nofollow: bool
     rows_of: Callable[[ExternalLinks], Rows]
+    same_list: SameOnWorkers = SAME_SUFFIX_LIST  # It decides which links are external.
 
 
 class _Found(NamedTuple):

@@ -12,7 +12,7 @@ import pyarrow as pa
 from beam_ssj.errors import InputError
 from beam_ssj.io.write.sorting import RowOrder
 from beam_ssj.native.stream_merge import fold
-from beam_ssj.web.domains import registered_domains
+from beam_ssj.web.domains import DomainFinder
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.hosts import hosts_of
 from beam_ssj.web.rows import COUNTED_ROWS, Link
@@ -81,7 +81,7 @@ def as_sites(
     if user_type_of(rows) is not Link:
         batches = batches | "Hosts" >> flat_map(_converted, columns, hosts_of)
     if level == "domain":
-        domains_of = partial(registered_domains, private_domains=private_domains)
+        domains_of = DomainFinder(private_domains)
         batches = batches | "Domains" >> flat_map(_converted, columns, domains_of)
     return batches
 
