@@ -16,14 +16,16 @@ from beam_ssj.index.tables import read_list
 from beam_ssj.index.update import Plan, Update, numbered
 
 
-def begin(path, compact=False, measure="jaccard", threshold="4/5", ngram=1):
+def begin(
+    path, compact=False, measure="jaccard", threshold="4/5", ngram=1, tokenizer="words", **more
+):
     folder = local_folder(path)
     if version := latest_version(folder):
         base = read_manifest(folder, version)
     else:
         unicode = unicodedata.unidata_version
         base = Manifest(
-            Settings(measure, threshold, "words", ngram, (), False, unicode, TOKEN_HASH)
+            Settings(measure, threshold, tokenizer, ngram, (), False, unicode, TOKEN_HASH, **more)
         )
     return Update(folder, base, secrets.token_hex(6), compact)
 

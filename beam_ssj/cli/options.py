@@ -1,7 +1,7 @@
 """Options that several jobs share, each beside the code that turns it into a transform."""
 
 import argparse
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -116,16 +116,34 @@ def add_tokenizer(
     add("--fold_accents", action="store_true", help="take café for cafe")
 
 
-def add_documents(parser: Parser) -> None:
+def add_documents(parser: Parser, tokenizer: str = "words", ngram: int = 1) -> None:
     add = add_fields(parser)
-    add_tokenizer(add)
+    add_tokenizer(add, default=tokenizer)
     add(
         "--ngram",
         type=positive,
+        default=ngram,
         metavar="N",
-        help="make shingles of N tokens; 5 suits long texts (default: 1)",
+        help="make shingles of N tokens; 5 suits long texts, 1 short ones (default: %(default)s)",
     )
     add("--stopwords", metavar="FILE", help="words to drop")
+
+
+def add_count_boilerplate(add: Callable[..., Any]) -> None:
+    add(
+        "--count_boilerplate",
+        action="store_true",
+        help="let text that many unrelated documents share, such as a licence, make duplicates",
+    )
+
+
+def advice_on_short_texts(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
+    texts = figures.get("documents", 0) - figures.get("empty_documents", 0)
+    if "ngram" not in arguments.given and 2 * figures.get("short_documents", 0) > texts:
+        yield (
+            "most of these texts are so short that one changed word hides a copy; "
+            "--ngram 1 finds reworded ones too"
+        )
 
 
 def read_documents(
@@ -138,7 +156,7 @@ def read_documents(
 def tokenize(arguments: Arguments) -> Tokenize:
     return Tokenize(
         arguments.tokenizer,
-        ngram=arguments.ngram or 1,
+        ngram=arguments.ngram,
         fold_accents=arguments.fold_accents,
         stopwords=arguments.stopwords,
         encoding=arguments.encoding,

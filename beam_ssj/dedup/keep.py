@@ -4,7 +4,7 @@ import pickle
 import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from itertools import groupby
 from typing import Any
 
@@ -22,6 +22,8 @@ Keep = str | Callable[[Any], Any] | Sequence[str | Callable[[Any], Any]]
 
 _RULE = re.compile(r"first|longest|shortest|(?:max|min):.+", re.S)
 _BETWEEN_RULES = re.compile(r"\s*,\s*(?=first\b|longest\b|shortest\b|max:|min:)")
+_NUMBER = re.compile(r"|[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,9})?|nan|inf(?:inity)?)", re.I)
+_YEAR_OR_MONTH = re.compile(r"(\d{4})(?:-(\d\d)|\.0+)?")  # pandas writes a year as 2024.0
 _LENGTH = "length"
 
 
@@ -67,41 +69,51 @@ class Preference:
             values.append(pickle.dumps(function(row)))
         return values
 
-    def facts(self, documents: pa.Table) -> pa.Table:
-        """The id and those columns, of a batch from a reader or from `values`."""
+    def keys(self, documents: pa.Table) -> pa.Table:
+        """Gives the id and those columns, of a batch from a reader or from `values`."""
         if self.needs_length and _LENGTH not in documents.column_names:
             documents = documents.append_column(_LENGTH, pc.utf8_length(documents["text"]))
         return documents.select(["id", *self.columns])
 
-    def ranks(self, facts: pa.Table) -> Array:
-        """Each row's turn, from 0 for the most preferred."""
-        keys = [
-            *(self._key(rule, facts) for rule in self.rules),
-            facts["place"].to_numpy(),
-            id_ranks(facts["id"]),
-        ]
-        return np.argsort(np.lexsort(keys[::-1]))
+    def ranks(self, keys: pa.Table, groups: Array) -> Array:
+        """Gives each row's turn, from 0 for the most preferred. Only those of one group compare."""
+        by_rule = [self._ranks_by(rule, keys, groups) for rule in self.rules]
+        order = np.lexsort([id_ranks(keys["id"]), keys["place"].to_numpy(), *by_rule[::-1]])
+        return np.argsort(order)
 
-    def _key(self, rule: Any, facts: pa.Table) -> Array:
+    def _ranks_by(self, rule: Any, keys: pa.Table, groups: Array) -> Array:
         if callable(rule):
-            pickled = facts[f"key {self.functions.index(rule)}"].to_pylist()
+            pickled = keys[f"key {self.functions.index(rule)}"].to_pylist()
             return best_first(list(map(pickle.loads, pickled)), largest=True)
         if rule == "first":
-            return np.asarray(facts["place"])
+            return np.asarray(keys["place"])
         if rule in ("longest", "shortest"):
-            return np.asarray(facts[_LENGTH]) * (-1 if rule == "longest" else 1)
-        encoded = single_chunk(facts[FIELD_PREFIX + rule[4:]]).fill_null("").dictionary_encode()
-        codes, values = np.asarray(encoded.indices), []
-        for code, text in enumerate(encoded.dictionary.to_pylist()):
-            try:
-                values.append(_number_or_date(text.strip()))
-            except ValueError:
-                document = facts["id"][int(np.argmax(codes == code))].as_py()
-                raise InputError(
-                    f"the {rule[4:]} of document {document!r} "
-                    f"is {text!r:.60}, which is neither a number nor a date such as 2024-01-31"
-                ) from None
-        return best_first(values, largest=rule.startswith("max"))[codes]
+            return np.asarray(keys[_LENGTH]) * (-1 if rule == "longest" else 1)
+        return _field_ranks(keys, rule[4:], groups, largest=rule.startswith("max"))
+
+
+def _field_ranks(keys: pa.Table, field: str, groups: Array, largest: bool) -> Array:
+    """In a group that has a date, a number such as 2024 or 20240131 is a date too."""
+    encoded = single_chunk(keys[FIELD_PREFIX + field]).fill_null("").dictionary_encode()
+    texts = [each.strip() for each in encoded.dictionary.to_pylist()]
+    codes = np.asarray(encoded.indices)
+    is_date = np.array([_NUMBER.fullmatch(text) is None for text in texts], bool)[codes]
+    is_dated = np.isin(groups, groups[is_date])
+    # Dates come first, so that a value which is none is named before a number beside it.
+    readings = (2 * ~is_date + is_dated) * len(texts) + codes
+    _, firsts, kinds = np.unique(readings, return_index=True, return_inverse=True)
+    values = []
+    for row in firsts.tolist():
+        text = texts[codes[row]]
+        try:
+            values.append(_moment(text) if is_dated[row] else _number(text))
+        except ValueError:
+            cause = "neither a number nor a date" if is_date[row] else "a number beside dates"
+            raise InputError(
+                f"the {field} of document {keys['id'][row].as_py()!r} is {text!r:.60}, "
+                f"which is {cause} such as 2024-01-31"
+            ) from None
+    return best_first(values, largest)[kinds]
 
 
 def best_first(values: list[Any], largest: bool) -> Array:
@@ -117,10 +129,22 @@ def best_first(values: list[Any], largest: bool) -> Array:
     return ranks
 
 
-def _number_or_date(text: str) -> Decimal | None:
-    try:
-        number = Decimal(text or "NaN")
-        return None if number.is_nan() else number
-    except InvalidOperation:
-        moment = datetime.fromisoformat(text)
-        return Decimal(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+def _number(text: str) -> Decimal | None:
+    number = Decimal(text or "NaN")
+    return None if number.is_nan() else number
+
+
+def _moment(text: str) -> Decimal | None:
+    """Gives seconds since 1970. A bare year or month stands for its first day."""
+    if text.lower() in ("", "nan"):
+        return None
+    if start := _YEAR_OR_MONTH.fullmatch(text):
+        text = f"{start[1]}-{start[2] or '01'}-01"
+    moment = datetime.fromisoformat(text if _NUMBER.fullmatch(text) is None else _basic(text))
+    return Decimal(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+
+
+def _basic(number: str) -> str:
+    if not (day := re.fullmatch(r"(\d{8})(?:\.0+)?", number)):
+        raise ValueError(number)
+    return day[1]

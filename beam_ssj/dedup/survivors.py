@@ -1,80 +1,59 @@
-"""Choosing the documents that stay, within whole clusters."""
+"""Choosing the documents that stay, within whole components of a join."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from beam_ssj.join.measures import SAME_SIMILARITY
+from beam_ssj.dedup.matched_sets import MatchedSets
+from beam_ssj.dedup.members import Members
+from beam_ssj.dedup.rule import Rule
+from beam_ssj.dedup.sweep import Sweep
 from beam_ssj.join.selection import leaders
-from beam_ssj.native.arrays import Array, flags, offsets_of, ranges
-from beam_ssj.native.numbering import Numbering
+from beam_ssj.native.arrays import Array
 
 
-class Graph(NamedTuple):
-    """The matches between groups of identical sets. One member's row names each group."""
+class Survivors(NamedTuple):
+    """By document."""
 
-    groups: Array  # by member
-    ones: Array
-    others: Array
-    similarities: Array
-
-    @classmethod
-    def of(cls, nodes: Array, links: pa.Table) -> Self:
-        """From the members' distinct nodes, and `Matches.links`."""
-        numbering, is_copy = Numbering(nodes), flags(links["is_copy"])
-        ones, others = (
-            numbering.find(links[end].to_numpy()).astype(np.int64) for end in ("node", "other")
-        )
-        groups = np.arange(len(nodes))
-        groups[ones[is_copy]] = others[is_copy]
-        kept = ~is_copy | (ones == others)
-        return cls(groups, ones[kept], others[kept], links["similarity"].to_numpy()[kept])
+    rows: Array  # of the document that stays in its place, which is its own if it stays
+    similarities: Array  # to that one
+    are_saved: Array  # whether it stays only because boilerplate does not count
 
 
-def by_chains(graph: Graph, roots: Array, ranks: Array, must_stay: Array) -> tuple[Array, Array]:
-    """The row of each member's survivor, and their similarity, or NaN where no link tells it."""
-    survivors = np.where(must_stay, np.arange(len(roots)), leaders(roots, ~must_stay, ranks))
-    known = _edge_keys(graph.ones, graph.others)
-    wanted = _edge_keys(graph.groups, graph.groups[survivors])
-    order = np.argsort(known)
-    found = order.take(np.searchsorted(known[order], wanted), mode="clip")
-    return survivors, np.where(known[found] == wanted, graph.similarities[found], np.nan)
+def first_members(members: Members, roots: Array) -> Array:
+    """Gives the survivors if each component keeps one document, besides any that must stay."""
+    firsts = leaders(roots, ~members.must_stay, members.ranks)
+    stays = members.must_stay | ~members.may_remove[firsts]
+    return np.where(stays, np.arange(len(roots)), firsts)
 
 
-def _edge_keys(ones: Array, others: Array) -> Array:
-    return np.asarray(np.minimum(ones, others) << 32 | np.maximum(ones, others))
+def choose_survivors(members: Members, sets: MatchedSets, rule: Rule, chains: bool) -> Survivors:
+    """In most components every document is a duplicate of the first. Only the others are swept."""
+    rows, everyone = first_members(members, members.roots), np.arange(len(members.roots))
+    similarities, are_duplicates = sets.compare(members.sets, members.sets[rows], rule)
+    are_saved = np.zeros(len(rows), bool)
+    if len(undecided := _undecided(members, are_duplicates)):
+        own = members.take(undecided)
+        rows[undecided] = undecided[_swept(own, sets, rule, chains)]
+        pairs = own.sets, members.sets[rows[undecided]]
+        similarities[undecided] = sets.compare(*pairs, Rule(rule.similarity))[0]
+        if len(rule.boilerplate):
+            plain = _swept(own, sets, Rule(rule.similarity), chains)
+            are_saved[undecided] = (rows == everyone)[undecided] & (undecided[plain] != undecided)
+    return Survivors(rows, similarities, are_saved)
 
 
-def without_chains(graph: Graph, ranks: Array, must_stay: Array) -> tuple[Array, Array]:
-    """Likewise, if a member goes only for one that it matches and that was kept before its turn.
+def _undecided(members: Members, are_like_first: Array) -> Array:
+    """Gives the rows of the components in which the first is not every document's survivor."""
+    firsts = leaders(members.roots, ~members.must_stay, members.ranks)
+    may_be_better = (
+        members.must_stay & ~members.takes_first & (members.sets != members.sets[firsts])
+    )
+    is_undecided = np.zeros(len(firsts), bool)
+    is_undecided[firsts[~are_like_first | may_be_better]] = True
+    return np.flatnonzero(is_undecided[firsts])
 
-    The graph must have every match. Of equally good ones, the earliest is named. One that must
-    stay removes all its matches, but is named for an earlier member only if no other can be.
-    """
-    count = len(ranks)
-    starts, ends = np.append(graph.ones, graph.others), np.append(graph.others, graph.ones)
-    order = np.argsort(starts, kind="stable")
-    starts, ends, similarities = starts[order], ends[order], np.tile(graph.similarities, 2)[order]
-    offsets = offsets_of(np.bincount(starts, minlength=count))
-    firsts = leaders(graph.groups, ~must_stay, ranks)
-    chiefs = np.unique(graph.groups)
-    is_taken, is_kept = np.zeros((2, count), bool)
-    stays = must_stay[firsts]
-    for group in chiefs[np.lexsort((ranks[firsts[chiefs]], ~stays[chiefs]))].tolist():
-        if stays[group] or not is_taken[group]:
-            is_kept[group] = True
-            is_taken[ends[offsets[group] : offsets[group + 1]]] = True
-    useful = np.flatnonzero(is_kept[ends])
-    choices = np.bincount(starts[useful], minlength=count)
-    members = np.repeat(np.arange(count), choices[graph.groups])
-    edges = useful[ranges(offsets_of(choices)[graph.groups], choices[graph.groups])]
-    counts = (stays[ends[edges]] | (ranks[firsts[ends[edges]]] < ranks[members])) & ~must_stay[
-        members
-    ]
-    members, edges = members[counts], edges[counts]
-    turns, worst_last = ranks[firsts[ends[edges]]], -similarities[edges].round(SAME_SIMILARITY)
-    best = edges[leaders(members, turns > ranks[members], worst_last, turns)]
-    survivors, scores = np.arange(count), np.full(count, np.nan)
-    survivors[members], scores[members] = firsts[ends[best]], similarities[best]
-    return survivors, scores
+
+def _swept(members: Members, sets: MatchedSets, rule: Rule, chains: bool) -> Array:
+    sweep = Sweep(members, sets, rule, chains)
+    return first_members(members, sweep.components()) if chains else sweep.survivors()

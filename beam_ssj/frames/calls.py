@@ -17,6 +17,7 @@ from beam_ssj.frames.staged import ReadStaged
 from beam_ssj.frames.tables import Columns, Table
 from beam_ssj.io.write.write_table import WriteTable
 from beam_ssj.join.measures import Threshold
+from beam_ssj.join.transforms.comparison import DEFAULT_TOKENS, OF_TOKENIZE
 from beam_ssj.matching.transforms.match_records import MatchRecords
 from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
 from beam_ssj.runners.launch import pipeline_options
@@ -24,8 +25,6 @@ from beam_ssj.text.transforms import Tokenize
 from beam_ssj.wiring.batches import Unpack
 from beam_ssj.wiring.fields import Field
 from beam_ssj.wiring.own_rows import Id, packed_ids
-
-_OF_TOKENIZE = "tokenizer", "ngram", "stopwords", "fold_accents"
 
 
 def find_pairs(
@@ -62,17 +61,23 @@ def find_clusters(
     *,
     text: Columns | None = None,
     id: Field | None = None,
+    count_boilerplate: bool = False,
     **settings: Any,
 ) -> Any:
-    """The columns id, cluster and size, for each row that resembles another. See `find_pairs`.
+    """The columns id, cluster and size, for each row that has a duplicate. See `find_pairs`.
 
-    find_clusters(frame, 0.8, text="body", ngram=5)
+        find_clusters(frame, 0.8, text="body")
+
+    Args:
+        count_boilerplate: as for `Deduplicate`, whose default tokens this has too.
     """
     table = Table(data, text, id)
-    tokenize, join = _join(threshold, measure, settings)
-    members = _run(
-        [table], lambda documents: documents | tokenize | Cluster(join), settings.get("options")
+    tokenize, join = _join(threshold, measure, DEFAULT_TOKENS | settings)
+    tokenize, cluster = (
+        tokenize.viewing("content"),
+        Cluster(join, count_boilerplate=count_boilerplate),
     )
+    members = _run([table], lambda rows: rows | tokenize | cluster, settings.get("options"))
     return table.like(table.with_own_ids(members, "id", "cluster"))
 
 
@@ -89,7 +94,7 @@ def drop_duplicates(
 ) -> Any:
     """The table or list without its near-duplicates, whole and in order. See `find_pairs`.
 
-        drop_duplicates(frame, 0.8, text="body", ngram=5, keep="max:stars")
+        drop_duplicates(frame, 0.8, text="body", keep="max:stars")
 
     Args:
         threshold, measure, keep, settings: as for `Deduplicate`. A function in `keep` gets the row
@@ -151,9 +156,9 @@ def match_tables(
 def _join(
     threshold: Threshold, measure: str, settings: dict[str, Any]
 ) -> tuple[Tokenize, SimilarityJoin]:
-    tokens = {name: value for name, value in settings.items() if name in _OF_TOKENIZE}
+    tokens = {name: value for name, value in settings.items() if name in OF_TOKENIZE}
     others = {
-        name: value for name, value in settings.items() if name not in (*_OF_TOKENIZE, "options")
+        name: value for name, value in settings.items() if name not in (*OF_TOKENIZE, "options")
     }
     return Tokenize(**tokens), SimilarityJoin(threshold, measure, **others)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from beam_ssj.join.measures import Similarity
 from beam_ssj.native.arrays import Array
+from beam_ssj.text.tokens import STABLE_BITS
 
-TOKEN_BITS = 60
+TOKEN_BITS = STABLE_BITS
 # A key is a hash's low bits, since a prefix favours the hashes with small high ones.
 KEY_BITS, FINGERPRINT_BITS, CLASS_BITS = 48, 16, 10
 ID_CLASS = 0  # an empty set has no tokens to post, so its size class is free for ids

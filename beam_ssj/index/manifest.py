@@ -13,6 +13,7 @@ from beam_ssj.errors import InputError
 from beam_ssj.index.folder import Folder
 from beam_ssj.join.measures import Similarity
 from beam_ssj.text.tokenizer import Tokenizer
+from beam_ssj.wiring.marked_text import View
 
 FORMAT = 1
 TOKEN_HASH = "murmur3_x64_128_low60"
@@ -31,13 +32,16 @@ class Settings(msgspec.Struct, frozen=True):
     fold_accents: bool
     unicode_version: str
     token_hash: str
+    # An index that lacks these two was made with these values.
+    view: View = "tokens"
+    count_boilerplate: bool = True
 
     @property
     def similarity(self) -> Similarity:
         return _similarity(self.measure, self.threshold)
 
     def load_tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.tokenizer, self.ngram, self.stopwords, self.fold_accents)
+        return Tokenizer(self.tokenizer, self.ngram, self.stopwords, self.fold_accents, self.view)
 
 
 @functools.cache

@@ -5,10 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.index.entries import TOKEN_BITS
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.hashing import hash_runs
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.tokens import Tokens
 
@@ -21,11 +19,7 @@ class SortedSets(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Tokens) -> Self:
-        # Not `tokens.hashes()`: the join may change its hash, and a stored index may not.
-        spans = tokens.unit_offsets, tokens.starts, tokens.ends
-        hashes = hash_runs(tokens.content, *spans, tokens.width, tokens.offsets[-1])
-        hashes &= (1 << TOKEN_BITS) - 1
-        offsets, hashes = HashLists(tokens.offsets.copy(), hashes).sorted()
+        offsets, hashes = HashLists(tokens.offsets.copy(), tokens.stable_hashes()).sorted()
         kernels.drop_repeats(offsets, hashes)
         return cls(tokens.ids, HashLists(offsets, hashes[: offsets[-1]]))
 

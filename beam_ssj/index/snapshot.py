@@ -1,6 +1,6 @@
 """One version of an index, open for questions. Its documents are numbered through all segments."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,14 @@ from beam_ssj.index.sets import SortedSets, overlaps
 from beam_ssj.index.tables import Meter, Room, Table, read_list, require_size
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.measures import Similarity, Threshold
-from beam_ssj.native.arrays import Array, are_among, flags, offsets_of, pieces
+from beam_ssj.native.arrays import Array, are_among, flags, offsets_of, pieces, ranges
 from beam_ssj.native.hashing import hash_strings
 
 TOKENS_AT_ONCE = 1 << 21
 HELD_BYTES = 256 << 20
 NONE = np.zeros(0, np.int64)
+_OVERVIEW_RUNS, _OVERVIEW_RUN = 100, 2000
+_BYTES_PER_TOKEN = 7
 
 
 class Found(NamedTuple):
@@ -32,6 +34,11 @@ class Found(NamedTuple):
     numbers: Array
     overlaps: Array
     sizes: Array  # of the indexed set
+    are_confirmed: Array
+
+
+# Takes sets and pairs of their rows, which match, and says which pairs pass a further test.
+Confirms = Callable[[HashLists, Array, Array], Array]
 
 
 def require_files(folder: Folder, manifest: Manifest) -> None:
@@ -56,6 +63,15 @@ def outside(numbers: Array, ascending: Array) -> Array:
     return ~are_among(numbers, ascending) if len(ascending) else np.ones(len(numbers), bool)
 
 
+def _confirmed(
+    sets: HashLists, ours: Array, theirs: HashLists, others: Array, confirms: Confirms | None
+) -> Array:
+    if confirms is None:
+        return np.ones(len(ours), bool)
+    needed, ours = np.unique(ours, return_inverse=True)
+    return confirms(HashLists.concatenate([sets.take(needed), theirs]), ours, others + len(needed))
+
+
 class Snapshot:
     """It holds the order and the deleted numbers, and fetches the rest. Threads may share it."""
 
@@ -74,7 +90,12 @@ class Snapshot:
         return len(self._sets) - len(self.deleted)
 
     def matches(
-        self, sets: HashLists, wanted: Similarity, meter: Meter, hidden: Array = NONE
+        self,
+        sets: HashLists,
+        wanted: Similarity,
+        meter: Meter,
+        hidden: Array = NONE,
+        confirms: Confirms | None = None,
     ) -> Iterator[Found]:
         """All that reach the threshold, in batches of bounded size. `hidden` numbers ascend."""
         sizes = sets.sizes
@@ -90,9 +111,25 @@ class Snapshot:
                 theirs = self._sets.lists("tokens", numbers[firsts[first:past]], meter=meter)
                 own = slice(firsts[first], firsts[past])
                 common = overlaps(sets, queries[own], theirs, rows[own] - first)
-                found = Found(queries[own], numbers[own], common, theirs.sizes[rows[own] - first])
-                if (accepted := wanted.accepts(common, sizes[found.queries], found.sizes)).any():
-                    yield Found(*(column[accepted] for column in found))
+                columns = queries[own], rows[own] - first, numbers[own], common
+                accepted = wanted.accepts(common, sizes[columns[0]], theirs.sizes[columns[1]])
+                if accepted.any():
+                    ours, others, *figures = (column[accepted] for column in columns)
+                    confirmed = _confirmed(sets, ours, theirs, others, confirms)
+                    yield Found(ours, *figures, theirs.sizes[others], confirmed)
+
+    def overview(self, hidden: Array) -> tuple[Array, Array]:
+        """Gives the numbers of all documents, or of evenly spaced runs, and about their sizes."""
+        gone, count = np.union1d(self.deleted, hidden), len(self._sets)
+        # A job that is run again must see the same runs, although it has added documents since.
+        count -= np.count_nonzero(gone == np.arange(count - len(gone), count))
+        firsts = np.arange(0, count, max(_OVERVIEW_RUN, count // _OVERVIEW_RUNS))
+        numbers = ranges(firsts, np.minimum(_OVERVIEW_RUN, count - firsts))
+        numbers = numbers[outside(numbers, gone)]
+        return numbers, self._sets.lengths("tokens", numbers) // _BYTES_PER_TOKEN
+
+    def sets(self, numbers: Array) -> HashLists:
+        return self._sets.lists("tokens", numbers)
 
     def _candidates(
         self, probes: Probes, meter: Meter, hidden: Array

@@ -140,6 +140,15 @@ class _File:
         is_mapped = content is self._whole
         return content, size + _BYTES_TO_LOCATE * len(rows) if is_mapped else fetched
 
+    def lengths(self, column: str, rows: Array) -> Array:
+        """Gives the bytes of these rows' records, without fetching or checking the records."""
+        at, count, content = self._stored.columns[column][0], self._stored.rows + 1, self._whole
+        if content is None:
+            content = np.zeros(at + 8 * count, np.uint8)
+            with self._naming_faults():
+                self._folder.read_ranges(self._stored.name, [(at, len(content))], content)
+        return np.diff(np.frombuffer(content, np.int64, count, at))[rows].clip(0, self._stored.size)
+
     def _fetch(self, places: tuple[int, int, int], rows: Array) -> tuple[Array, int]:
         size = self._stored.size
         with self._lock:
@@ -199,15 +208,24 @@ class Table:
         self, column: str, rows: Array, meter: Meter | None
     ) -> Iterator[tuple[Array, Array, Array, slice]]:
         starts, ends = np.empty((2, len(rows)), np.int64)
+        for file, first_row, own in self._by_file(rows):
+            spans = starts[own], ends[own]
+            content, size = file.locate(column, rows[own], first_row, *spans)
+            if meter:
+                meter.bytes += size
+            yield content, *spans, own
+
+    def _by_file(self, rows: Array) -> Iterator[tuple[_File, int, slice]]:
         cuts, firsts = rows.searchsorted(self._firsts).tolist(), self._firsts.tolist()
         for file, first_row, start, stop in zip(self._files, firsts, cuts, cuts[1:], strict=False):
             if start < stop:
-                own = slice(start, stop)
-                spans = starts[own], ends[own]
-                content, size = file.locate(column, rows[own], first_row, *spans)
-                if meter:
-                    meter.bytes += size
-                yield content, *spans, own
+                yield file, first_row, slice(start, stop)
+
+    def lengths(self, column: str, rows: Array) -> Array:
+        parts = (
+            file.lengths(column, rows[own] - first) for file, first, own in self._by_file(rows)
+        )
+        return np.concatenate([np.zeros(0, np.int64), *parts])
 
     def strings(self, column: str, rows: Array, meter: Meter | None = None) -> pa.Array:
         parts = [span_strings(*found[:3]) for found in self._located(column, rows, meter)]

@@ -24,6 +24,7 @@ kernels = LazyModule("beam_ssj.join.kernels.company")
 WHOLE_HASH = np.dtype([("low", np.uint32), ("high", np.uint32)])
 # Tokens that share one are taken for company, which loses nothing and is rare below 10**12 of them.
 SHORT_HASH = np.dtype([("low", np.uint32), ("high", np.uint16)])
+CROWDED_LEVEL = 199  # This is the top byte of a key that 24,576 sets share.
 
 
 class Asking(NamedTuple):
@@ -210,8 +211,22 @@ class Awaiting(NamedTuple):
 UNANSWERED = "a step was computed again, and gave other sets than the first time"
 
 
-def keyed_sets(batch: Hashed, keys: HashLists) -> Sets:
+def are_crowded(keys: Array) -> Array:
+    return keys >> 56 >= CROWDED_LEVEL
+
+
+def with_crowds_spread(keys: HashLists, fingerprints: Array) -> HashLists:
+    """Gives each set that has a crowded key a first key of its own, which only its copies share.
+
+    That takes it to some task, although a coarse join makes no list for a crowded key.
+    """
+    is_in_crowd = np.diff(offsets_of(are_crowded(keys.hashes))[keys.offsets]) > 0
+    hashes = np.insert(keys.hashes, keys.offsets[:-1][is_in_crowd], fingerprints[is_in_crowd] >> 8)
+    return HashLists(keys.offsets + offsets_of(is_in_crowd), hashes)
+
+
+def keyed_sets(batch: Hashed, keys: HashLists, coarse: bool = False) -> Sets:
     """From distinct tokens to sets for a join, which compares two under their first common key."""
     numbering = Numbering(keys.hashes)
-    vocabulary = numbering.distinct, np.ones(len(numbering.distinct), bool)
+    vocabulary = numbering.distinct, ~(coarse & are_crowded(numbering.distinct))
     return Sets(batch.ids, keys.offsets, numbering.codes, *vocabulary, contents=batch.lists)

@@ -44,10 +44,16 @@ def contract(parts: Iterable[Edges]) -> Edges:
 
 def _stars(parts: list[Edges]) -> Edges:
     numbering = Numbering(np.concatenate([*(p.nodes for p in parts), *(p.others for p in parts)]))
-    parents = np.arange(len(numbering.distinct), dtype=np.uint32)
-    kernels.unite(parents, *numbering.codes.reshape(2, -1))
+    roots = roots_of(len(numbering.distinct), *numbering.codes.reshape(2, -1))
+    return Edges(numbering.distinct, numbering.distinct[roots])
+
+
+def roots_of(count: int, ones: Array, others: Array) -> Array:
+    """Gives the smallest node of each one's component, for nodes that are numbered from 0."""
+    parents = np.arange(count, dtype=np.uint32)
+    kernels.unite(parents, ones.astype(np.uint32, copy=False), others.astype(np.uint32, copy=False))
     kernels.point_at_roots(parents)
-    return Edges(numbering.distinct, numbering.distinct[parents])
+    return parents
 
 
 def partitioned_stars(

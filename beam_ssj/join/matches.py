@@ -9,9 +9,7 @@ import pyarrow as pa
 
 from beam_ssj.ids import id_ranks
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.native.arrays import Array, narrowed, offsets_of, ranges
-from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.packing import pack_strings, unpack_strings
 from beam_ssj.rows import SimilarPair
 
@@ -52,24 +50,12 @@ class Matches:
     def _scores(self, similarity: Similarity) -> Array:
         return similarity.scores(self.overlap, self.sizes[self.left], self.sizes[self.right])
 
-    def links(self, similarity: Similarity) -> pa.Table:
-        """A graph of the ids' hashes: node, other, similarity and is_copy.
-
-        One node stands for its group in every task. A group's match with itself links its copies to
-        that one.
-        """
-        nodes, is_own = hash_strings(self.ids), self.left == self.right
-        chiefs = np.minimum.reduceat(nodes, self.starts[:-1])
-        counts = np.where(is_own, np.diff(self.starts)[self.left], 1)
-        match = np.repeat(np.arange(len(counts)), counts)
-        copies = nodes[ranges(self.starts[self.left], counts)]
-        return pa.table(
-            {
-                "node": np.where(is_own[match], copies, chiefs[self.left[match]]),
-                "other": chiefs[self.right[match]],
-                "similarity": self._scores(similarity)[match],
-                "is_copy": is_own[match],
-            }
+    def edges(self) -> tuple[Array, Array]:
+        """Gives pairs of rows of `ids` that connect all that these matches connect."""
+        firsts = self.starts[:-1]
+        return (
+            np.concatenate([np.arange(len(self.ids)), firsts[self.left]]),
+            np.concatenate([np.repeat(firsts, np.diff(self.starts)), firsts[self.right]]),
         )
 
     def _by_id(self) -> Array:
@@ -97,15 +83,6 @@ class Matches:
 
         pairs = self._table(rows[self.starts[sides]], self.sizes[sides], self.overlap, similarity)
         return pairs, copies(np.unique(self.left)), copies(np.unique(self.right))
-
-    def nearest(self, similarity: Similarity) -> pa.Table:
-        """The same columns for every left set of a two-sided join, with its best match."""
-        pairs = self.representatives(similarity).append_column("group", [self.left])
-        best = best_for_each_left(pairs, 1)
-        left_groups = best["group"].to_numpy()
-        counts = np.diff(self.starts)[left_groups]
-        each = best.select(["right", "similarity"]).take(np.repeat(np.arange(len(best)), counts))
-        return each.append_column("left", self.ids.take(ranges(self.starts[left_groups], counts)))
 
     def _cells(self) -> Array:
         """Offsets into all the matches' left-by-right grids of sets, laid end to end."""

@@ -3,7 +3,7 @@
 Any total order gives the right pairs, so tokens that miss the table only cost speed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -102,10 +102,14 @@ class TokenOrder:
         return replace(sets, codes=codes), int(np.count_nonzero((counts == 0)[codes]))
 
 
-def ordered_by_own_counts(hashed: Hashed) -> Sets:
-    """Rarest first, for sets that meet no others than these. A lone token gets no list."""
+def ordered_by_own_counts(hashed: Hashed, go_last: Callable[[Array], Array] | None = None) -> Sets:
+    """Orders sets that meet no others than these, rarest first. A lone token gets no list.
+
+    `go_last` takes token hashes, and says which come after all others.
+    """
     sets, counts = Sets.encode(hashed, keep_words=False)
-    order = np.argsort(narrowed(counts), kind="stable")
+    turns = counts + counts.max(initial=0) * go_last(sets.hashes) if go_last else counts
+    order = np.argsort(narrowed(turns), kind="stable")
     return replace(sets, codes=_in_order(sets, order), listed=counts > 1)
 
 

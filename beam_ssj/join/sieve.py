@@ -32,8 +32,10 @@ def sample_share(similarity: Similarity) -> float | None:
     return max(share, _LEAST_SHARE) if share <= _MOST_SHARE else None
 
 
-def ask_for_sample(similarity: Similarity, share: float, tokens: Tokens) -> Iterator[Asking]:
-    sets = Hashed.of(tokens, quick=True).distinct()
+def ask_for_sample(
+    similarity: Similarity, share: float, tokens: Tokens, quick: bool = True
+) -> Iterator[Asking]:
+    sets = Hashed.of(tokens, quick).distinct()
     sizes = sets.lists.sizes
     prefixes = similarity.probe_prefixes(sizes)
     largest = np.full(len(sizes), share * 2**64, np.uint64)

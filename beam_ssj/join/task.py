@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from beam_ssj.ids import id_ranks
 from beam_ssj.join.best import Best, BestSearch
+from beam_ssj.join.graph import TaskGraph
 from beam_ssj.join.hashed import Hashed
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity
@@ -19,14 +20,13 @@ from beam_ssj.join.routing import Block
 from beam_ssj.join.scan import Scan, Search
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.task_arrays import Keys, Members
-from beam_ssj.native.arrays import Array, narrowed, offsets_of, pieces, ranges
-from beam_ssj.native.hashing import hash_strings
+from beam_ssj.native.arrays import Array, narrowed, offsets_of, ranges
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
 
 kernels = LazyModule("beam_ssj.join.kernels.sets")
 
-_MATCHES_AT_ONCE, _TOKENS_AT_ONCE = 1 << 18, 1 << 20
+_MATCHES_AT_ONCE = 1 << 18
 _POSTINGS_PER_MATCH = 500  # that take as long to count as a match does to pass on
 _CROWDED = 1000  # sets with one key, beyond which a prefix join beats testing all their pairs
 
@@ -73,7 +73,6 @@ class JoinTask:
         self.work = SCANS_PER_TOKEN * int(self._tokens.offsets[-1])  # in postings scanned
         self._distinct = self._distinct_sets()
         chosen, weights, rows = self._distinct
-        self._is_matched = np.zeros(len(chosen), bool)
         self._all = self._members(self._sets, chosen, self._sides[chosen], weights)
         # Few sets match, so row numbers stand in for the ids until those are known.
         self._groups = Matches.of_groups(pa.array(rows), weights, self._all.sizes)
@@ -92,28 +91,35 @@ class JoinTask:
                 if credit < 0:
                     break
                 found[:, :2] = member_of[found[:, :2]]
-                self._is_matched[found[:, :2]] = True
                 waiting.append(found)
                 held += len(found)
                 if held >= _MATCHES_AT_ONCE:
                     yield from self._as_matches(np.concatenate(waiting))
                     waiting, held = [], 0
-            self.comparisons += scan.comparisons
-            self.index_pairs += scan.index_pairs
-            self.work += scan.scanned
+            self._count(scan)
         if credit < 0:
             yield from self._best_matches(searches, members, self._sets.ids.take(self._groups.ids))
         elif held:
             yield from self._as_matches(np.concatenate(waiting))
 
-    def matched_sets(self) -> Iterator[pa.Table]:
-        """After `matches`: the `node`, as in `links`, and `tokens` of each set that matched."""
+    def graph(self, two_sided: bool, coarse: bool) -> TaskGraph:
+        """Does the work of `matches`, and keeps only which sets are connected."""
         chosen, weights, rows = self._distinct
-        nodes = np.minimum.reduceat(hash_strings(self._sets.ids)[rows], offsets_of(weights)[:-1])
-        chosen, nodes = chosen[self._is_matched], nodes[self._is_matched]
-        for start, stop in pieces(offsets_of(self._tokens.sizes[chosen]), _TOKENS_AT_ONCE):
-            tokens = self._sets.token_hashes(chosen[start:stop])
-            yield pa.table({"node": nodes[start:stop], "tokens": tokens.as_binary()})
+        graph = TaskGraph(self._sets, rows, weights, self._all.sides * two_sided)
+        if not self._search.crossing:
+            graph.add_copies(self._copies(self._all)[:, 0])
+        for scan, member_of in self._scans(self._all, chosen):
+            for found in scan.found():
+                graph.connect(*member_of[found[:, :2]].T)
+            self._count(scan)
+        if coarse and self._sets.contents:
+            graph.connect_crowds()
+        return graph
+
+    def _count(self, scan: Scan) -> None:
+        self.comparisons += scan.comparisons
+        self.index_pairs += scan.index_pairs
+        self.work += scan.scanned
 
     def _as_matches(self, found: Array) -> Iterator[Matches]:
         for start in range(0, len(found), _MATCHES_AT_ONCE):

@@ -1,16 +1,19 @@
 """A batch of token lists, kept as spans of one text so that shingles need no copies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.native.arrays import Array, offsets_of, span_strings, string_buffers
+from beam_ssj.native.arrays import Array, offsets_of, ranges, span_strings, string_buffers
 from beam_ssj.native.hashing import PADDING, hash_runs
 from beam_ssj.rows import TokenSet
+
+STABLE_BITS = 60
+STABLE_MASK = np.uint64((1 << STABLE_BITS) - 1)
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,36 @@ class Tokens:
         units = np.diff(self.unit_offsets)
         return offsets_of(np.maximum(units - self.width + 1, units > 0))
 
+    def take(self, rows: Array) -> Self:
+        """Gives some of the documents, which go on sharing this batch's text."""
+        counts = np.diff(self.unit_offsets)[rows]
+        units = ranges(self.unit_offsets[rows], counts)
+        return replace(
+            self,
+            ids=self.ids.take(rows),
+            unit_offsets=offsets_of(counts),
+            starts=self.starts[units],
+            ends=self.ends[units],
+            recipe=None,
+        )
+
     def strings(self, chosen: Array | None = None) -> pa.Array:
+        return span_strings(self.content, *self.spans(chosen))
+
+    def spans(self, chosen: Array | None = None) -> tuple[Array, Array]:
+        """Says where these tokens, or all, start and end in `content`."""
         firsts = lasts = np.arange(self.offsets[-1]) if chosen is None else chosen
         if self.width > 1:
             rows = np.searchsorted(self.offsets, firsts, side="right") - 1
             firsts = firsts - self.offsets[rows] + self.unit_offsets[rows]
             lasts = np.minimum(firsts + self.width, self.unit_offsets[rows + 1]) - 1
-        return span_strings(self.content, self.starts[firsts], self.ends[lasts])
+        return self.starts[firsts], self.ends[lasts]
+
+    def stable_hashes(self) -> Array:
+        """Gives the hashes that an index stores, which therefore may never change."""
+        hashes = self.hashes()
+        hashes &= STABLE_MASK
+        return hashes
 
     def hashes(self, quick: bool = False) -> Array:
         spans = self.unit_offsets, self.starts, self.ends

@@ -1,7 +1,7 @@
 """Cutting data into as many partitions as its size asks for, in pieces that are not tiny."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -46,18 +46,28 @@ def partitions_for(
     `weigh` must add up to the same however the rows are batched, so that a retry agrees.
     """
     pipeline = collections[0].pipeline
+    budget = memory_budget(pipeline)
+    most_bytes = min(PARTITION_BYTES, budget // _SHARE_OF_BUDGET) if budget else PARTITION_BYTES
+    count = functools.partial(_count, shard_count(pipeline, num_shards), most_bytes)
+    return sum_of(label, collections, weigh, count)
+
+
+def sum_of(
+    label: str,
+    collections: Sequence[beam.PCollection],
+    weigh: Callable[[Any], Any],
+    reduce: Callable[[Iterable[Any]], Any],
+) -> Once:
+    """Gives a side input that `reduce` makes of each bundle's sum of weights."""
     weights = [
         each | f"Weigh{label}{number}" >> beam.ParDo(_WeighFn(weigh)).with_output_types(Packed)
         for number, each in enumerate(collections)
     ]
-    budget = memory_budget(pipeline)
-    most_bytes = min(PARTITION_BYTES, budget // _SHARE_OF_BUDGET) if budget else PARTITION_BYTES
-    count = functools.partial(_count, shard_count(pipeline, num_shards), most_bytes)
-    return Once(merged(weights, f"Weights{label}"), count)
+    return Once(merged(weights, f"Weights{label}"), reduce)
 
 
 def _count(least: int, most_bytes: int, weights: Iterable[int]) -> int:
-    total = sum(weights)
+    total = int(sum(weights))
     return max(least, min(_SMALL_PARTITIONS, total // _SMALL_BYTES), -(-total // most_bytes))
 
 
@@ -69,7 +79,7 @@ class _WeighFn(PackedFn):
         self._total = 0
 
     def process(self, element: Any) -> None:
-        self._total += int(self._weigh(element))
+        self._total = self._total + self._weigh(element)
 
     def finish_bundle(self) -> Any:
         yield at_bundle_end(self._total)

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.errors import InputError
+from beam_ssj.errors import InputError, repeated_id
 from beam_ssj.native.arrays import Array, filtered, flags, groups
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.documents import DocumentBatch, Origin
@@ -109,6 +109,8 @@ def _chosen(group: dict[str, list[Any]], keeps_asked: bool) -> Iterator[Document
     others = asked.filter(~is_answered)  # of equal requests, only the first was named
     if len(others) and len(missing := others.filter(pc.invert(pc.is_in(others, held)))):
         raise InputError(f"no document has the id {missing[0].as_py()!r:.200}")
+    if (copies := np.bincount(requests.drop_null().to_numpy())).max(initial=0) > 1:
+        raise repeated_id(asked[int(np.argmax(copies))].as_py())
     if len(held):
         table = pa.concat_tables(batch.table for batch in group["held"])
         table = filtered(table, flags(is_asked) == keeps_asked)

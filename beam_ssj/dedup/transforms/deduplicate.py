@@ -1,71 +1,78 @@
 """Deduplicate: a corpus without its near-duplicates."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
 import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import Keep, Preference
+from beam_ssj.dedup.transforms.against_index import decide_against_index
+from beam_ssj.dedup.transforms.boilerplate import boilerplate_of
 from beam_ssj.dedup.transforms.corpus import Corpus
-from beam_ssj.dedup.transforms.identical import identical_matches
-from beam_ssj.dedup.transforms.verdicts import (
-    facts_of,
-    find_verdicts,
-    removals_of,
-    with_similarities,
-)
+from beam_ssj.dedup.transforms.deciding import Policy, decide, rank_keys, reference_nodes
+from beam_ssj.dedup.transforms.decisions import clustered, removals_of
+from beam_ssj.dedup.transforms.findings import Caption, gather_findings
+from beam_ssj.dedup.transforms.identical import decide_identical
 from beam_ssj.errors import InputError, require_choice
-from beam_ssj.index.transforms.pinned import IndexPath, Pinned, given_settings
-from beam_ssj.index.transforms.screening import Screening, add_kept
+from beam_ssj.index.transforms.pinned import IndexPath, Pinned
+from beam_ssj.index.transforms.screening import add_kept
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.measures import Threshold
-from beam_ssj.join.transforms.pairwise_join import Matched, Needs
-from beam_ssj.lsh.banding import DEFAULT_RECALL
-from beam_ssj.matching.report import JoinFindings
-from beam_ssj.matching.transforms.report_figures import gather_findings
+from beam_ssj.join.transforms.comparison import (
+    OF_TOKENIZE,
+    Comparison,
+    given_settings,
+    refuse_beside,
+)
+from beam_ssj.join.transforms.exact_join import are_mostly_lone
 from beam_ssj.matching.transforms.similarity_join import METHODS as JOIN_METHODS
 from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
 from beam_ssj.rows import Annotation, RemovedDocument
-from beam_ssj.text.transforms import OwnTokenizer, Stopwords, Tokenize, split_documents
+from beam_ssj.text.transforms import (
+    OwnTokenizer,
+    Stopwords,
+    Tokenize,
+    packed_tokens,
+    split_documents,
+)
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.fields import FIELD_PREFIX, Field
-from beam_ssj.wiring.inputs import Collections, collections_of, sides_of
+from beam_ssj.wiring.inputs import Collections, sides_of
 from beam_ssj.wiring.lineage import annotate, notes_on
 from beam_ssj.wiring.own_rows import all_errors
-from beam_ssj.wiring.shuffle import flat_map, merged, once
+from beam_ssj.wiring.shuffle import flat_map, once
 from beam_ssj.wiring.threaded import in_threads
 from beam_ssj.wiring.transform import Outputs, Transform
 
 METHODS = (*JOIN_METHODS, "identical")
-_WITH_SIMILARITIES = {"removed", "annotations"}
 
 
 class Deduplicate(Transform):
-    """Keeps one row of each cluster of similar ones, and all that resemble no other.
+    """Removes each row that has a duplicate which stays, and is alike in its own content.
 
-        documents | Deduplicate(0.8, ngram=5)
-        rows | Deduplicate(0.8, id="url", text="body", keep=lambda row: row["score"])
+        documents | Deduplicate()
+        rows | Deduplicate(0.9, id="url", text="body", keep=lambda row: row["score"])
 
-    Rows come back whole. On `{"left": corpus, "right": reference}` it keeps what resembles nothing
+    Rows come back whole. On `{"left": corpus, "right": reference}` it keeps what has no duplicate
     in the reference. With any `with_` argument the result is a dict, where they are "kept".
 
     Args:
         threshold, measure, recall, seed, num_shards: as for `SimilarityJoin`.
         method: one of that join's, or "identical" for texts that are the same byte for byte.
         join: a `SimilarityJoin` to use in place of all these.
-        tokenizer, ngram, stopwords, fold_accents, id, text: as for `Tokenize`. The tokenizer may
-            also be a `Tokenize`, in place of the first four.
+        tokenizer, ngram, stopwords, fold_accents, id, text: as for `Tokenize`, but by default
+            shingles of 5 "symbols". The tokenizer may also be a `Tokenize`, in place of the first
+            four.
         keep: "first", "longest", "shortest", "max:FIELD", "min:FIELD", a function of the row whose
             largest value stays, or a list of these for ties. First is in input order for the rows
             of `ReadDocuments`, and otherwise by id.
-        no_chains: remove a row only if it matches one that is kept.
-        index: the folder of a stored index. Rows that match a document in it go first. Its
-            settings then replace the defaults, which are Jaccard 0.8 on single words.
+        no_chains: if false, keep only one of all the rows that a chain of duplicates connects.
+        count_boilerplate: let text that many unrelated rows share, such as a licence, make them
+            duplicates. By default a pair must reach the threshold without that text too.
+        index: the folder of a stored index. Rows with a duplicate in it go first. Its settings
+            then replace the defaults.
         update: add the rows that stay to that index.
         with_removed: also give "removed", a `RemovedDocument` for each row that goes.
         with_annotations: also give "annotations", an `Annotation` for each row with a duplicate.
@@ -78,8 +85,8 @@ class Deduplicate(Transform):
         threshold: Threshold | None = None,
         measure: str | None = None,
         *,
-        method: str = "prefix",
-        recall: float = DEFAULT_RECALL,
+        method: str | None = None,
+        recall: float | None = None,
         tokenizer: str | OwnTokenizer | Tokenize | None = None,
         ngram: int | None = None,
         stopwords: Stopwords = None,
@@ -88,8 +95,9 @@ class Deduplicate(Transform):
         id: Field | None = None,
         text: Field | None = None,
         fold_accents: bool | None = None,
-        no_chains: bool = False,
-        seed: int = 0,
+        no_chains: bool = True,
+        count_boilerplate: bool | None = None,
+        seed: int | None = None,
         num_shards: int | None = None,
         join: SimilarityJoin | None = None,
         index: IndexPath | None = None,
@@ -100,148 +108,125 @@ class Deduplicate(Transform):
     ) -> None:
         super().__init__()
         require_choice("method", method, METHODS)
-        self._index, self._update = None if index is None else Pinned.latest(index), update
-        if self._index and (method != "prefix" or with_findings):
-            raise InputError(
-                "an index has no use with another method than prefix, or with findings"
-            )
-        if update and not self._index:
-            raise InputError("--update (update=True) needs an index to add to")
-        settings = given_settings(
+        of_join = given_settings(method=method, recall=recall, seed=seed, num_shards=num_shards)
+        given = given_settings(
             threshold=threshold,
             measure=measure,
             tokenizer=tokenizer,
             ngram=ngram,
             stopwords=stopwords,
             fold_accents=fold_accents,
+            count_boilerplate=count_boilerplate,
+            id=id,
+            text=text,
         )
-        if self._index:
-            settings = self._index.completed(settings)
-        threshold, measure = settings.pop("threshold", 0.8), settings.pop("measure", "jaccard")
-        if not isinstance(tokenizer, Tokenize):
-            tokenizer = Tokenize(**settings)
-        self._settings, own = tokenizer.settings, tokenizer.fields
-        self._join = join
+        if join is not None:
+            refuse_beside("a join", given | of_join, "threshold", "measure", *of_join)
+            given |= {"threshold": join.similarity.threshold, "measure": join.similarity.measure}
         if method == "identical":
-            self._join, own = None, replace(own, split=None)
-        elif join is None:
-            self._join = SimilarityJoin(
-                threshold, measure, method=method, recall=recall, seed=seed, num_shards=num_shards
+            refuse_beside("the method identical", given, "threshold", "measure", *OF_TOKENIZE)
+            given["threshold"] = 1
+        self._index, self._update = None if index is None else Pinned.latest(index), update
+        if self._index and (method not in (None, "prefix") or with_findings):
+            raise InputError(
+                "an index has no use with another method than prefix, or with findings"
             )
-        self._fields = replace(own, id=id or own.id, text=text or own.text)
-        self._preference, self._no_chains = Preference(keep), no_chains
+        if update and not self._index:
+            raise InputError("--update (update=True) needs an index to add to")
+        self._comparison = Comparison.of(self._index.completed(given) if self._index else given)
+        similarity, self._join = self._comparison.similarity, join
+        if join is None and method != "identical":
+            self._join = SimilarityJoin(similarity.threshold, similarity.measure, **of_join)
         asked = {
             "removed": with_removed,
             "annotations": with_annotations,
             "errors": with_errors,
             "findings": with_findings,
         }
-        self._asked = {name for name, is_asked in asked.items() if is_asked}
+        self._asked = [name for name, is_asked in asked.items() if is_asked]
+        with_similarities = with_removed or with_annotations or with_findings
+        self._policy = Policy(Preference(keep), not no_chains, with_similarities)
 
     def expand(self, given: Collections) -> beam.PCollection | Outputs:
-        sides, skip = sides_of(given, "Deduplicate"), "errors" in self._asked
-        corpora = {
-            name: Corpus(
-                side, name, self._fields, None if name == "Right" else self._preference, skip
+        sides, preference = sides_of(given, "Deduplicate"), self._policy.preference
+        if len(sides) == 2 and (self._index or preference.rules != ["first"]):
+            raise InputError(
+                "keep and index have no use with a reference, which removes every match"
             )
+        fields, skip = self._comparison.fields, "errors" in self._asked
+        corpora = {
+            name: Corpus(side, name, fields, None if name == "Right" else preference, skip)
             for name, side in sides.items()
         }
         corpus = next(iter(corpora.values()))
-        facts = corpus.shelves.batches | "Facts" >> in_threads(facts_of, self._preference)
-        if self._index:
-            matched, verdicts = self._against_index(corpora, facts, self._index)
-        else:
-            matched = self._matches(corpora)
-            verdicts = find_verdicts(facts, matched, self._preference, self._no_chains)
-        removals = verdicts | "Removals" >> flat_map(removals_of)
+        keys = corpus.shelves.batches | "RankKeys" >> in_threads(rank_keys, preference)
+        decisions, boilerplate = self._decisions(corpora, keys)
+        removals = decisions | "Removals" >> flat_map(removals_of)
         outputs = Outputs(kept=corpus.without(removals))
-        if self._preference.fields:
-            annotate(outputs.kept, Check(_require_fields(facts, self._preference.fields)))
+        if preference.fields:
+            annotate(outputs.kept, Check(_require_fields(keys, preference.fields)))
         if self._index and self._update:
-            checks = notes_on(outputs.kept, Check)
-            annotate(
-                outputs.kept, add_kept(corpus.rest(removals, "Additions"), self._index, checks)
-            )
-        if self._asked & _WITH_SIMILARITIES:
-            if self._join and not (matched.two_sided or self._no_chains):
-                verdicts = with_similarities(verdicts, matched)
-            outputs["annotations"] = verdicts | "UnpackAnnotations" >> beam.ParDo(
-                Unpack(Annotation)
-            )
-            annotate(outputs.annotations, *notes_on(outputs.kept, Check))
-            removed = verdicts | "Removed" >> flat_map(_as_removed)
+            additions, checks = corpus.rest(removals, "Additions"), notes_on(outputs.kept, Check)
+            annotate(outputs.kept, add_kept(additions, self._index, checks))
+        if "annotations" in self._asked:
+            annotations = decisions | "Annotations" >> flat_map(clustered)
+            annotations |= "UnpackAnnotations" >> beam.ParDo(Unpack(Annotation))
+            outputs["annotations"] = annotate(annotations, *notes_on(outputs.kept, Check))
+        if "removed" in self._asked:
+            removed = removals | "Removed" >> flat_map(_as_removed)
             outputs["removed"] = removed | "UnpackRemoved" >> beam.ParDo(Unpack(RemovedDocument))
         if skip:
-            outputs["errors"] = all_errors(
-                facts.pipeline, [bad for each in corpora.values() for bad in each.errors]
-            )
+            errors = [bad for each in corpora.values() for bad in each.errors]
+            outputs["errors"] = all_errors(keys.pipeline, errors)
         if "findings" in self._asked:
-            batches = {name: each.shelves.batches for name, each in corpora.items()}
-            outputs["findings"] = _with_tallies(
-                gather_findings(matched, batches, self._described()), facts, removals
-            )
-        if not self._asked:
-            return outputs.kept
-        return Outputs(
-            {name: each for name, each in outputs.items() if name in {"kept", *self._asked}}
-        )
+            caption = Caption(True, len(sides) == 2, self._comparison.similarity, self._described())
+            outputs["findings"] = gather_findings(decisions, keys, boilerplate, caption)
+        return outputs if self._asked else outputs.kept
 
-    def _matches(self, sides: dict[str, Corpus]) -> Matched:
-        if self._join is None:
-            return identical_matches({name: each.shelves.batches for name, each in sides.items()})
+    def _decisions(
+        self, corpora: dict[str, Corpus], keys: beam.PCollection
+    ) -> tuple[beam.PCollection, Once | None]:
+        """Gives packed decisions, and any boilerplate for a report."""
+        batches = {name: each.shelves.batches for name, each in corpora.items()}
+        comparison, join, policy = self._comparison, self._join, self._policy
+        if join is None:
+            return decide_identical(batches, policy.preference), None
+        if self._index:
+            updates, index = self._update, self._index
+            return decide_against_index(batches[""], index, updates, comparison, join, policy), None
         sets = {
-            name: split_documents(each.documents, name, self._settings)
-            for name, each in sides.items()
+            name: split_documents(each.documents, name, comparison.tokens)
+            for name, each in corpora.items()
         }
-        return self._join.matches(collections_of(sets), self._needs(len(sides) == 2))
-
-    def _needs(self, two_sided: bool) -> Needs:
-        has_chains = not (two_sided or self._no_chains)
-        return Needs(
-            spanning=has_chains and "findings" not in self._asked,
-            sets=has_chains and bool(self._asked & _WITH_SIMILARITIES),
-        )
-
-    def _against_index(
-        self, sides: dict[str, Corpus], facts: beam.PCollection, index: Pinned
-    ) -> tuple[Matched, beam.PCollection]:
-        """The matches among those that match nothing in the index, and the verdicts on all."""
-        corpus, *reference = sides.values()
-        if reference or self._join is None:
-            raise InputError("with an index, Deduplicate takes one collection")
-        screening = Screening(corpus.shelves.batches, index, self._join.similarity, self._update)
-        settled = find_verdicts(facts, screening.matched, self._preference, False)
-        sets = split_documents(corpus.rest(settled, "Unmatched"), "", self._settings, counted=False)
-        matched = self._join.matches(sets, self._needs(False))
-        verdicts = find_verdicts(
-            screening.marked(partial(facts_of, preference=self._preference)),
-            matched,
-            self._preference,
-            self._no_chains,
-        )
-        return matched, merged([settled, verdicts], "AllVerdicts")
+        documents = {"members": keys}
+        if "Right" in batches:
+            documents["reference"] = batches["Right"] | "Reference" >> flat_map(reference_nodes)
+        tokens, boilerplate = packed_tokens(sets), None
+        if not comparison.count_boilerplate:
+            boilerplate = boilerplate_of(tokens, join.similarity, "findings" in self._asked)
+        decisions = decide(tokens, are_mostly_lone(sets), join, policy, boilerplate, **documents)
+        return decisions, boilerplate
 
     def _described(self) -> list[tuple[str, str]]:
-        matching = (
-            [*self._join.described(), *self._settings.described()]
-            if self._join
-            else [("method", "identical")]
-        )
+        kept = ("keep", str(self._policy.preference))
+        if self._join is None:
+            return [("method", "identical"), kept]
         return [
-            *matching,
-            ("keep", str(self._preference)),
-            ("chains", "no" if self._no_chains else "yes"),
+            *self._join.described(),
+            *self._comparison.tokens.described(),
+            ("boilerplate", "counts" if self._comparison.count_boilerplate else "does not count"),
+            ("chains", "yes" if self._policy.chains else "no"),
+            kept,
         ]
 
 
-def _as_removed(verdicts: Rows) -> Iterator[Rows]:
-    for gone in removals_of(verdicts):
-        yield Rows(
-            gone.table.select(Annotation._fields[:3]).rename_columns(RemovedDocument._fields)
-        )
+def _as_removed(removals: Rows) -> Iterator[Rows]:
+    yield Rows(
+        removals.table.select(Annotation._fields[:3]).rename_columns(RemovedDocument._fields)
+    )
 
 
-def _require_fields(facts: beam.PCollection, fields: tuple[str, ...]) -> beam.PCollection:
+def _require_fields(keys: beam.PCollection, fields: tuple[str, ...]) -> beam.PCollection:
     def present(rows: Rows) -> Iterator[set[str]]:
         yield {name for name in fields if pc.max(rows.table[FIELD_PREFIX + name]).as_py()}
 
@@ -251,34 +236,5 @@ def _require_fields(facts: beam.PCollection, fields: tuple[str, ...]) -> beam.PC
         return []
 
     return once(
-        facts.pipeline, "RequireFields", check, Once(facts | "FieldsPresent" >> flat_map(present))
+        keys.pipeline, "RequireFields", check, Once(keys | "FieldsPresent" >> flat_map(present))
     )
-
-
-def _with_tallies(
-    findings: beam.PCollection, facts: beam.PCollection, removals: beam.PCollection
-) -> beam.PCollection:
-    def by_file(rows: Rows) -> Iterator[dict[str, int]]:
-        yield dict(
-            zip(
-                *(each.to_pylist() for each in pc.value_counts(rows.table["file"]).flatten()),
-                strict=True,
-            )
-        )
-
-    def total(parts: Iterable[dict[str, int]]) -> Counter[str]:
-        counts = Counter[str]()
-        for part in parts:
-            counts.update(part)
-        return counts
-
-    def complete(
-        found: JoinFindings, read: Counter[str], gone: Counter[str]
-    ) -> Iterator[JoinFindings]:
-        yield found._replace(by_file=[(name, count, gone[name]) for name, count in read.items()])
-
-    tallies = [
-        Once(rows | f"{name}ByFile" >> flat_map(by_file), total)
-        for name, rows in (("Read", facts), ("Gone", removals))
-    ]
-    return findings | "AddTallies" >> flat_map(complete, *tallies)

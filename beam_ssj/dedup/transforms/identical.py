@@ -1,69 +1,77 @@
-"""Matches between whole texts that are the same, byte for byte, by a 128-bit hash."""
+"""Decisions on whole texts that are the same, byte for byte, by a 128-bit hash."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+import apache_beam as beam
 import mmh3
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from beam_ssj.join.matches import Matches
-from beam_ssj.join.measures import Similarity
-from beam_ssj.join.transforms.pairwise_join import Matched
+from beam_ssj.dedup.keep import Preference
+from beam_ssj.dedup.transforms.deciding import rank_keys
+from beam_ssj.dedup.transforms.decisions import decisions_on, matches_elsewhere
+from beam_ssj.ids import id_ranks
+from beam_ssj.join.selection import leaders
+from beam_ssj.join.transforms.components import count_clusters
 from beam_ssj.native.arrays import binary_array, single_chunk, string_buffers
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import Count
 from beam_ssj.wiring.documents import DocumentBatch
 from beam_ssj.wiring.inputs import Sides
 from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, whole_table
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, tables_of
 from beam_ssj.wiring.threaded import in_threads
 
-IDENTICAL = Similarity.parse("jaccard", 1)  # of sets of one token, the hash
+_HASH_BYTES = 16
 
 
-def identical_matches(documents: Sides) -> Matched:
-    """From packed DocumentBatches."""
-    hashed = {name: side | f"Hash{name}" >> in_threads(_hashed) for name, side in documents.items()}
+def decide_identical(documents: Sides, preference: Preference) -> beam.PCollection:
+    """Takes packed DocumentBatches, and gives packed decisions."""
+    hashed = {
+        name or "Left": side
+        | f"Hash{name}" >> in_threads(_hashed, None if name == "Right" else preference)
+        for name, side in documents.items()
+    }
     partitions = partitions_for("Hashes", *hashed.values())
     keyed = {
-        name or "Left": side | f"ByHash{name}" >> by_text("hash", partitions)
-        for name, side in hashed.items()
+        name: side | f"ByHash{name}" >> by_text("hash", partitions) for name, side in hashed.items()
     }
-    matches = cogrouped("SameHash", **keyed) | "Copies" >> in_threads(_copies, len(documents) == 2)
-    return Matched(
-        matches, matches | "NoEffort" >> flat_map(lambda _: ()), IDENTICAL, len(documents) == 2
-    )
+    decide = _in_reference if "Right" in documents else _among_themselves
+    return cogrouped("SameHash", **keyed) | "Decide" >> flat_map(decide, preference)
 
 
-def _hashed(documents: DocumentBatch) -> Iterator[Any]:
+def _hashed(documents: DocumentBatch, preference: Preference | None) -> Iterator[Any]:
+    """Leaves out the empty texts, which are no copies of each other."""
     for batch in documents.loaded():
-        content, offsets = string_buffers(batch.column("text"))
-        view = content.data
-        digests = b"".join(
-            [
-                mmh3.mmh3_x64_128_digest(view[start:stop])
-                for start, stop in pairwise(offsets.tolist())
-            ]
-        )
+        texts = batch.column("text")
+        content, offsets = string_buffers(texts)
+        view, spans = content.data, pairwise(offsets.tolist())
+        digests = b"".join([mmh3.mmh3_x64_128_digest(view[start:stop]) for start, stop in spans])
+        hashes = binary_array(digests, np.arange(len(batch) + 1) * _HASH_BYTES)
+        (keys,) = rank_keys(batch, preference) if preference else [Rows(batch.select(["id"]))]
+        is_empty = pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts))
         yield Count("documents", len(batch))
-        yield Count("empty_documents", np.count_nonzero(np.diff(offsets) == 0))
-        hashes = binary_array(digests, np.arange(len(batch) + 1) * 16)
-        yield Rows(pa.table({"id": batch.table["id"], "hash": hashes}))
+        yield Count("empty_documents", is_empty.true_count)
+        yield Rows(keys.table.append_column("hash", hashes).filter(pc.invert(is_empty)))
 
 
-def _copies(group: dict[str, list[Rows]], two_sided: bool) -> Iterator[Matches]:
-    table = whole_table(batch for side in group.values() for batch in side)
-    sides = np.arange(len(table)) >= sum(map(len, group["Left"]))
-    texts = np.asarray(single_chunk(table["hash"]).dictionary_encode().indices).astype(np.int64)
-    members = 2 * texts + sides
-    counts = np.bincount(members, minlength=2 * texts.max() + 2)
-    left = 2 * np.flatnonzero(counts[::2] * counts[1::2] if two_sided else counts[::2] > 1)
-    if len(left):
-        ids = single_chunk(table["id"].take(np.argsort(members, kind="stable")))
-        groups = Matches.of_groups(ids, counts, np.ones_like(counts))
-        yield replace(
-            groups, left=left, right=left + two_sided, overlap=np.ones_like(left)
-        ).compact()
+def _among_themselves(group: dict[str, list[Rows]], preference: Preference) -> Iterator[Rows]:
+    documents = tables_of(group)["Left"]
+    texts = np.asarray(single_chunk(documents["hash"]).dictionary_encode().indices)
+    sizes = np.bincount(texts)[texts]
+    documents, texts, sizes = documents.filter(sizes > 1), texts[sizes > 1], sizes[sizes > 1]
+    rows = leaders(texts, preference.ranks(documents, texts))
+    count_clusters(rows)
+    kept_ids = documents["id"].take(pa.array(rows, mask=rows == np.arange(len(rows))))
+    yield decisions_on(documents, kept_ids, np.ones(len(rows)), sizes, np.zeros(len(rows), bool))
+
+
+def _in_reference(group: dict[str, list[Rows]], _preference: Preference) -> Iterator[Rows]:
+    if len(tables := tables_of(group)) == 2:
+        documents, reference = tables["Left"], tables["Right"]
+        reference = reference.take(np.argsort(id_ranks(reference["id"])))
+        kept_ids = reference["id"].take(pc.index_in(documents["hash"], reference["hash"]))
+        yield matches_elsewhere(documents, kept_ids, np.ones(len(documents)))

@@ -1,6 +1,6 @@
 """The job `index`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import apache_beam as beam
 
@@ -13,6 +13,7 @@ from beam_ssj.index.tables import read_list
 from beam_ssj.index.transforms.pinned import Pinned
 from beam_ssj.index.transforms.write_index import WriteIndex
 from beam_ssj.io.write.write_table import Output
+from beam_ssj.join.transforms.comparison import DEFAULT_TOKENS
 from beam_ssj.rows import IndexVersion
 from beam_ssj.runners import dataflow
 from beam_ssj.wiring.lineage import annotate
@@ -30,7 +31,8 @@ def add_options(parser: Parser) -> None:
     add("--delete", metavar="FILE", help="take out these ids, one on each line")
     add("--compact", action="store_true", help="merge segments, and erase what was deleted")
     add("--describe", action="store_true", help="print its settings and sizes")
-    options.add_documents(parser)
+    options.add_count_boilerplate(add)
+    options.add_documents(parser, **DEFAULT_TOKENS)
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
@@ -55,6 +57,10 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     return [Output(annotate(version, options.say(version, _summary)), None)]
 
 
+def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
+    return iter(()) if arguments.update else options.advice_on_short_texts(arguments, figures)
+
+
 def _summary(rows: list[IndexVersion]) -> Iterator[str]:
     for row in rows:
         yield f"the index now has {row.documents:,} documents, in {row.size:,} bytes"
@@ -77,6 +83,7 @@ def answer(arguments: Arguments) -> str | None:
         "ngram": settings.ngram,
         "stopwords": len(settings.stopwords),
         "fold_accents": "yes" if settings.fold_accents else "no",
+        "count_boilerplate": "yes" if settings.count_boilerplate else "no",
         "unicode_version": settings.unicode_version,
         "token_hash": settings.token_hash,
         "format": FORMAT,
@@ -87,4 +94,4 @@ def answer(arguments: Arguments) -> str | None:
         "tokens": sum(segment.tokens for segment in manifest.segments),
         "bytes": manifest.size,
     }
-    return "\n".join(f"{name:15} {value}" for name, value in facts.items())
+    return "\n".join(f"{name:17} {value}" for name, value in facts.items())

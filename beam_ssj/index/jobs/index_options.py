@@ -23,7 +23,7 @@ def spelled_settings(arguments: Arguments) -> dict[str, Any]:
     """What an index records, as far as the call names it."""
     return {
         name: getattr(arguments, name)
-        for name in ("threshold", *RECORDED)
+        for name in ("threshold", "count_boilerplate", *RECORDED)
         if name in arguments.given
     }
 

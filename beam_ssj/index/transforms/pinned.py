@@ -38,7 +38,7 @@ from beam_ssj.index.snapshot import Snapshot, require_files, wanted_similarity
 from beam_ssj.index.transforms.remote_folder import RemoteFolder
 from beam_ssj.io.formats.word_lists import read_word_list
 from beam_ssj.io.storage.files import Location, Source, is_remote, real_path, require_storage
-from beam_ssj.join.measures import Similarity
+from beam_ssj.join.transforms.comparison import Comparison, given_settings
 from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.native.threads import thread_count
 from beam_ssj.rows import TokenSet
@@ -83,7 +83,7 @@ class Pinned:
     folder: Folder
     version: int
     # For version 0. Stopwords are read on a worker, and so stay out of the graph.
-    planned: tuple[Similarity, TokenizerSettings] | None = field(default=None, compare=False)
+    planned: Comparison | None = field(default=None, compare=False)
     # Differs for each run, so that no process keeps an index that has since been made anew.
     run: str = field(default_factory=lambda: secrets.token_hex(6))
 
@@ -111,7 +111,10 @@ class Pinned:
     def completed(self, given: Mapping[str, Any], encoding: str = "utf-8") -> dict[str, Any]:
         """The threshold, the measure and the arguments of Tokenize, which `given` must fit."""
         stored, given = self.manifest.settings, dict(given)
+        fields = {name: given[name] for name in ("id", "text") if name in given}
         if isinstance(tokenize := given.get("tokenizer"), Tokenize):
+            own = Comparison.of(given).fields
+            fields = given_settings(id=own.id, text=own.text)
             given |= _cutting(tokenize.settings)
         elif "stopwords" in given:
             words = Tokenize(stopwords=given["stopwords"], encoding=encoding).settings
@@ -129,7 +132,15 @@ class Pinned:
                     f"leave {name} out, and the index's is used"
                 )
         wanted = wanted_similarity(self.folder, stored.similarity, given.get("threshold"))
-        return recorded | {"threshold": wanted.threshold}
+        return (
+            recorded
+            | fields
+            | {
+                "threshold": wanted.threshold,
+                "view": stored.view,
+                "count_boilerplate": given.get("count_boilerplate", stored.count_boilerplate),
+            }
+        )
 
     def sets(self, documents: DocumentBatch) -> Iterator[SortedSets]:
         for batch in documents.loaded():
@@ -183,10 +194,6 @@ def _settings_checksum(index: Pinned) -> int:
     return zlib.crc32(msgspec.json.encode(index.manifest.settings))
 
 
-def given_settings(**settings: Any) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
-
-
 def _cutting(tokens: TokenizerSettings) -> dict[str, Any]:
     words = tokens.stopwords
     listed = read_word_list(words, tokens.encoding) if isinstance(words, Location) else words
@@ -202,8 +209,10 @@ def _cutting(tokens: TokenizerSettings) -> dict[str, Any]:
 def _manifest(pinned: Pinned) -> Manifest:
     if pinned.planned is None:
         return read_manifest(pinned.folder, pinned.version)
-    similarity, tokens = pinned.planned
+    similarity, tokens = pinned.planned.similarity, pinned.planned.tokens
     versions: dict[str, Any] = {
+        "view": tokens.view,
+        "count_boilerplate": pinned.planned.count_boilerplate,
         "unicode_version": unicodedata.unidata_version,
         "token_hash": TOKEN_HASH,
     }

@@ -4,8 +4,7 @@ A document that is in it already takes no part on the index's side, so a job tha
 documents sees, when it is run again, the index that it saw the first time.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import apache_beam as beam
 import numpy as np
@@ -13,66 +12,70 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.index.sets import SortedSets
-from beam_ssj.index.snapshot import outside
-from beam_ssj.index.transforms.match_index import search
-from beam_ssj.index.transforms.pinned import Pinned, document_counts, shares, version_at_start
+from beam_ssj.index.snapshot import Confirms, Snapshot, outside
+from beam_ssj.index.tables import Meter
+from beam_ssj.index.transforms.pinned import Pinned
 from beam_ssj.index.transforms.row_numbers import numbering_prefixes, prefixes_of
 from beam_ssj.index.transforms.updating import ascending, update_index
 from beam_ssj.io.read.bad_records import Check
-from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.transforms.pairwise_join import Matched
-from beam_ssj.native.arrays import Array, flags, single_chunk
-from beam_ssj.rows import SimilarPair
+from beam_ssj.join.selection import best_for_each_left
+from beam_ssj.native.arrays import Array, flags
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Rows
 from beam_ssj.wiring.counters import Count, count
 from beam_ssj.wiring.documents import DocumentBatch
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.own_rows import RowFields, shelved
-from beam_ssj.wiring.shuffle import flat_map, once, whole_table
+from beam_ssj.wiring.shuffle import once
 from beam_ssj.wiring.threaded import in_threads
 
-Describe = Callable[[DocumentBatch], Iterable[Rows]]
+_NO_PAIRS = pa.schema(
+    {"left": pa.large_string(), "right": pa.large_string(), "similarity": pa.float64()}
+).empty_table()
 
-_IS_INDEXED = "is_indexed"
+
+def known_numbers(documents: beam.PCollection, version: Once, updates: bool) -> Once:
+    """Gives a side input with the index's numbers for those of the documents that it has."""
+    same_ids = Once(documents | "FindSameIds" >> in_threads(_same_ids, version, updates))
+    numbering = numbering_prefixes(documents, updates)
+    return Once(once(documents.pipeline, "FindKnown", _known, same_ids, numbering), ascending)
 
 
-class Screening:
-    """Of packed DocumentBatches. `matched` has the best match of each that is not in the index."""
+def screened(
+    sets: SortedSets, snapshot: Snapshot, similarity: Similarity, known: Array, confirms: Confirms
+) -> tuple[pa.Table, list[Count]]:
+    """Gives a row for each set, and what the search cost.
 
-    def __init__(
-        self, documents: beam.PCollection, index: Pinned, similarity: Similarity, updates: bool
-    ) -> None:
-        version = version_at_start(documents.pipeline, index)
-        self._documents, self._asking = documents, (version, similarity)
-        same_ids = Once(documents | "FindSameIds" >> in_threads(_same_ids, version, updates))
-        numbering = numbering_prefixes(documents, updates)
-        known = once(documents.pipeline, "FindKnown", _known, same_ids, numbering)
-        self._known = Once(known, ascending)
-        parts = documents | "Share" >> flat_map(shares)
-        pairs = parts | "Search" >> in_threads(_best_matches, *self._asking, self._known)
-        matches = annotate(pairs | "AsMatches" >> flat_map(_as_matches), index.source)
-        self.matched = Matched(
-            matches, pairs | "NoEffort" >> flat_map(lambda _: ()), similarity, True
+    Its columns are id, is_indexed and has_match, and of the best match that is confirmed, right
+    and similarity.
+    """
+    is_indexed = ~outside(snapshot.numbers(sets.ids), known)
+    # Equal sets ask once, or n copies against m would cost n times m.
+    asked, copies = sets.take(np.flatnonzero(~is_indexed)).distinct()
+    meter, sizes, best = Meter(), asked.lists.sizes, _NO_PAIRS
+    matches = np.zeros(len(asked.ids) + 1, np.int64)
+    for found in snapshot.matches(asked.lists, similarity, meter, known, confirms):
+        np.add.at(matches, found.queries, 1)
+        queries, numbers, overlaps, other_sizes, _ = (each[found.are_confirmed] for each in found)
+        scores = similarity.scores(overlaps, sizes[queries], other_sizes)
+        pairs = pa.table(
+            [asked.ids.take(queries), snapshot.ids(numbers, meter), scores], best.schema
         )
-
-    def marked(self, describe: Describe) -> beam.PCollection:
-        """The packed rows that `describe` makes of the documents, for the two functions below."""
-        return self._documents | "Mark" >> in_threads(_marked, describe, *self._asking, self._known)
-
-
-def are_indexed(rows: pa.Table) -> Array:
-    is_marked = _IS_INDEXED in rows.column_names
-    return flags(rows[_IS_INDEXED]) if is_marked else np.zeros(len(rows), bool)
-
-
-def prefer_indexed(rows: pa.Table, ids: pa.ChunkedArray, similarities: Array) -> tuple[Any, Array]:
-    """These, except where a row matches an indexed one of its own batch: then the best of those."""
-    if _IS_INDEXED not in rows.column_names:
-        return ids, similarities
-    scores = pc.coalesce(rows["indexed similarity"], pa.array(similarities))
-    return pc.coalesce(rows["indexed id"], ids), scores.to_numpy()
+        best = best_for_each_left(pa.concat_tables([best, pairs]), 1)
+    queries = np.full(len(sets.ids), len(asked.ids))
+    queries[~is_indexed] = copies
+    askers = asked.ids.take(pa.array(queries, mask=is_indexed))
+    table = best.take(pc.index_in(askers, best["left"])).set_column(0, "id", sets.ids)
+    table = table.append_column("is_indexed", [is_indexed])
+    costs = {
+        "pairs": matches[queries].sum(),
+        "comparisons": meter.comparisons,
+        "index_bytes_read": meter.bytes,
+    }
+    return table.append_column("has_match", [matches[queries] > 0]), list(
+        map(Count._make, costs.items())
+    )
 
 
 def add_kept(documents: beam.PCollection, index: Pinned, checks: Sequence[Check]) -> Check:
@@ -83,13 +86,6 @@ def add_kept(documents: beam.PCollection, index: Pinned, checks: Sequence[Check]
 
 def _update(batches: beam.PCollection, index: Pinned) -> beam.PCollection:
     return update_index(batches.pipeline, index, batches, counted=False)
-
-
-def _as_matches(pairs: Rows) -> Iterator[Matches]:
-    left, right, _, overlaps, *sizes = map(single_chunk, pairs.table.columns)
-    groups = np.arange(2 * len(pairs) + 1)
-    ids, sides = pa.concat_arrays([left, right]), groups[:-1].reshape(2, -1)
-    yield Matches(ids, groups, np.concatenate(sizes), sides[0], sides[1], overlaps.to_numpy())
 
 
 def _same_ids(documents: DocumentBatch, index: Pinned, updates: bool) -> Iterator[Rows]:
@@ -119,37 +115,3 @@ def _known(same_ids: list[Rows], numbering: frozenset[str]) -> Iterator[Array]:
         is_known = flags(rows.table["is_same"]) & ~flags(pc.is_in(rows.table["prefix"], doubtful))
         count("already_indexed", int(is_known.sum()))
         yield rows.table["number"].to_numpy()[is_known]
-
-
-def _best_matches(
-    documents: DocumentBatch, index: Pinned, similarity: Similarity, known: Array
-) -> Iterator[Rows | Count]:
-    for sets in index.sets(documents):
-        yield from document_counts(sets)
-        yield from search(_unknown(sets, index, known), index.snapshot, similarity, 1, known)
-
-
-def _marked(
-    documents: DocumentBatch,
-    describe: Describe,
-    index: Pinned,
-    similarity: Similarity,
-    known: Array,
-) -> Iterator[Rows]:
-    found = [Rows.from_rows([], SimilarPair)]
-    for sets in index.sets(documents) if len(known) else ():
-        outputs = search(_unknown(sets, index, known), index.snapshot, similarity, 1)
-        found += (each for each in outputs if isinstance(each, Rows))
-    best = whole_table(found)
-    for rows in describe(documents):
-        ids = single_chunk(rows.table["id"])
-        own = best.take(pc.index_in(ids, best["left"]))
-        marks = rows.table.append_column(
-            _IS_INDEXED, [~outside(index.snapshot.numbers(ids), known)]
-        )
-        marks = marks.append_column("indexed id", own["right"])
-        yield Rows(marks.append_column("indexed similarity", own["similarity"]))
-
-
-def _unknown(sets: SortedSets, index: Pinned, known: Array) -> SortedSets:
-    return sets.take(np.flatnonzero(outside(index.snapshot.numbers(sets.ids), known)))

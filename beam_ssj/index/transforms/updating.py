@@ -20,6 +20,7 @@ from beam_ssj.index.update import SETS_FILE_BYTES, Coded, Plan, Update, numbered
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, read_all
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.storage.files import Location, find_files
+from beam_ssj.join.transforms.comparison import short_documents
 from beam_ssj.native.arrays import Array, string_array
 from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import IndexVersion
@@ -122,7 +123,7 @@ def _new_sets(
         )
         new = np.flatnonzero(numbers < 0)
         if counted:
-            yield from document_counts(sets)
+            yield from (*document_counts(sets), short_documents(sets.lists.sizes))
             yield Count("already_indexed", len(numbers) - len(new))
         yield Count("added", len(new))
         yield change.update.code(sets.take(new))

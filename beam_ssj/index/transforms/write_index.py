@@ -11,7 +11,6 @@ from beam_ssj.index.transforms.pinned import (
     IndexPath,
     Pinned,
     folder_at,
-    given_settings,
     require_documents,
     require_free,
 )
@@ -19,7 +18,8 @@ from beam_ssj.index.transforms.updating import Ids, update_index
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.storage.files import Location
 from beam_ssj.join.measures import Similarity, Threshold
-from beam_ssj.text.transforms import Stopwords, Tokenize
+from beam_ssj.join.transforms.comparison import Comparison, given_settings
+from beam_ssj.text.transforms import Stopwords
 from beam_ssj.wiring.inputs import as_text
 from beam_ssj.wiring.own_rows import Field, RowFields, shelved
 from beam_ssj.wiring.shuffle import require_global_window
@@ -29,7 +29,7 @@ from beam_ssj.wiring.transform import Transform
 class WriteIndex(Transform):
     """Makes or changes a stored index, all or nothing, and gives one `IndexVersion` row.
 
-        documents | WriteIndex("corpus.index", 0.8, ngram=5)
+        documents | WriteIndex("corpus.index", 0.8)
         more | WriteIndex("corpus.index", update=True)
         pipeline | WriteIndex("corpus.index", delete=["17", "40"], compact=True)
 
@@ -39,8 +39,10 @@ class WriteIndex(Transform):
         path: a folder on any Beam filesystem.
         threshold: the lowest that queries can ask for. The default is 0.8.
         measure: "jaccard" (the default), "cosine" or "dice".
-        tokenizer, ngram, stopwords, fold_accents, encoding, id, text: as for `Tokenize`. For tokens
-            of your own, give `text` a function that returns their list.
+        tokenizer, ngram, stopwords, fold_accents, encoding, id, text: as for `Tokenize`, but by
+            default shingles of 5 "symbols". For tokens of your own, give `tokenizer="ready"` and
+            a function as `text` that returns their list.
+        count_boilerplate: the default of `Deduplicate` with this index.
         update: add the documents to an index that exists. One that is there already, with the
             same id and tokens, is passed over. The same id with other tokens is an error.
         delete: ids to take out before any are added, or the path of a file with one on each line.
@@ -63,24 +65,28 @@ class WriteIndex(Transform):
         update: bool = False,
         delete: Iterable[str | int] | str | os.PathLike[str] | None = None,
         compact: bool = False,
+        count_boilerplate: bool | None = None,
     ) -> None:
         super().__init__()
         require_choice("measure", measure, MEASURES)
         if callable(tokenizer):
             raise InputError("an index cannot record a function: give it as text, returning a list")
-        cutting = given_settings(
-            tokenizer=tokenizer, ngram=ngram, stopwords=stopwords, fold_accents=fold_accents
+        given = given_settings(
+            threshold=threshold,
+            measure=measure,
+            tokenizer=tokenizer,
+            ngram=ngram,
+            stopwords=stopwords,
+            fold_accents=fold_accents,
+            encoding=encoding,
+            count_boilerplate=count_boilerplate,
         )
         if update or compact or delete is not None:
             self._index = Pinned.latest(path)
-            self._index.completed(cutting | given_settings(measure=measure), encoding)
-            _require_own_threshold(self._index, threshold)
+            _require_own_rule(self._index, threshold, count_boilerplate)
+            self._index.completed(given, encoding)
         else:
-            similarity = Similarity.parse(
-                measure or "jaccard", 0.8 if threshold is None else threshold
-            )
-            tokenize = Tokenize(**cutting, encoding=encoding)
-            self._index = Pinned(folder_at(path), 0, (similarity, tokenize.settings))
+            self._index = Pinned(folder_at(path), 0, Comparison.of(given))
             require_free(self._index.folder)
         self._fields, self._compact = RowFields(id, text), compact
         self._takes_documents = update or not self._index.version
@@ -105,7 +111,14 @@ def _ids(given: Iterable[str | int] | str | os.PathLike[str], encoding: str) -> 
     return [as_text(each, "an id") for each in given]
 
 
-def _require_own_threshold(index: Pinned, threshold: Threshold | None) -> None:
+def _require_own_rule(
+    index: Pinned, threshold: Threshold | None, count_boilerplate: bool | None
+) -> None:
+    """A query may differ from the index in these two, and an update may not."""
+    if count_boilerplate not in (None, index.manifest.settings.count_boilerplate):
+        raise InputError(
+            f"{index.folder.name} was made with another count_boilerplate; leave it out"
+        )
     stored = index.manifest.settings.similarity
     if threshold is not None and Similarity.parse(stored.measure, threshold) != stored:
         raise InputError(

@@ -14,7 +14,7 @@ from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.lines import BLOCKS_AHEAD, checked_encoding
 from beam_ssj.io.formats.names import FORMATS
-from beam_ssj.io.formats.records import POSITION_BITS, SkippedRecord, Split
+from beam_ssj.io.formats.records import POSITION_BITS, SkippedRecord
 from beam_ssj.io.read.bad_records import Check, Skipped, dead_letters, report
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.rereading import Documents, Origin, by_line
@@ -38,8 +38,6 @@ from beam_ssj.wiring.shuffle import (
     whole_table,
 )
 from beam_ssj.wiring.transform import Outputs, Transform
-
-_FILES_TO_PEEK_AT = 20
 
 
 class Reading(NamedTuple):
@@ -274,13 +272,3 @@ class _ReadFn(PackedFn):
                 yield from (TaggedOutput("ids", part) for part in _placed_ids(origin, documents))
             if len(table):
                 yield DocumentBatch(table, origin)
-
-
-def first_texts(reading: Reading) -> pa.ChunkedArray:
-    """Some megabytes from the start of the first files, for advice before a run."""
-    files = find_documents(reading.locations, reading.options)[:_FILES_TO_PEEK_AT]
-    origin = Origin(
-        [Split(file, number, False) for number, file in enumerate(files)], reading.options
-    )
-    first = next(origin.read(), None)
-    return first.table["text"] if first else pa.chunked_array([], pa.large_string())

@@ -177,13 +177,18 @@ def _is_at_least(top: Any, bottom: Any, least_top: Any, least_bottom: Any) -> bo
 
 
 @step
-def is_match(bound: OverlapBound, overlap: Any, small: Any, large: Any) -> bool:
-    """The measures' fractions, in the order of MEASURES."""
+def fraction_of(bound: OverlapBound, overlap: Any, small: Any, large: Any) -> tuple[Any, Any]:
+    """Gives the similarity as a fraction, or a cosine's square. The order is that of MEASURES."""
     overlap, small, large = int64(overlap), int64(small), int64(large)
     tops = (overlap, overlap * overlap, 2 * overlap, overlap, overlap, overlap)
     bottoms = (small + large - overlap, small * large, small + large, small, large, int64(1))
-    fraction = tops[bound.measure], bottoms[bound.measure]
-    return bool(_is_at_least(fraction[0], fraction[1], bound.numerator, bound.denominator))
+    return tops[bound.measure], bottoms[bound.measure]
+
+
+@step
+def is_match(bound: OverlapBound, overlap: Any, small: Any, large: Any) -> bool:
+    top, bottom = fraction_of(bound, overlap, small, large)
+    return bool(_is_at_least(top, bottom, bound.numerator, bound.denominator))
 
 
 @step

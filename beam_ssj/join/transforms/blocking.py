@@ -32,6 +32,20 @@ class Blocked(NamedTuple):
     two_sided: bool
 
 
+class Purpose(NamedTuple):
+    """What blocks are for, if not for listing pairs.
+
+    A coarse join is for a caller that compares the sets of each component itself. It connects the
+    sets that share a crowded key without comparing them, which would cost the square.
+    """
+
+    with_sets: bool = False  # The caller gets the sets that match, with their stable hashes.
+    coarse: bool = False
+
+
+FOR_PAIRS = Purpose()
+
+
 @dataclass(frozen=True)
 class Tiling:
     """How finely a join is divided, as its user asked."""

@@ -16,9 +16,11 @@ from beam_ssj.join.company import (
     Company,
     Question,
     answers_by_shelf,
+    are_crowded,
     keyed_sets,
     partition_questions,
     shelves_of,
+    with_crowds_spread,
 )
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.hashed import Hashed
@@ -64,8 +66,10 @@ class _Shelved(NamedTuple):
         return held + sum(column.nbytes for column in self.awaiting)
 
 
-def blocks_of_company(tokens: Sides, method: Method, tiling: Tiling) -> beam.PCollection:
-    """From packed Tokens to (task, Block)."""
+def blocks_of_company(
+    tokens: Sides, method: Method, tiling: Tiling, coarse: bool = False
+) -> beam.PCollection:
+    """From packed Tokens to (task, Block). `Purpose` explains `coarse`."""
     waiting, questions = {}, []
     for side, (name, batches) in enumerate(tokens.items()):
         ask = in_threads(_ask, method.ask, side)
@@ -92,7 +96,7 @@ def blocks_of_company(tokens: Sides, method: Method, tiling: Tiling) -> beam.PCo
         )
         for side, (name, sets) in enumerate(waiting.items())
     }
-    return make_blocks(answered, None, tiling, _Accompanied(method))
+    return make_blocks(answered, None, tiling, _Accompanied(method, coarse))
 
 
 def _ask(tokens: Tokens, ask: Callable[[Tokens], Iterable[Asking]], side: int) -> Iterator[Any]:
@@ -144,7 +148,8 @@ def _of_side(answer: tuple[int, Any], side: int) -> list[Any]:
 class _Accompanied(Intake):
     """From a shelf's sets and their answers to the sets that a join needs."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: Method, coarse: bool) -> None:
+        self._coarse = coarse
         self._left_out, self._quick, self._distinct = method.left_out, method.quick, method.distinct
         self.size_ratio = method.size_ratio
 
@@ -156,8 +161,11 @@ class _Accompanied(Intake):
         batches = sorted(shelf["sets"], key=lambda each: isinstance(each.sets, Hashed))
         awaiting = Awaiting.concatenate([each.awaiting for each in batches])
         keys = awaiting.keys(shelf["answers"])
-        owners = np.repeat(np.arange(len(awaiting.members)), keys.sizes)
-        entries = Entries(owners, buckets_of(keys.hashes), np.ones(len(owners), bool))
+        if self._coarse:
+            keys = with_crowds_spread(keys, awaiting.fingerprints)
+        is_listed = ~(self._coarse & are_crowded(keys.hashes))
+        owners = np.repeat(np.arange(len(awaiting.members)), keys.sizes)[is_listed]
+        entries = Entries(owners, buckets_of(keys.hashes[is_listed]), np.ones(len(owners), bool))
         rows = take_census(entries, awaiting.sizes, awaiting.fingerprints, side, census)
         if self._left_out:
             yield Count(self._left_out, len(awaiting.members) - len(rows))
@@ -175,7 +183,8 @@ class _Accompanied(Intake):
     def sets(self, waiting: list[tuple[Recipe | Hashed, HashLists]]) -> Iterator[Sets]:
         ((sets, keys),) = waiting
         if isinstance(sets, Hashed):
-            yield keyed_sets(sets if self._distinct else sets.distinct(), keys)
+            yield keyed_sets(sets if self._distinct else sets.distinct(), keys, self._coarse)
             return
         for tokens, rows in sets.tokens():
-            yield keyed_sets(Hashed.of(tokens, self._quick).distinct(), keys.take(rows))
+            distinct = Hashed.of(tokens, self._quick).distinct()
+            yield keyed_sets(distinct, keys.take(rows), self._coarse)

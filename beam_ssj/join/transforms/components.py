@@ -39,16 +39,19 @@ def whole_clusters(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PC
     A row has the column "node", and is left out if that has no edge. Each result is a dict of
     tables, by the names given here, for some whole clusters. Their column "root" tells them apart.
     """
+    return for_each_group(by_component(edges, **rows), "Gather", _gather)
+
+
+def by_component(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PCollection:
+    """Does what `whole_clusters` does up to the last shuffle, and gives (key, (name, Rows))."""
     rows = {name: set_aside(each, f"-{name}") for name, each in rows.items()}
     partitions = partitions_for("Clusters", *rows.values())
     stars = edges | "Contract" >> pooled(partitioned_stars, partitions)
     forests = for_each_group(stars, "ContractAgain", forest_of, partitions)
     roots = once(edges.pipeline, "FindRoots", final_roots, AsIter(forests), keyed=True)
     keyed = {name: each | f"ByNode-{name}" >> by_node(partitions) for name, each in rows.items()}
-    labelled = cogrouped("RootsAndRows", roots=roots, **keyed) | "Label" >> in_threads(
-        _label, partitions, keyed=True
-    )
-    return for_each_group(labelled, "Gather", _gather)
+    meeting = cogrouped("RootsAndRows", roots=roots, **keyed)
+    return meeting | "Label" >> in_threads(_label, partitions, keyed=True)
 
 
 def with_nodes(table: pa.Table, column: str = "id") -> Rows:
@@ -95,12 +98,7 @@ def _gather(parts: Iterable[tuple[str, Rows]]) -> Iterator[dict[str, pa.Table]]:
 def edges_of(found: Rows | Matches) -> Edges:
     if isinstance(found, Rows):
         return Edges(hash_strings(found.table["left"]), hash_strings(found.table["right"]))
-    nodes = hash_strings(found.ids)
-    firsts = nodes[found.starts[:-1]]
-    return Edges(
-        np.concatenate([nodes, firsts[found.left]]),
-        np.concatenate([np.repeat(firsts, np.diff(found.starts)), firsts[found.right]]),
-    )
+    return Edges(*hash_strings(found.ids)[np.stack(found.edges())])
 
 
 def cluster_members(found: beam.PCollection, counted: bool = True) -> beam.PCollection:

@@ -4,10 +4,10 @@ from functools import partial
 
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.sieve import ask_for_sample, sample_share
-from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
+from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tiling, make_blocks
 from beam_ssj.join.transforms.company import Method, blocks_of_company
 from beam_ssj.join.transforms.frequency_order import Counting, ordered_sets
-from beam_ssj.join.transforms.pairwise_join import ALL_MATCHES, Matched, Needs, join_blocks
+from beam_ssj.join.transforms.pairwise_join import Blocks
 from beam_ssj.text.transforms import TokenizerSettings
 from beam_ssj.wiring.inputs import Sides
 from beam_ssj.wiring.lineage import nearest_notes
@@ -23,23 +23,29 @@ def are_mostly_lone(sets: Sides) -> bool:
     )
 
 
-def exact_matches(
+def exact_blocks(
     tokens: Sides,
     are_lone: bool,
     similarity: Similarity,
     counting: Counting,
     tiling: Tiling,
-    needs: Needs = ALL_MATCHES,
-) -> Matched:
-    """From packed Tokens. Both ways give the same matches."""
+    purpose: Purpose = FOR_PAIRS,
+) -> Blocks:
+    """Takes packed Tokens. Both ways give the same matches."""
     share = sample_share(similarity)
     if are_lone and share and counting.frequencies is None:
-        ask = partial(ask_for_sample, similarity, share)
-        ratio = similarity.bound().size_ratio
+        quick, ratio = not purpose.with_sets, similarity.bound().size_ratio
+        ask = partial(ask_for_sample, similarity, share, quick=quick)
         method = Method(
-            ask, left_out="sieved_documents", quick=True, distinct=True, size_ratio=ratio
+            ask, left_out="sieved_documents", quick=quick, distinct=True, size_ratio=ratio
         )
-        blocks = blocks_of_company(tokens, method, tiling)
+        blocks = blocks_of_company(tokens, method, tiling, purpose.coarse)
     else:
         blocks = make_blocks(ordered_sets(tokens, counting, keep_words=False), similarity, tiling)
-    return join_blocks(blocks, Blocked("prefix", similarity, len(tokens) == 2), similarity, needs)
+    return Blocks(blocks, Blocked("prefix", similarity, len(tokens) == 2), similarity)
+
+
+def described_tokens(sets: Sides) -> list[tuple[str, str]]:
+    """Lists the settings of the tokenizer that made these sets, if it is known, for a report."""
+    made = nearest_notes(next(iter(sets.values())), TokenizerSettings)
+    return made[0].described() if made else []

@@ -15,7 +15,7 @@ from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.plan import MAX_TASK_TOKENS
 from beam_ssj.join.routing import Block
 from beam_ssj.join.task import JoinTask
-from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
+from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tiling, make_blocks
 from beam_ssj.join.transforms.frequency_order import encode
 from beam_ssj.native.threads import started
 from beam_ssj.rows import SimilarPair
@@ -37,17 +37,6 @@ class Effort(NamedTuple):
     comparisons: int
 
 
-class Needs(NamedTuple):
-    """What is asked of a join, if not every match and nothing else."""
-
-    spanning: bool = False  # only enough to connect what all would; brute force still tests all
-    top_k: int | None = None  # only enough to have each left set's best, some of them twice
-    sets: bool = False  # also the sets that match others than their copies
-
-
-ALL_MATCHES = Needs()
-
-
 class Matched(NamedTuple):
     """A join's result before it becomes pairs, in which n identical sets cost n."""
 
@@ -55,8 +44,37 @@ class Matched(NamedTuple):
     efforts: beam.PCollection
     similarity: Similarity
     two_sided: bool
-    findings: beam.PCollection | None = None  # for a report
-    sets: beam.PCollection | None = None  # packed rows of `JoinTask.matched_sets`
+
+
+class MatchGraph(NamedTuple):
+    """A join's result as `TaskGraph.outputs` describes it, in packed Edges and Rows."""
+
+    edges: beam.PCollection
+    copies: beam.PCollection
+    sets: beam.PCollection
+
+
+class Blocks(NamedTuple):
+    """The candidates of a join, as (task, Block), and the threshold by which they are verified."""
+
+    blocks: beam.PCollection
+    blocked: Blocked
+    similarity: Similarity
+
+    def matches(self, *, spanning: bool = False, top_k: int | None = None) -> Matched:
+        """Gives every match or, as asked, enough to connect them or to have each set's best."""
+        join = beam.ParDo(_MatchesFn(self.similarity, self.blocked, spanning, top_k))
+        found = with_side_outputs(self._tasks(), "Join", join, matches=Packed, efforts=Packed)
+        matches, efforts = found
+        return Matched(matches, efforts, self.similarity, self.blocked.two_sided)
+
+    def graph(self, purpose: Purpose) -> MatchGraph:
+        join = beam.ParDo(_GraphFn(self.similarity, self.blocked, purpose))
+        types = dict.fromkeys(MatchGraph._fields, Packed)
+        return MatchGraph(*with_side_outputs(self._tasks(), "Join", join, **types))
+
+    def _tasks(self) -> beam.PCollection:
+        return self.blocks | "GroupForJoin" >> beam.GroupByKey()
 
 
 class PairwiseJoin(Transform):
@@ -81,14 +99,21 @@ class PairwiseJoin(Transform):
     ) -> None:
         super().__init__()
         self._tiling = Tiling(num_shards, max_task_tokens)
-        self._similarity = Similarity.parse(measure, threshold)
+        self.similarity = Similarity.parse(measure, threshold)
 
     def expand(self, sets_or_blocks: Collections) -> beam.PCollection:
-        return unpack_pairs(expand_matches(self.matches(sets_or_blocks)))
-
-    def matches(self, sets_or_blocks: Collections, needs: Needs = ALL_MATCHES) -> Matched:
-        """The step before the pairs, for a transform that is given this one to apply."""
         sides = sides_of(sets_or_blocks, "PairwiseJoin")
+        blocks = self.given_blocks(sides) or self.blocks(packed_tokens(sides))
+        return unpack_pairs(expand_matches(blocks.matches()))
+
+    def blocks(
+        self, tokens: Sides, _are_lone: bool = False, _purpose: Purpose = FOR_PAIRS
+    ) -> Blocks:
+        """Makes the candidates of packed Tokens, for a transform that is given this one."""
+        return all_pairs(tokens, self.similarity, self._tiling)
+
+    def given_blocks(self, sides: Sides) -> Blocks | None:
+        """Gives the input if it is blocks already, and refuses those that would lose pairs."""
         notes = [
             note
             for side in sides.values()
@@ -96,14 +121,18 @@ class PairwiseJoin(Transform):
             for note in nearest_notes(side, Blocked)
         ]
         if not notes:
-            return all_pairs(packed_tokens(sides), self._similarity, self._tiling, needs)
+            return None
         if len(notes) > 1 or len(sides) > 1:
             raise InputError(
                 "blocks that were made apart cannot be joined: make them in one step, "
                 "as in {'left': ..., 'right': ...} | PrefixIndex()"
             )
-        _refuse_loss(notes[0], self._similarity)
-        return join_blocks(sides[""], notes[0], self._similarity, needs)
+        _refuse_loss(notes[0], self.similarity)
+        return Blocks(sides[""], notes[0], self.similarity)
+
+    def described(self) -> list[tuple[str, str]]:
+        """Lists the settings, for a report."""
+        return [("similarity", str(self.similarity)), ("method", "pairwise, exact")]
 
 
 def _refuse_loss(blocked: Blocked, wanted: Similarity) -> None:
@@ -118,28 +147,20 @@ def _refuse_loss(blocked: Blocked, wanted: Similarity) -> None:
         raise InputError(f"a join at {wanted} would lose pairs in {where[blocked.method]}")
 
 
-def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling, needs: Needs) -> Matched:
+def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling) -> Blocks:
     encoded = {name: side | f"Encode{name}" >> in_threads(encode) for name, side in tokens.items()}
     blocked = Blocked("pairwise", None, len(tokens) == 2)
-    return join_blocks(make_blocks(encoded, None, tiling), blocked, similarity, needs)
-
-
-def join_blocks(
-    blocks: beam.PCollection, blocked: Blocked, similarity: Similarity, needs: Needs = ALL_MATCHES
-) -> Matched:
-    tasks = blocks | "GroupForJoin" >> beam.GroupByKey()
-    join = beam.ParDo(_JoinFn(similarity, blocked, needs))
-    matches, efforts, sets = with_side_outputs(
-        tasks, "Join", join, matches=Packed, efforts=Packed, sets=Packed
-    )
-    return Matched(matches, efforts, similarity, blocked.two_sided, sets=sets)
+    return Blocks(make_blocks(encoded, None, tiling), blocked, similarity)
 
 
 class _JoinFn(PackedFn):
     """Prepares each task, which one thread must do, while the one before it is scanned."""
 
-    def __init__(self, similarity: Similarity, blocked: Blocked, needs: Needs) -> None:
-        self._similarity, self._blocked, self._needs = similarity, blocked, needs
+    def __init__(
+        self, similarity: Similarity, blocked: Blocked, spanning: bool, top_k: int | None = None
+    ) -> None:
+        self._similarity, self._blocked = similarity, blocked
+        self._spanning, self._top_k = spanning, top_k
 
     def start_bundle(self) -> None:
         self._waiting: deque[Future[JoinTask]] = deque()
@@ -156,20 +177,38 @@ class _JoinFn(PackedFn):
     def _prepared(self, blocks: list[Block]) -> JoinTask:
         # Blocks arrive in any order, and a retry must give the same elements as the first attempt.
         blocks.sort(key=lambda block: (block.side, block.sets.ids[0].as_py()))
-        exhaustive, (spanning, top_k, _) = self._blocked.method == "pairwise", self._needs
-        best = Best(top_k, self._blocked.two_sided) if top_k else None
-        return JoinTask(blocks, self._similarity, exhaustive, spanning and not exhaustive, best)
+        exhaustive = self._blocked.method == "pairwise"
+        best = Best(self._top_k, self._blocked.two_sided) if self._top_k else None
+        spanning = self._spanning and not exhaustive  # Brute force tests every pair regardless.
+        return JoinTask(blocks, self._similarity, exhaustive, spanning, best)
 
     def _outputs(self, task: JoinTask) -> Iterator[Any]:
-        yield from task.matches()
-        for table in task.matched_sets() if self._needs.sets else ():
-            yield TaggedOutput("sets", Rows(table))
-        count("comparisons", task.comparisons)
-        observe("task_work", task.work)
-        has_index = self._blocked.method == "prefix"
-        effort = Effort(task.index_pairs if has_index else 0, task.comparisons)
+        raise NotImplementedError
+
+    def _counted(self, task: JoinTask) -> Effort:
+        effort = Effort(task.index_pairs * (self._blocked.method == "prefix"), task.comparisons)
+        count("comparisons", effort.comparisons)
         count("index_pairs", effort.index_pairs)
-        yield TaggedOutput("efforts", effort)
+        observe("task_work", task.work)
+        return effort
+
+
+class _MatchesFn(_JoinFn):
+    def _outputs(self, task: JoinTask) -> Iterator[Any]:
+        yield from task.matches()
+        yield TaggedOutput("efforts", self._counted(task))
+
+
+class _GraphFn(_JoinFn):
+    def __init__(self, similarity: Similarity, blocked: Blocked, purpose: Purpose) -> None:
+        super().__init__(similarity, blocked, spanning=True)
+        self._purpose = purpose
+
+    def _outputs(self, task: JoinTask) -> Iterator[Any]:
+        graph = task.graph(self._blocked.two_sided, self._purpose.coarse)
+        self._counted(task)
+        for name, part in graph.outputs(self._purpose.with_sets):
+            yield part if name == "edges" else TaggedOutput(name, Rows(part))
 
 
 def expand_matches(matched: Matched) -> beam.PCollection:

@@ -14,7 +14,7 @@ from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.transforms.blocking import Tiling
-from beam_ssj.join.transforms.exact_join import are_mostly_lone, exact_matches
+from beam_ssj.join.transforms.exact_join import are_mostly_lone, exact_blocks
 from beam_ssj.join.transforms.frequency_order import Counting
 from beam_ssj.join.transforms.pairwise_join import expand_matches
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
@@ -73,8 +73,8 @@ class _Trial(NamedTuple):
         else:
             similarity = Similarity.parse("jaccard", self.threshold or DEFAULT_THRESHOLD)
             counting = Counting(None, MAX_VOCABULARY, None)
-            matched = exact_matches(tokens, are_mostly_lone(sets), similarity, counting, Tiling())
-            truth = expand_matches(matched) | "AsTruth" >> flat_map(_as_truth)
+            blocks = exact_blocks(tokens, are_mostly_lone(sets), similarity, counting, Tiling())
+            truth = expand_matches(blocks.matches()) | "AsTruth" >> flat_map(_as_truth)
         scores = {"tokens": tokens[""], "truth": truth} | TryBandings(
             bandings, self.seed, self.max_block_size
         )

@@ -104,11 +104,13 @@ class LshBlock(Transform):
         return rows | "Unpack" >> beam.ParDo(Unpack(LshBucket))
 
 
-def lsh_blocks(tokens: Sides, settings: LshSettings, tiling: Tiling) -> beam.PCollection:
+def lsh_blocks(
+    tokens: Sides, settings: LshSettings, tiling: Tiling, coarse: bool = False
+) -> beam.PCollection:
     """From packed Tokens to (task, Block)."""
     most = settings.max_block_size
     method = Method(partial(_ask, settings), most, lambda found: _figures(found.sizes(), most))
-    return blocks_of_company(tokens, method, tiling)
+    return blocks_of_company(tokens, method, tiling, coarse)
 
 
 def _ask(settings: LshSettings, tokens: Tokens) -> Iterator[Asking]:

@@ -17,10 +17,10 @@ from beam_ssj.lsh.jobs.lsh_options import ONLY_FOR_LSH
 from beam_ssj.matching.transforms.similarity_join import METHODS, SimilarityJoin
 from beam_ssj.wiring.inputs import Collections
 
-_SUSPICIOUS_SIZE, _SUSPICIOUS_SHARE, _ALWAYS_SUSPICIOUS = 100, 0.01, 10_000
 
-
-def add_options(parser: Parser, with_right: bool = True, methods: Sequence[str] = METHODS) -> None:
+def add_options(
+    parser: Parser, with_right: bool = True, methods: Sequence[str] = METHODS, **tokens: Any
+) -> None:
     add = parser.add_argument_group("matching").add_argument
     add("--threshold", default="0.8", help="the least similarity, inclusive (default: 0.8)")
     add("--measure", choices=MEASURES, default="jaccard", help="default: jaccard")
@@ -39,7 +39,7 @@ def add_options(parser: Parser, with_right: bool = True, methods: Sequence[str] 
     if with_right:
         add_right(add)
     options.add_report(parser)
-    options.add_documents(parser)
+    options.add_documents(parser, **tokens)
     options.add_order(parser)
     lsh_options.add_lsh(parser)
 
@@ -75,7 +75,7 @@ def refuse_unused(arguments: Arguments, *names: str) -> None:
         *ONLY_FOR_LSH * (method != "lsh"),
         *("frequencies",) * (method != "prefix"),
     ):
-        if getattr(arguments, name):
+        if name in arguments.given:
             raise InputError(f"--{name} has no use with --method {method}")
 
 
@@ -103,12 +103,3 @@ def reworded(arguments: Arguments, message: str) -> str:
 def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
     if arguments.method == "lsh":
         yield lsh_options.describe(arguments)
-    largest = figures.get("cluster_size", 0)
-    share = largest / max(1, figures.get("documents", 0))
-    if largest >= _ALWAYS_SUSPICIOUS or (
-        largest >= _SUSPICIOUS_SIZE and share >= _SUSPICIOUS_SHARE
-    ):
-        yield (
-            f"warning: one cluster has {largest:,} documents ({share:.1%}); boilerplate or a low "
-            "threshold can chain unrelated ones, and --report shows it"
-        )

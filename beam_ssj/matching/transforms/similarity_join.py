@@ -6,25 +6,16 @@ from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.plan import MAX_TASK_TOKENS
-from beam_ssj.join.transforms.blocking import Blocked, Tiling
-from beam_ssj.join.transforms.exact_join import are_mostly_lone, exact_matches
+from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tiling
+from beam_ssj.join.transforms.exact_join import are_mostly_lone, described_tokens, exact_blocks
+from beam_ssj.join.transforms.findings import gather_findings
 from beam_ssj.join.transforms.frequency_order import Counting, Frequencies
-from beam_ssj.join.transforms.pairwise_join import (
-    ALL_MATCHES,
-    Matched,
-    Needs,
-    all_pairs,
-    expand_matches,
-    join_blocks,
-    unpack_pairs,
-)
+from beam_ssj.join.transforms.pairwise_join import Blocks, all_pairs, expand_matches, unpack_pairs
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
 from beam_ssj.lsh.transforms.lsh_block import LshSettings, lsh_blocks
 from beam_ssj.matching.transforms.best_pairs import best_pairs
-from beam_ssj.matching.transforms.report_figures import gather_findings
-from beam_ssj.text.transforms import TokenizerSettings, packed_tokens
+from beam_ssj.text.transforms import packed_tokens
 from beam_ssj.wiring.inputs import Collections, Sides, sides_of
-from beam_ssj.wiring.lineage import nearest_notes
 from beam_ssj.wiring.transform import Outputs, Transform
 
 METHODS = ("prefix", "pairwise", "lsh")
@@ -74,7 +65,7 @@ class SimilarityJoin(Transform):
         self.similarity, self._method = Similarity.parse(measure, threshold), method
         self._counting = Counting.checked(frequencies, max_vocabulary, num_shards)
         self._tiling = Tiling(num_shards, max_task_tokens)
-        self._top_k, self._one_to_one, self._with_findings = top_k, one_to_one, with_findings
+        self._top_k, self._one_to_one, self.with_findings = top_k, one_to_one, with_findings
         if frequencies is not None and method != "prefix":
             raise InputError(f"frequencies have no use with the method {method}")
         if method == "lsh":
@@ -89,39 +80,35 @@ class SimilarityJoin(Transform):
         sides = sides_of(sets, "SimilarityJoin")
         if self._one_to_one and len(sides) == 1:
             raise InputError("one_to_one matches two collections: {'left': ..., 'right': ...}")
-        matched = self._matches(sides, Needs(top_k=self._top_k))
+        tokens = packed_tokens(sides)
+        blocks = self._blocks(tokens, are_mostly_lone(sides), FOR_PAIRS)
+        # A report shows all matches.
+        matched = blocks.matches(top_k=None if self.with_findings else self._top_k)
         if self._top_k or self._one_to_one:
             pairs = unpack_pairs(best_pairs(matched, self._top_k, self._one_to_one))
         else:
             pairs = unpack_pairs(expand_matches(matched))
-        return Outputs(pairs=pairs, findings=matched.findings) if self._with_findings else pairs
+        if not self.with_findings:
+            return pairs
+        caption = [*self.described(), *described_tokens(sides)]
+        return Outputs(pairs=pairs, findings=gather_findings(matched, tokens, caption))
 
-    def matches(self, sets: Collections, needs: Needs = ALL_MATCHES) -> Matched:
-        """The step before the pairs, for a transform that is given this one to apply."""
+    def blocks(self, tokens: Sides, are_lone: bool, purpose: Purpose) -> Blocks:
+        """Makes the candidates of packed Tokens, for a transform that is given this one."""
         if self._top_k or self._one_to_one:
             raise InputError("a join with top_k or one_to_one must be applied by itself")
-        return self._matches(sides_of(sets, "SimilarityJoin"), needs)
+        return self._blocks(tokens, are_lone, purpose)
 
     def described(self) -> list[tuple[str, str]]:
-        """For a report."""
+        """Lists the settings, for a report."""
         method = f"lsh, {self._lsh.banding}" if self._method == "lsh" else f"{self._method}, exact"
         return [("similarity", str(self.similarity)), ("method", method)]
 
-    def _matches(self, sets: Sides, needs: Needs) -> Matched:
-        tokens, similarity, tiling = packed_tokens(sets), self.similarity, self._tiling
-        if self._with_findings:  # a report shows all matches
-            needs = Needs(sets=needs.sets)
+    def _blocks(self, tokens: Sides, are_lone: bool, purpose: Purpose) -> Blocks:
+        similarity, tiling = self.similarity, self._tiling
         if self._method == "prefix":
-            matched = exact_matches(
-                tokens, are_mostly_lone(sets), similarity, self._counting, tiling, needs
-            )
-        elif self._method == "pairwise":
-            matched = all_pairs(tokens, similarity, tiling, needs)
-        else:
-            blocked = Blocked("lsh", similarity, len(tokens) == 2)
-            matched = join_blocks(lsh_blocks(tokens, self._lsh, tiling), blocked, similarity, needs)
-        if not self._with_findings:
-            return matched
-        made = nearest_notes(next(iter(sets.values())), TokenizerSettings)
-        caption = [*self.described(), *(made[0].described() if made else ())]
-        return matched._replace(findings=gather_findings(matched, tokens, caption))
+            return exact_blocks(tokens, are_lone, similarity, self._counting, tiling, purpose)
+        if self._method == "pairwise":
+            return all_pairs(tokens, similarity, tiling)
+        blocks = lsh_blocks(tokens, self._lsh, tiling, purpose.coarse)
+        return Blocks(blocks, Blocked("lsh", similarity, len(tokens) == 2), similarity)

@@ -2,15 +2,13 @@ import re
 
 import pytest
 
-from beam_ssj.join.measures import Similarity
-from beam_ssj.matching.report import JoinFindings
+from beam_ssj.dedup.report import DuplicateFindings
 
 
 def report_of(names):
     by_file = [(name, 100, number) for number, name in enumerate(names)]
     figures = [("matches", 1)]
-    similarity = Similarity.parse("jaccard", 0.8)
-    return JoinFindings(similarity, [], False, figures, figures, [], [], [], by_file).html([{}])
+    return DuplicateFindings(True, False, [], by_file, figures, [], [], [], 0, []).html([{}])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,206 @@
+"""The steps from token sets to decisions: a join finds components, and each is decided alone."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beam_ssj.dedup.boilerplate import NO_BOILERPLATE, Boilerplate
+from beam_ssj.dedup.keep import Preference
+from beam_ssj.dedup.matched_sets import MatchedSets
+from beam_ssj.dedup.members import Members
+from beam_ssj.dedup.rule import Rule
+from beam_ssj.dedup.survivors import Survivors, choose_survivors, first_members
+from beam_ssj.dedup.transforms.decisions import decisions_on, matches_elsewhere
+from beam_ssj.errors import repeated_id
+from beam_ssj.ids import id_ranks
+from beam_ssj.join.graph import nodes_of
+from beam_ssj.join.measures import Similarity
+from beam_ssj.join.transforms.blocking import Purpose, Tiling
+from beam_ssj.join.transforms.comparison import short_documents
+from beam_ssj.join.transforms.components import by_component, count_clusters
+from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
+from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
+from beam_ssj.native.arrays import Array, flags
+from beam_ssj.native.numbering import Numbering
+from beam_ssj.text.tokens import Tokens
+from beam_ssj.wiring.arguments import Once
+from beam_ssj.wiring.batches import Rows
+from beam_ssj.wiring.counters import count
+from beam_ssj.wiring.documents import DocumentBatch
+from beam_ssj.wiring.inputs import Sides
+from beam_ssj.wiring.shelves import addresses
+from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged
+
+# The columns that a document's rank keys gain when it has been looked up in an index.
+IS_INDEXED, WAS_SAVED = "is_indexed", "was_saved"
+# Among more near-copies in a reference, to find each document's best would cost the square.
+_CROWDED_REFERENCE = 1000
+_SHARE_OF_TASK = 4  # A sweep needs more bytes for a token than a join's task does.
+_LEAST_TOKENS = 1 << 21
+
+
+class Policy(NamedTuple):
+    preference: Preference
+    chains: bool
+    with_similarities: bool  # whether anything reads those of the decisions
+    is_two_sided: bool = False
+
+
+def rank_keys(documents: DocumentBatch, preference: Preference) -> Iterator[Rows]:
+    """Gives what `preference` ranks the documents by, their addresses and their nodes."""
+    for batch in documents.loaded() if preference.needs_length else [documents]:
+        keys = preference.keys(batch.table).append_column("shelf", addresses(batch)["shelf"])
+        keys = keys.append_column("file", batch.files())
+        yield Rows(keys.append_column("node", [nodes_of(keys["id"])]))
+
+
+def reference_nodes(documents: DocumentBatch) -> Iterator[Rows]:
+    ids = documents.table["id"]
+    yield Rows(pa.table({"id": ids, "node": nodes_of(ids, is_right=True)}))
+
+
+def decide(
+    tokens: Sides,
+    are_lone: bool,
+    join: SimilarityJoin | PairwiseJoin,
+    policy: Policy,
+    boilerplate: Once | None,
+    edges: Sequence[beam.PCollection] = (),
+    **documents: beam.PCollection,
+) -> beam.PCollection:
+    """Gives packed decisions, from `rank_keys` as "members" and any `reference_nodes`.
+
+    A document without a match gets none, unless it has one of the further packed `edges`.
+    """
+    if "reference" in documents:
+        policy = policy._replace(chains=False, is_two_sided=True)
+    is_settled = policy.chains and boilerplate is None  # The components are the clusters.
+    purpose = Purpose(policy.with_similarities or not is_settled, coarse=not is_settled)
+    for name, side in tokens.items():
+        side | f"CountShort{name}" >> flat_map(_count_short)
+    graph = join.blocks(tokens, are_lone, purpose).graph(purpose)
+    all_edges = merged([graph.edges, *edges], "AllEdges")
+    components = by_component(all_edges, copies=graph.copies, sets=graph.sets, **documents)
+    most_tokens = max(Tiling().task_tokens(components.pipeline) // _SHARE_OF_TASK, _LEAST_TOKENS)
+    settings = join.similarity, boilerplate or NO_BOILERPLATE, policy, purpose, most_tokens
+    return for_each_group(components, "Decide", _decided, *settings)
+
+
+def _count_short(tokens: Tokens) -> list[object]:
+    if tokens.width > 1:
+        short_documents(np.diff(tokens.offsets)).record()
+    return []
+
+
+def _decided(
+    parts: Iterable[tuple[str, Rows]],
+    similarity: Similarity,
+    boilerplate: Boilerplate,
+    policy: Policy,
+    purpose: Purpose,
+    most_tokens: int,
+) -> Iterator[Rows]:
+    """Takes some whole components. Their sets stay with the runner, and are read as needed."""
+    tables = _without_tokens(parts)
+    if "members" not in tables:
+        return
+    documents, reference = tables["members"], tables.get("reference")
+    both = [documents] if reference is None else [documents, reference]
+    for each in both:
+        _require_unique(each["id"])
+    ids, nodes, roots = (
+        pa.chunked_array([chunk for each in both for chunk in each[name].chunks])
+        for name in ("id", "node", "root")
+    )
+    numbering = Numbering(nodes.to_numpy())
+    set_of, sizes = _sets_and_sizes(numbering, tables)
+    members = _members(documents, reference, roots.to_numpy(), set_of, policy)
+    sets = MatchedSets(
+        lambda: (rows.table for name, rows in parts if name == "sets"),
+        numbering,
+        sizes,
+        most_tokens,
+    )
+    rule = Rule(similarity, boilerplate.hashes)
+    survivors = _survivors(members, sets, rule, policy, purpose)
+    rows, similarities, are_saved = (column[: len(documents)] for column in survivors)
+    kept_ids = ids.take(pa.array(rows, mask=rows == np.arange(len(rows))))
+    if WAS_SAVED in documents.column_names:
+        are_saved |= flags(documents[WAS_SAVED]) & flags(kept_ids.is_null())
+    if are_saved.any():
+        count("saved_from_boilerplate", np.count_nonzero(are_saved))
+    if policy.is_two_sided:
+        yield matches_elsewhere(documents, kept_ids, similarities, are_saved)
+    else:
+        count_clusters(rows)
+        yield decisions_on(documents, kept_ids, similarities, np.bincount(rows)[rows], are_saved)
+
+
+def _without_tokens(parts: Iterable[tuple[str, Rows]]) -> dict[str, pa.Table]:
+    by_name = defaultdict(list)
+    for name, rows in parts:
+        table = rows.table
+        if name == "sets":
+            sizes = pc.binary_length(table["tokens"]).to_numpy() // 8
+            table = pa.table({"set": table["node"].to_numpy().copy(), "size": sizes})
+        by_name[name].append(table)
+    return {name: pa.concat_tables(each).combine_chunks() for name, each in by_name.items()}
+
+
+def _require_unique(ids: pa.ChunkedArray) -> None:
+    """Collections that were read apart may share ids, and the wrong document would then go."""
+    values, counts = pc.value_counts(ids).flatten()
+    if len(values) < len(ids):
+        raise repeated_id(values[int(np.argmax(counts))].as_py())
+
+
+def _sets_and_sizes(numbering: Numbering, tables: dict[str, pa.Table]) -> tuple[Array, Array]:
+    """Gives the document whose set each one has, and by that document the size of the set."""
+    set_of, sizes = np.arange(len(numbering.codes)), np.zeros(len(numbering.codes), np.int64)
+    for name in {"sets", "copies"} & set(tables):
+        named = numbering.find(tables[name]["set"].to_numpy())
+        sizes[named] = tables[name]["size"].to_numpy()
+        if name == "copies":
+            set_of[numbering.find(tables[name]["node"].to_numpy())] = named
+    return set_of, sizes
+
+
+def _members(
+    documents: pa.Table, reference: pa.Table | None, roots: Array, set_of: Array, policy: Policy
+) -> Members:
+    """A reference comes before all documents, in the order of its ids."""
+    ranks = policy.preference.ranks(documents, roots[: len(documents)])
+    no = np.zeros(len(roots), bool)
+    if not policy.is_two_sided:
+        is_indexed = flags(documents[IS_INDEXED]) if IS_INDEXED in documents.column_names else no
+        return Members(roots, set_of, ranks, is_indexed, ~no, no)
+    in_reference = np.arange(len(roots)) >= len(documents)
+    if reference is not None:
+        ranks = np.append(ranks + len(reference), np.argsort(np.argsort(id_ranks(reference["id"]))))
+    components = np.unique(roots, return_inverse=True)[1]
+    is_distinct = in_reference & (set_of == np.arange(len(roots)))
+    is_crowded = np.bincount(components, is_distinct)[components] > _CROWDED_REFERENCE
+    return Members(roots, set_of, ranks, in_reference, in_reference, is_crowded)
+
+
+def _survivors(
+    members: Members, sets: MatchedSets, rule: Rule, policy: Policy, purpose: Purpose
+) -> Survivors:
+    if purpose.coarse:
+        survivors = choose_survivors(members, sets, rule, policy.chains)
+    else:
+        rows = first_members(members, members.roots)
+        similarities = np.full(len(rows), np.nan)
+        if purpose.with_sets:
+            similarities = sets.compare(members.sets, members.sets[rows], rule)[0]
+        survivors = Survivors(rows, similarities, np.zeros(len(rows), bool))
+    if policy.chains and policy.with_similarities:
+        is_below = survivors.similarities < float(rule.similarity.threshold) * (1 - 1e-12)
+        is_removed = survivors.rows != np.arange(len(is_below))
+        count("removed_by_chains", np.count_nonzero(is_below & is_removed))
+    return survivors

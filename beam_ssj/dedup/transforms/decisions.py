@@ -1,0 +1,46 @@
+"""What is decided about each document that has a match, as a table.
+
+The columns are id, shelf and file, which find the document again; those of an `Annotation`, where
+`duplicate_of` and `similarity` are null for one that stays; and `is_saved`, which is true for one
+that stays only because boilerplate does not count.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.native.arrays import Array
+from beam_ssj.rows import Annotation
+from beam_ssj.wiring.batches import Rows
+
+_CARRIED = ["id", "shelf", "file"]
+
+
+def decisions_on(
+    documents: pa.Table, kept_ids: Any, similarities: Array, sizes: Array, are_saved: Array
+) -> Rows:
+    """Leaves out the documents of which there is nothing to say."""
+    scores = pa.array(similarities, pa.float64(), mask=np.asarray(kept_ids.is_null()))
+    columns = [*documents.select(_CARRIED).columns, kept_ids, scores, sizes, are_saved]
+    table = pa.table(columns, names=[*_CARRIED, *Annotation._fields[1:], "is_saved"])
+    return Rows(table.filter((sizes > 1) | are_saved))
+
+
+def matches_elsewhere(
+    documents: pa.Table, kept_ids: Any, similarities: Array, are_saved: Array | None = None
+) -> Rows:
+    """Does the same where survivors are in a reference or an index, which makes clusters of two."""
+    sizes = 1 + np.asarray(kept_ids.is_valid(), np.int64)
+    are_saved = np.zeros(len(sizes), bool) if are_saved is None else are_saved
+    return decisions_on(documents, kept_ids, similarities, sizes, are_saved)
+
+
+def removals_of(decisions: Rows) -> Iterator[Rows]:
+    if len(gone := decisions.table.filter(decisions.table["duplicate_of"].is_valid())):
+        yield Rows(gone)
+
+
+def clustered(decisions: Rows) -> Iterator[Rows]:
+    yield Rows(decisions.table.filter(decisions.table["cluster_size"].to_numpy() > 1))

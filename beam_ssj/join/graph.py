@@ -1,0 +1,83 @@
+"""The matches of one task as a graph, for callers that want components and not pairs.
+
+A node is the 64-bit hash of a document's id. Identical sets go by the smallest of their nodes.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from beam_ssj.join.company import are_crowded
+from beam_ssj.join.components import Edges, contract
+from beam_ssj.join.sets import Sets
+from beam_ssj.native.arrays import Array, offsets_of, pieces, ranges
+from beam_ssj.native.hashing import hash_strings
+from beam_ssj.native.lazy import LazyModule
+from beam_ssj.text.tokens import STABLE_MASK
+
+kernels = LazyModule("beam_ssj.join.kernels.forest")
+
+_TOKENS_AT_ONCE = 1 << 20
+_RIGHT_SALT = np.uint64(0x9E3779B97F4A7C15)
+
+
+def nodes_of(ids: pa.Array | pa.ChunkedArray, is_right: Array | bool = False) -> Array:
+    """The same id on the two sides of a join is two documents, and so two nodes."""
+    return np.asarray(hash_strings(ids) ^ _RIGHT_SALT * np.asarray(is_right, np.uint64))
+
+
+class TaskGraph:
+    """Takes a task's distinct sets: `weights` says how many of `rows`, in turn, each stands for."""
+
+    def __init__(self, sets: Sets, rows: Array, weights: Array, is_right: Array) -> None:
+        self._sets, self._rows, self._weights, self._is_right = sets, rows, weights, is_right
+        self._starts = offsets_of(weights)[:-1]
+        self._parents = np.arange(len(weights), dtype=np.uint32)
+        self._has_copies, self._has_others = np.zeros((2, len(weights)), bool)
+        self._crowds: list[tuple[Array, Array]] = []
+
+    def add_copies(self, members: Array) -> None:
+        self._has_copies[members] = True
+
+    def connect(self, ones: Array, others: Array) -> None:
+        kernels.unite(self._parents, ones.astype(np.uint32), others.astype(np.uint32))
+        self._has_others[ones] = self._has_others[others] = True
+
+    def connect_crowds(self) -> None:
+        """A crowded key becomes a node too, through which the sets of all tasks are connected."""
+        sets, rows = self._sets, self._rows[self._starts]
+        codes = sets.codes[ranges(sets.offsets[rows], sets.sizes[rows])]
+        is_crowded = are_crowded(sets.hashes)[codes]
+        members = np.repeat(np.arange(len(rows)), sets.sizes[rows])[is_crowded]
+        used, firsts, places = np.unique(codes[is_crowded], return_index=True, return_inverse=True)
+        self.connect(members, members[firsts][places])
+        self._crowds.append((members[firsts], sets.hashes[used]))
+
+    def outputs(self, with_sets: bool) -> Iterator[tuple[str, Edges | pa.Table]]:
+        """Gives the "edges", the "copies" (node, set, size) and any "sets" (node, tokens)."""
+        members = np.flatnonzero(self._has_copies | self._has_others)
+        if not len(members):
+            return
+        counts = self._weights[members]
+        ids = self._sets.ids.take(self._rows[ranges(self._starts[members], counts)])
+        nodes = nodes_of(ids, np.repeat(self._is_right[members], counts))
+        names = np.zeros(len(self._weights), np.uint64)
+        names[members] = np.minimum.reduceat(nodes, offsets_of(counts)[:-1])
+        kernels.point_at_roots(self._parents)
+        edges = [Edges(nodes, np.repeat(names[self._parents[members]], counts))]
+        edges += (Edges(keys, names[owners]) for owners, keys in self._crowds)
+        yield "edges", contract(edges)
+        rows, sizes = self._rows[self._starts], (self._sets.contents or self._sets).sizes
+        if (is_copy := np.repeat(counts > 1, counts)).any():
+            copied = np.repeat(members, counts)[is_copy]
+            copies = {"node": nodes[is_copy], "set": names[copied], "size": sizes[rows[copied]]}
+            yield "copies", pa.table(copies)
+        wanted = np.flatnonzero(self._has_others & with_sets)
+        for start, stop in pieces(offsets_of(sizes[rows[wanted]]), _TOKENS_AT_ONCE):
+            tokens = self._sets.token_hashes(rows[wanted[start:stop]])
+            tokens = tokens._replace(hashes=tokens.hashes & STABLE_MASK)
+            yield (
+                "sets",
+                pa.table({"node": names[wanted[start:stop]], "tokens": tokens.as_binary()}),
+            )
