@@ -1,4 +1,4 @@
-"""The folder of an index: what any storage must do for it, and how a disk does."""
+"""The storage of an index: the interface that any filesystem must offer, and the one for disks."""
 
 import ctypes
 import errno
@@ -24,26 +24,26 @@ class Folder(Protocol):
 
     @property
     def name(self) -> str:
-        """For messages."""
+        """The path as messages show it."""
 
     def entries(self, below: str = "") -> list[str]:
-        """The names of the files and folders directly in a folder."""
+        """Lists the files and folders directly in a folder."""
 
     def sizes(self, below: str) -> dict[str, int]:
-        """Of all the files at any depth."""
+        """Gives the size of every file below a folder, at any depth."""
 
     def read(self, name: str) -> bytes: ...
 
     def mapped(self, name: str, sparsely: bool = False) -> Array | None:
-        """The file as memory, if the storage can do that. It then outlives its deletion."""
+        """Maps the file into memory, if the storage can. The map outlives the file's deletion."""
 
     def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]], into: Array) -> None:
-        """Copy these parts of a file that cannot be mapped to the same places in `into`."""
+        """Copies these parts of a file that cannot be mapped to the same places in `into`."""
 
     def write(self, name: str, content: memoryview) -> None: ...
 
     def publish(self, name: str, content: bytes) -> None:
-        """Make the only file of a folder appear whole, unless it is there already."""
+        """Creates a folder with this one file in one step, unless the file exists already."""
 
     def remove(self, names: Iterable[str]) -> None: ...
 
@@ -65,7 +65,7 @@ class LocalFolder:
         found = {}
         for folder, _, names in os.walk(self.path / below):
             for path in (Path(folder, name) for name in names):
-                with suppress(FileNotFoundError):  # another update is clearing up
+                with suppress(FileNotFoundError):  # Another update is clearing up.
                     found[path.relative_to(self.path).as_posix()] = path.stat().st_size
         return found
 
@@ -73,11 +73,12 @@ class LocalFolder:
         return (self.path / name).read_bytes()
 
     def mapped(self, name: str, sparsely: bool = False) -> Array:
-        # Arrow's map keeps no descriptor open, of which a process has fewer than an index files.
+        # Arrow's map keeps no descriptor open, and an index can have more files than those allow.
         with pa.memory_map(str(self.path / name)) as file:
-            start = file.read_buffer(1)  # Arrow would have the system load all that is asked for
+            start = file.read_buffer(1)  # Arrow would have the system load all that is asked for.
             content = np.frombuffer(pa.foreign_buffer(start.address, file.size(), start), np.uint8)
-        if sparsely:  # or the system reads ahead, up to megabytes around each record
+        # Without this advice, the system reads up to megabytes around each record.
+        if sparsely and hasattr(mmap, "MADV_RANDOM"):
             span = ctypes.c_void_p(content.ctypes.data), ctypes.c_size_t(len(content))
             ctypes.CDLL(None).madvise(*span, mmap.MADV_RANDOM)
         content.flags.writeable = False
@@ -94,7 +95,7 @@ class LocalFolder:
         with path.open("wb") as file:
             file.write(content)
             file.flush()
-            os.fsync(file.fileno())  # or a power cut could keep the manifest and lose this
+            os.fsync(file.fileno())  # Or a power cut could keep the manifest and lose this.
 
     def publish(self, name: str, content: bytes) -> None:
         """Renaming a folder is atomic, and unlike renaming a file it replaces nothing."""
@@ -111,8 +112,12 @@ class LocalFolder:
 
     def remove(self, names: Iterable[str]) -> None:
         for path in (self.path / name for name in names):
-            path.unlink(missing_ok=True)
-            with suppress(OSError):  # it is not empty yet
+            try:
+                path.unlink(missing_ok=True)
+            except PermissionError:
+                if os.name != "nt":  # Windows keeps a mapped file, for the next compaction.
+                    raise
+            with suppress(OSError):  # It is not empty yet.
                 path.parent.rmdir()
 
 

@@ -20,7 +20,7 @@ _LEVEL_BITS, _LEVELS_PER_DOUBLING = 8, 4
 
 
 def draw_sample(sets: SortedSets, all_tokens: int) -> Array:
-    """These sets' share of a sample of about SAMPLE_TOKENS, the same however they are batched."""
+    """Draws these sets' part of a sample of about SAMPLE_TOKENS. Batching does not change it."""
     sample = np.empty(len(sets.lists.hashes), np.uint64)
     largest = (SAMPLE_TOKENS << 32) // max(all_tokens, SAMPLE_TOKENS)
     return sample[
@@ -29,7 +29,7 @@ def draw_sample(sets: SortedSets, all_tokens: int) -> Array:
 
 
 def common_tokens(sample: Array) -> Array:
-    """The tokens that repeat most, ascending, each with its level in place of its last byte."""
+    """Gives the tokens that repeat most, ascending, each with its level in its last byte."""
     ordered = np.sort(sample >> _LEVEL_BITS)
     stems, repeats = np.unique(ordered[1:][ordered[1:] == ordered[:-1]], return_counts=True)
     levels = (_LEVELS_PER_DOUBLING * np.log2(repeats + 1)).astype(np.uint8)
@@ -45,7 +45,7 @@ class Order:
         self._directory = offsets_of(cells).astype(np.int32)
 
     def prefixes(self, sets: HashLists, lengths: Array) -> HashLists:
-        """The first tokens of each set, in no order among themselves."""
+        """Takes the rarest `lengths` tokens of each set, in no order among themselves."""
         bounds = offsets_of(lengths)
         prefixes = np.empty(bounds[-1], np.uint64)
         scratch = np.empty(len(sets.hashes), np.uint8), np.empty(1 << _LEVEL_BITS, np.int64)

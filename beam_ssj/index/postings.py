@@ -21,7 +21,7 @@ HITS_AT_ONCE = 1 << 21
 
 
 class Shape(NamedTuple):
-    """Of one segment's table: the logarithms of its files, its buckets and its documents."""
+    """The number of bits that it takes to address a segment's files, buckets and documents."""
 
     file_bits: int
     bucket_bits: int
@@ -43,16 +43,17 @@ class Shape(NamedTuple):
 
 
 class Posted(NamedTuple):
-    """Those tokens of some documents that belong in one file."""
+    """The tokens of some documents that hash to one file of postings."""
 
-    owners: Array  # a size class and a number
+    owners: Array  # Each packs a document's size class and its number.
     counts: Array
     tokens: Array
 
 
-def deal(
+def partition(
     lists: HashLists, classes: Array, numbers: Array, shape: Shape
 ) -> Iterator[tuple[int, Posted]]:
+    """Divides the documents' tokens among the files of postings."""
     owners = (classes << shape.number_bits | numbers).view(np.uint64)
     totals = np.zeros(1 << shape.file_bits, np.int64)
     kernels.count_by_bucket(lists.hashes, shape.file_bits, totals)
@@ -67,7 +68,7 @@ def deal(
 
 
 def fill_buckets(parts: Sequence[Posted], shape: Shape) -> pa.Array:
-    """The records of one file."""
+    """Sorts postings into the buckets of one file, and encodes each bucket as a record."""
     totals = np.zeros(1 << shape.bucket_bits - shape.file_bits, np.int64)
     for part in parts:
         kernels.count_by_bucket(part.tokens, shape.bucket_bits, totals)
@@ -79,7 +80,7 @@ def fill_buckets(parts: Sequence[Posted], shape: Shape) -> pa.Array:
 
 
 class Probes(NamedTuple):
-    """What some queries look up, by ascending key, so that each bucket is read once."""
+    """The keys that some queries look up. They ascend, so that each bucket is read once."""
 
     keys: Array
     queries: Array
@@ -100,7 +101,7 @@ class Postings:
         self._table, self._shape = Table(folder, segment.postings, room), Shape.of(segment)
 
     def candidates(self, probes: Probes, meter: Meter) -> Iterator[tuple[Array, Array, Array]]:
-        """Queries, with the size classes and numbers of the documents that they may match."""
+        """Yields candidate pairs, as queries with the size classes and numbers of documents."""
         _, bucket_bits, number_bits = self._shape
         buckets = np.empty(len(probes.keys), np.int64)
         buckets = buckets[: kernels.list_buckets(probes.keys, bucket_bits, buckets)]

@@ -35,7 +35,7 @@ SETS_FILE_BYTES = 16 << 20
 
 
 class Coded(NamedTuple):
-    """Sets on their way into a file."""
+    """Encoded sets that wait to be written, with their counts of tokens and of postings."""
 
     ids: pa.Array
     records: pa.Array
@@ -48,7 +48,7 @@ class Coded(NamedTuple):
 
 
 class Written(NamedTuple):
-    """A file of sets."""
+    """A file of sets that has been written, with its counts of tokens and of postings."""
 
     file: StoredFile
     tokens: int
@@ -56,7 +56,7 @@ class Written(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """The sets of the new segment, in the order that numbers them."""
+    """The new segment's files of sets, in the order that numbers their documents."""
 
     files: tuple[StoredFile, ...]
     tokens: int
@@ -71,7 +71,7 @@ class Plan(NamedTuple):
 
 
 def numbered(files: Iterable[StoredFile]) -> Iterator[tuple[StoredFile, int]]:
-    """Each file with the number of its first document."""
+    """Pairs each file with the number of its first document."""
     first = 0
     for file in files:
         yield file, first
@@ -80,6 +80,8 @@ def numbered(files: Iterable[StoredFile]) -> Iterator[tuple[StoredFile, int]]:
 
 @dataclass(frozen=True)
 class Update:
+    """One run's change of the version `base`. It writes only into a folder of its own."""
+
     folder: Folder
     base: Manifest
     run: str
@@ -121,7 +123,7 @@ class Update:
     def post(
         self, file: StoredFile, first: int, plan: Plan, order: Order
     ) -> Iterator[tuple[int, Posted]]:
-        """The prefixes and ids of a file of sets, by the file of postings that they belong in."""
+        """Gives the prefixes and ids of a file of sets, keyed by their file of postings."""
         ids, sets = self._read(file)
         numbers, sizes = first + np.arange(len(ids)), sets.sizes
         prefixes = order.prefixes(
@@ -130,7 +132,7 @@ class Update:
         keys = HashLists(np.arange(len(ids) + 1), hash_strings(ids))
         classes = np.append(entries.size_classes(sizes), np.full(len(ids), entries.ID_CLASS))
         lists = HashLists.concatenate([prefixes, keys])
-        return postings.deal(lists, classes, np.tile(numbers, 2), plan.shape)
+        return postings.partition(lists, classes, np.tile(numbers, 2), plan.shape)
 
     def write_postings(self, number: int, parts: Sequence[Posted], plan: Plan) -> StoredFile:
         self._refuse_repeated_ids(parts, plan)
@@ -138,7 +140,7 @@ class Update:
         return write_file(self.folder, self._stem(f"postings-{number:05}"), entries=records)
 
     def _refuse_repeated_ids(self, parts: Sequence[Posted], plan: Plan) -> None:
-        """Equal ids have equal hashes, which meet in one file."""
+        """Equal ids have equal hashes, so one file of postings holds all uses of an id."""
         hashes, numbers = [np.zeros(0, np.uint64)], [NONE]
         for owners, counts, tokens in parts:
             are_ids = owners >> plan.shape.number_bits == entries.ID_CLASS

@@ -180,3 +180,8 @@ def test_another_unicode_version_is_warned_of(path, monkeypatch):
     monkeypatch.setattr("unicodedata.unidata_version", "99.0.0")
     with pytest.warns(UserWarning, match="this Python has 99.0.0"):
         Index(path)
+
+
+def test_an_index_opens_without_madvise_as_on_windows(path, monkeypatch):
+    monkeypatch.delattr("mmap.MADV_RANDOM")
+    assert found(Index(path)) == ids(OLD)

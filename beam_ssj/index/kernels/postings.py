@@ -23,7 +23,7 @@ def _least_entry(token: Any, bucket_bits: int, number_bits: int) -> Any:
 
 @kernel
 def count_by_bucket(tokens: Array, bucket_bits: int, totals: Array) -> None:
-    """`totals` is for a run of buckets whose length is a power of two."""
+    """Counts the tokens of each bucket. The length of `totals` is a power of two."""
     for token in tokens:
         totals[_bucket(token, bucket_bits) & uint64(len(totals) - 1)] += 1
 
@@ -44,7 +44,7 @@ def deal_to_buckets(
     offsets: Array, tokens: Array, owners: Array, bucket_bits: int, number_bits: int,
     cursors: Array, entries: Array,
 ) -> None:  # fmt: skip
-    """An owner is a size class and a number."""
+    """Writes each token's entry into its bucket. An owner packs a size class and a number."""
     for row in range(len(owners)):
         for token in tokens[offsets[row] : offsets[row + 1]]:
             bucket = _bucket(token, bucket_bits) & uint64(len(cursors) - 1)
@@ -55,7 +55,7 @@ def deal_to_buckets(
 
 @kernel
 def list_buckets(keys: Array, bucket_bits: int, buckets: Array) -> int:
-    """The distinct buckets of ascending keys."""
+    """Lists the distinct buckets of ascending keys, and returns how many there are."""
     count, last = 0, int64(-1)
     for key in keys:
         bucket = int64(_bucket(key, bucket_bits))
@@ -80,7 +80,7 @@ def find_entries(
     keys: Array, queries: Array, classes: Array, bucket_bits: int, number_bits: int,
     offsets: Array, entries: Array, found: Array,
 ) -> int:  # fmt: skip
-    """For ascending keys and the lists of their buckets: rows of (query, start, stop).
+    """Finds each key's entries in its bucket, as rows of (query, start, stop). Keys ascend.
 
     `classes` has the first size class that each query accepts, and the last.
     """
@@ -116,7 +116,7 @@ def choose_candidates(
     found: Array, entries: Array, number_bits: int, bounds: Bounds,
     slots: Array, hits: Array, queries: Array, owners: Array,
 ) -> int:  # fmt: skip
-    """Count each query's hits by owner, and keep the owners with enough. `found` is by query."""
+    """Counts each query's hits by document, and keeps those with enough. `found` is by query."""
     kept, first = 0, 0
     while first < len(found):
         query, past, total, length = found[first, 0], first, 0, 2

@@ -31,10 +31,10 @@ def locate(
     content: Array, places: tuple[int, int, int], salt: int, rows: Array, first_row: int,
     starts: Array, ends: Array,
 ) -> int:  # fmt: skip
-    """Find the records of these rows. Returns their bytes, or -1 if one fails its check."""
+    """Finds the records of these rows. Returns their bytes, or -1 if one fails its check."""
     offsets_at, data_at, checks_at = places
     total = 0
-    # Apart, so that the processor fetches many at once.
+    # These loads have a loop of their own, so that the processor fetches many at once.
     for index in range(len(rows)):
         at = offsets_at + 8 * (rows[index] - first_row)
         starts[index] = data_at + int64(load_word(content, at))
@@ -60,7 +60,7 @@ def _low_bits(count: int, bits: int) -> int:
 
 @kernel
 def measure_lists(offsets: Array, bits: int, bounds: Array) -> None:
-    """The offsets of the coded lists, in bytes."""
+    """Computes the offset in bytes at which each encoded list begins."""
     bounds[0] = 0
     for row in range(len(offsets) - 1):
         count = offsets[row + 1] - offsets[row]
@@ -78,7 +78,7 @@ def _put(words: Array, at: int, value: Any) -> None:
 
 @kernel
 def encode_lists(offsets: Array, values: Array, bits: int, bounds: Array, words: Array) -> None:
-    """`words` arrives as zeros."""
+    """Encodes the lists into `words`, which arrives as zeros."""
     for row in range(len(offsets) - 1):
         own = values[offsets[row] : offsets[row + 1]]
         _put(words, 8 * bounds[row], uint64(len(own)))

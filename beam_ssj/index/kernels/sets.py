@@ -13,7 +13,7 @@ _GOLDEN = uint64(0x9E3779B97F4A7C15)
 
 @kernel
 def drop_repeats(offsets: Array, hashes: Array) -> None:
-    """Keep one of each run in each ascending list, in place."""
+    """Removes the repeated values of each ascending list, in place."""
     start, kept = 0, 0
     for row in range(len(offsets) - 1):
         own = hashes[start : offsets[row + 1]]
@@ -27,7 +27,7 @@ def drop_repeats(offsets: Array, hashes: Array) -> None:
 
 @kernel
 def draw_sample(offsets: Array, hashes: Array, salts: Array, largest: int, sample: Array) -> int:
-    """Draw each token of each set by a lot of its own, which is from 0 to 2**32."""
+    """Samples the tokens whose 32-bit hash, salted by their set's id, is below `largest`."""
     drawn: Any = 0
     for row in range(len(salts)):
         salt = salts[row]
@@ -52,7 +52,7 @@ def take_prefixes(
     offsets: Array, hashes: Array, common: Array, directory: Array, shift: int,
     levels: Array, tally: Array, bounds: Array, prefixes: Array,
 ) -> None:  # fmt: skip
-    """The first tokens of each set by level and then hash, as many as `bounds` has room for."""
+    """Copies each set's first tokens by level and then hash, as many as `bounds` has room for."""
     for row in range(len(offsets) - 1):
         own, out = hashes[offsets[row] : offsets[row + 1]], prefixes[bounds[row] : bounds[row + 1]]
         taken, seen = 0, 0

@@ -112,8 +112,8 @@ def search(
     top_k: int | None,
     hidden: Array = NONE,
 ) -> Iterator[Rows | Count]:
-    """SimilarPair rows, and what they cost."""
-    # For the best pairs equal sets ask once, or n copies against m would cost n times m.
+    """Yields the SimilarPair rows of these sets, and the counters of the search."""
+    # With top_k, equal sets are looked up once, or n copies against m would cost n times m.
     asked, copies = sets.distinct() if top_k else (sets, NONE)
     meter, sizes = Meter(), asked.lists.sizes
     best: list[pa.Table] = []

@@ -22,7 +22,7 @@ _REQUESTS_AT_ONCE = 8
 
 @dataclass(frozen=True)
 class RemoteFolder:
-    location: Location  # which takes the settings of S3 along to a worker
+    location: Location  # It takes the address of an S3 server along to a worker.
 
     @property
     def name(self) -> str:
@@ -78,7 +78,7 @@ class RemoteFolder:
             self._publish_by_renaming(path, content)
 
     def _publish_by_renaming(self, path: str, content: bytes) -> None:
-        """Atomic where a rename replaces nothing, as on HDFS."""
+        """This is atomic where a rename replaces nothing, as on HDFS."""
         staged = f".{secrets.token_hex(6)}"
         self.write(staged, memoryview(content))
         try:

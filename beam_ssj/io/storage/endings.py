@@ -29,9 +29,9 @@ def _split_ending(name: str) -> tuple[str, str]:
 
 
 def _tail(path: str) -> str:
-    """The file's name from its first dot, which the files of a large folder share."""
+    """Gives the name after its first dot. Shards share that, so its meaning can be cached."""
     path = path.partition("?")[0] if path.startswith(("http://", "https://")) else path
-    name = path.rpartition("/")[2].lower()
+    name = path.replace(os.sep, "/").rpartition("/")[2].lower()
     if "=" in name or "%" in name:
         name = _QUERY.sub("", name)
     return name[1:].partition(".")[2]
@@ -54,5 +54,5 @@ def extension_of(path: str) -> str:
 
 
 def compression_of(path: str) -> str:
-    """One of CODECS, or nothing."""
+    """Gives one of CODECS, or "" for a file that is not compressed."""
     return _endings(_tail(path))[1]

@@ -142,7 +142,7 @@ def _require_filesystem(path: str) -> None:
 
 
 def require_storage(path: str) -> None:
-    """Refuse a remote path that this process has no way to reach."""
+    """Refuses a remote path that this process has no way to reach."""
     _require_filesystem(path)
     if path.startswith(s3.PREFIX):
         s3.require_connection(path)
@@ -151,7 +151,7 @@ def require_storage(path: str) -> None:
 
 
 def storage_failure(error: BaseException) -> str:
-    """The innermost cause, in one line. Beam nests each in a dictionary of paths."""
+    """Gives the innermost cause, in one line. Beam nests each in a dictionary of paths."""
     while isinstance(error, BeamIOError) and error.exception_details:
         error = next(iter(error.exception_details.values()))
     return " ".join(str(getattr(error, "message", error)).split())
@@ -175,7 +175,7 @@ def find_files(
     choose: Callable[[Location, list[File]], list[File]] = lambda _, files: files,
     left_out: Callable[[list[File]], None] = lambda _: None,
 ) -> list[File]:
-    """The files of each file name, folder or glob in turn, each once.
+    """Finds the files of each file name, folder or glob in turn, each once.
 
     Within a folder, names that start with "." and markers such as _SUCCESS are not data.
     `choose` may leave out more of a location's files, and `left_out` then gets those.
@@ -200,7 +200,7 @@ def real_path(path: str) -> str:
 
 
 def real_paths(files: Iterable[File]) -> Iterator[str]:
-    """`real_path` for many files, with each folder looked up once."""
+    """Gives `real_path` of many files, looking each folder up only once."""
     real_folder = cache(real_path)
     for file in files:
         folder, _, name = file.path.replace(os.sep, "/").rpartition("/")
@@ -304,7 +304,7 @@ def _open_stream(path: str, mode: str) -> Any:
 
 @contextmanager
 def open_raw(file: File) -> Iterator[IO[bytes]]:
-    """The file's bytes as they are stored, seekable. An outage is raised as it came."""
+    """Opens the stored bytes for seeking. A failure of the storage keeps its own exception."""
     try:
         stream = _open_stream(file.path, "rb")
     except (PermissionError, FileNotFoundError) as error:
@@ -325,7 +325,7 @@ def open_raw(file: File) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def open_file(file: File) -> Iterator[IO[bytes]]:
-    """The file's bytes, decompressed by its extension. Damage raises DamagedFile."""
+    """Opens a file, and decompresses it by its extension. Damage raises DamagedFile."""
     compression = compression_of(file.path)
     with open_raw(file) as raw:
         if not compression:
@@ -349,7 +349,7 @@ def require_writable(path: str) -> None:
 
 @contextmanager
 def create_file(path: str) -> Iterator[IO[bytes]]:
-    """A new file, compressed by its extension."""
+    """Creates a file, which is compressed by its extension."""
     require_writable(path)
     with _open_stream(path, "wb") as raw:
         if compression := compression_of(path):

@@ -1,4 +1,8 @@
-"""What Beam's S3 filesystem needs from us. This leans on the insides of Beam."""
+"""Reading and writing S3 with one client for each process.
+
+Beam's filesystem has no public way to share a client, read a range or write on a condition, so
+this uses the classes beneath it.
+"""
 
 import copy
 import functools
@@ -28,7 +32,7 @@ _LOCK_LIFETIME = timedelta(minutes=10)  # A lock is held for three requests.
 
 
 def _flags() -> dict[str, Any]:
-    """The values of Beam's --s3_ flags in this process."""
+    """Gives the values of Beam's --s3_ flags in this process."""
     options = FileSystems._pipeline_options
     if isinstance(options, dict):
         return options
@@ -59,7 +63,7 @@ def open_stream(path: str, mode: str) -> Any:
 
 
 def read_range(path: str, start: int, stop: int) -> bytes:
-    """With no reading ahead."""
+    """Fetches exactly these bytes, where Beam's stream would read ahead."""
     bucket, _, key = path.removeprefix(PREFIX).partition("/")
     client = _shared_client(**_flags()).client
     answer = client.get_object(Bucket=bucket, Key=key, Range=f"bytes={start}-{stop - 1}")

@@ -7,7 +7,6 @@ and macOS can do that on most disks, but Python has no call for it.
 import ctypes
 import os
 import shutil
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,10 +16,10 @@ _AT_FDCWD, _EXCHANGE = -100, 2
 def change_at_once(folder: str, twin: str, change: Callable[[str], None]) -> bool:
     """Calls `change` on a twin of the folder, which then takes its place.
 
-    Returns False, with the folder untouched, where that cannot be done: for a mount point, for
-    someone else's folder, and for the working folder, in which the user's shell would be left.
+    Returns False, with the folder untouched, where that cannot be done: on Windows, for a mount
+    point or someone else's folder, and for the working folder, where the user's shell stands.
     """
-    if sys.platform not in ("linux", "darwin") or Path.cwd().is_relative_to(folder):
+    if not hasattr(os, "chown") or Path.cwd().is_relative_to(folder):
         return False
     try:
         shutil.rmtree(twin, ignore_errors=True)

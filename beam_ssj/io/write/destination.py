@@ -98,6 +98,7 @@ class Destination:
         return self.staging_prefix + self.run + self.launch
 
     def staged(self, name: str) -> str:
+        """Gives a path in this run's hidden folder, which only its owner can read."""
         folder = self.staging_folder
         if not is_remote(folder):  # Beam makes missing folders too, but races with itself
             os.makedirs(folder, 0o700, exist_ok=True)
@@ -114,7 +115,7 @@ class Destination:
             raise StorageError(f"the folder {folder} is full ({error.strerror})") from None
 
     def check(self, inputs: set[str], outputs: Sequence[str] = ()) -> None:
-        """Refuse what cannot be written, or would destroy an input or someone else's files.
+        """Refuses what cannot be written, or would destroy an input or someone else's files.
 
         `outputs` are the paths that this run writes, which may lie among a folder's parts.
         """
@@ -164,7 +165,7 @@ class Destination:
             raise InputError(f"{name}: cannot be written, as {folder} is not a writable folder")
 
     def _entries(self, listed: set[str]) -> list[str]:
-        """On a disk, only the folders that hold `listed` files are looked into."""
+        """Lists what the folder holds. On a disk, it enters only the folders of `listed` files."""
         path = self.path
         if is_remote(path):
             names = [file.path[len(path) + 1 :] for file in list_remote(f"{escape(path)}/**")]
@@ -174,14 +175,14 @@ class Destination:
         return sorted(name for name in names if not name.startswith("."))
 
     def write(self, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> str:
-        """Stage a file in the output's format, and give its path."""
+        """Stages a file in the output's format, and gives its path."""
         path = self.staged(name + ("" if self.is_folder else compression_of(self.location.name)))
         with self.naming_a_full_disk(), create_file(path) as stream:
             self.format.write(stream, schema, tables)
         return path
 
     def commit(self, staged: Sequence[str], names: Mapping[str, str] = {}) -> None:
-        """Move finished files into place. A retry may repeat this at any point."""
+        """Moves finished files into place. A retry may repeat this at any point."""
         if self.is_stream:
             with open(staged[0], "rb") as finished:
                 shutil.copyfileobj(finished, sys.stdout.buffer)

@@ -26,7 +26,7 @@ class Mirror:
         self._reading, self._changes = reading, changes
         for file in files:
             require_writable(file.name)
-        changes.rehearse(self._layout(first_with_content(files)))
+        changes.try_on(self._layout(first_with_content(files)))
 
     def _layout(self, file: File) -> Layout:
         options = self._reading.options
@@ -35,20 +35,20 @@ class Mirror:
     def stage(
         self, tasks: beam.PCollection, selections: beam.PCollection, destination: Destination
     ) -> beam.PCollection:
-        """Every task has a selection, though it may have no records."""
+        """Stages a `Part` for each input file. A task without records still has a selection."""
         root = Once(tasks | "Folders" >> flat_map(_common_folder), self._root)
         by_file = selections | "ByFile" >> flat_map(_by_first_file, keyed=True)
         return groups_in_threads(by_file, "Mirror", self._write_files, destination, root)
 
     def _root(self, folders: Iterable[str]) -> str:
-        """The lowest folder that holds all that was named, whatever lies in it."""
+        """Finds the lowest folder that holds every input, to which paths are relative."""
         named = [_as_local(location.path) for location in self._reading.locations]
         return os.path.commonpath([*named, *folders])
 
     def _write_files(
         self, selections: list[Selection], destination: Destination, root: str
     ) -> Iterator[Part]:
-        """Of the tasks of one large file, or of one task with small ones."""
+        """Writes one large file from all its tasks, or the small files of one task."""
         kept: dict[File, list[Selection]] = {
             split.file: [] for split in selections[0].origin.splits
         }
@@ -66,7 +66,7 @@ class Mirror:
                 continue
             with destination.naming_a_full_disk():
                 path = self._write(layout, own, destination.staged(secrets.token_hex(6)))
-            yield Part([], path, os.path.relpath(_as_local(file.path), root))
+            yield Part([], path, os.path.relpath(_as_local(file.path), root).replace(os.sep, "/"))
 
     def _write(self, layout: Layout, selections: list[Selection], path: str) -> str:
         blocks = read_ahead(self._changes.blocks(selections, layout))

@@ -23,7 +23,7 @@ _ROWS_LOOKED_AT = 1 << 16
 
 @dataclass(frozen=True)
 class RowOrder:
-    """By columns in turn. A numeric column with "-" before its name sorts largest first."""
+    """Sorts by columns in turn. A numeric column with "-" before its name sorts largest first."""
 
     columns: tuple[str, ...]
 
@@ -38,7 +38,7 @@ class RowOrder:
         return np.asarray(pc.sort_indices(pa.table(keys), directions))
 
     def last_key(self, table: pa.Table) -> list[Any]:
-        """A Python value that compares as the table's last row does. Nulls sort last."""
+        """Gives a Python value that compares as the table's last row does. Nulls sort last."""
         key: list[Any] = []
         for column in self.columns:
             name = column.removeprefix("-")
@@ -53,7 +53,7 @@ class RowOrder:
 
 
 def _sort_key(column: pa.ChunkedArray) -> pa.Array:
-    """Texts that repeat row after row, such as a page's URL, sort sooner by their ranks."""
+    """Replaces texts that repeat row after row, such as a page's URL, by faster ranks."""
     values = single_chunk(column)
     if values.type != pa.large_string():
         return values
@@ -69,6 +69,8 @@ def _is_id(table: pa.Table, name: str) -> bool:
 
 
 class Run(NamedTuple):
+    """A file of sorted rows, in chunks that can be read one by one."""
+
     path: str
     chunk_offsets: list[int]
 
@@ -81,7 +83,7 @@ class Run(NamedTuple):
 
 
 def _in_order(table: pa.Table, indices: Array) -> pa.Table:
-    """`take`, but without a copy where the rows come in a few long stretches."""
+    """Reorders the rows, without a copy where they come in a few long stretches."""
     cuts = np.flatnonzero(np.diff(indices) != 1) + 1
     if len(cuts) >= table.nbytes // CHUNK_BYTES:
         return table.take(indices)
@@ -105,7 +107,7 @@ def _write_sorted(path: str, tables: Iterable[pa.Table]) -> Run:
 
 
 def few_runs(runs: Sequence[Run], order: RowOrder, new_path: Callable[[], str]) -> list[Run]:
-    """The same rows in few enough runs for one merge. The shortest runs are merged first."""
+    """Merges the shortest runs until few enough are left for one last merge."""
     runs = list(runs)
     while (surplus := len(runs) - MOST_RUNS) > 0:
         runs.sort(key=lambda run: run.chunk_offsets[-1])
@@ -115,7 +117,7 @@ def few_runs(runs: Sequence[Run], order: RowOrder, new_path: Callable[[], str]) 
 
 
 def merge_runs(runs: Sequence[Run], order: RowOrder) -> Iterator[pa.Table]:
-    """All rows in order, as tables that are not empty.
+    """Yields all rows in order, as tables that are not empty.
 
     The run whose last loaded row is smallest is read next. No unread row sorts before that one,
     so everything up to it can be written.

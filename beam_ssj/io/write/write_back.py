@@ -73,6 +73,7 @@ class Selection(NamedTuple):
         return cls(Origin(splits, msgspec.convert(settings, ReadOptions)), records, tuple(cuts))
 
     def by_file(self) -> Iterator[Self]:
+        """Divides the selection of a task that read several small files."""
         for split, rows in self.origin.by_split(self.records["place"].to_numpy()):
             origin = self.origin._replace(splits=[split])
             yield self._replace(origin=origin, records=self.records.slice(rows[0], len(rows)))
@@ -80,7 +81,7 @@ class Selection(NamedTuple):
 
 @dataclass(frozen=True)
 class Changes:
-    """What is done to records on their way back."""
+    """The new texts and added fields that records get as they are written."""
 
     expects_texts: bool = False  # If so, a format that cannot take new texts is refused at once.
     added: pa.Schema = pa.schema([])  # noqa: RUF009
@@ -105,7 +106,7 @@ class Changes:
                     block = layout.with_fields(block, here.select(self.added.names))
                 yield block
 
-    def rehearse(self, layout: Layout) -> None:
+    def try_on(self, layout: Layout) -> None:
         """Changes the file's first record, so that a refusal does not wait for the job's end."""
         if not (self.expects_texts or self.added.names):
             return
@@ -143,14 +144,14 @@ def first_with_content(files: list[File]) -> File:
 
 
 class WriteBack:
-    """One output in the layout of the first file that is not empty, which all others must share."""
+    """Writes one output in the layout of the first file with content, which all must share."""
 
     def __init__(self, files: list[File], options: ReadOptions, changes: Changes) -> None:
         self._first, self._options, self._changes = first_with_content(files), options, changes
         # Unpickling one such file gives the writer's process the settings for all.
         self._on_s3 = next((file for file in files if file.path.startswith(s3.PREFIX)), None)
         self._style = layout_of(self._first, options).common_style(files)
-        changes.rehearse(self._layout)
+        changes.try_on(self._layout)
 
     @functools.cached_property
     def _layout(self) -> Layout:

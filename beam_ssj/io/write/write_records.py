@@ -93,13 +93,13 @@ class WriteRecords(Transform):
         return beam.pvalue.PDone(rows.pipeline)
 
     def output(self, rows: beam.PCollection) -> Output:
-        """For a job, which commits all its outputs together."""
+        """Gives the output without committing it, since a job commits all its outputs together."""
         require_global_window(rows, "WriteRecords")
         changes, options = self._changes(rows), self._reading.options
         files, reader = find_documents(self._reading.locations, options), self._reader(rows)
         selections = cogrouped(
             "Selections",
-            task=reader.tasks | "Tasks" >> flat_map(_shelved_task, options, keyed=True),
+            task=reader.tasks | "Tasks" >> flat_map(_keyed_task, options, keyed=True),
             records=self._chosen(rows, reader),
         ) | "Select" >> flat_map(_selection)
         if self._mirror:
@@ -124,7 +124,7 @@ class WriteRecords(Transform):
         return Changes(expects_texts=bool(self._new_texts))
 
     def _reader(self, rows: beam.PCollection) -> Reader:
-        """The one upstream if there is one, since only it knows what the files held then."""
+        """Prefers the reader upstream, since only it knows what the files held at that time."""
         for reader in all_notes([rows], Reader):
             if reader.reading == self._reading:
                 return reader
@@ -155,7 +155,7 @@ class WriteRecords(Transform):
 _Read = beam.ptransform_fn(lambda begin, reading: read_documents(begin.pipeline, reading))
 
 
-def _shelved_task(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, Origin]]:
+def _keyed_task(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, Origin]]:
     origin = Origin(splits, options)
     yield shelf_of(origin), origin
 

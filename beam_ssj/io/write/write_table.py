@@ -28,6 +28,8 @@ RUN_BYTES = 64 << 20
 
 
 class Output(NamedTuple):
+    """A collection with the place and the form in which it is to be written."""
+
     rows: beam.PCollection
     path: PathLike | None  # None for rows that are written nowhere: only their notes count
     format: TableFormat | None = None  # by default the path decides
@@ -40,6 +42,8 @@ class Output(NamedTuple):
 
 
 class Part(NamedTuple):
+    """A staged file of an output that is a folder."""
+
     first_row: list[Any]  # decides its number, whichever task ends first
     path: str
     name: str | None = None  # a relative path, in place of a number
@@ -98,7 +102,7 @@ def write_outputs(
     errors_optional: bool = False,
     later: Sequence[Location] = (),
 ) -> list[Destination]:
-    """Stage all the outputs, wait for every check upstream, then commit them together.
+    """Stages all the outputs, waits for every check upstream, and then commits them.
 
     `later` are files that the caller writes afterwards, which a folder of parts may hold.
     """
@@ -227,7 +231,7 @@ def _commit(
 
 
 def _finished(target: _Target, pieces: list[Any]) -> list[str]:
-    """The staged files that make up the output."""
+    """Gives the staged files that make up the output, merging sorted runs into one."""
     if target.optional and not pieces:
         return []
     if not target.destination.is_folder:

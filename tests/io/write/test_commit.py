@@ -17,7 +17,7 @@ from beam_ssj.errors import StorageError, root_cause
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.storage.files import Location, locations_of
-from beam_ssj.io.write import commit_lock, folder_commit, write_table
+from beam_ssj.io.write import commit_lock, write_table
 from beam_ssj.io.write.destination import Destination
 
 
@@ -175,7 +175,7 @@ def test_a_commit_in_steps_never_mixes_and_is_finished(
             raise ending
 
     counter = itertools.count(1)
-    monkeypatch.setattr(folder_commit, "change_at_once", lambda *_: False)
+    monkeypatch.delattr(os, "chown")  # as on Windows, which cannot exchange folders
     after_each_step.append(end)
     destination, commit = stage(NEW, "second")
     with pytest.raises(ending):
