@@ -1,16 +1,22 @@
 """`match` and `join --top_k`: quality on public tables, speed beside sparse_dot_topn, growth."""
 
+import csv
 import itertools
 import json
+import random
 import re
 import subprocess
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from harness import PEERS, measure, ours, parser_for, show
 from inputs import cached, zipf_draws
+
+from beam_ssj import match_tables
 
 TABLES = {
     "Amazon-Google": ("amazon-google", "amazon.csv", "gp.csv", "gt.csv", "#"),
@@ -18,6 +24,7 @@ TABLES = {
     "DBLP-ACM": (".", "DBLP2.csv", "ACM.csv", "DBLP-ACM_perfectMapping.csv", ","),
 }
 ENTRIES = 100_000
+DIRTY_TABLES, PARTNER_SHARES = ("febrl3", "historical", "restaurants"), (0, 0.05, 0.2, 0.5, 1)
 
 
 def people(count: int, side: int) -> Iterator[str]:
@@ -51,6 +58,50 @@ def quality(records: Path, output: Path) -> None:
         command += "--gold", gold, "--output", output
         summary = subprocess.run(command, capture_output=True, text=True, check=True).stderr
         show(name, *(re.search(rf"{each} ([\d.]+)", summary)[1] for each in ("F1", "at 10:")))
+
+
+def _rows(path: Path) -> list[list[str]]:
+    with path.open(newline="", errors="replace") as file:
+        return list(csv.reader(file))
+
+
+def _entities(records: Path) -> Iterator[tuple[str, list[list[list[str]]]]]:
+    """Gives each public table's name, and for each of its entities one or two rows of cells."""
+    for name in DIRTY_TABLES:
+        entity_of = dict(_rows(records / "dirty" / f"{name}-entities.csv"))
+        members = defaultdict(list)
+        for identifier, *cells in _rows(records / "dirty" / f"{name}.csv")[1:]:
+            members[entity_of[identifier]].append(cells)
+        yield name, [rows[:2] for rows in members.values()]
+    left, right, gold = (_rows(records / file) for file in TABLES["DBLP-ACM"][1:4])
+    dblp, acm = ({row[0]: row[1:] for row in rows} for rows in (left, right))
+    yield "DBLP-ACM", [[dblp[ours], acm[theirs]] for ours, theirs in gold]
+
+
+def partners(records: Path) -> None:
+    """Of the entities with two rows, a share is on both sides. All others are on one side."""
+    show("Table", *(f"{share:.0%}" for share in PARTNER_SHARES))
+    for name, entities in _entities(records):
+        random.Random(1).shuffle(entities)
+        entities.sort(key=len, reverse=True)
+        twice, scores = sum(len(rows) == 2 for rows in entities), []
+        for share in PARTNER_SHARES:
+            both = round(share * twice)
+            tables = []
+            for side in 0, 1:
+                numbers = [*range(both), *range(both + side, len(entities), 2)]
+                columns = zip(*(entities[number][-side] for number in numbers), strict=True)
+                tables.append(
+                    pa.table({"id": numbers, **{str(n): c for n, c in enumerate(columns)}})
+                )
+            found = [match_tables(*tables, mutual=mutual).to_pylist() for mutual in (False, True)]
+            hits = [sum(pair["left"] == pair["right"] for pair in pairs) for pairs in found]
+            default, mutual = (
+                f"{2 * right / (len(pairs) + both):.2f}" if both else f"{len(pairs)} pairs"
+                for pairs, right in zip(found, hits, strict=True)
+            )
+            scores.append(f"{default} ({mutual})")
+        show(name, *scores)
 
 
 def _best(path: Path) -> dict[str, dict[str, float]]:
@@ -117,6 +168,7 @@ def main() -> None:
         output = Path(folder, "pairs.tsv")
         if arguments.records:
             quality(arguments.records, output)
+            partners(arguments.records)
         if arguments.dictionary:
             speed(arguments.dictionary, arguments.peer_python, arguments.peer_queries, output)
         growth(arguments.data, arguments.counts, output)
