@@ -6,10 +6,9 @@ from numpy import uint32, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.instructions import STRIDE, bytes_within, load_word, trailing_zeros
+from beam_ssj.native.instructions import load_word
 
 _ODD = uint64(0x9E3779B97F4A7C15)
-_LF, _CR = 10, 13
 
 
 @step
@@ -37,30 +36,3 @@ def add_to_digests(content: Array, offsets: Array, digests: Array) -> None:
             tail = tail << uint64(8) | uint64(content[uint64(place)])
         a = _mixed(_mixed(_mixed(_mixed(a, tail), b), c), d)
         digests[index] = uint32(a * _ODD >> uint64(32))
-
-
-@step
-def _next_line_end(content: Array, at: int) -> int:
-    """The first LF or CR, or the end."""
-    while at + STRIDE <= len(content):
-        found = bytes_within(content, at, _LF, _LF + 1) | bytes_within(content, at, _CR, _CR + 1)
-        if found:
-            return at + trailing_zeros(found)
-        at += STRIDE
-    while at < len(content) and content[uint64(at)] != _LF and content[uint64(at)] != _CR:
-        at += 1
-    return at
-
-
-@kernel
-def find_lines(content: Array, offsets: Array) -> int:
-    """The number of lines. Their ends follow the first offset, as far as there is room."""
-    at = count = offsets[0] = 0
-    while at < len(content):
-        at = min(_next_line_end(content, at) + 1, len(content))
-        if at < len(content) and content[uint64(at - 1)] == _CR and content[uint64(at)] == _LF:
-            at += 1
-        count += 1
-        if count < len(offsets):
-            offsets[count] = at
-    return count

@@ -6,7 +6,6 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -16,9 +15,6 @@ import pyarrow.compute as pc
 from beam_ssj.errors import InputError
 from beam_ssj.io.storage.files import DamagedFile, File, open_file
 from beam_ssj.native.arrays import Array, binary_array, room_for
-from beam_ssj.native.lazy import LazyModule
-
-kernels = LazyModule("beam_ssj.io.formats.kernels")
 
 MAX_DOCUMENT_BYTES = 64 << 20
 OVERSIZED = b"\xff<oversized>"  # stands in for a line over the limit; no valid text can
@@ -26,7 +22,8 @@ BLOCK_BYTES = 8 << 20
 BLOCKS_AHEAD = 3  # of the next reading task, so that two are unpacked at once
 _SMALL_READ = 1 << 16
 OPENING_BYTES = 1 << 16
-_SHORT_LINE, _USUAL_LINE, _LONGEST_READ = 1 << 5, 1 << 13, 1 << 19
+_USUAL_LINE, _LONGEST_READ = 1 << 13, 1 << 19
+_LF, _CR = b"\n\r"
 
 # Undecodable bytes become invalid UTF-8, so that they are reported with their line like any other.
 codecs.register_error("beam_ssj_invalid", lambda error: ("\udcff", error.end))
@@ -53,14 +50,12 @@ def checked_encoding(name: str) -> str:
 
 
 def split_lines(content: bytes | memoryview) -> Lines:
-    if len(content) <= OPENING_BYTES:  # a header or a list of words is not worth loading Numba
-        lengths = map(len, bytes(content).splitlines(keepends=True))
-        return Lines(content, np.fromiter(accumulate(lengths, initial=0), np.int64))
-    codes = np.frombuffer(memoryview(content).toreadonly(), np.uint8)
-    offsets = np.empty(len(content) // _SHORT_LINE, np.int64)
-    if (count := kernels.find_lines(codes, offsets)) >= len(offsets):
-        kernels.find_lines(codes, offsets := np.empty(count + 1, np.int64))
-    return Lines(content, offsets[: count + 1].copy())
+    codes = np.frombuffer(content, np.uint8)
+    controls = np.flatnonzero(codes <= _CR)
+    found, following = codes[controls], codes.take(controls + 1, mode="clip")
+    ends = controls[(found == _LF) | ((found == _CR) & (following != _LF))] + 1
+    offsets = np.append(0, ends)
+    return Lines(content, offsets if offsets[-1] == len(codes) else np.append(offsets, len(codes)))
 
 
 def read_blocks(

@@ -4,6 +4,8 @@ Crawlers compress each record as a gzip member or Zstandard frame of its own, so
 damaged one can still be read.
 """
 
+import errno
+import lzma
 import re
 import zipfile
 import zlib
@@ -26,7 +28,9 @@ from beam_ssj.native.threads import read_ahead
 READ_BYTES = 12 << 20
 _STEP_BYTES = 1 << 10  # of compressed data: a call that fails gives none of its output
 _ERRORS: tuple[Any, ...] = (EOFError, isal_zlib.error, zstandard.ZstdError)
-_ZIP_ERRORS = (EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
+# zipfile raises RuntimeError for a password or an unknown method, and ValueError for a bad name.
+_ZIP_ERRORS: tuple[Any, ...] = (zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_ZIP_ERRORS += (EOFError, OSError, OverflowError, RuntimeError, ValueError)
 _STARTS = {".gz": b"\x1f\x8b\x08", ".zst": zstandard.FRAME_HEADER}
 _DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
 _MAX_DICTIONARY_BYTES = 64 << 20
@@ -81,19 +85,29 @@ def _in_small_steps(file: File) -> Iterator[Piece]:
 
 def _zipped_archives(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
     """The WARC files in the folder `archive` of a WACZ file, one after another."""
-    try:
-        with open_raw(file) as raw, zipfile.ZipFile(raw) as zipped:
-            names = list(filter(_IN_WACZ.fullmatch, zipped.namelist()))
-            if not names:
-                raise zipfile.BadZipFile("it has no WARC file in a folder `archive`")
-            for name in sorted(names):
-                with zipped.open(name) as stream:
-                    if (codec := compression_of(name)) in _STARTS:
-                        yield from _members(stream, codec, record_start)
-                    else:
-                        yield from iter(lambda: stream.read(1 << 16), b"")
-    except _ZIP_ERRORS as error:
-        yield DamagedFile(f"truncated, damaged or not a WACZ file ({error})")
+    damage = None
+    with open_raw(file) as raw:  # which raises an outage of the storage when it ends
+        try:
+            yield from _archives_in(zipfile.ZipFile(raw), record_start)
+        except _ZIP_ERRORS as error:
+            # A damaged offset makes a seek invalid. Any other number means that the disk failed.
+            if getattr(error, "errno", None) not in (None, errno.EINVAL):
+                raise
+            damage = DamagedFile(f"truncated, damaged or not a WACZ file ({error})")
+    if damage:
+        yield damage
+
+
+def _archives_in(zipped: zipfile.ZipFile, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    names = list(filter(_IN_WACZ.fullmatch, zipped.namelist()))
+    if not names:
+        raise zipfile.BadZipFile("it has no WARC file in a folder `archive`")
+    for name in sorted(names):
+        with zipped.open(name) as stream:
+            if (codec := compression_of(name)) in _STARTS:
+                yield from _members(stream, codec, record_start)
+            else:
+                yield from iter(lambda: stream.read(1 << 16), b"")
 
 
 def _members_of_file(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
