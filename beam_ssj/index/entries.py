@@ -1,11 +1,13 @@
-"""What a posting holds, and the arithmetic of sizes and prefixes. All of it is stored format."""
+"""What a posting holds, and how the join's prefix filter is applied. This is stored format."""
 
 import functools
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
-from beam_ssj.join.measures import Similarity
+from beam_ssj.join import measures
+from beam_ssj.join.measures import OverlapBound, Similarity, least_overlaps
 from beam_ssj.native.arrays import Array
 from beam_ssj.text.tokens import STABLE_BITS
 
@@ -27,37 +29,34 @@ def size_classes(sizes: Array) -> Array:
 
 
 @functools.lru_cache
-def _size_ratio(similarity: Similarity) -> int:
-    """The least share of a set that it has in common with a match, rounded down."""
-    t = similarity.threshold
-    ratio = {"jaccard": t, "cosine": t * t, "dice": t / (2 - t)}[similarity.measure]
-    return int(ratio * (1 << _RATIO_BITS))
-
-
-def _least_overlaps(sizes: Array, similarity: Similarity) -> Array:
-    return np.maximum(-(-sizes * _size_ratio(similarity) >> _RATIO_BITS), 1)
+def _stored_ratio(similarity: Similarity) -> Fraction:
+    """The format fixes the measure's size ratio at 30 bits, rounded down."""
+    return Fraction(int(similarity.size_ratio() * (1 << _RATIO_BITS)), 1 << _RATIO_BITS)
 
 
 def prefix_lengths(sizes: Array, similarity: Similarity) -> Array:
-    shortest = sizes - _least_overlaps(sizes, similarity) + 1
+    """Gives the join's prefixes, with an extra token for every 64."""
+    shortest = measures.prefix_lengths(sizes, _stored_ratio(similarity))
     return np.minimum(shortest + sizes // _SIZE_PER_EXTRA_TOKEN, sizes)
 
 
 def partner_classes(sizes: Array, similarity: Similarity) -> Array:
-    """For each size, the first and the last size class of a match."""
-    largest = (sizes << _RATIO_BITS) // max(_size_ratio(similarity), 1)
-    return size_classes(np.column_stack([_least_overlaps(sizes, similarity), largest]))
+    """Gives for each size the first and the last size class that a match can have."""
+    ratio = max(_stored_ratio(similarity), Fraction(1, 1 << _RATIO_BITS))
+    largest = sizes * ratio.denominator // ratio.numerator
+    return size_classes(
+        np.column_stack([least_overlaps(sizes, _stored_ratio(similarity)), largest])
+    )
 
 
 class Bounds(NamedTuple):
-    """What tells from the hits in two prefixes that their sets cannot match."""
+    """What it takes to tell, from the hits in two prefixes, that their sets cannot match."""
 
     sizes: Array  # by query
     suffixes: Array  # by query: the tokens past its prefix
     least_sizes: Array  # by size class
     longest_suffixes: Array  # by size class
-    per_small: float  # as in OverlapBound
-    per_large: float
+    overlap: OverlapBound
 
 
 def bounds_for(sizes: Array, wanted: Similarity, stored: Similarity) -> Bounds:
@@ -66,7 +65,6 @@ def bounds_for(sizes: Array, wanted: Similarity, stored: Similarity) -> Bounds:
 
 
 @functools.lru_cache
-def _constants(wanted: Similarity, stored: Similarity) -> tuple[Array, float, float]:
+def _constants(wanted: Similarity, stored: Similarity) -> tuple[Array, OverlapBound]:
     extra = LEAST_SIZES[:-1] // _SIZE_PER_EXTRA_TOKEN
-    longest = _least_overlaps(LEAST_SIZES[1:] - 1, stored) - 1 - extra
-    return longest, wanted.bound().per_small, wanted.bound().per_large
+    return least_overlaps(LEAST_SIZES[1:] - 1, _stored_ratio(stored)) - 1 - extra, wanted.bound()

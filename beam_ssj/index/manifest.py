@@ -102,7 +102,7 @@ def latest_version(folder: Folder) -> int:
 
 
 def open_latest(folder: Folder, open_version: Callable[[int], T]) -> T:
-    """Again, if a compaction removes a version's files while they are being opened."""
+    """Tries again if a compaction removes a version's files while they are being opened."""
     while True:
         version = latest_version(folder)
         try:
@@ -142,7 +142,7 @@ def unicode_warning(folder: Folder, settings: Settings) -> str | None:
 
 
 def run_folder(version: int, run: str) -> str:
-    """Where an update that means to become this version writes."""
+    """Names the folder into which a run writes the files of this future version."""
     return f"{SEGMENTS}/{version:08}-{run}"
 
 
@@ -154,7 +154,7 @@ def overtaken(folder: Folder) -> InputError:
 
 
 def commit(folder: Folder, manifest: Manifest) -> Manifest:
-    """Make this the current version, unless another update has taken its number.
+    """Makes this the current version, unless another update has taken its number.
 
     No manifest is ever removed, or a slow update could take a number again and be lost.
     """
@@ -169,7 +169,7 @@ def commit(folder: Folder, manifest: Manifest) -> Manifest:
 
 
 def remove_unused(folder: Folder, manifest: Manifest, of_earlier_versions: bool) -> None:
-    """What killed or beaten updates left. Updates that began after this commit are not touched."""
+    """Removes what failed updates left, and spares updates that began after this commit."""
     first = run_folder(0 if of_earlier_versions else manifest.version, "")
     past, used = run_folder(manifest.version + 1, ""), {file.name for file in manifest.files()}
     folder.remove([name for name in folder.sizes(SEGMENTS).keys() - used if first <= name < past])

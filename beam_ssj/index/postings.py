@@ -9,7 +9,7 @@ import pyarrow as pa
 from beam_ssj.index.entries import CLASS_BITS, FINGERPRINT_BITS, KEY_BITS, Bounds
 from beam_ssj.index.folder import Folder
 from beam_ssj.index.manifest import Segment
-from beam_ssj.index.tables import Meter, Room, Table, encode
+from beam_ssj.index.tables import MemoryBudget, Meter, Table, encode
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array, narrowed, offsets_of, pieces
 from beam_ssj.native.lazy import LazyModule
@@ -97,8 +97,8 @@ class Probes(NamedTuple):
 
 
 class Postings:
-    def __init__(self, folder: Folder, segment: Segment, room: Room) -> None:
-        self._table, self._shape = Table(folder, segment.postings, room), Shape.of(segment)
+    def __init__(self, folder: Folder, segment: Segment, budget: MemoryBudget) -> None:
+        self._table, self._shape = Table(folder, segment.postings, budget), Shape.of(segment)
 
     def candidates(self, probes: Probes, meter: Meter) -> Iterator[tuple[Array, Array, Array]]:
         """Yields candidate pairs, as queries with the size classes and numbers of documents."""

@@ -30,13 +30,14 @@ class SortedSets(NamedTuple):
         return type(self)(self.ids.take(rows), lists._replace(hashes=lists.hashes.copy()))
 
     def distinct(self) -> tuple[Self, Array]:
-        """One of each kind of equal sets, told by the sum of its hashes, and each row's kind."""
+        """Gives the distinct sets, told by the sums of their hashes, and which one each row is."""
         sums = np.append(np.uint64(0), self.lists.hashes.cumsum())[self.lists.offsets]
         _, firsts, kinds = np.unique(np.diff(sums), return_index=True, return_inverse=True)
         return self.take(np.sort(firsts)), firsts.argsort().argsort()[kinds]
 
 
 def overlaps(ours: HashLists, our_rows: Array, theirs: HashLists, their_rows: Array) -> Array:
+    """Merges the sorted lists, which is over twice as fast as the join's hash table."""
     counts = np.empty(len(our_rows), np.int64)
     kernels.count_overlaps(*ours, our_rows, *theirs, their_rows, counts)
     return counts

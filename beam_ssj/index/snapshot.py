@@ -1,4 +1,4 @@
-"""One version of an index, open for questions. Its documents are numbered through all segments."""
+"""One version of an index, open for queries. Its documents are numbered through all segments."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from beam_ssj.index.manifest import SEGMENTS, Manifest
 from beam_ssj.index.order import Order
 from beam_ssj.index.postings import Postings, Probes
 from beam_ssj.index.sets import SortedSets, overlaps
-from beam_ssj.index.tables import Meter, Room, Table, read_list, require_size
+from beam_ssj.index.tables import MemoryBudget, Meter, Table, read_list, require_size
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.native.arrays import Array, are_among, flags, offsets_of, pieces, ranges
@@ -28,7 +28,7 @@ _BYTES_PER_TOKEN = 7
 
 
 class Found(NamedTuple):
-    """By match."""
+    """Matches, as arrays with an item for each."""
 
     queries: Array
     numbers: Array
@@ -73,17 +73,17 @@ def _confirmed(
 
 
 class Snapshot:
-    """It holds the order and the deleted numbers, and fetches the rest. Threads may share it."""
+    """Holds the token order and the deleted numbers, and fetches the rest. Threads may share it."""
 
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
         self.folder, self.settings = folder, manifest.settings
         self.tokenizer = manifest.settings.load_tokenizer()
         self.deleted = read_list(folder, manifest.deleted).view(np.int64)
         self._order = Order(read_list(folder, manifest.order))
-        segments, room = manifest.segments, Room(HELD_BYTES)
+        segments, budget = manifest.segments, MemoryBudget(HELD_BYTES)
         files = [file for segment in segments for file in segment.sets]
-        self._sets = Table(folder, files, room, sparsely=True)
-        self._postings = [Postings(folder, segment, room) for segment in segments]
+        self._sets = Table(folder, files, budget, sparsely=True)
+        self._postings = [Postings(folder, segment, budget) for segment in segments]
         self._firsts = offsets_of(np.array([each.documents for each in segments], np.int64))
 
     def __len__(self) -> int:
@@ -97,7 +97,7 @@ class Snapshot:
         hidden: Array = NONE,
         confirms: Confirms | None = None,
     ) -> Iterator[Found]:
-        """All that reach the threshold, in batches of bounded size. `hidden` numbers ascend."""
+        """Yields all matches in batches of bounded size, but for the ascending `hidden` numbers."""
         sizes = sets.sizes
         bounds = entries.bounds_for(sizes, wanted, self.settings.similarity)
         prefixes = self._order.prefixes(sets, sizes - bounds.suffixes)
@@ -134,7 +134,7 @@ class Snapshot:
     def _candidates(
         self, probes: Probes, meter: Meter, hidden: Array
     ) -> Iterator[tuple[Array, Array, Array]]:
-        """Queries, size classes and numbers, by ascending number."""
+        """Yields candidate pairs as queries, size classes and numbers, by ascending number."""
         for first, postings in zip(self._firsts.tolist(), self._postings, strict=False):
             for queries, classes, numbers in postings.candidates(probes, meter):
                 numbers += first
@@ -143,11 +143,11 @@ class Snapshot:
                     yield queries[live], classes[live], numbers[live]
 
     def ids(self, numbers: Array, meter: Meter | None = None) -> pa.Array:
-        """Of ascending numbers, which may repeat."""
+        """Gives the ids of documents by their numbers, which ascend and may repeat."""
         return self._sets.strings("id", numbers, meter)
 
     def numbers(self, ids: pa.Array, hidden: Array = NONE) -> Array:
-        """Of the documents with these ids, or -1."""
+        """Gives the number of the document with each id, or -1 where there is none."""
         nothing, similarity = np.zeros(len(ids), np.int64), self.settings.similarity
         classes = np.full((len(ids), 2), entries.ID_CLASS)
         keys = HashLists(np.arange(len(ids) + 1), hash_strings(ids))

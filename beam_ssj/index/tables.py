@@ -28,7 +28,7 @@ _BYTES_TO_LOCATE = 12
 
 
 def encode(lists: HashLists, bits: int = TOKEN_BITS) -> pa.Array:
-    """A record for each ascending list of values below 2**bits."""
+    """Encodes a record for each ascending list of values below 2**bits."""
     bounds = np.empty_like(lists.offsets)
     kernels.measure_lists(lists.offsets, bits, bounds)
     words = np.zeros(bounds[-1] // 8 + 2, np.uint64)
@@ -87,8 +87,8 @@ def require_size(folder: Folder, file: StoredFile, size: int | None) -> None:
         raise damaged(folder, file, f"has {size:,} bytes in place of {file.size:,}")
 
 
-class Room:
-    """What some tables may hold of the files that they cannot map."""
+class MemoryBudget:
+    """The memory in which tables may keep whole files that they cannot map."""
 
     def __init__(self, size: int) -> None:
         self._left, self._lock = size, threading.Lock()
@@ -101,9 +101,11 @@ class Room:
 
 
 class _File:
-    def __init__(self, folder: Folder, stored: StoredFile, room: Room, sparsely: bool) -> None:
+    def __init__(
+        self, folder: Folder, stored: StoredFile, budget: MemoryBudget, sparsely: bool
+    ) -> None:
         self._folder, self._stored, self._salt = folder, stored, _salt(stored.name)
-        self._room, self._lock = room, threading.Lock()
+        self._budget, self._lock = budget, threading.Lock()
         self._held: Array | None = None
         with self._naming_faults():
             self._whole = folder.mapped(stored.name, sparsely)
@@ -129,7 +131,7 @@ class _File:
     def locate(
         self, column: str, rows: Array, first_row: int, starts: Array, ends: Array
     ) -> tuple[Array, int]:
-        """Content that holds these rows' records, checked, and the bytes that this took."""
+        """Gives a buffer with these rows' checked records, and how many bytes were read."""
         places, content, fetched = self._stored.columns[column], self._whole, 0
         if content is None:
             with self._naming_faults():
@@ -154,7 +156,7 @@ class _File:
         with self._lock:
             if self._held is not None:
                 return self._held, 0
-            if size <= max(SMALL_FILE, len(rows) * _GAP) and self._room.take(size):
+            if size <= max(SMALL_FILE, len(rows) * _GAP) and self._budget.take(size):
                 content = np.frombuffer(self._folder.read(self._stored.name), np.uint8)
                 self._verify(content, True)
                 self._held = content
@@ -162,7 +164,7 @@ class _File:
         return self._fetch_parts(places, rows)
 
     def _fetch_parts(self, places: tuple[int, int, int], rows: Array) -> tuple[Array, int]:
-        """The file with holes, which take no memory, in place of what is not needed."""
+        """Reads the needed ranges into a buffer of the file's size, whose rest takes no memory."""
         offsets_at, data_at, checks_at = places
         content = np.zeros(self._stored.size, np.uint8)
         first = _joined(offsets_at + 8 * rows, offsets_at + 8 * rows + 16)
@@ -182,7 +184,7 @@ def _joined(starts: Array, ends: Array) -> list[tuple[int, int]]:
 
 
 class Meter:
-    """What one caller's questions have cost."""
+    """Counts the bytes read and the comparisons made for one caller's queries."""
 
     bytes = comparisons = 0
 
@@ -194,11 +196,11 @@ class Table:
         self,
         folder: Folder,
         files: Sequence[StoredFile],
-        room: Room | None = None,
+        budget: MemoryBudget | None = None,
         sparsely: bool = False,
     ) -> None:
-        room = room or Room(sum(file.size for file in files))
-        self._files = [_File(folder, file, room, sparsely) for file in files]
+        budget = budget or MemoryBudget(sum(file.size for file in files))
+        self._files = [_File(folder, file, budget, sparsely) for file in files]
         self._firsts = offsets_of(np.array([file.rows for file in files], np.int64))
 
     def __len__(self) -> int:

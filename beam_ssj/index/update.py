@@ -26,7 +26,7 @@ from beam_ssj.index.order import Order, common_tokens, draw_sample
 from beam_ssj.index.postings import Posted, Shape
 from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import NONE, outside
-from beam_ssj.index.tables import Room, Table, encode, read_list, write_file, write_list
+from beam_ssj.index.tables import MemoryBudget, Table, encode, read_list, write_file, write_list
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.hashing import hash_strings
@@ -149,7 +149,7 @@ class Update:
         _, kinds, uses = np.unique(np.concatenate(hashes), return_inverse=True, return_counts=True)
         if len(suspects := np.sort(np.concatenate(numbers)[uses[kinds] > 1])):
             ids, counts = (
-                Table(self.folder, plan.files, Room(0))
+                Table(self.folder, plan.files, MemoryBudget(0))
                 .strings("id", suspects)
                 .value_counts()
                 .flatten()

@@ -84,7 +84,8 @@ class Similarity:
                 return math.ceil(t * large)
         return int(t)
 
-    def _size_ratio(self) -> Fraction:
+    def size_ratio(self) -> Fraction:
+        """The least share of a set's tokens that any match has in common with it."""
         t = self.threshold
         if self.measure == "dice":
             return t / (2 - t)
@@ -92,7 +93,7 @@ class Similarity:
 
     def probe_prefixes(self, sizes: Array) -> Array:
         """How many first tokens of a set must meet any partner that is no larger."""
-        return self._prefixes(sizes, self._size_ratio())
+        return self._prefixes(sizes, self.size_ratio())
 
     def index_prefixes(self, sizes: Array) -> Array:
         """How many first tokens of a set must meet any partner that is no smaller."""
@@ -101,14 +102,8 @@ class Similarity:
         return self._prefixes(sizes, shares.get(self.measure, t))
 
     def _prefixes(self, sizes: Array, common_share: Fraction) -> Array:
-        """Sets that share k tokens share one of the first size - k + 1 of each."""
-        least = int(self.threshold) if self.measure == "overlap" else 1
-        numerator, denominator = common_share.as_integer_ratio()
-        by_size = np.bincount(sizes, minlength=1)
-        for size in np.flatnonzero(by_size).tolist():
-            common = max(least, -(-size * numerator // denominator))
-            by_size[size] = max(0, size - common + 1)
-        return by_size[sizes]
+        least = min(int(self.threshold), 1 << 31) if self.measure == "overlap" else 1
+        return prefix_lengths(sizes, common_share, least)
 
     def bound(self) -> OverlapBound:
         t = self.threshold
@@ -121,7 +116,7 @@ class Similarity:
             "braun_blanquet": (0, t, 0),
             "overlap": (0, 0, min(int(t), 1 << 31)),
         }
-        exact = (*weights[self.measure], self._size_ratio())
+        exact = (*weights[self.measure], self.size_ratio())
         per_small, per_large, constant, ratio = (float(value) * (1 - _ROUNDING) for value in exact)
         least = _rounded_up(t * t if self.measure == "cosine" else min(t, Fraction(1 << 31)))
         measure = MEASURES.index(self.measure)
@@ -142,6 +137,18 @@ class Similarity:
         required = [self.required_overlap(*divmod(shape, 1 << 32)) for shape in shapes.tolist()]
         accepted[close] = overlap[close] >= np.array(required, np.int64)[shape_of]
         return accepted
+
+
+def least_overlaps(sizes: Array, common_share: Fraction, least: int = 1) -> Array:
+    """Gives that share of each size, rounded up exactly, and at least `least`."""
+    numerator, denominator = common_share.as_integer_ratio()
+    exact = sizes.astype(np.int64 if numerator <= 1 << 30 and denominator < 1 << 62 else object)
+    return np.maximum(-(-exact * numerator // denominator), least).astype(np.int64)
+
+
+def prefix_lengths(sizes: Array, common_share: Fraction, least: int = 1) -> Array:
+    """The prefix filter: sets that share k tokens share one of the first size - k + 1 of each."""
+    return np.maximum(sizes - least_overlaps(sizes, common_share, least) + 1, 0)
 
 
 def _rounded_up(value: Fraction) -> tuple[int, int]:

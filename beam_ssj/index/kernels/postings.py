@@ -5,6 +5,7 @@ from typing import Any
 from numpy import int64, uint64
 
 from beam_ssj.index.entries import CLASS_BITS, FINGERPRINT_BITS, KEY_BITS, Bounds
+from beam_ssj.join.kernels.scan import required_overlap
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.kernels import slot_of
@@ -107,7 +108,7 @@ def find_entries(
 def _may_match(hits: int, query: int, size_class: Any, bounds: Bounds) -> Any:
     """Past the prefix that ends first, the common tokens are all in that set's suffix."""
     size, other = bounds.sizes[query], bounds.least_sizes[size_class]
-    needed = bounds.per_small * min(size, other) + bounds.per_large * max(size, other)
+    needed = required_overlap(bounds.overlap, min(size, other), max(size, other))
     return hits + max(bounds.suffixes[query], bounds.longest_suffixes[size_class]) >= needed
 
 

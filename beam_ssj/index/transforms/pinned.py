@@ -109,7 +109,7 @@ class Pinned:
         return Source([Location.of(self.folder.name)])
 
     def completed(self, given: Mapping[str, Any], encoding: str = "utf-8") -> dict[str, Any]:
-        """The threshold, the measure and the arguments of Tokenize, which `given` must fit."""
+        """Fills in the index's settings, and refuses any of `given` that contradicts them."""
         stored, given = self.manifest.settings, dict(given)
         fields = {name: given[name] for name in ("id", "text") if name in given}
         if isinstance(tokenize := given.get("tokenizer"), Tokenize):
@@ -227,7 +227,7 @@ def _snapshot(pinned: Pinned) -> Snapshot:
 
 
 def shares(documents: DocumentBatch) -> Iterator[DocumentBatch]:
-    """Even parts for the threads, since a day's documents may all come in one batch."""
+    """Splits a batch evenly for the threads, since a day's documents may all come in one."""
     if "text" not in documents.table.column_names:
         yield documents
         return

@@ -79,7 +79,7 @@ def screened(
 
 
 def add_kept(documents: beam.PCollection, index: Pinned, checks: Sequence[Check]) -> Check:
-    """A note that has outputs wait for the commit, which itself waits for `checks`."""
+    """Adds the documents once `checks` have passed. Outputs wait for the Check that it gives."""
     batches = annotate(shelved(documents, "Kept", RowFields()).batches, *checks)
     return Check(batches | "Update" >> beam.ptransform_fn(_update)(index))
 

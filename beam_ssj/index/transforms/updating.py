@@ -59,7 +59,7 @@ def update_index(
     compact: bool = False,
     counted: bool = True,
 ) -> beam.PCollection:
-    """One IndexVersion row, once these packed DocumentBatches are committed."""
+    """Adds these packed DocumentBatches, and gives one IndexVersion row after the commit."""
     base, step = version_at_start(pipeline, index), secrets.token_hex(3)
     change = Once(base.collection, lambda pinned: _Change(only(pinned), compact, step))
     gone = Once(once(pipeline, "FindDeleted", _numbers_of, base, delete or []), ascending)
@@ -69,10 +69,8 @@ def update_index(
     if compact or documents is None:
         old = spread(once(pipeline, "ListOld", _old_files, change, keyed=True), "SpreadOld")
         coded.append(old | "Recode" >> in_threads(_old_sets, change, gone))
-    write = beam.ParDo(_WriteSetsFn(compact, step), AsSingleton(base.collection)).with_output_types(
-        Packed
-    )
-    written = merged(coded, "AllSets") | "WriteSets" >> write
+    write = beam.ParDo(_WriteSetsFn(compact, step), AsSingleton(base.collection))
+    written = merged(coded, "AllSets") | "WriteSets" >> write.with_output_types(Packed)
     # Behind a shuffle, since the files have other names each time that they are written.
     plans = spread(once(pipeline, "Plan", _plan, Once(written), keyed=True), "KeepPlan")
     plan = Once(plans, only)
