@@ -10,7 +10,7 @@ from beam_ssj import Cluster, ReadDocuments, SimilarityJoin, Tokenize, WriteTabl
 def main(crawl: str = "examples/pages.wet", output: str = "-") -> None:
     with beam.Pipeline() as pipeline:
         sets = pipeline | ReadDocuments(crawl) | Tokenize(ngram=3)
-        sets | SimilarityJoin(0.7) | Cluster() | WriteTable(output)
+        sets | Cluster(SimilarityJoin(0.7)) | WriteTable(output)
 
 
 if __name__ == "__main__":

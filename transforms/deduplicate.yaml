@@ -5,7 +5,7 @@ pipeline:
     - type: ReadDocuments
       config: {paths: examples/headlines.csv}
     - type: Deduplicate
-      config: {threshold: 0.6, keep: longest}
+      config: {threshold: 0.6, ngram: 1, keep: longest}
     - type: WriteTable
       config: {path: deduplicate.jsonl}
 

@@ -5,7 +5,7 @@ pipeline:
     - type: ReadDocuments
       config: {paths: examples/headlines.csv}
     - type: WriteIndex
-      config: {path: headlines.index, threshold: 0.6}
+      config: {path: headlines.index, threshold: 0.6, ngram: 1}
 
 providers:
   - include: providers.yaml

@@ -5,7 +5,7 @@ pipeline:
     - type: ReadDocuments
       config: {paths: examples/headlines.csv}
     - type: Deduplicate
-      config: {threshold: 0.6}
+      config: {threshold: 0.6, ngram: 1}
     - type: WriteRecords
       config: {path: write_records.csv, source: {paths: examples/headlines.csv}}
 

@@ -5,7 +5,7 @@ pipeline:
       config: {paths: examples/headlines.csv}
     - type: Deduplicate
       input: ReadDocuments
-      config: {threshold: 0.6, with_findings: true}
+      config: {threshold: 0.6, ngram: 1, with_findings: true}
     - type: WriteReport
       input: {findings: Deduplicate.findings, left: ReadDocuments}
       config: {path: write_report.html}

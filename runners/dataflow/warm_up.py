@@ -24,7 +24,8 @@ COMMANDS = (
     "join --input texts.txt --output out.tsv --method pairwise --tokenizer chars --ngram 3",
     "preprocess --input texts.txt --output out.txt --tokenizer whitespace --stopwords stop.txt",
     "join --input texts.txt --output out.tsv --method lsh --num_shards 4",
-    "dedup --input texts.txt --output out.txt --ngram 5",
+    "dedup --input texts.txt --output out.txt",
+    "dedup --input licensed.txt --output out.txt --report out.html",
 )
 
 
@@ -33,6 +34,9 @@ def write_inputs() -> None:
     words = [f"wÖrd{number}" for number in range(300)]
     texts = [" ".join(chance.choices(words, k=chance.randint(1, 40))) for _ in range(1000)]
     Path("texts.txt").write_text("\n".join(texts + texts[:10]), encoding="utf-8")
+    # A shared header makes matches that are no duplicates, which only the sweep can decide.
+    licensed = (f"{' '.join(words[:100])} {text}" for text in texts[:200])
+    Path("licensed.txt").write_text("\n".join(licensed), encoding="utf-8")
     Path("stop.txt").write_text(words[0], encoding="utf-8")
 
 

@@ -268,7 +268,7 @@ def test_an_index_is_made_changed_and_searched(bucket, run, monkeypatch, held):
         [bucket / "index/", *bucket.flags],
         ["--input", "b 2.txt", *KEYED, "--output", "-"],
     )
-    run("index", "--input", "b 2.txt", *KEYED, "--output", *index)
+    run("index", "--input", "b 2.txt", *KEYED, "--ngram", 1, "--output", *index)
     Path("gone").write_text("".join(f"{number}\n" for number in range(1000, 1300)))
     changes = "--input", "a.txt", *KEYED, "--update", "--delete", "gone", "--compact"
     run("index", *changes, "--output", *index)

@@ -19,6 +19,7 @@ from beam_ssj import (
 ROWS = reference.random_sets(11, 150)
 DOCUMENTS = [(key, " ".join(row)) for key, row in ROWS]
 CLUSTERS = reference.clusters(reference.pairs(ROWS, threshold=0.6))
+PLAIN = {"tokenizer": "words", "ngram": 1, "no_chains": False, "count_boilerplate": True}
 
 
 @pytest.mark.parametrize("through_pairs", [True, False])
@@ -26,7 +27,8 @@ def test_clusters_of_a_join(pipeline, through_pairs):
     sizes, join = Counter(CLUSTERS.values()), SimilarityJoin(0.6, num_shards=4)
     with pipeline:
         sets = pipeline | beam.Create(ROWS)
-        members = sets | join | Cluster() if through_pairs else sets | Cluster(join)
+        of_sets = Cluster(join, count_boilerplate=True)
+        members = sets | join | Cluster() if through_pairs else sets | of_sets
         expected = [ClusterMember(key, name, sizes[name]) for key, name in CLUSTERS.items()]
         assert_that(members, equal_to(expected))
 
@@ -60,7 +62,7 @@ def test_deduplicate_lists_true_similarities(pipeline, method):
     ]
     assert min(similarity for *_, similarity in removed) < 0.6
     with pipeline:
-        step = Deduplicate(0.6, method=method, recall=0.99999, with_removed=True)
+        step = Deduplicate(0.6, method=method, recall=0.99999, with_removed=True, **PLAIN)
         result = pipeline | beam.Create(DOCUMENTS) | step
         kept = [row for row in DOCUMENTS if CLUSTERS.get(row[0], row[0]) == row[0]]
         assert_that(result["kept"], equal_to(kept), label="kept")
@@ -105,5 +107,5 @@ def test_sets_that_are_held_meet_those_that_are_read_again(pipeline, tmp_path, s
         (key, first, reference.jaccard(sets[key], sets[first])) for key, first in firsts.items()
     ]
     with pipeline:
-        step = Deduplicate(0.7, ngram=3, num_shards=shards, with_removed=True)
+        step = Deduplicate(0.7, ngram=3, no_chains=False, num_shards=shards, with_removed=True)
         assert_that((pipeline | ReadDocuments(file) | step)["removed"], equal_to(removed))

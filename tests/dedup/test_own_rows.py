@@ -54,7 +54,7 @@ def test_the_id_the_text_and_the_tokenizer_may_be_functions(pipeline):
     own["tokenizer"] = lambda text: text.split("|")
     with pipeline:
         given = pipeline | beam.Create(rows)
-        assert_that(given | Deduplicate(**own), equal_to([rows[0], rows[2]]), label="kept")
+        assert_that(given | Deduplicate(ngram=1, **own), equal_to([rows[0], rows[2]]), label="kept")
         tokens = given | Tokenize(**own) | beam.Map(lambda row: (row.id, list(row.tokens)))
         assert_that(tokens, equal_to([(str(n), text.split("|")) for n, text, _ in rows]))
 
@@ -72,7 +72,7 @@ def test_a_bad_row_becomes_a_dead_letter(pipeline):
 
 
 def test_first_means_input_order_whatever_lies_between(pipeline, folder):
-    (folder / "in.csv").write_text("id,text\n9,a b\n1,b a\n")
+    (folder / "in.csv").write_text("id,text\n9,a b\n1,A b\n")
     with pipeline:
         read = pipeline | ReadDocuments("in.csv")
         moved = read | beam.Map(lambda row: row) | beam.Reshuffle()

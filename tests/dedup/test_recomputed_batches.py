@@ -42,5 +42,8 @@ def test_requests_find_what_waits_in_other_batches(pipeline, monkeypatch):
     monkeypatch.setattr(company, "with_side_outputs", each_output_from_its_own_reading)
     monkeypatch.setattr(corpus, "Shelves", shelves_from_their_own_reading)
     with pipeline:
-        kept = pipeline | beam.Create(ROWS) | Deduplicate(0.6, method="lsh", recall=0.99999)
+        plain = {"ngram": 1, "no_chains": False, "count_boilerplate": True}
+        kept = (
+            pipeline | beam.Create(ROWS) | Deduplicate(0.6, method="lsh", recall=0.99999, **plain)
+        )
         assert_that(kept, equal_to([row for row in ROWS if CLUSTERS.get(row[0], row[0]) == row[0]]))

@@ -73,7 +73,7 @@ def test_later_transforms_see_the_cut_texts(pipeline, folder):
     texts = ["a b c\nd e", "a b c\nx y z 1", "d e\nz y x 1", "q x y z r s t", "u v\nd e\nw"]
     write_rows(folder / "in.jsonl", [(str(n), text) for n, text in enumerate(texts)])
     read = ReadDocuments("in.jsonl")
-    cut = pipeline | read | "Lines" >> RemovePassages("line") | Deduplicate(1)
+    cut = pipeline | read | "Lines" >> RemovePassages("line") | Deduplicate(1, ngram=1)
     tests = pipeline | beam.Create([("t", "u v w")])
     clean = {"corpus": cut | RemovePassages(min_words=3), "t": tests} | Decontaminate(min_words=3)
     clean | WriteRecords("out.jsonl", read)

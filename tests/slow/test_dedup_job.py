@@ -11,6 +11,7 @@ from beam_ssj.join.matches import Matches
 
 ROWS = reference.random_sets(3, 120)
 OTHERS = reference.random_sets(4, 120)
+AS_SETS = "--ngram", 1, "--count_boilerplate"
 
 
 def keyed(folder, name, rows):
@@ -23,7 +24,7 @@ AS_SAVED = {
     "in.txt": ["\ufeff", "a b\r\n", "A  b\n", "\n", "\n", "c"],
     "in.csv": ['\ufeffID,"Text",x\r\n', '9,"a\r\nb", 1.0\r\n', "1,a b,\r\n", '5,"""é""",=1'],
     "in.tsv": ["text\tx\n", 'a "b\t\n', "a b\t\n", "c\t\\N\n"],
-    "in.jsonl": ["", '{ "text":"a\\u0020b", "n":1.0 }\n', '{"text":"b a"}\n', '{"text":null}\n'],
+    "in.jsonl": ["", '{ "text":"a\\u0020b", "n":1.0 }\n', '{"text":"A b"}\n', '{"text":null}\n'],
 }
 
 
@@ -89,7 +90,7 @@ def test_parquet_keeps_every_column_and_its_type(run, folder):
 
 
 def test_files_give_the_list_of_those_that_stay(run, folder):
-    for name, text in {"a": "x y", "b": "y x", "c": "z"}.items():
+    for name, text in {"a": "x y", "b": "X y", "c": "z"}.items():
         (folder / name).write_text(text)
     assert run("dedup", "--input", "*", "--format", "files", "--output", "-").stdout == "a\nc\n"
 
@@ -118,9 +119,10 @@ def test_dedup_and_cluster_against_a_plain_union_find(run, folder, method):
         [key, clusters[key], str(sizes[clusters[key]])]
         for key in sorted(clusters, key=reference.id_key)
     ]
-    assert run("cluster", *options).rows == members
+    assert run("cluster", *options, *AS_SETS).rows == members
     firsts = {clusters.get(key, key): key for key, _ in reversed(ROWS)}.values()
-    kept = [line.partition(":")[0] for line in run("dedup", *options).stdout.splitlines()]
+    lines = run("dedup", *options, *AS_SETS, "--chains").stdout.splitlines()
+    kept = [line.partition(":")[0] for line in lines]
     assert kept == [key for key, _ in ROWS if key in firsts]
 
 
@@ -142,7 +144,7 @@ ACROSS = best_first(reference.pairs(ROWS, OTHERS, threshold=0.4))
 
 def test_dedup_against_a_reference(run, folder, two_sides):
     nearest = {left: right for left, right, *_ in reversed(ACROSS)}
-    kept = run("dedup", *two_sides, "--removed", "r.jsonl").stdout.splitlines()
+    kept = run("dedup", *two_sides, *AS_SETS, "--removed", "r.jsonl").stdout.splitlines()
     assert [line.partition(":")[0] for line in kept] == [
         key for key, _ in ROWS if key not in nearest
     ]
@@ -255,21 +257,17 @@ def test_skipped_records_stay_out(run, folder):
 
 
 @pytest.mark.parametrize(
-    "job", ["join", "dedup", "join --right in.csv --measure overlap --threshold 2"]
+    "job",
+    [
+        "join --threshold 0.7",
+        "dedup --threshold 0.7",
+        "join --right in.csv --measure overlap --threshold 2",
+    ],
 )
 def test_the_report_marks_differences_and_keeps_text_as_text(run, folder, job):
     hostile = "<script>alert(1)</script> one two three four"
     (folder / "in.csv").write_text(f"id,text\n<b>,{hostile} five\n2,{hostile} six\n3,other")
-    run(
-        *job.split(),
-        "--input",
-        "in.csv",
-        "--output",
-        "-",
-        "--report",
-        "r.html",
-        *["--threshold", 0.7] * (" " not in job),
-    )
+    run(*job.split(), "--input", "in.csv", "--output", "-", "--report", "r.html")
     page = (folder / "r.html").read_text()
     assert "<script" not in page
     assert "<b>" not in page
@@ -300,8 +298,8 @@ def test_a_mistake_leaves_the_input_and_earlier_output(refused, folder, call):
 
 def test_reuters(run, data, folder):
     source = data / "documents/reuters21578.jsonl.gz"
-    counters = run("dedup", "--input", source, "--ngram", 5, "--output", "o.jsonl").counters
-    assert (counters["removed"], counters["kept"]) == (480, 21_098)
+    counters = run("dedup", "--input", source, "--output", "o.jsonl").counters
+    assert (counters["removed"], counters["kept"]) == (467, 21_111)
     kept = (folder / "o.jsonl").read_bytes().splitlines()
     assert sum(not reference.words(json.loads(line)["text"][:200]) for line in kept) == 2_535
     staying = set(kept)

@@ -110,7 +110,7 @@ def test_metrics_that_cannot_be_written_leave_the_earlier_ones(folder):
     "call", ["join --output o/", "dedup --method lsh --output o.txt", "cluster --output o.tsv"]
 )
 def test_running_every_bundle_twice_doubles_no_row(run, folder, call):
-    (folder / "in.txt").write_text("a b\nb a\nc\nc\na b\nd\n")
+    (folder / "in.txt").write_text("a b\nA b\nc\nc\na b\nd\n")
     run(*call.split(), "--input", "in.txt")
     once = sorted(files(folder).values())
     run(*call.split(), "--input", "in.txt", "--direct_runner_bundle_repeat=1")

@@ -10,7 +10,7 @@ from beam_ssj import InputError, drop_duplicates, find_clusters, find_pairs
 
 COLUMNS = {
     "key": [30, 20, 10, 40],
-    "body": ["one two three", "something else", "Three, two, one!", None],
+    "body": ["one two three", "something else", "One, two, three!", None],
     "stars": [1, 2, 3, 4],
 }
 # How to make each kind of table, and how to get its columns.

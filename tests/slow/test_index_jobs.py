@@ -38,7 +38,7 @@ def test_a_join_gives_the_rows_of_right_through_updates(run):
     sets = reference.random_sets(1, 150, 30, 12)
     new, old, more = texts(sets[:50]), texts(sets[50:100]), texts(sets[100:])
     Path("stop.txt").write_text(sets[0][1][0] if sets[0][1] else "the")
-    rule = "--measure", "cosine", "--stopwords", "stop.txt"
+    rule = "--measure", "cosine", "--stopwords", "stop.txt", "--tokenizer", "words", "--ngram", 1
     run("index", "--input", save("old.jsonl", old), *rule, "--threshold", 0.5, "--output", "index/")
     Path("old.jsonl").unlink()
     Path("gone.txt").write_text("".join(f"{each[0]}\r\n" for each in [*old[:9], ("nobody",)]))
@@ -71,7 +71,7 @@ def test_dedup_asks_the_index_first_and_can_be_run_again(run, chains):
         ("c", words(23, 43)),
         ("empty", ""),
     ]
-    flags = ["--update"] + ["--no_chains"] * (not chains)
+    flags = ["--update"] + ["--chains"] * chains
     kept, removed, counters = dedup(run, batch, *flags)
     assert kept == ["like only old", "a", *["c"] * (not chains), "empty"]
     chained = {"c": ("a", 0.74)} if chains else {}
@@ -91,7 +91,7 @@ def test_copies_in_a_batch_are_compared_once(run):
     assert (kept, counters["comparisons"], counters["pairs"]) == ([], 21, 410)
 
 
-@pytest.mark.parametrize("flags", [[], ["--no_chains"]])
+@pytest.mark.parametrize("flags", [[], ["--chains"]])
 def test_indexed_documents_stay_and_remove_their_matches(run, flags):
     indexed = [("x", words(0, 20)), ("y", words(2, 22))]
     change("index", indexed)

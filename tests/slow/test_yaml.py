@@ -32,10 +32,10 @@ EXPECTED = {
 HEADLINES = "--input examples/headlines.csv --threshold 0.6"
 # Pipelines that write another kind of file, and the flags that make the job write the same.
 SAME_FILE = {
-    "write_records.csv": f"dedup {HEADLINES} --output",
+    "write_records.csv": f"dedup {HEADLINES} --ngram 1 --output",
     "decontaminate.jsonl": "decontaminate --input examples/shards --against examples/quiz.jsonl"
     " --against_text_field question --output",
-    "write_report.html": f"dedup {HEADLINES} --output kept.csv --report",
+    "write_report.html": f"dedup {HEADLINES} --ngram 1 --output kept.csv --report",
 }
 WITH_AN_INDEX = "write_index", "match_index"
 LIKE_A_JOB = {

@@ -60,7 +60,8 @@ def test_a_bundle_may_give_more_than_flinks_heap_holds():
 def test_an_index_is_updated_and_compacted(engine, run, folder):
     runner, index = f"--runner={engine}Runner", folder / "index"
     wire = "--input", EXAMPLES / "wire.csv", "--id_field=story", "--text_field=title"
-    run("index", "--input", EXAMPLES / "headlines.csv", "--threshold=0.6", "--output", index)
+    headlines = "--input", EXAMPLES / "headlines.csv", "--threshold=0.6", "--ngram=1"
+    run("index", *headlines, "--output", index)
     run("dedup", *wire, "--index", index, "--update", "--output=kept.csv", runner)
     assert [name for name in ("w1", "w2", "w3", "w4") if name in Index(index)] == ["w2", "w4"]
 
