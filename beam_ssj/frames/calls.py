@@ -29,7 +29,7 @@ from beam_ssj.wiring.own_rows import Id, packed_ids
 
 def find_pairs(
     data: Any,
-    threshold: Threshold = 0.8,
+    threshold: Threshold | None = None,
     measure: str = "jaccard",
     *,
     text: Columns | None = None,
@@ -44,6 +44,7 @@ def find_pairs(
     Args:
         data: a list of strings, which gives an Arrow table, or a table of pandas, Polars, Arrow
             or Hugging Face.
+        threshold, measure: as for `SimilarityJoin`: 0.8 by default, or none with `top_k`.
         text: a column (by default "text"), several, or a function of the row as a dict.
         id: a column or such a function. By default a row's id is its position from 0.
         settings: those of `Tokenize` and `SimilarityJoin`, and `options` for the pipeline.
@@ -139,6 +140,8 @@ def match_tables(
         settings: as for `MatchRecords`.
         options: for the pipeline.
     """
+    if right is None and (right_text is not None or right_id is not None):
+        raise InputError("right_id and right_text have no use with one table")
     match = MatchRecords(**settings)
     tables = [Table.of_records(left, text, id)]
     if right is not None:
@@ -154,7 +157,7 @@ def match_tables(
 
 
 def _join(
-    threshold: Threshold, measure: str, settings: dict[str, Any]
+    threshold: Threshold | None, measure: str, settings: dict[str, Any]
 ) -> tuple[Tokenize, SimilarityJoin]:
     tokens = {name: value for name, value in settings.items() if name in OF_TOKENIZE}
     others = {

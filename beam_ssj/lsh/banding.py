@@ -96,3 +96,8 @@ def _recall_by_hashes(
         else:  # the first run of agreeing rows ends here: none before, one miss, then the run
             found.append(found[-1] + (1 - found[hashes - rows - 1]) * (1 - jaccard) * band)
         yield found[-1]
+
+
+def refuse_unused_recall(num_hashes: int | None, rows_per_band: int | None, recall: float) -> None:
+    if num_hashes and rows_per_band and recall != DEFAULT_RECALL:
+        raise InputError("recall has no use with both num_hashes and rows_per_band")

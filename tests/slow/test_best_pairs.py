@@ -25,7 +25,9 @@ def joined(run, folder, sides, measure, threshold, *flags):
     for flag, rows in zip(("input", "right"), sides, strict=False):
         (folder / flag).write_text("".join(f"{key}:{' '.join(row)}\n" for key, row in rows))
         flags += f"--{flag}", flag
-    settings = "--format", "keyed", "--measure", measure, "--threshold", threshold
+    settings = "--format", "keyed", "--measure", measure
+    settings += ("--threshold", threshold) if threshold else ()
+    threshold = threshold or (1 if measure == "overlap" else 0.001)
     outcome = run(*flags, *settings, "--output", "-")
     pairs = reference.pairs(*sides, measure=measure, threshold=threshold)
     pairs.sort(key=lambda pair: (-SCORES[measure](*pair[2:]), *map(reference.id_key, pair[:2])))
@@ -45,7 +47,6 @@ def test_top_k_prunes_and_loses_nothing(run, folder, seed, measure, sides):
     outcome, found, pairs = joined(run, folder, tables, measure, threshold, *flags)
     assert found == best(pairs, 3)
     assert outcome.counters["pairs"] < len(pairs) / 2
-    assert "the job match" not in outcome.stderr
 
 
 @pytest.mark.parametrize("cost", [0, 3, math.inf])
@@ -76,7 +77,8 @@ def test_one_to_one_is_linear_in_copies(run, folder):
     assert outcome.distributions["shuffled_bytes"]["sum"] < 20_000 * 1000
 
 
-def test_top_k_without_a_threshold_points_to_match(run, checkout):
-    summary = run("--input", "examples/headlines.csv", "--top_k", 1, "--output", "-").stderr
-    assert "default --threshold 0.8" in summary
-    assert "the job match" in summary
+@pytest.mark.parametrize("measure", MEASURES)
+def test_top_k_without_a_threshold_chooses_among_all_pairs(run, folder, measure):
+    tables = [reference.random_sets(side, 150, 150, 25) for side in range(2)]
+    _, found, pairs = joined(run, folder, tables, measure, None, "--top_k", 3)
+    assert found == best(pairs, 3)

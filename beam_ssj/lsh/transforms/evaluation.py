@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError, require_positive
 from beam_ssj.io.formats.pair_files import read_truth
+from beam_ssj.io.read.unique_ids import has_checked_ids, id_check
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.order import MAX_VOCABULARY
@@ -17,7 +18,7 @@ from beam_ssj.join.transforms.blocking import Tiling
 from beam_ssj.join.transforms.exact_join import are_mostly_lone, exact_blocks
 from beam_ssj.join.transforms.frequency_order import Counting
 from beam_ssj.join.transforms.pairwise_join import expand_matches
-from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
+from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding, refuse_unused_recall
 from beam_ssj.lsh.report import LshFindings
 from beam_ssj.lsh.tables import LshFigure, LshSetting, figures, settings
 from beam_ssj.lsh.transforms.sampling import Sample
@@ -80,6 +81,8 @@ class _Trial(NamedTuple):
         )
         tabulate = flat_map(lambda found: [Rows.from_rows(make_rows(found), row_type)])
         rows = scores | "Tabulate" >> tabulate | "UnpackRows" >> beam.ParDo(Unpack(row_type))
+        if not has_checked_ids(documents, tokenize.fields.id):  # pairs are told apart by their ids
+            annotate(scores, id_check(batches, ""))
         if not self.with_findings:
             return rows
         recall = self.recall
@@ -119,6 +122,8 @@ class EvaluateLsh(Transform):
         with_findings: bool = False,
     ) -> None:
         super().__init__()
+        if not with_findings:  # a report says whether the recall is met
+            refuse_unused_recall(num_hashes, rows_per_band, recall)
         self._banding = Banding.choose(
             num_hashes, rows_per_band, shifted, threshold or DEFAULT_THRESHOLD, recall
         )

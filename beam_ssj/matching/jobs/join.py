@@ -1,7 +1,5 @@
 """The job `join`."""
 
-from collections.abc import Iterator, Mapping
-
 import apache_beam as beam
 
 from beam_ssj.cli import options
@@ -20,7 +18,7 @@ from beam_ssj.wiring.lineage import annotate
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "index_pairs", "comparisons", "pairs")
 
-reworded = join_options.reworded
+reworded, remarks = join_options.reworded, join_options.remarks
 
 
 def add_options(parser: Parser) -> None:
@@ -28,20 +26,16 @@ def add_options(parser: Parser) -> None:
     options.add_output(parser, formats=(*TABLE_FORMATS, "truth"))
     add = parser.add_argument_group("pairs").add_argument
     add("--with_text", action="store_true", help="add both texts to each pair")
-    add("--top_k", type=positive, metavar="K", help="keep each left document's best K")
+    add(
+        "--top_k",
+        type=positive,
+        metavar="K",
+        help="keep each left document's best K, however low, unless --threshold is given",
+    )
     add("--one_to_one", action="store_true", help="use each document once, best pairs first")
     add("--gold", metavar="FILE", help="the right pairs, to print precision, recall and F1")
     join_options.add_options(parser)
     index_options.add_index(parser)
-
-
-def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
-    yield from join_options.remarks(arguments, figures)
-    if arguments.top_k and "threshold" not in arguments.given and not arguments.index:
-        yield (
-            f"--top_k chose only among pairs from the default --threshold {arguments.threshold} "
-            "on; lower it, or use the job match, which needs none and weighs rare words more"
-        )
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
@@ -52,6 +46,8 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.index:
         result = documents | index_options.match_index(arguments, **choice)
     else:
+        if arguments.top_k and "threshold" not in arguments.given:
+            arguments.threshold = None
         join = join_options.similarity_join(
             arguments, **choice, with_findings=bool(arguments.report)
         )

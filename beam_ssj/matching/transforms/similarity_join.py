@@ -3,6 +3,7 @@
 import apache_beam as beam
 
 from beam_ssj.errors import InputError, require_choice, require_positive
+from beam_ssj.io.read.unique_ids import has_checked_ids, id_check
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.plan import MAX_TASK_TOKENS
@@ -11,14 +12,17 @@ from beam_ssj.join.transforms.exact_join import are_mostly_lone, described_token
 from beam_ssj.join.transforms.findings import gather_findings
 from beam_ssj.join.transforms.frequency_order import Counting, Frequencies
 from beam_ssj.join.transforms.pairwise_join import Blocks, all_pairs, expand_matches, unpack_pairs
-from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
+from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding, refuse_unused_recall
 from beam_ssj.lsh.transforms.lsh_block import LshSettings, lsh_blocks
 from beam_ssj.matching.transforms.best_pairs import best_pairs
 from beam_ssj.text.transforms import packed_tokens
 from beam_ssj.wiring.inputs import Collections, Sides, sides_of
+from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.transform import Outputs, Transform
 
 METHODS = ("prefix", "pairwise", "lsh")
+_DEFAULT_THRESHOLD = "0.8"
+_ANY_SIMILARITY = "1e-9"  # below that of any two sets that share a token
 
 
 class SimilarityJoin(Transform):
@@ -28,7 +32,7 @@ class SimilarityJoin(Transform):
         {"left": ours, "right": theirs} | SimilarityJoin(0.5, measure="cosine", top_k=3)
 
     Args:
-        threshold: inclusive, and taken as it is spelled.
+        threshold: inclusive, and taken as it is spelled. The default is 0.8, or none with `top_k`.
         measure: "jaccard", "cosine", "dice", "containment", "braun_blanquet" or "overlap".
         frequencies, max_vocabulary: as for `FrequencyOrder`.
         num_shards, max_task_tokens: as for `PrefixIndex`.
@@ -36,12 +40,13 @@ class SimilarityJoin(Transform):
         recall, num_hashes, rows_per_band, shifted, seed, max_block_size: as for `LshBlock`.
         top_k: keep only the best pairs of each left document.
         one_to_one: of two collections, use each document once, best pairs first.
+            With either of these two, it is an error if two sets of a collection have one id.
         with_findings: give `{"pairs": ..., "findings": ...}`, the latter for `WriteReport`.
     """
 
     def __init__(
         self,
-        threshold: Threshold = 0.8,
+        threshold: Threshold | None = None,
         measure: str = "jaccard",
         *,
         frequencies: Frequencies | None = None,
@@ -62,18 +67,28 @@ class SimilarityJoin(Transform):
         super().__init__()
         require_choice("method", method, METHODS)
         require_positive("top_k", top_k)
+        if threshold is None and top_k:
+            if method == "lsh" or with_findings:
+                needs_it = "LSH" if method == "lsh" else "a report, which shows all matches,"
+                raise InputError(f"top_k alone has no threshold, but {needs_it} needs one")
+            threshold = 1 if measure == "overlap" else _ANY_SIMILARITY
+        elif threshold is None:
+            threshold = _DEFAULT_THRESHOLD
         self.similarity, self._method = Similarity.parse(measure, threshold), method
         self._counting = Counting.checked(frequencies, max_vocabulary, num_shards)
         self._tiling = Tiling(num_shards, max_task_tokens)
         self._top_k, self._one_to_one, self.with_findings = top_k, one_to_one, with_findings
         if frequencies is not None and method != "prefix":
             raise InputError(f"frequencies have no use with the method {method}")
+        if max_vocabulary != MAX_VOCABULARY and method != "prefix":
+            raise InputError(f"max_vocabulary has no use with the method {method}")
         if method == "lsh":
             if measure != "jaccard":
                 raise InputError(f"MinHash blocks serve jaccard, not {measure}")
+            refuse_unused_recall(num_hashes, rows_per_band, recall)
             banding = Banding.choose(num_hashes, rows_per_band, shifted, threshold, recall)
             self._lsh = LshSettings(banding, seed, max_block_size)
-        elif num_hashes or rows_per_band or shifted or max_block_size:
+        elif num_hashes or rows_per_band or shifted or max_block_size or seed:  # any recall is met
             raise InputError(f"the settings of LSH have no use with the method {method}")
 
     def expand(self, sets: Collections) -> beam.PCollection | Outputs:
@@ -86,6 +101,9 @@ class SimilarityJoin(Transform):
         matched = blocks.matches(top_k=None if self.with_findings else self._top_k)
         if self._top_k or self._one_to_one:
             pairs = unpack_pairs(best_pairs(matched, self._top_k, self._one_to_one))
+            # Pairs are chosen by id, so two sets with one id would take each other's places.
+            unchecked = (name for name, side in sides.items() if not has_checked_ids(side))
+            annotate(pairs, *(id_check(tokens[name], name) for name in unchecked))
         else:
             pairs = unpack_pairs(expand_matches(matched))
         if not self.with_findings:

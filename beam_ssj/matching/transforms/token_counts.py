@@ -86,7 +86,7 @@ def _add(group: tuple[int, Iterable[tuple[str, int, Any]]]) -> Iterator[Any]:
         parts[kind][side].append(value)
     for ids in filter(None, parts["ids"]):
         require_distinct(whole_table(ids)["id"])
-    left, right = (whole_table(each)["block"] if each else [] for each in parts["blocks"])
+    left, right = (whole_table(x)["block"] if x else np.zeros(0) for x in parts["blocks"])
     yield TaggedOutput("blocks", (len(left), len(right), len(np.intersect1d(left, right))))
     total = Frequencies.total([*parts["tokens"][0], *parts["tokens"][1]])
     yield total.take(total.records > 1)
