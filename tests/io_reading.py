@@ -16,7 +16,7 @@ from beam_ssj.io.write.write_back import Changes, Selection, WriteBack
 def origins(path, split_size=1 << 20, **options):
     options, by_file = ReadOptions(**options), defaultdict(list)
     for _, splits in splitting._ranges(b"", [Location.of(path)], options, split_size):
-        for number, found in splitting._survey(splits, options):
+        for number, found in splitting._scan(splits, options):
             by_file[number].append(found)
     tasks = (splits for ranges in by_file.values() for _, splits in splitting._number(ranges))
     return [Origin(splits, options) for splits in tasks]

@@ -16,7 +16,8 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 def kernel(function: Callable[..., Any]) -> Any:
     """Compiles a function that Python calls. It is cached until a source that it uses changes."""
     compiled = numba.njit(**_OPTIONS)(function)
-    enable_cache(compiled)
+    if not numba.config.DISABLE_JIT:  # which leaves a plain function, for a debugger or a fuzzer
+        enable_cache(compiled)
     return compiled
 
 

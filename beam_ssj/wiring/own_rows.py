@@ -1,4 +1,4 @@
-"""Finding the id and the text in a user's own rows."""
+"""Finds the id and the text in a user's own rows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ _BATCH_BYTES, _BYTES_PER_ROW = 4 << 20, 64
 
 @dataclass(frozen=True)
 class RowFields:
-    """Where a row has its id and its text. Given neither, it may also be a plain (id, text)."""
+    """Says where a row has its id and text. Given neither, a row may be a plain (id, text)."""
 
     id: Field | None = None
     text: Field | None = None
@@ -50,7 +50,7 @@ class RowFields:
         return self.id or "id", self.text or "text"
 
     def take_batches_of(self, rows: beam.PCollection, *further: str) -> bool:
-        """Whether these come from a reader, in batches that already are what `document` gives."""
+        """Tells whether the rows come from a reader, in batches that need no adapting."""
         if set(further) - {name for note in notes_on(rows, FurtherFields) for name in note.names}:
             return False
         is_plain = self.id in (None, "id") and self.text in (None, "text") and not self.split
@@ -145,7 +145,7 @@ class _AdaptFn(PackedFn):
 def adapted(
     rows: beam.PCollection, label: str, adapt: Callable[[Any], Any], row_type: Any, skip: bool
 ) -> list[beam.PCollection]:
-    """What `adapt` makes of each row, and with `skip` a BadRecord for each that it fails on."""
+    """Applies `adapt` to each row. With `skip`, a row that fails becomes a BadRecord."""
     step = beam.ParDo(_AdaptFn(adapt, skip))
     return with_side_outputs(rows, f"Check{label}", step, rows=row_type, errors=BadRecord)
 
@@ -199,14 +199,14 @@ def own_batches(
     columns: Mapping[str, pa.DataType] = {},
     skip: bool = False,
 ) -> list[beam.PCollection]:
-    """`adapted` as packed DocumentBatches. It gives an id, a text and the values of `columns`."""
+    """Packs rows into DocumentBatches. `adapt` gives an id, a text and the values of `columns`."""
     step = beam.ParDo(_BatchFn(adapt, skip, pa.schema({**DOCUMENT_COLUMNS, **columns})))
     batches, errors = with_side_outputs(rows, f"Check{label}", step, rows=Packed, errors=BadRecord)
     return [annotate(batches, OwnDocuments(batches)), errors]
 
 
 def shelved(rows: beam.PCollection, label: str, fields: RowFields) -> Shelves:
-    """Documents of any kind, from which texts can be fetched by id."""
+    """Holds documents of any kind, so that their texts can be fetched by id."""
     if fields.take_batches_of(rows):
         return Shelves(packed_batches(rows, label, Document, DocumentBatch), True)
     return Shelves(own_batches(rows, label, fields.document)[0], False)
@@ -224,7 +224,7 @@ class Id(NamedTuple):
 
 
 def packed_ids(rows: beam.PCollection, label: str, field: Field | None = None) -> beam.PCollection:
-    """Packed rows of the column "id", from ids or from rows that have or begin with one."""
+    """Packs the column "id" from ids, or from rows that have or begin with one."""
     if field is not None:
         return packed_batches(rows, label, Id, adapt=lambda row: _as_id([value_of(row, field)]))
     if comes_in_batches(rows, Document, DocumentBatch):

@@ -13,6 +13,7 @@ those too, for inputs that are too short for vector instructions: add -max_len=6
 import contextlib
 import functools
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -21,10 +22,18 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 
+def compiled_modules():
+    """Numba cannot compile a function that the fuzzer has instrumented."""
+    root = Path(__file__).parents[2]
+    paths = [] if os.environ.get("NUMBA_DISABLE_JIT") else (root / "beam_ssj").rglob("*.py")
+    compiled = (path for path in paths if re.search("^@(kernel|step)", path.read_text(), re.M))
+    return [".".join(path.relative_to(root).with_suffix("").parts) for path in compiled]
+
+
 def main():
     import atheris
 
-    with atheris.instrument_imports(include=["beam_ssj"]):
+    with atheris.instrument_imports(include=["beam_ssj"], exclude=compiled_modules()):
         from fuzz.target import all_targets
 
         known = all_targets()

@@ -1,1 +1,1 @@
-"""From the bytes of a file to records and fields, and back."""
+"""Turns the bytes of a file into records and fields, and back."""

@@ -1,4 +1,4 @@
-"""What every document format provides."""
+"""Defines what every document format provides."""
 
 import codecs
 import functools
@@ -21,8 +21,8 @@ from beam_ssj.io.formats.records import (
     SkippedRecord,
     Split,
     read_records,
+    scan,
     stored_records,
-    survey,
 )
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES, SmallFiles
 from beam_ssj.io.storage.files import File
@@ -63,7 +63,7 @@ class Fields(NamedTuple):
 
 
 class Chunk(NamedTuple):
-    """Some of a split's documents. `records` has their places, and what was left out."""
+    """Holds some of a split's documents. `records` has their positions, and the bad records."""
 
     ids: pa.Array
     texts: pa.Array
@@ -83,7 +83,7 @@ class Format:
     has_fields = False
     has_versions = False  # whether several records, in any files, may be one document
     splittable_codecs: tuple[str, ...] = ("",)
-    reads_together = False  # whether `together` is worth trying
+    coalesces = False  # whether `read_coalesced` is worth trying
     blank_counter = "blank_rows"  # for what a file holds besides documents
 
     def __init__(self, file: File, options: ReadOptions) -> None:
@@ -97,44 +97,44 @@ class Format:
         return [whole]
 
     def preamble(self) -> bytes:
-        """What a file of some of these records has to begin with."""
+        """Gives the bytes that a file of some of these records must begin with."""
         return b""
 
     def punctuation(self) -> tuple[bytes, bytes]:
-        """What such a file has between two records, besides line ends, and after the last."""
+        """Gives the bytes between two records, besides line ends, and those after the last."""
         return b"", b""
 
     def remarks(self) -> list[Remark]:
-        """What the summary should say about how the file is read."""
+        """Gives what the summary should say about how the file is read."""
         return []
 
     @property
     def text_fields(self) -> tuple[str, ...]:
-        """Without the extra fields, which `options.text_fields` has at its end."""
+        """Names the text fields, without the extra ones at the end of `options.text_fields`."""
         return self.options.text_fields[: -len(self.options.extra_fields) or None]
 
-    def together(self, files: SmallFiles) -> Fields | None:
-        """The records of this file and the next ones as one block, if they can be read so."""
+    def read_coalesced(self, files: SmallFiles) -> Fields | None:
+        """Reads this file and the next small ones as one block, or gives None if it cannot."""
         return None
 
     def ahead(self, blocks: Iterator[T]) -> Iterator[T]:
-        """The next block is fetched while one is parsed, if the file is worth a thread."""
+        """Fetches the next block while one is parsed, if the file is worth a thread."""
         return read_ahead(blocks) if self.file.size >= SMALL_FILE_BYTES else blocks
 
-    def survey(self, split: Split) -> dict[bool, Position]:
-        """What a split adds to the position of the next, where it has to be read to tell."""
+    def scan(self, split: Split) -> dict[bool, Position]:
+        """Counts the split's lines and rows, so that the next split can number its own."""
         return {False: Position()}
 
     def versions(self, split: Split) -> Array:
-        """A VERSION for each of the split's records, if the format `has_versions`."""
+        """Gives a VERSION for each of the split's records, if the format `has_versions`."""
         raise NotImplementedError
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
-        """A SkippedRecord alone means that the rest of the file cannot be read."""
+        """Reads the split. A SkippedRecord means that the rest of the file cannot be read."""
         raise NotImplementedError
 
     def stored(self, split: Split) -> Iterator[tuple[Records, Array]]:
-        """The records with their `raw` form and digests, which may spare a format the parsing."""
+        """Reads the records in their `raw` form with their digests, unparsed where possible."""
         blocks = (block for block in self.fields(split) if isinstance(block, Fields))
         return ((block.records, self.digests(block)) for block in blocks)
 
@@ -147,7 +147,7 @@ class Format:
             yield fields if isinstance(fields, SkippedRecord) else self.chunk(fields, name)
 
     def chunk(self, fields: Fields, file_names: str | pa.Array | None) -> Chunk:
-        """`file_names` go before the numbers of records that have no ids."""
+        """Makes documents of parsed records. Any `file_names` go before the ids that need them."""
         records, ids, columns = fields
         digests, count = self.digests(fields), len(columns) - len(self.options.extra_fields)
         extra = dict(zip(self.options.extra_fields, columns[count:], strict=True))
@@ -171,23 +171,23 @@ class Format:
 class TextFormat(Format):
     """A format whose records are lines, or runs of lines."""
 
-    reads_together = True
+    coalesces = True
 
     def framing(self) -> Framing:
         raise NotImplementedError
 
     def parse(self, records: Records) -> Fields:
-        """The fields of the records that it does not reject."""
+        """Gives the fields of the records, and rejects the bad ones."""
         raise NotImplementedError
 
     @property
     def has_lines(self) -> bool:
-        """Whether `framing` finds this file's records."""
+        """Tells whether `framing` finds this file's records."""
         return True
 
     @property
     def numbers_rows(self) -> bool:
-        """Whether parsing a record needs its number."""
+        """Tells whether parsing a record needs its number."""
         return True
 
     @functools.cached_property
@@ -210,13 +210,13 @@ class TextFormat(Format):
             for start, stop in zip(starts, [*starts[1:], None], strict=True)
         ]
 
-    def survey(self, split: Split) -> dict[bool, Position]:
-        return {} if split.by_offset else survey(split, self.framing())
+    def scan(self, split: Split) -> dict[bool, Position]:
+        return {} if split.by_offset else scan(split, self.framing())
 
     def records(self, split: Split) -> Iterator[Records | SkippedRecord]:
         return read_records(split, self.framing())
 
-    def together(self, files: SmallFiles) -> Fields | None:
+    def read_coalesced(self, files: SmallFiles) -> Fields | None:
         records = files.records(self.framing()) if self.has_lines else None
         return None if records is None else self.parse(records)
 
@@ -278,7 +278,7 @@ def id_field_among(names: Sequence[str], options: ReadOptions) -> str | None:
 def choose_columns(
     file: File, names: Sequence[str], options: ReadOptions, hint: str = ""
 ) -> tuple[int | None, list[int]]:
-    """The id column, if any, and the text columns."""
+    """Finds the id column, if there is one, and the text columns."""
 
     def column(wanted: str) -> int:
         index = find_field(names, wanted)

@@ -1,4 +1,4 @@
-"""The payload of an archived record, as bytes and as text."""
+"""Gives the payload of an archived record, as bytes and as text."""
 
 import re
 
@@ -25,14 +25,14 @@ class UnreadableRecord(ValueError):
 
 
 def is_text(content: bytes) -> bool:
-    """Whether a browser that had to go by the first bytes would take them for text."""
+    """Tells whether a browser that had to go by the first bytes would take them for text."""
     if _TEXT_START.match(content, 0, _SNIFFED_BYTES):
         return True
     return not _SIGNATURE.match(content) and not _BINARY_BYTE.search(content, 0, _SNIFFED_BYTES)
 
 
 class Body:
-    """What follows a response's HTTP header, or the whole block of any other record."""
+    """Holds what follows a response's HTTP header, or the whole block of any other record."""
 
     def __init__(self, record: ArchiveRecord) -> None:
         self._record, self._head, self._start = record, b"", 0
@@ -61,7 +61,7 @@ class Body:
         return self._as_text(self.content(limit))
 
     def text_if_any(self, limit: int) -> str | None:
-        """None for a PDF, an image or the like, whatever its header says."""
+        """Gives the text, or None for a PDF, an image or the like, whatever its header says."""
         content = self.content(limit)
         is_wide = "utf-16" in self.content_type.lower() and not _SIGNATURE.match(content)
         return self._as_text(content) if is_wide or is_text(content) else None
@@ -73,7 +73,7 @@ class Body:
             raise UnreadableRecord(f"the page's charset cannot be decoded ({error})") from None
 
     def _codings(self) -> list[str]:
-        """In the order of their use. As in a browser, a name such as "none" or "utf-8" is none."""
+        """Lists the codings as they were applied. Unknown names are ignored, as in a browser."""
         lines = (header_values(self._head, f"{kind}-Encoding") for kind in ("Content", "Transfer"))
         listed = ",".join(value for values in lines for value in values).lower().split(",")
         codings = [name for each in listed if (name := each.partition(";")[0].strip()) in CODINGS]

@@ -1,4 +1,4 @@
-"""Undoing HTTP's transfer and content codings (RFC 9110, section 8.4.1; RFC 9112, section 7).
+"""Undoes HTTP's transfer and content codings (RFC 9110, section 8.4.1; RFC 9112, section 7).
 
 Each gives the bytes piece by piece, so that the caller can stop at a limit. Damage raises one of
 ERRORS: EOFError if the data ends early.
@@ -36,7 +36,7 @@ def _chunked(data: bytes) -> Iterator[bytes]:
 
 
 def _members(data: bytes, new: Callable[[], Any], step: int, starts: Any) -> Iterator[bytes]:
-    """`step` bounds what one call can expand to. Bytes after the last member are padding."""
+    """Decompresses `step` bytes at a time, to bound memory. Trailing bytes are padding."""
     at = 0
     while not at or data.startswith(starts, at):
         decompressor = new()
@@ -74,7 +74,7 @@ def _brotli(data: bytes) -> Iterator[bytes]:
 
 
 def _compress(data: bytes) -> Iterator[bytes]:
-    """The LZW of Unix `compress`. Codes come in groups of eight, which a new width abandons."""
+    """Decodes the LZW of Unix `compress`. A new code width abandons the current group of eight."""
     if len(data) < 3 or data[:2] != b"\x1f\x9d" or not 9 <= (widest := data[2] & 31) <= 16:
         raise ValueError("not LZW data")
     can_clear = data[2] >> 7

@@ -1,4 +1,4 @@
-"""CSV and TSV under a header."""
+"""Reads CSV and TSV under a header."""
 
 import csv
 import functools
@@ -76,12 +76,12 @@ class CsvFormat(TextFormat):
             hint = "no row near the top has it either, and --text_field names another"
         return _Header(text, names, *choose_columns(self.file, names, self.options, hint))
 
-    def together(self, files: SmallFiles) -> Fields | None:
+    def read_coalesced(self, files: SmallFiles) -> Fields | None:
         if not (header := first_record(self.file, self.framing()).encode()):
             return None
         starts = header + b"\n", header + b"\r"
         is_alike = all(content.startswith(starts) for content in files.contents)
-        return super().together(files) if is_alike else None
+        return super().read_coalesced(files) if is_alike else None
 
     def preamble(self) -> bytes:
         blocks = (each for each, _ in self.stored(Split(self.file, 0, True)) if len(each.raw))
@@ -115,7 +115,7 @@ def _reject_repeated_header(records: Records, header: str) -> None:
 
 
 def _reject_misquoted(records: Records, broken: Array, quoting: Quoting, width: int) -> None:
-    """Also a TSV record whose every line is a whole row: two stray quotes have joined them."""
+    """Rejects the `broken` records, and TSV rows that two stray quotes have joined into one."""
     if quoting.delimiter == "\t" and 1 < width < _MOST_REPEATS:
         row = rf"[^\t\r\n]*(?:\t[^\t\r\n]*){{{width - 1}}}"
         broken = broken | flags(
@@ -132,7 +132,7 @@ def _reject_misquoted(records: Records, broken: Array, quoting: Quoting, width: 
 def read_fields(
     records: Records, quoting: Quoting, width: int, wanted: list[int]
 ) -> list[pa.Array]:
-    """The wanted columns as text. Records that do not have `width` fields are rejected."""
+    """Gives the wanted columns as text, and rejects records that do not have `width` fields."""
     broken = quoting.badly_quoted(records.content)
     if broken.any() and quoting.allows_padding:
         mended = quoting.unpadded(records.content.filter(broken))

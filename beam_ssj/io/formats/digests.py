@@ -1,4 +1,4 @@
-"""Checksums of records, by which a second reading knows that it sees what the first saw."""
+"""Computes checksums of records, by which a second reading knows that nothing has changed."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ kernels = LazyModule("beam_ssj.io.formats.kernels")
 
 
 def digests_of(columns: Sequence[pa.Array]) -> Array:
-    """32 bits for each row of some columns of text or bytes. They are never stored for long."""
+    """Gives 32 bits for each row of some columns of text or bytes. They never outlive a job."""
     digests = np.zeros(len(columns[0]), np.uint32)
     for column in columns:
         filled = column.fill_null("") if column.null_count else column

@@ -1,4 +1,4 @@
-"""HTML's character references, as they are written in links."""
+"""Decodes HTML's character references, as they are written in links."""
 
 import html
 import re
@@ -8,7 +8,7 @@ _ENTITY = re.compile(r"&(?:#[0-9]{1,9}|#[xX][0-9a-fA-F]{1,8}|([A-Za-z][A-Za-z0-9
 
 
 def decode_entities(text: str) -> str:
-    """Only those that end in a semicolon: html.unescape would spoil "?a=1&copy=2"."""
+    """Decodes only those that end in a semicolon, since html.unescape spoils "?a=1&copy=2"."""
     return _ENTITY.sub(_character, text) if "&" in text else text
 
 

@@ -1,4 +1,4 @@
-"""Finding a table's header and separator among its opening rows."""
+"""Finds a table's header and separator among its opening rows."""
 
 import csv
 import re
@@ -29,7 +29,7 @@ class Layout(NamedTuple):
 
 
 def names_in(lines: Sequence[str], delimiter: str) -> list[str]:
-    """The cells of the row that these lines begin with."""
+    """Gives the cells of the row that these lines begin with."""
     try:
         return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), [])
     except csv.Error:
@@ -37,7 +37,7 @@ def names_in(lines: Sequence[str], delimiter: str) -> list[str]:
 
 
 def find_layout(opening: bytes, needed: Sequence[str], given: str | None, usual: str) -> Layout:
-    """The first row that holds the needed columns. Where that settles nothing, the first row."""
+    """Takes the first row that holds the needed columns as the header, or else the very first."""
     lines, stated = _opening_lines(opening)
     plain = Layout(given or usual)
     if stated:
@@ -86,7 +86,7 @@ def _opening_lines(opening: bytes) -> tuple[list[str], str | None]:
 
 
 def _is_header(earlier: list[str], row: list[str], needed: Sequence[str]) -> bool:
-    """Under a header that lacks a column, a cell may happen to spell its name."""
+    """Tells whether `earlier` is the real header, and `row` only data that spells a column."""
     if not needed:
         return _filled(earlier) >= _filled(row)
     return len(earlier) == len(row) and _holds(earlier, ["id"]) and not _holds(row, ["id"])

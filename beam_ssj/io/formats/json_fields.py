@@ -1,4 +1,4 @@
-"""The named fields of JSON records, as text."""
+"""Reads the named fields of JSON records as text."""
 
 import json
 import re
@@ -31,7 +31,7 @@ _PADDING = 64  # what the kernel may write past a text
 
 
 def plain_fields(records: pa.Array, names: Sequence[str]) -> tuple[list[pa.Array], Array]:
-    """A column for each name, and found[name, record]. What is not found may yet be there."""
+    """Gives a column for each name, and found[name, record]. `decoded` must judge the others."""
     content, offsets = string_buffers(records)
     lowered = pa.array([name.encode().lower() for name in names], pa.large_binary())
     texts, others = (room_for(offsets[-1] - offsets[0] + _PADDING, np.uint8) for _ in range(2))
@@ -46,7 +46,7 @@ def plain_fields(records: pa.Array, names: Sequence[str]) -> tuple[list[pa.Array
 
 
 def decoded(record: Any) -> dict[str, Any]:
-    """Also what only Python's json module writes: NaN, Infinity and half a surrogate pair."""
+    """Decodes one record. It may hold what Python's json writes: NaN and lone surrogates."""
     try:
         return _decode(record)
     except (msgspec.DecodeError, RecursionError) as error:
@@ -59,7 +59,7 @@ def decoded(record: Any) -> dict[str, Any]:
 
 
 def text_column(texts: list[str], are_ids: bool) -> pa.Array:
-    """Half a surrogate pair has no UTF-8. An id spells it out, so as to stay distinct."""
+    """Builds a column. A lone surrogate becomes U+FFFD, but in an id its escape."""
     try:
         return string_array(texts)
     except UnicodeEncodeError:

@@ -1,4 +1,4 @@
-"""Compiled JSON parsing, for the usual record: its wanted fields are plain and at the top.
+"""Parses the usual JSON record, whose wanted fields are scalars at the top, in compiled code.
 
 A record that this does not accept is not thereby bad. A whole parser has the last word.
 """
@@ -37,7 +37,7 @@ def _byte(content: Array, at: int, stop: int) -> Any:
 
 @step
 def _code_unit(content: Array, at: int, stop: int) -> Any:
-    """The value of the \\uXXXX at this place, which is negative if there is none."""
+    """Gives the value of the \\uXXXX at this position, or a negative number if there is none."""
     is_escape = _byte(content, at, stop) == _BACKSLASH and _byte(content, at + 1, stop) == _U
     unit = 0 if is_escape else -1
     for place in range(at + 2, at + 6):
@@ -57,7 +57,7 @@ def _copy_code_point(content: Array, at: int, stop: int, out: Array, to: int) ->
 
 @step
 def _copy_string(content: Array, at: int, stop: int, out: Array, to: int) -> Any:
-    """From after the opening quote. Gives the places after the string and after its text."""
+    """Unescapes a string from after its opening quote. Gives the next positions in and out."""
     stride_end, special = at, uint64(0)
     while at < stop:
         if at + STRIDE <= len(content):
@@ -101,7 +101,7 @@ def _after_digits(content: Array, first: int, stop: int) -> Any:
 
 @step
 def _after_scalar(content: Array, first: int, stop: int) -> Any:
-    """The place after a number or a word, and whether it stands for no value."""
+    """Gives the position after a number or a word, and whether that is null or NaN."""
     is_negative = _byte(content, first, stop) == _MINUS
     at, word = first + is_negative, 0
     while _A <= _byte(content, at, stop) | _SMALL <= _Z and at - first - is_negative < 8:

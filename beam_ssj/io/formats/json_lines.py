@@ -1,4 +1,4 @@
-"""JSON: an object a line or, in a file that begins so, an array of objects or indented ones."""
+"""Reads JSON: an object a line or, in a file that begins so, an array or indented objects."""
 
 import functools
 import itertools
@@ -45,10 +45,10 @@ class JsonLinesFormat(TextFormat):
             return super().records(split)
         return json_values.read_values(split, self.options.encoding)
 
-    def together(self, files: SmallFiles) -> Fields | None:
-        """Also files of one indented object each. One that holds more is found to be bad."""
+    def read_coalesced(self, files: SmallFiles) -> Fields | None:
+        """Also takes files of one indented object each. One that holds more is then read alone."""
         if not all(map(json_values.INDENTED_START.match, files.contents)):
-            return super().together(files)
+            return super().read_coalesced(files)
         return self.parse(json_values.whole_files(files, self.options.encoding))
 
     def preamble(self) -> bytes:
@@ -59,7 +59,7 @@ class JsonLinesFormat(TextFormat):
 
     @functools.cached_property
     def _id_field(self) -> str | None:
-        """The first usable record says whether the file has ids. If none is near, say why."""
+        """Names the id field by the first usable record. Raises if no early record is usable."""
         blocks = self.records(Split(self.file, 0, True))
         readable = (block.content for block in blocks if isinstance(block, Records))
         options, refusal = self.options, None
@@ -95,7 +95,7 @@ class JsonLinesFormat(TextFormat):
     def _with_unusual(
         self, records: Records, is_unusual: Array, names: list[str], columns: list[pa.Array]
     ) -> list[pa.Array]:
-        """The columns with the fields that need a whole parser, and without the bad records."""
+        """Fills in the records that the kernel left to msgspec, and drops the bad ones."""
         content, offsets = string_buffers(records.content)
         indices, view = np.flatnonzero(is_unusual), content.data
         rows, causes = [], {}
@@ -146,7 +146,7 @@ def _all_but(record: dict[str, Any], id_field: str | None) -> list[str]:
 
 
 def _leaves(value: Any, name: str = "", levels: int = 4) -> list[str]:
-    """The names that a record offers."""
+    """Lists the dotted names that a record offers."""
     value = value[0] if isinstance(value, list) and value else value
     if not (isinstance(value, dict) and value and levels):
         return [name]

@@ -1,4 +1,4 @@
-"""JSON whose records are not its lines: one array of objects, or indented objects."""
+"""Finds the records of JSON that is not in lines: one array of objects, or indented objects."""
 
 import codecs
 import re
@@ -21,7 +21,7 @@ INDENTED_START = re.compile(rb'\s*\{[ \t]*[\r\n]\s*"')
 
 
 def read_values(split: Split, encoding: str) -> Iterator[Records | SkippedRecord]:
-    """Whatever stands between the outermost marks is a record, for the parser to judge."""
+    """Cuts the file at its outermost brackets and commas. The parser then judges each piece."""
     done = 0
     try:
         for values in _values(split, encoding):

@@ -1,4 +1,4 @@
-"""The compiled loops of reading."""
+"""Holds the compiled loop that computes the digests of records."""
 
 from typing import Any
 
@@ -13,14 +13,14 @@ _ODD = uint64(0x9E3779B97F4A7C15)
 
 @step
 def _mixed(state: Any, word: Any) -> Any:
-    """One to one in either argument, so a change in a single word always changes the state."""
+    """Mixes in a word. A change in that word alone always changes the state."""
     state = (state ^ word) * _ODD
     return state ^ state >> uint64(29)
 
 
 @kernel
 def add_to_digests(content: Array, offsets: Array, digests: Array) -> None:
-    """Four lanes, so that the multiplications overlap."""
+    """Mixes each string into its digest, in four lanes so that the multiplications overlap."""
     for index in range(len(digests)):
         at, stop = offsets[index], offsets[index + 1]
         a = b = c = d = _mixed(uint64(digests[index]) << uint64(32), uint64(stop - at))

@@ -1,9 +1,8 @@
-"""A range of a text file as blocks of whole lines, in UTF-8. LF, CRLF and CR all end a line."""
+"""Reads a range of a text file as blocks of whole lines in UTF-8. LF, CRLF and CR end a line."""
 
 import codecs
 import contextlib
 import io
-import os
 import sys
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
@@ -61,7 +60,7 @@ def split_lines(content: bytes | memoryview) -> Lines:
 def read_blocks(
     file: File, encoding: str, start: int = 0, stop: int | None = None
 ) -> Iterator[tuple[int, memoryview]]:
-    """The lines that begin from `start` to before `stop`, where both are moved to follow an LF.
+    """Reads the lines from `start` to before `stop`, after moving both to follow an LF.
 
     Each block comes with its offset in the text, which holds up to the first oversized line.
     """
@@ -82,12 +81,12 @@ def read_blocks(
 
 
 def read_lines_at(file: File, offsets: Array) -> Iterator[Lines]:
-    """Blocks of the lines that begin at these offsets of a plain local file."""
+    """Reads blocks of the lines that begin at these offsets of a plain local file."""
     pieces: list[memoryview] = []
     bounds = [0]
     with open_file(file) as stream:
         for offset in offsets.tolist():
-            line = list(_pieces_of_line(stream.fileno(), offset))
+            line = list(_pieces_of_line(stream, offset))
             pieces += line
             bounds.append(bounds[-1] + sum(map(len, line)))
             if bounds[-1] >= BLOCK_BYTES:
@@ -96,20 +95,21 @@ def read_lines_at(file: File, offsets: Array) -> Iterator[Lines]:
     yield Lines(b"".join(pieces), np.array(bounds))
 
 
-def _pieces_of_line(descriptor: int, offset: int) -> Iterator[memoryview]:
+def _pieces_of_line(stream: IO[bytes], offset: int) -> Iterator[memoryview]:
     size = _USUAL_LINE
-    while piece := os.pread(descriptor, size + 1, offset):  # one more, to see a CRLF whole
+    stream.seek(offset)
+    while piece := stream.read(size + 1):  # one more, to see a CRLF whole
         end = piece.find(b"\n", 0, size) + 1
         if (found := piece.find(b"\r", 0, end or size)) >= 0:
             end = found + 1 + piece.startswith(b"\r\n", found)
         yield memoryview(piece)[: end or size]
         if end:
             return
-        offset, size = offset + size, min(4 * size, _LONGEST_READ)
+        offset, size = stream.seek(offset + size), min(4 * size, _LONGEST_READ)
 
 
 def line_at(file: File, offset: int) -> int:
-    """The number of the line that begins at this offset of a plain UTF-8 file."""
+    """Gives the number of the line that begins at this offset of a plain UTF-8 file."""
     line = 1
     for start, block in read_blocks(file, "utf-8", 0, offset + 1):
         line += int(np.searchsorted(split_lines(block).offsets[:-1], offset - start))
@@ -117,7 +117,7 @@ def line_at(file: File, offset: int) -> int:
 
 
 def read_opening(file: File, encoding: str) -> bytes:
-    """The first bytes as UTF-8, with any byte-order mark. Damage is left for the real reading."""
+    """Reads the first bytes as UTF-8, with any byte-order mark. It does not report damage."""
     opening = b""
     with contextlib.suppress(DamagedFile), open_file(file) as stream:
         for piece in utf8_reads(stream, encoding):
@@ -166,7 +166,7 @@ def utf8_reads(stream: Any, encoding: str, length: int | None = None) -> Iterato
 
 
 def _after_last_line(block: memoryview) -> int:
-    """A final CR may be half of a CRLF, so it ends no line yet."""
+    """Finds the end of the last whole line. A final CR may be half of a CRLF, and is none."""
     for stop in range(len(block) - (block[-1:] == b"\r"), 0, -_SMALL_READ):
         tail = bytes(block[max(0, stop - _SMALL_READ) : stop])
         if end := max(tail.rfind(b"\n"), tail.rfind(b"\r")) + 1:
@@ -175,7 +175,7 @@ def _after_last_line(block: memoryview) -> int:
 
 
 def _whole_lines(stream: Any, length: int | None) -> Iterator[memoryview]:
-    """Blocks of about BLOCK_BYTES, each read straight into its place.
+    """Reads blocks of about BLOCK_BYTES, each straight into its buffer.
 
     Without a length the first is short, since a caller may need only a header.
     """

@@ -1,4 +1,4 @@
-"""The document formats, by name and by extension."""
+"""Finds a document format by its name or by a file's extension."""
 
 import functools
 import pkgutil

@@ -1,4 +1,4 @@
-"""Files of pairs: the truth layout that LSH tools exchange, and our own `join` output."""
+"""Reads and writes files of pairs: gold pairs, the truth of LSH tools, and `join` output."""
 
 import codecs
 import re
@@ -45,7 +45,7 @@ TRUTH_FORMAT = lines_format(".tsv", _truth_parts, "\t")
 
 
 def read_truth(file: File, encoding: str) -> Iterator[pa.Table]:
-    """Tables of left, right, common, union, and the file and line."""
+    """Gives tables of left, right, common, union, and the file and line."""
     if _has_truth_layout(file, encoding):
         blocks = map(_parse_truth_lines, read_all(file, Framing(encoding, BLANK_LINE)))
     else:
@@ -61,7 +61,7 @@ def read_truth(file: File, encoding: str) -> Iterator[pa.Table]:
 
 
 def _has_truth_layout(file: File, encoding: str) -> bool:
-    """The layout has no extension of its own. What is no table of ours is held to it."""
+    """Takes any file that is not one of our tables for truth, which has no extension of its own."""
     kind = format_name(file.path, ReadOptions())
     if kind == "parquet":
         return False
@@ -111,7 +111,7 @@ def read_gold(
 
 
 def _without_padding(rows: pa.Array, quoting: Quoting) -> pa.Array:
-    """Without spaces around the first separator, and without empty columns at the end."""
+    """Drops the spaces around the first separator, and empty columns at the end."""
     first_id = rf'^ *("(?:[^"]|"")*"|[^{quoting.pattern}]*) *({quoting.pattern}) *'
     return pc.replace_substring_regex(
         pc.utf8_rtrim(rows, f" {quoting.delimiter}"), first_id, r"\1\2", max_replacements=1

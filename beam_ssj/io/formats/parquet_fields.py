@@ -1,4 +1,4 @@
-"""The named fields of Arrow rows, as text."""
+"""Reads the named fields of Arrow rows as text."""
 
 import uuid
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ def _item_type(kind: pa.DataType) -> pa.DataType:
 
 
 def path_to(fields: Sequence[pa.Field], name: str) -> list[str] | None:
-    """The fields that a dotted name goes through. In a map, the last is a key."""
+    """Lists the fields that a dotted name goes through. In a map, the last is a key."""
     for index, rest in field_steps([field.name for field in fields], name):
         field = fields[index]
         if rest is None:
@@ -52,7 +52,7 @@ def offered_names(fields: Sequence[pa.Field]) -> list[str]:
 
 
 def readable_paths(fields: Sequence[pa.Field]) -> list[list[str]]:
-    """To all that a person could read: not bytes, nor the row numbers that pandas adds."""
+    """Lists the paths to readable values: not to bytes, nor to the row numbers that pandas adds."""
     return [
         path
         for path, kind in _leaves(fields)
@@ -61,7 +61,7 @@ def readable_paths(fields: Sequence[pa.Field]) -> list[list[str]]:
 
 
 def _is_chat(item: pa.DataType, path: Sequence[str]) -> bool:
-    """Whether a path through a list of such items leads to messages or typed parts."""
+    """Tells whether a path through a list of such items leads to messages or typed parts."""
     if not pa.types.is_struct(item):
         return False
     if not path:

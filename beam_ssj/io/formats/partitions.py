@@ -1,4 +1,4 @@
-"""The columns that Hive, Spark and Arrow keep in the names of folders, as in year=2024/."""
+"""Reads the columns that Hive, Spark and Arrow keep in the names of folders, as in year=2024/."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _SMALL_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 
 
 def partition_values(file: File) -> dict[str, str | None]:
-    """Of the folders in the file's name, as the user gave it."""
+    """Reads the values from the folders in the file's name, as the user gave it."""
     folders = (each.partition("=") for each in file.name.partition("?")[0].split("/")[:-1])
     return {
         unquote(name): None if value == _NULL else unquote(value)
@@ -33,7 +33,7 @@ def partition_fields(files: Sequence[File]) -> list[pa.Field]:
 
 
 def with_partitions(rows: pa.Table, file: File, wanted: Sequence[str]) -> pa.Table:
-    """The rows with those wanted columns that they lack, as text from the file's folders."""
+    """Adds those wanted columns that the rows lack, as text from the file's folders."""
     values = partition_values(file)
     for name in wanted:
         if name not in rows.column_names:

@@ -1,4 +1,4 @@
-"""Formats without fields: a document a line, with or without a key, or a document a file."""
+"""Reads the formats without fields: a document a line, with or without a key, or one a file."""
 
 import codecs
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.io.formats.base import Fields, Format, TextFormat
-from beam_ssj.io.formats.disguises import refuse_disguised
 from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES, OPENING_BYTES, utf8_reads
 from beam_ssj.io.formats.records import (
     BLANK_LINE,
@@ -21,6 +20,7 @@ from beam_ssj.io.formats.records import (
     as_text,
 )
 from beam_ssj.io.formats.small_files import SmallFiles
+from beam_ssj.io.formats.sniffing import refuse_other_format
 from beam_ssj.io.storage.files import DamagedFile, File, open_file
 from beam_ssj.native.arrays import Array, span_strings, string_buffers
 
@@ -31,23 +31,23 @@ class LinesFormat(TextFormat):
 
     def splits(self, whole: Split, split_size: int) -> list[Split]:
         if self.file.size > split_size:  # before a range of it fails for another reason
-            self._refuse_disguised()
+            self._refuse_other_format()
         return super().splits(whole, split_size)
 
     def records(self, split: Split) -> Iterator[Records | SkippedRecord]:
         if split.stop is None and not split.start and split.only is None:
-            self._refuse_disguised()
+            self._refuse_other_format()
         return super().records(split)
 
-    def together(self, files: SmallFiles) -> Fields | None:
+    def read_coalesced(self, files: SmallFiles) -> Fields | None:
         if self.options.format is None:
             for split, content in zip(*files, strict=True):
-                refuse_disguised(split.file.name, content, True)
-        return super().together(files)
+                refuse_other_format(split.file.name, content, True)
+        return super().read_coalesced(files)
 
-    def _refuse_disguised(self) -> None:
+    def _refuse_other_format(self) -> None:
         if self.options.format is None:
-            refuse_disguised(self.file.name, self.opening, len(self.opening) < OPENING_BYTES - 3)
+            refuse_other_format(self.file.name, self.opening, len(self.opening) < OPENING_BYTES - 3)
 
     def parse(self, records: Records) -> Fields:
         return Fields(records, None, [records.content])
@@ -79,9 +79,9 @@ class KeyedFormat(TextFormat):
 
 class FilesFormat(Format):
     ids_can_repeat = False
-    reads_together = True
+    coalesces = True
 
-    def together(self, files: SmallFiles) -> Fields:
+    def read_coalesced(self, files: SmallFiles) -> Fields:
         return self._whole(files.contents, [split.file for split in files.splits], files.firsts + 1)
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:

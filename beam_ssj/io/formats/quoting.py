@@ -1,4 +1,4 @@
-"""Where the records of a CSV file begin, given that a quoted field may hold line ends."""
+"""Finds where the records of a CSV file begin, given that a quoted field may hold line ends."""
 
 import re
 
@@ -18,7 +18,7 @@ def is_table_delimiter(mark: str) -> bool:
 
 
 class Quoting:
-    """RFC 4180, where a quote in the middle of an unquoted field is an ordinary character.
+    """Follows RFC 4180, but a quote in the middle of an unquoted field is an ordinary character.
 
     Spaces may stand around a quoted field, but not in TSV, which is often written without quoting.
     """
@@ -42,7 +42,7 @@ class Quoting:
         self._quoted_field = re.compile(rf'"{_INSIDE}"')
 
     def open_after(self, lines: Lines, is_open: bool) -> Array:
-        """For each line, whether it ends inside a quoted field."""
+        """Tells for each line whether it ends inside a quoted field."""
         count = len(lines.offsets) - 1
         if ord('"') not in np.frombuffer(lines.content, np.uint8):
             return np.full(count, is_open)
@@ -57,7 +57,7 @@ class Quoting:
         return np.asarray(settled[last_set] ^ ((flips[1:] - flips[last_set]) % 2 == 1))
 
     def badly_quoted(self, records: pa.Array, is_unpadded: bool = False) -> Array:
-        """Once padding is gone, a field such as ` "Hi" he said` is plain text."""
+        """Flags records with a stray quote. Once unpadded, ` "Hi" he said` is plain text."""
         pattern = self._well_unpadded if is_unpadded else self._well_quoted
         return ~flags(pc.match_substring_regex(records, pattern))
 
@@ -65,14 +65,14 @@ class Quoting:
         return pc.replace_substring_regex(records, self._padded_field, r"\1\2\3")
 
     def as_literal(self, records: pa.Array) -> pa.Array:
-        """The records with every field in quotes, so that their own quotes are text."""
+        """Puts every field in quotes, so that the records' own quotes are text."""
         doubled = pc.replace_substring(records, '"', '""')
         inner = pc.replace_substring(doubled, self.delimiter, f'"{self.delimiter}"')
         quote, nothing = (pa.scalar(text, records.type) for text in ('"', ""))
         return pc.binary_join_element_wise(nothing, inner, nothing, quote)
 
     def requote(self, record: str) -> str:
-        """The record with each field that is not properly quoted taken letter for letter."""
+        """Quotes each field that is not properly quoted, so that it is taken letter for letter."""
         return self.delimiter.join(
             field if self._quoted_field.fullmatch(field) else '"' + field.replace('"', '""') + '"'
             for field in record.split(self.delimiter)

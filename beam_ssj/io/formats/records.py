@@ -1,4 +1,4 @@
-"""The numbered records of a text file, whichever range of it is read."""
+"""Reads the numbered records of a text file, from any range of it."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -44,7 +44,7 @@ class SkippedRecord(NamedTuple):
 
 
 class Position(NamedTuple):
-    """What lies before a point in a file."""
+    """Counts what lies before a point in a file."""
 
     lines: int = 0
     rows: int = 0  # the records that are not blank
@@ -64,7 +64,7 @@ class Split(NamedTuple):
 
 
 class Framing(NamedTuple):
-    """How lines make records."""
+    """Says how a format's lines make records."""
 
     encoding: str
     blank: str | None = None  # a pattern for lines that are not records
@@ -93,7 +93,7 @@ class Records:
             self.positions, self.rows = self.positions[kept], self.rows[kept]
 
     def reject(self, indices: Sequence[int] | Array, causes: str | Sequence[str]) -> Array:
-        """Returns which records stay."""
+        """Moves these records to `bad`, and flags those that stay."""
         for number, index in enumerate(indices):
             cause = causes if isinstance(causes, str) else causes[number]
             self.bad.append(
@@ -105,14 +105,14 @@ class Records:
         return kept
 
     def checked(self) -> Self:
-        """For a file in which nothing may be skipped."""
+        """Raises InputError for the first bad record, in a file where nothing may be skipped."""
         if self.bad:
             raise InputError(str(min(self.bad)))
         return self
 
 
 def frame(lines: Lines, framing: Framing, in_quotes: bool) -> tuple[Array, Array, bool]:
-    """Which lines begin a record, which of all lines are blank records, and the final state."""
+    """Flags the lines that begin a record and the blank ones, and tells if a quote stays open."""
     count = len(lines.offsets) - 1
     begins, blank = np.ones(count, bool), np.zeros(count, bool)
     if framing.quoting:
@@ -124,7 +124,7 @@ def frame(lines: Lines, framing: Framing, in_quotes: bool) -> tuple[Array, Array
 
 
 def _own_lines(split: Split, framing: Framing) -> Iterator[tuple[int, Lines]]:
-    """The split's blocks below the title, each with its offset."""
+    """Reads the split's blocks below any title, each with its offset."""
     title = 0 if split.start else framing.title_lines
     for offset, block in read_blocks(split.file, framing.encoding, split.start, split.stop):
         if offset == 0 and b"\0" in bytes(block[:4]):
@@ -138,8 +138,8 @@ def _own_lines(split: Split, framing: Framing) -> Iterator[tuple[int, Lines]]:
             yield offset, lines
 
 
-def survey(split: Split, framing: Framing) -> dict[bool, Position]:
-    """What the range adds to a position, by whether it begins inside quotes."""
+def scan(split: Split, framing: Framing) -> dict[bool, Position]:
+    """Counts the range's lines and rows, both for a start inside quotes and outside them."""
     cases = (False, True) if framing.quoting and split.start else (False,)
     title = 0 if split.start else framing.title_lines
     added = {in_quotes: Position(title, 0, in_quotes) for in_quotes in cases}
@@ -152,7 +152,7 @@ def survey(split: Split, framing: Framing) -> dict[bool, Position]:
 
 
 class _Spans(NamedTuple):
-    """Whole records, blank ones among them."""
+    """Holds whole records, with the blank ones among them."""
 
     text: Lines  # a record to each of its "lines"
     lines: Array  # the number of lines before each record of the block, and before the next block
@@ -161,7 +161,7 @@ class _Spans(NamedTuple):
 
 
 def _spans(split: Split, framing: Framing) -> Iterator[_Spans]:
-    """Each line is framed once, however many blocks an open quote runs through."""
+    """Groups lines into records. Each line is framed once, however long a quote stays open."""
     line, _, in_quotes = split.before
     line += 0 if split.start else framing.title_lines
     held: list[
@@ -198,13 +198,13 @@ def _spans(split: Split, framing: Framing) -> Iterator[_Spans]:
 
 
 def read_records(split: Split, framing: Framing) -> Iterator[Records | SkippedRecord]:
-    """The records that begin in the split, as valid text. A SkippedRecord alone ends the file."""
+    """Reads the records that begin in the split, as valid text. A SkippedRecord ends the file."""
     for found in stored_records(split, framing):
         yield as_lines(found, framing) if isinstance(found, Records) else found
 
 
 def stored_records(split: Split, framing: Framing) -> Iterator[Records | SkippedRecord]:
-    """`read_records`, with the content as the file has it, unchecked."""
+    """Does what `read_records` does, but leaves the bytes as they are, unchecked."""
     if split.by_offset and split.only is not None and is_plain_and_local(split.file):
         size = (split.stop or split.file.size) - split.start
         if len(split.only) * _WORTH_A_SEEK < size:
@@ -232,7 +232,7 @@ def _records_at(file: File, offsets: Array) -> Iterator[Records]:
 
 
 def as_lines(records: Records, framing: Framing) -> Records:
-    """`as_text`, for content that is as the file has it."""
+    """Keeps the stored bytes in `raw`, and turns the content into text."""
     records.raw = records.content
     if not framing.keeps_line_ends:
         records.content = without_line_ends(records.raw)
@@ -244,7 +244,7 @@ def _looks_like_utf16(file: File) -> str:
 
 
 def as_text(records: Records, encoding: str | None) -> Records:
-    """Turn binary content into text, rejecting what is too large or cannot be decoded.
+    """Turns binary content into text, and rejects what is too large or cannot be decoded.
 
     `encoding` is None where the format leaves no choice.
     """
@@ -267,7 +267,7 @@ def as_text(records: Records, encoding: str | None) -> Records:
 
 
 def read_all(file: File, framing: Framing) -> Iterator[Records]:
-    """The records of a file of settings, in which nothing may be skipped."""
+    """Reads the records of a file of settings, in which nothing may be skipped."""
     for records in read_records(Split(file, 0, True), framing):
         if isinstance(records, SkippedRecord):
             raise InputError(str(records))
@@ -275,7 +275,7 @@ def read_all(file: File, framing: Framing) -> Iterator[Records]:
 
 
 def first_record(file: File, framing: Framing) -> str:
-    """The text of the first record that is not blank. Later ones may be bad, but not this."""
+    """Gives the first record that is not blank. It must be sound, though later ones need not."""
     for records in read_records(Split(file, 0, True), framing):
         if isinstance(records, SkippedRecord):
             raise InputError(str(records))

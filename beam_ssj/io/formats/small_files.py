@@ -1,4 +1,4 @@
-"""Many small files as one block of records."""
+"""Coalesces many small files into one block of records."""
 
 import codecs
 from collections.abc import Iterator
@@ -17,14 +17,14 @@ SMALL_FILE_BYTES = 1 << 20
 
 
 class SmallFiles(NamedTuple):
-    """A position here counts from the first file's place, and so tells the file too."""
+    """Holds some whole files. A position here has its file's index in the high bits."""
 
     splits: list[Split]
     contents: list[bytes]  # in UTF-8, without byte-order marks
 
     @property
     def firsts(self) -> Array:
-        """The position before each file's first."""
+        """Gives the position before each file's first record."""
         numbers = np.array([split.file_number for split in self.splits], np.int64)
         return (numbers - numbers[0]) << POSITION_BITS
 
@@ -33,7 +33,7 @@ class SmallFiles(NamedTuple):
         return names.take(np.searchsorted(self.firsts, positions) - 1)
 
     def records(self, framing: Framing) -> Records | None:
-        """None if a file is not as it should be, which reading it alone will report."""
+        """Frames all the files' records. Gives None if one is faulty, so that it is read alone."""
         content = b"".join(self.contents)
         starts = offsets_of(np.fromiter(map(len, self.contents), np.int64))
         if not content or any(b"\0" in each[:4] for each in self.contents):
@@ -57,7 +57,7 @@ class SmallFiles(NamedTuple):
 def small_files(
     splits: list[Split], encoding: str
 ) -> Iterator[tuple[list[Split], SmallFiles | None]]:
-    """Runs of whole files with their content. One that is damaged, or not small, comes without."""
+    """Gives runs of whole files with their content. A large or damaged file comes without it."""
     held, held_bytes = SmallFiles([], []), 0
     for split in splits:
         content = _content(split.file, encoding)

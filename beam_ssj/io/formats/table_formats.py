@@ -1,4 +1,4 @@
-"""Writing tables in the output formats."""
+"""Writes tables in the output formats."""
 
 from collections.abc import Callable, Iterable
 from typing import IO, NamedTuple
@@ -74,7 +74,7 @@ def _formula_in(column_name: str) -> str:
 
 
 def unguarded(cells: pa.Array, column_name: str = "") -> pa.Array:
-    """The text of CSV cells that we wrote, without the apostrophe before a formula."""
+    """Takes off the apostrophe that we write before a CSV cell that looks like a formula."""
     return pc.replace_substring_regex(cells, f"^'{_formula_in(column_name)}", r"\1")
 
 
@@ -112,7 +112,7 @@ def parquet_format(store_schema: bool) -> TableFormat:
 def lines_format(
     extension: str, line_parts: Callable[[pa.Table], list[pa.Array]], separator: str
 ) -> TableFormat:
-    """A line a row, with no header and no quoting."""
+    """Makes a format with a line for each row, no header and no quoting."""
     # A line that is cut at its first ":" or "," can hold more of them, but tabs make columns.
     breaks = "[\t\r\n]" if separator == "\t" else "[\r\n]"
 

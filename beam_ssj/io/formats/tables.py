@@ -1,4 +1,4 @@
-"""Reading named columns of a table in any output format, such as an earlier job's result."""
+"""Reads named columns of a table in any output format, such as an earlier job's result."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ from beam_ssj.native.arrays import Array, flags
 def read_table(
     file: File, names: Sequence[str], expected: str, encoding: str = "utf-8"
 ) -> Iterator[tuple[Records, list[pa.Array]]]:
-    """Blocks of the columns as text, with their places. Any bad record is an error.
+    """Gives blocks of the columns as text, with their positions. Any bad record is an error.
 
     The extension gives the format; an unknown one is TSV.
     """

@@ -1,4 +1,4 @@
-"""The records of a WARC or ARC file. WAT and WET files are WARC files too.
+"""Reads the records of a WARC or ARC file. WAT and WET files are WARC files too.
 
 warcio's iterator refuses a gzip file of one member, takes a truncated file for a whole one, and
 is slower than decompression. So records are cut here, and a header is parsed when it is asked for.
@@ -27,7 +27,7 @@ _SEGMENTED = "a segmented record whose continuation does not follow it in this f
 
 
 class _Misframed(Exception):
-    """No whole record begins at this place."""
+    """No whole record begins at this offset."""
 
 
 class _Layout(NamedTuple):
@@ -77,7 +77,7 @@ _RECORD_START = re.compile(_WARC_LINE + b"|" + _ARC_LINE)
 
 
 def read_archive(file: File) -> Iterator[ArchiveRecord | SkippedRecord]:
-    """The file's records in order, and a SkippedRecord wherever it is truncated or corrupt.
+    """Gives the records in order, and a SkippedRecord wherever the file is truncated or corrupt.
 
     After that, reading goes on at the next intact record. Segments in a row come as one record.
     """
@@ -158,7 +158,7 @@ class _Window:
         return self._dropped + self.start
 
     def hold(self, size: int) -> int:
-        """Have `size` bytes after `start` in memory, or all that are left. Gives how many."""
+        """Loads `size` bytes after `start`, or all that are left, and gives their number."""
         held = len(self.content) - self.start
         if held >= size or self.damage or self.offset + held == self.file_size:
             return held
@@ -187,7 +187,7 @@ class _Window:
             size -= min(size, held)
 
     def move_to(self, offset: int) -> None:
-        """Back to a place, by reading the file again if need be."""
+        """Goes back to an offset, by reading the file again if need be."""
         if offset < self._dropped:
             self._rewind()
             self.skip(offset)
@@ -196,7 +196,7 @@ class _Window:
         self.start = offset - self._dropped
 
     def skip_to(self, pattern: re.Pattern[bytes]) -> bool:
-        """Move on to the next match, if there is one before any damage."""
+        """Moves on to the next match, if there is one before any damage."""
         while self.hold(2 * _HEADER_BYTES) > 1:
             if found := pattern.search(self.content, self.start + 1):
                 self.start = found.start()
@@ -231,7 +231,7 @@ def _next_record(window: _Window, layout: _Layout) -> ArchiveRecord:
 
 
 def _end_of_record(window: _Window, size: int, layout: _Layout, head: bytes) -> int:
-    """Where the next record begins, if this one ends after `size` bytes as it says."""
+    """Finds where the next record begins, if this one ends after `size` bytes as it says."""
     is_cut = window.hold(size + _HEADER_BYTES) < size
     content, stop = window.content, window.start + size
     end = _after_blank_lines(content, stop)

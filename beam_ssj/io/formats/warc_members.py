@@ -1,4 +1,4 @@
-"""An archive's decompressed bytes, past any damage.
+"""Decompresses an archive, and goes on past any damage.
 
 Crawlers compress each record as a gzip member or Zstandard frame of its own, so those after a
 damaged one can still be read.
@@ -41,7 +41,7 @@ Piece = bytes | DamagedFile
 
 
 def archive_pieces(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
-    """The file's bytes, and a DamagedFile wherever some are missing."""
+    """Gives the file's bytes, and a DamagedFile wherever some are missing."""
     if extension_of(file.path) == ".wacz":
         return _zipped_archives(file, record_start)
     if compression_of(file.path) == ".zst":  # its frames may need a dictionary
@@ -84,7 +84,7 @@ def _in_small_steps(file: File) -> Iterator[Piece]:
 
 
 def _zipped_archives(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
-    """The WARC files in the folder `archive` of a WACZ file, one after another."""
+    """Reads the WARC files in the folder `archive` of a WACZ file, one after another."""
     damage = None
     with open_raw(file) as raw:  # which raises an outage of the storage when it ends
         try:
@@ -154,7 +154,7 @@ def _decompressors(codec: str, raw: IO[bytes]) -> Callable[[], Any]:
 
 
 def _dictionary(raw: IO[bytes]) -> zstandard.ZstdCompressionDict | None:
-    """A .warc.zst may begin with a skippable frame that holds one, compressed or not."""
+    """Reads the dictionary in the skippable frame that a .warc.zst may begin with."""
     if raw.read(4) != _DICTIONARY_FRAME:
         raw.seek(0)
         return None

@@ -1,4 +1,4 @@
-"""One record of a web archive, whose header is parsed a field at a time."""
+"""Holds one record of a web archive, whose header is parsed a field at a time."""
 
 import functools
 import re
@@ -11,12 +11,12 @@ def _field_pattern(name: str) -> re.Pattern[bytes]:
 
 
 def header_values(head: bytes, name: str) -> list[str]:
-    """Each value of a field in a WARC or HTTP header."""
+    """Gives each value of a field in a WARC or HTTP header."""
     return list(map(_text, _field_pattern(name).findall(head)))
 
 
 def header_value(head: bytes, name: str) -> str:
-    """The first, or nothing."""
+    """Gives the field's first value, or "" if it has none."""
     found = _field_pattern(name).search(head)
     return _text(found[1]) if found else ""
 

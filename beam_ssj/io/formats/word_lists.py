@@ -1,4 +1,4 @@
-"""Files of stopwords and of word counts."""
+"""Reads files of stopwords and of word counts."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ def _records(location: Location, encoding: str, blank: str) -> Iterator[Records]
 
 
 def read_word_list(location: Location, encoding: str) -> list[str]:
-    """The lines without comments: those of "# ...", or after "|" in Snowball's lists."""
+    """Reads the lines without their comments: "# ...", or all after "|" in Snowball's lists."""
     blocks = _records(location, encoding, BLANK_LINE)
     lines = [line.strip() for block in blocks for line in block.content.to_pylist()]
     if any(line.startswith("| ") for line in lines):
@@ -45,7 +45,7 @@ def read_word_list(location: Location, encoding: str) -> list[str]:
 def read_frequencies(
     location: Location, encoding: str = "utf-8"
 ) -> Iterator[tuple[pa.Array, Array]]:
-    """Blocks of words and their counts, from lines of `word count`, with or without a header."""
+    """Reads blocks of words and counts from lines of `word count`, with or without a header."""
     for records in _records(location, encoding, _BLANK_ROW):
         parts = pc.extract_regex(records.content, _COUNTED)
         grouped = pc.match_substring_regex(records.content, _GROUPED_COUNT)
@@ -65,7 +65,7 @@ def read_frequencies(
 
 
 def read_ranked_words(location: Location, encoding: str) -> list[str]:
-    """The distinct words of a file of counts, commonest first, or of a plain list, in its order."""
+    """Reads the distinct words of a plain list in order, or of a file of counts by their count."""
     lines = read_word_list(location, encoding)
     if any(re.search(r"\s|.[#,;].", line) for line in lines):
         counted = [

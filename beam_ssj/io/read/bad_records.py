@@ -1,4 +1,4 @@
-"""The one way in which a reader reports a record that it cannot use."""
+"""Reports the records that a reader cannot use."""
 
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ class Check(NamedTuple):
 
 
 def report(record: SkippedRecord, skip: bool) -> TaggedOutput:
-    """Fail on the record or, if it may be skipped, count it and give the output that lists it."""
+    """Fails on the record or, if it may be skipped, counts it and gives it as a side output."""
     if not skip:
         raise InputError(str(record))
     count(BAD_RECORDS)
@@ -35,6 +35,6 @@ def report(record: SkippedRecord, skip: bool) -> TaggedOutput:
 
 
 def dead_letters(*skipped: beam.PCollection) -> beam.PCollection:
-    """The `errors` of a transform, from the SkippedRecord rows of its steps."""
+    """Makes a transform's `errors` from the SkippedRecord rows of its steps."""
     public = beam.Map(lambda record: BadRecord(record.file, record.position, record.cause))
     return merged(skipped, "AllErrors") | "Errors" >> public.with_output_types(BadRecord)

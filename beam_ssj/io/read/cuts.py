@@ -1,4 +1,4 @@
-"""Documents that have lost some of their text, and are still read from their files."""
+"""Cuts passages from documents while they are read again from their files."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from beam_ssj.wiring.marked_text import mark_positions
 
 
 def cut(texts: pa.Array, places: Array, cuts: pa.Table) -> pa.Array:
-    """`cuts` has the columns place, start and end, in bytes. Its rows and `places` ascend."""
+    """Cuts spans from texts. `cuts` has place, start and end in bytes. Both inputs ascend."""
     if len(cuts) and len(places):
         first, stop = np.searchsorted(cuts["place"].to_numpy(), [places[0], places[-1] + 1])
         cuts = cuts[first:stop]
@@ -51,7 +51,7 @@ def _cut_around(
 
 
 class CutOrigin(NamedTuple):
-    """What one reading task read, less these cuts, which are made one table after another."""
+    """Reads what one task read, less these cuts, which are made one table after another."""
 
     whole: Origin
     cuts: tuple[pa.Table, ...]

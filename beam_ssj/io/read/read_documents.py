@@ -41,7 +41,7 @@ from beam_ssj.wiring.transform import Outputs, Transform
 
 
 class Reading(NamedTuple):
-    """A reader's settings. As a note: the collection is some of the documents that it gives."""
+    """Holds a reader's settings. On a collection, it says that the documents are that reader's."""
 
     locations: list[Location]
     options: ReadOptions
@@ -131,7 +131,7 @@ def _names(fields: str | Sequence[str]) -> tuple[str, ...]:
 def read_documents(
     pipeline: beam.Pipeline, reading: Reading
 ) -> tuple[beam.PCollection, beam.PCollection]:
-    """The documents, and the SkippedRecord rows."""
+    """Gives the documents, and the SkippedRecord rows."""
     locations, options, skip, split_size, unique_ids, qualify_ids = reading
     planned = plan_splits(pipeline, locations, options, split_size)
     origins = spread(planned, "SpreadSplits") | "Origins" >> flat_map(
@@ -202,7 +202,7 @@ def _read_ids(origin: Origin) -> Iterator[Rows]:
 
 
 def _repeats(parts: Iterable[Rows]) -> Iterator[list[dict[str, Any]]]:
-    """Every use of an id after its first in input order, behind that first one."""
+    """Pairs the first use of an id, in input order, with each of its later uses."""
     places = whole_table(parts)
     if pc.count_distinct(places["id"]).as_py() == len(places):
         return

@@ -1,4 +1,4 @@
-"""Where documents came from, so that a few can be read again instead of all being shuffled."""
+"""Remembers where documents came from, so that a few can be read again and none be shuffled."""
 
 import itertools
 from collections import Counter
@@ -34,12 +34,12 @@ _COLUMNS = {
 
 
 def places_of(split: Split, positions: Array) -> Array:
-    """One number for a file and a position in it. Places ascend in input order."""
+    """Packs a file's number and a record's position into one "place", which is in input order."""
     return (split.file_number << POSITION_BITS) + positions.astype(np.int64)
 
 
 class Documents(NamedTuple):
-    """Some megabytes of a task's documents, in input order, and what was left out among them."""
+    """Holds some megabytes of a task's documents in input order, and the bad records among them."""
 
     table: pa.Table  # id, text, place, digest, a column for each extra field, any TEXT_SIZES
     bad: list[SkippedRecord]
@@ -50,7 +50,7 @@ class Documents(NamedTuple):
 
 
 class Origin(NamedTuple):
-    """What one reading task read."""
+    """Names the source splits of one reading task, and reads them, in whole or in part."""
 
     splits: list[Split]
     options: ReadOptions
@@ -65,7 +65,7 @@ class Origin(NamedTuple):
         return is_quick and self.options.encoding == "utf-8"
 
     def read(self) -> Iterator[Documents]:
-        """The first reading. A table may have no rows."""
+        """Reads all documents for the first time. A table may have no rows."""
         held: list[Documents] = []
         held_bytes = 0
         for reader, splits, chunk in _runs(self.splits, self.options):
@@ -100,7 +100,7 @@ class Origin(NamedTuple):
         return Documents(table, bad, counts, chunk.ids_can_repeat, units, remarks)
 
     def located(self, places: Array, units: Mapping[int, str] = {}) -> dict[str, pa.Array]:
-        """The columns file, unit and position, by which a message names each place."""
+        """Gives the columns file, unit and position, by which a message names each record."""
         numbers = [split.file_number for split in self.splits]
         which = np.searchsorted(numbers, places >> POSITION_BITS).astype(np.int32)
         names = [split.file.name for split in self.splits]
@@ -111,7 +111,7 @@ class Origin(NamedTuple):
         }
 
     def by_split(self, places: Array) -> Iterator[tuple[Split, Array]]:
-        """Each split that holds some of the places, with their indices by ascending place."""
+        """Gives each split that holds some of the places, with their indices by ascending place."""
         order = np.argsort(places)
         firsts = np.array([split.file_number for split in self.splits]) << POSITION_BITS
         bounds = np.searchsorted(places[order], [firsts, firsts + (1 << POSITION_BITS)])
@@ -120,7 +120,7 @@ class Origin(NamedTuple):
                 yield split, order[start:stop]
 
     def documents(self, places: Array, digests: Array) -> Iterator[tuple[pa.Array, pa.Array]]:
-        """Blocks of ids and texts, by ascending place. Any that has changed is an error."""
+        """Reads these documents' ids and texts again, in input order. A changed one is an error."""
         for block, rows in self._find(places, digests, self.options):
             assert isinstance(block, Chunk)
             is_all = len(rows) == len(block.ids)
@@ -133,7 +133,7 @@ class Origin(NamedTuple):
     def stored(
         self, places: Array, digests: Array, with_texts: bool = False
     ) -> Iterator[tuple[Records, pa.Array | None, Array]]:
-        """Blocks of records with their `raw` form, any texts, and the rows that are at the places.
+        """Reads blocks of `raw` records again, with any texts, and the rows that were asked for.
 
         A block may hold the records of several small files, and then names the first.
         """
@@ -187,7 +187,7 @@ def _sizes_of(parts: list[pa.Array]) -> pa.Array:
 
 
 def by_line(record: SkippedRecord, file: File) -> SkippedRecord:
-    """The record with a place that an editor can find, for which the file may have to be read."""
+    """Turns a bad record's byte offset into a line number, by reading the file up to it."""
     if record.unit != OFFSET:
         return record
     return record._replace(unit="line", position=line_at(file, record.position))
@@ -196,18 +196,18 @@ def by_line(record: SkippedRecord, file: File) -> SkippedRecord:
 def _runs(
     splits: list[Split], options: ReadOptions
 ) -> Iterator[tuple[Format, list[Split], Chunk | None]]:
-    """Small files with all their documents, which are sound, or one split that is yet to be read.
+    """Gives small files coalesced and already parsed, and any other split alone and unread.
 
     A block costs a millisecond however little it holds, which is much more than a small file does.
     """
     for name, alike in itertools.groupby(splits, lambda each: format_name(each.file.path, options)):
         run = list(alike)
-        if len(run) == 1 or not format_named(name).reads_together:
+        if len(run) == 1 or not format_named(name).coalesces:
             yield from ((format_of(split.file, options), [split], None) for split in run)
             continue
         for some, files in small_files(run, options.encoding):
             reader = format_of(some[0].file, options)
-            if files and (fields := reader.together(files)):
+            if files and (fields := reader.read_coalesced(files)):
                 chunk = reader.chunk(fields, files.names_at(fields.records.positions))
                 if not chunk.records.bad:
                     yield reader, some, chunk
@@ -218,7 +218,7 @@ def _runs(
 def _blocks(
     reader: Format, split: Split, wanted: Array, read: Chunk | None, parses: bool
 ) -> Iterator[tuple[Chunk | Records, Array, Array]]:
-    """Blocks that hold the wanted positions, each with its own positions and digests."""
+    """Reads the blocks that hold the wanted positions, each with its positions and digests."""
     split = split._replace(only=wanted)
     if read is None and not parses:
         return ((each, each.positions, found) for each, found in reader.stored(split))

@@ -1,4 +1,4 @@
-"""Cutting the input into ranges that workers read in parallel, each knowing its line number."""
+"""Cuts the input into ranges that workers read in parallel, each knowing its line number."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,21 +22,21 @@ from beam_ssj.wiring.shuffle import flat_map, for_each_group, spread, stable_key
 from beam_ssj.wiring.threaded import in_threads
 
 SPLIT_SIZE = 32 << 20
-_SMALL_FILES_TOGETHER = 4 << 20
+_COALESCED_BYTES = 4 << 20
 _MOST_NAMED = 10
 _OPENING_COST = {False: 2 << 10, True: 128 << 10}  # in bytes, for a local and a remote file
 
 _ALL_FILES = -1  # the key of the splits that have versions, in place of a file's number
 
 
-class _Surveyed(NamedTuple):
+class _Scanned(NamedTuple):
     splits: list[Split]
     added: dict[bool, Position]
     versions: list[Array]  # of each split, if any of them has some
 
 
 def require_pipeline(begin: Any, transform: str) -> None:
-    """A collection piped into a reader would be ignored."""
+    """Refuses a collection that is piped into a reader, which would ignore it."""
     if not isinstance(begin, beam.pvalue.PBegin):
         raise InputError(f"{transform} starts a pipeline: write pipeline | {transform}(paths)")
 
@@ -44,14 +44,14 @@ def require_pipeline(begin: Any, transform: str) -> None:
 def plan_splits(
     pipeline: beam.Pipeline, locations: list[Location], options: ReadOptions, split_size: int
 ) -> beam.PCollection:
-    """Lists of splits, with keys to spread them by: one range of a large file, or some small files.
+    """Gives each task's splits under a key: one range of a large file, or some small files.
 
     Lines are counted in all ranges at once, and the counts are then added up file by file.
     """
     find = flat_map(_ranges, locations, options, split_size, keyed=True)
     ranges = spread(pipeline | "Once" >> beam.Impulse() | "FindFiles" >> find, "SpreadRanges")
-    surveyed = ranges | "CountLines" >> in_threads(_survey, options, keyed=True)
-    return for_each_group(surveyed, "NumberLines", _number, keyed=True)
+    scanned = ranges | "CountLines" >> in_threads(_scan, options, keyed=True)
+    return for_each_group(scanned, "NumberLines", _number, keyed=True)
 
 
 def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
@@ -74,7 +74,7 @@ def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int
             small += splits
             small_bytes += file.size + _OPENING_COST[is_remote(file.path)]
         # A task's files are neighbours, so that the order of tasks is that of the input.
-        if small and (not is_small or small_bytes >= _SMALL_FILES_TOGETHER):
+        if small and (not is_small or small_bytes >= _COALESCED_BYTES):
             yield _keyed(small)
             small, small_bytes = [], 0
         if not is_small:
@@ -84,7 +84,7 @@ def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int
 
 
 def _check_plain_lines(files: list[File], kinds: list[str], options: ReadOptions) -> None:
-    """A table with an unknown extension, or a README in a shell's `shards/*`, would pass unseen."""
+    """Refuses fields for plain lines, and warns of such files among those of another format."""
     plain = [file.name for file, kind in zip(files, kinds, strict=True) if kind == "lines"]
     names_fields = options.id_field or options.text_fields not in (("text",), (EVERY_FIELD,))
     if plain and (names_fields or options.delimiter):
@@ -101,7 +101,7 @@ def _splits(whole: Split, kind: type[Format], options: ReadOptions, size: int) -
     return kind(whole.file, options).splits(whole, size)
 
 
-def _survey(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, _Surveyed]]:
+def _scan(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, _Scanned]]:
     split = splits[0]
     has_versions = [format_named(format_name(s.file.path, options)).has_versions for s in splits]
     if any(has_versions):
@@ -109,13 +109,13 @@ def _survey(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, _S
             format_of(each.file, options).versions(each) if has else np.empty(0, VERSION)
             for each, has in zip(splits, has_versions, strict=True)
         ]
-        yield _ALL_FILES, _Surveyed(splits, {}, versions)
+        yield _ALL_FILES, _Scanned(splits, {}, versions)
     else:
-        added = {} if split.stop is None else format_of(split.file, options).survey(split)
-        yield split.file_number, _Surveyed(splits, added, [])
+        added = {} if split.stop is None else format_of(split.file, options).scan(split)
+        yield split.file_number, _Scanned(splits, added, [])
 
 
-def _number(ranges: Iterable[_Surveyed]) -> Iterator[Any]:
+def _number(ranges: Iterable[_Scanned]) -> Iterator[Any]:
     ranges = sorted(ranges, key=lambda each: (each.splits[0].file_number, each.splits[0].start))
     if ranges[0].versions:
         old = iter(superseded([versions for each in ranges for versions in each.versions]))

@@ -1,4 +1,4 @@
-"""Documents that the input holds in several versions, of which only the latest is read."""
+"""Finds the outdated versions of documents that the input holds several times."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from beam_ssj.native.arrays import Array
 
 
 def superseded(listed: list[Array]) -> list[Array]:
-    """Given the versions in each split, the positions of those that are not the latest.
+    """Gives the positions, in each split, of the versions that are not the latest.
 
     Of equally late ones, the last in the input counts.
     """

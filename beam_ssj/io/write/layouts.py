@@ -1,4 +1,4 @@
-"""How each format's records are stored: what surrounds them in a file, and how one is changed."""
+"""Says how each format's records are stored: what surrounds them, and how one is changed."""
 
 import base64
 import codecs
@@ -36,7 +36,7 @@ _EITHER_ORDER = {name: (f"{name}-le", f"{name}-be") for name in ("utf-16", "utf-
 
 
 class Layout:
-    """That of one file. A block is some records as they are stored: here, an array of bytes."""
+    """Writes records as one file stores them. A block of records is here an array of bytes."""
 
     has_header = False  # which other files must share, to go into the same output
 
@@ -106,7 +106,7 @@ class Layout:
             stream.write(piece if encoding == "utf-8" else encode(bytes(piece).decode()))
 
     def _encoding(self) -> tuple[bytes, str]:
-        """Any mark that the preamble lacks, and the encoding that reading converted from."""
+        """Gives any mark that the preamble lacks, and the encoding that reading converted from."""
         if isinstance(self._reader, TextFormat) and self.options.encoding != "utf-8":
             return _byte_order(self.file, self.options.encoding)
         return b"", "utf-8"
@@ -133,7 +133,7 @@ _NO_TEXTS = {
 
 
 def _runs(blocks: Iterable[pa.Array], each_alone: bool) -> Iterator[Any]:
-    """Runs of records, cut after each one that has no line end."""
+    """Gives runs of records, cut after each one that has no line end."""
     for records in blocks:
         content, offsets = string_buffers(records)
         ends = offsets[1:][np.diff(offsets) > 0]
@@ -144,7 +144,7 @@ def _runs(blocks: Iterable[pa.Array], each_alone: bool) -> Iterator[Any]:
 
 
 def _byte_order(file: File, encoding: str) -> tuple[bytes, str]:
-    """The mark that decoding took off the file, in UTF-8, and the encoding that restores it."""
+    """Gives the byte-order mark that decoding removed, in UTF-8, and the exact encoding."""
     with contextlib.suppress(DamagedFile), open_file(file) as stream:
         start = stream.read(4)
         for ordered in _EITHER_ORDER.get(encoding, [encoding]):
@@ -176,13 +176,13 @@ class _Lines(Layout):
 
 
 class _Paths(Layout):
-    """Documents that are whole files, as the list of their names."""
+    """Writes documents that are whole files as the list of their names."""
 
     extension = ".txt"
 
 
 class WholeFile(Layout):
-    """A document that is a whole file, as that file."""
+    """Writes a document that is a whole file as that file."""
 
     def block(self, records: Records) -> Any:
         return records.content.view(pa.large_binary())
@@ -341,7 +341,7 @@ def _style_if_sound(file: File) -> ParquetStyle | None:
 
 
 def _replaced(values: pa.Array, dotted: str | None, differs: pa.Array, texts: pa.Array) -> Any:
-    """The values with new texts at the end of a dotted name. None if that is not one text."""
+    """Puts new texts at the end of a dotted name. Gives None if that field cannot take them."""
     if dotted is None:
         if hasattr(values.type, "value_field") and not pa.types.is_map(values.type):
             rows = zip(values.to_pylist(), texts.to_pylist(), flags(differs), strict=True)
@@ -366,7 +366,7 @@ def _replaced(values: pa.Array, dotted: str | None, differs: pa.Array, texts: pa
 
 class Archive(Layout):
     def write_members(self, stream: IO[bytes], blocks: Iterable[Any]) -> None:
-        """A gzip member for each record, as the readers of archives expect."""
+        """Writes a gzip member for each record, as the readers of archives expect."""
         records = filter(len, chain([self._reader.preamble()], _runs(blocks, each_alone=True)))
         for record in chain([next(records, b"")], records):
             stream.write(igzip.compress(record, mtime=0))

@@ -139,7 +139,7 @@ def test_records_with_ids_are_read_and_found_again_with_no_count_of_lines(
 ):
     rng = random.Random(seed)
     monkeypatch.setattr("beam_ssj.io.formats.records._WORTH_A_SEEK", [0, 9999][seed % 2])
-    monkeypatch.setattr("beam_ssj.io.formats.base.survey", None)
+    monkeypatch.setattr("beam_ssj.io.formats.base.scan", None)
     records = [json.dumps({"id": n, "text": "é" * n}) for n in range(9)]
     records[6] = "broken"
     content, numbers = scattered(rng, records)

@@ -1,4 +1,4 @@
-"""Files that would be read as plain lines for want of a known name, and plainly are not."""
+"""Sniffs a file with an unknown extension, and refuses one that plainly is not lines of text."""
 
 import codecs
 import itertools
@@ -10,7 +10,7 @@ from beam_ssj.io.formats.json_values import INDENTED_START
 
 _LINES_TRIED = 3
 _RENAME = "compressed; add {} to its name"
-_SIGNS = {
+_SIGNATURES = {
     rb"\x1f\x8b\x08": _RENAME.format(".gz"),
     rb"BZh\d1AY&SY": _RENAME.format(".bz2"),
     rb"\xfd7zXZ\0": _RENAME.format(".xz"),
@@ -27,14 +27,16 @@ _SIGNS = {
         "XML; say --format wiki for a MediaWiki dump, or --format files or --format lines"
     ),
 }
-_SIGN = re.compile(b"|".join(b"(?P<n%d>%s)" % each for each in enumerate(_SIGNS)), re.DOTALL)
+_SIGNATURE = re.compile(
+    b"|".join(b"(?P<n%d>%s)" % each for each in enumerate(_SIGNATURES)), re.DOTALL
+)
 _JSON_START = re.compile(rb'\s*(\[\s*)?\{\s*"(?:[^"\\]|\\.)*"\s*:')
 
 
-def refuse_disguised(name: str, opening: bytes, is_whole: bool) -> None:
+def refuse_other_format(name: str, opening: bytes, is_whole: bool) -> None:
     opening = opening.removeprefix(codecs.BOM_UTF8)
-    if sign := _SIGN.match(opening):
-        raise InputError(f"{name}: {list(_SIGNS.values())[int(str(sign.lastgroup)[1:])]}")
+    if sign := _SIGNATURE.match(opening):
+        raise InputError(f"{name}: {list(_SIGNATURES.values())[int(str(sign.lastgroup)[1:])]}")
     if _is_json(opening, is_whole):
         raise InputError(f"{name}: JSON; say --format jsonl, or --format lines to take it as text")
 
