@@ -47,7 +47,7 @@ class MatchFindings(NamedTuple):
         doubtful = [
             section(heading, explanation, table(("Similarity", "Left", "Right"), rows, "pairs"))
             for heading, explanation, rows in [
-                ("Doubtful: close calls", "Pairs with the least lead over a rival.", calls),
+                ("Doubtful: close calls", "Pairs with the least lead over the next best.", calls),
                 ("Doubtful: the weakest pairs", "If these differ, set a threshold.", weakest),
             ]
             if rows

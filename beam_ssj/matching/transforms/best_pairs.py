@@ -1,4 +1,4 @@
-"""Keeping only the best pairs: some for each left document, or one for each document."""
+"""Keeps only the best pairs: some for each left document, or one for each document."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -22,7 +22,7 @@ from beam_ssj.wiring.shuffle import flat_map, for_each_group, whole_table
 
 
 def best_pairs(matched: Matched, top_k: int | None, exclusive: bool) -> beam.PCollection:
-    """Packed SimilarPair rows, for either choice or both. n identical sets cost n."""
+    """Gives packed SimilarPair rows. Identical sets travel as a group, so n of them cost n."""
     if not top_k:
         step = flat_map(_across, matched.similarity)
         pairs, left, right = with_side_outputs(
@@ -43,7 +43,7 @@ def selected_pairs(batches: beam.PCollection, exclusive: bool) -> beam.PCollecti
 
 
 def each_used_once(batches: beam.PCollection, **copies: beam.PCollection) -> beam.PCollection:
-    """A choice affects only its own component, so those run in parallel."""
+    """Chooses one-to-one pairs, for all connected components in parallel."""
     edges = batches | "EdgesAcross" >> flat_map(_edges_across)
     pairs = batches | "LeftNodes" >> flat_map(lambda rows: [with_nodes(rows.table, "left")])
     return whole_clusters(edges, pairs=pairs, **copies) | "OneToOne" >> flat_map(_one_to_one)
