@@ -29,6 +29,7 @@ from .matching.transforms.match_records import MatchRecords as MatchRecords
 from .matching.transforms.similarity_join import SimilarityJoin as SimilarityJoin
 from .passages.transforms.remove_passages import RemovePassages as RemovePassages
 from .reports.transforms import WriteReport as WriteReport
+from .resolve.transforms.resolve import Resolve as Resolve
 from .revisions.rows import AuthoredToken as AuthoredToken
 from .revisions.rows import ContributorShare as ContributorShare
 from .revisions.rows import Diff as Diff
@@ -46,6 +47,7 @@ from .rows import Annotation as Annotation
 from .rows import BadRecord as BadRecord
 from .rows import ClusterMember as ClusterMember
 from .rows import Document as Document
+from .rows import EntityMember as EntityMember
 from .rows import GoldScore as GoldScore
 from .rows import IndexVersion as IndexVersion
 from .rows import Leak as Leak

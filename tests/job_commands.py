@@ -28,6 +28,8 @@ COMMANDS = {
     "match": f"match {RECORDS} --block_on year --with_fields venue --output matches.csv",
     "match once": "match --input {examples}/shop.csv --right {examples}/catalogue.csv --one_to_one"
     " --gold {examples}/shop_gold.csv --report report.html --output matches.tsv",
+    "resolve": "resolve --input {examples}/customers.csv --output marked.csv --merged entities.csv"
+    " --report report.html --save_model model.json",
     "hot list": "--input {made}/hot.txt --threshold 0.3 --max_task_tokens 500 --output parts/",
     "empty": "--input {made}/unlike.txt --output pairs.tsv",
     "bad records": "--input {made}/broken.csv --skip_bad_records --output pairs.jsonl",

@@ -25,6 +25,7 @@
     ReadManifest: beam_ssj.ReadManifest
     Reconstruct: beam_ssj.Reconstruct
     RemovePassages: beam_ssj.RemovePassages
+    Resolve: beam_ssj.Resolve
     RevisionDiff: beam_ssj.RevisionDiff
     ScorePairs: beam_ssj.ScorePairs
     SimilarityJoin: beam_ssj.SimilarityJoin

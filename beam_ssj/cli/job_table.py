@@ -15,6 +15,7 @@ DEFAULT_JOB = "join"
 
 _FEATURES = (
     "matching",
+    "resolve",
     "dedup",
     "passages",
     "decontaminate",

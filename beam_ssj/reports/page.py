@@ -22,6 +22,10 @@ td:first-child { min-width: 5rem }
   .pairs td { display: block; border: 0 } .pairs td.number { text-align: left; font-weight: 600 }
   .pairs tr { display: block; border-bottom: 1px solid #dde2e8 }
 }
+.compared { width: 100%; table-layout: fixed; margin-bottom: 1.4rem }
+.compared th:is(:first-child, :nth-child(4)) { width: 17% }
+.compared th:last-child { width: 3.2rem }
+.for, .against { white-space: nowrap } .for { color: #17693a } .against { color: #b3261e }
 mark { background: #ffe2a8; border-radius: 2px } small { color: #66727f }
 """
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"

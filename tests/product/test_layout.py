@@ -9,7 +9,7 @@ from pathlib import Path
 import beam_ssj
 
 ROOT = Path(beam_ssj.__file__).parent
-FEATURES = ["passages", "decontaminate", "dedup"]
+FEATURES = ["resolve", "passages", "decontaminate", "dedup"]
 FEATURES += ["index", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
 LAYERS = ["", "main", "cli", "frames", *FEATURES]
 LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors", "version"]

@@ -1,0 +1,1 @@
+"""The entities of a dirty table, found without labels or settings."""

@@ -1,0 +1,1 @@
+"""The transform `Resolve`, and the steps that it is made of."""

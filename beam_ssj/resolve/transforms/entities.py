@@ -1,0 +1,179 @@
+"""From scored pairs to named entities. Only a component's pairs meet, and not its records."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import apache_beam as beam
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from beam_ssj.dedup.keep import Preference
+from beam_ssj.errors import InputError, repeated_id
+from beam_ssj.io.formats.table_formats import unguarded
+from beam_ssj.join.components import Edges, contract
+from beam_ssj.join.transforms.components import whole_clusters
+from beam_ssj.native.hashing import hash_strings
+from beam_ssj.resolve.labels import Labels
+from beam_ssj.resolve.linkage import link
+from beam_ssj.resolve.merging import ADDED_COLUMNS, merged_records
+from beam_ssj.resolve.naming import claims_of, entity_names, heirs_of
+from beam_ssj.resolve.tables import arrays, beside, rows_of
+from beam_ssj.resolve.transforms.pairs import by_hash
+from beam_ssj.resolve.transforms.records import CELL, Survey, cells_in
+from beam_ssj.rows import Document, EntityMember
+from beam_ssj.wiring.arguments import Once
+from beam_ssj.wiring.batches import Rows, packed_batches
+from beam_ssj.wiring.counters import Count, count
+from beam_ssj.wiring.documents import DocumentBatch
+from beam_ssj.wiring.inputs import as_text, id_and
+from beam_ssj.wiring.own_rows import RowFields
+from beam_ssj.wiring.shuffle import cogrouped, flat_map, tables_of
+from beam_ssj.wiring.threaded import in_threads
+
+_NO_LINKS = pa.schema({"node": pa.uint64(), "root": pa.uint64(), "probability": pa.float64()})
+
+
+def linked(scored: beam.PCollection, threshold: float, labels: Once) -> beam.PCollection:
+    """Gives packed tables of node, root and probability, for the records that are not alone."""
+    edges = scored | "Edges" >> flat_map(_edges, threshold)
+    components = whole_clusters(edges, pairs=scored | "Narrow" >> flat_map(_narrow))
+    return components | "Link" >> in_threads(_link, threshold, labels)
+
+
+def _edges(scored: Rows, threshold: float) -> Iterator[Edges]:
+    lefts, rights, probabilities = arrays(scored.table, "left", "right", "probability")
+    yield contract([Edges(lefts[probabilities >= threshold], rights[probabilities >= threshold])])
+
+
+def _narrow(scored: Rows) -> Iterator[Rows]:
+    pairs = scored.table.select(["left", "right", "probability", "is_copy", "label"])
+    yield Rows(pairs.rename_columns({"left": "node"}))
+
+
+def _link(components: dict[str, pa.Table], threshold: float, labels: Labels) -> Iterator[Rows]:
+    yield Rows(link(components["pairs"].rename_columns({"node": "left"}), threshold, labels.nodes))
+
+
+def with_all_columns(records: Rows, survey: Survey, with_cells: bool) -> Iterator[Rows]:
+    """Gives every batch the same columns, and the cells only if they are needed."""
+    table = records.table
+    own = table.select([name for name in table.column_names if not name.startswith(CELL)])
+    cells = {CELL + name: cells_in(table, name) for name in survey.names if with_cells}
+    yield Rows(beside(own.drop_columns("file"), **cells))
+
+
+def named_members(
+    records: beam.PCollection,
+    links: beam.PCollection,
+    previous: beam.PCollection | None,
+    partitions: Once,
+) -> beam.PCollection:
+    """Gives the records of whole entities, with root, entity and match_probability added."""
+    by_node = {"records": records, "links": links}
+    if previous is not None:
+        by_node["previous"] = _earlier_members(previous)
+    keyed = {
+        name: each | f"ByNode-{name}" >> by_hash("node", partitions)
+        for name, each in by_node.items()
+    }
+    meeting = cogrouped("RecordsAndLinks", **keyed) | "AddRoots" >> flat_map(_with_roots)
+    members = meeting | "Members" >> flat_map(lambda tables: [Rows(tables["records"])])
+    by_root = {"members": members | "ByRoot" >> by_hash("root", partitions)}
+    if previous is not None:
+        claims = meeting | "Claims" >> flat_map(_claims)
+        bearers = members | "Bearers" >> flat_map(
+            lambda rows: [Rows(rows.select(["node", "root"]))]
+        )
+        heirs = cogrouped(
+            "ClaimsAndBearers",
+            claims=claims | "ByName" >> by_hash("name_node", partitions),
+            bearers=bearers | "BearersByNode" >> by_hash("node", partitions),
+        ) | "Heirs" >> flat_map(_heirs)
+        by_root["heirs"] = heirs | "HeirsByRoot" >> by_hash("root", partitions)
+    return cogrouped("Entities", **by_root) | "Name" >> in_threads(_name)
+
+
+def _earlier_members(rows: beam.PCollection) -> beam.PCollection:
+    """A reader's documents have the entity as their text."""
+    if RowFields().take_batches_of(rows):
+        batches = packed_batches(rows, "Previous", Document, DocumentBatch)
+    else:
+        batches = packed_batches(rows, "Previous", Document, adapt=_as_earlier_member)
+    return batches | "PreviousNodes" >> flat_map(_with_nodes)
+
+
+def _as_earlier_member(row: Any) -> Document:
+    identifier, entity = id_and(row, "entity")
+    return Document(identifier, as_text(entity, "an entity"))
+
+
+def _with_nodes(earlier: Rows) -> Iterator[Rows]:
+    for batch in earlier.loaded():
+        table = batch.table.filter(pc.not_equal(batch.table["text"], ""))
+        entities = unguarded(table["text"], "entity")
+        yield Rows(pa.table({"node": hash_strings(table["id"]), "entity": entities}))
+
+
+def _with_roots(group: dict[str, list[Rows]]) -> Iterator[dict[str, pa.Table]]:
+    if "records" not in (tables := tables_of(group)):
+        return
+    records, links = tables["records"], tables.get("links", _NO_LINKS.empty_table())
+    firsts = np.asarray(rows_of(records["node"], records["node"]))
+    for row in np.flatnonzero(firsts != np.arange(len(records))):
+        raise repeated_id(records["id"][int(row)].as_py())
+    links = links.take(rows_of(records["node"], links["node"]))
+    roots = pc.coalesce(links["root"], records["node"])
+    yield tables | {"records": beside(records, root=roots, match_probability=links["probability"])}
+
+
+def _claims(tables: dict[str, pa.Table]) -> Iterator[Rows]:
+    if "previous" in tables:
+        claims = claims_of(tables["records"], tables["previous"])
+        count("previous_records", len(claims))
+        yield Rows(claims)
+
+
+def _heirs(group: dict[str, list[Rows]]) -> Iterator[Rows]:
+    if "claims" in (tables := tables_of(group)):
+        heirs, splits = heirs_of(tables["claims"], tables.get("bearers", _NO_LINKS.empty_table()))
+        count("splits", splits)
+        yield Rows(heirs)
+
+
+def _name(group: dict[str, list[Rows]]) -> Iterator[Any]:
+    tables = tables_of(group)
+    members = tables["members"]
+    names, merges = entity_names(members, tables.get("heirs"))
+    yield Count("entities", pc.count_distinct(members["root"]).as_py())
+    yield Count("merges", merges)
+    yield Rows(beside(members, entity=names))
+
+
+def as_members(members: Rows) -> Iterator[Rows]:
+    yield Rows(members.select(EntityMember._fields))
+
+
+@dataclass(frozen=True)
+class Dicts(Rows):
+    """A batch of rows whose columns are known only when the pipeline runs."""
+
+    def rows(self, _row_type: Any = None) -> Iterator[dict[str, Any]]:
+        return iter(self.table.to_pylist())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dicts, (self.table,)
+
+
+def require_free_names(names: list[str]) -> None:
+    if taken := [name for name in names if name in ADDED_COLUMNS]:
+        raise InputError(f"the table has a column {taken[0]!r}, which the merged records would add")
+
+
+def merge(members: Rows, survey: Survey, preference: Preference, by_vote: bool) -> Iterator[Dicts]:
+    require_free_names(survey.names)
+    table = members.table
+    cells = {name: cells_in(table, name) for name in survey.names}
+    ranks = preference.ranks(table, table["root"].to_numpy())
+    yield Dicts(merged_records(table["entity"], cells, ranks, by_vote))
