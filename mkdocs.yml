@@ -69,6 +69,7 @@ nav:
   - For developers:
       - docs/developers/development.md
       - docs/developers/join.md
+      - docs/developers/dedup.md
       - docs/developers/matching.md
       - docs/developers/miners.md
       - docs/developers/batches.md

@@ -5,6 +5,7 @@ import json
 import subprocess
 import tarfile
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ PACKAGES = {
     "linux": "linux-source-6.1",
     "linux-next": "linux-source-6.12",
     "dictionary": "dict-gcide",
+    "javafx": "openjfx-source",
 }
 
 
@@ -24,6 +26,10 @@ def documents(package: str, root: Path) -> Iterator[tuple[str, bytes]]:
         whole = gzip.decompress((root / "usr/share/dictd/gcide.dict.dz").read_bytes())
         for number, paragraph in enumerate(whole.split(b"\n\n"), 1):
             yield str(number), paragraph.strip()
+        return
+    if package == "openjfx-source":
+        with zipfile.ZipFile(next(filter(Path.is_file, root.rglob("src.zip")))) as sources:
+            yield from ((name, sources.read(name)) for name in sources.namelist())
         return
     with tarfile.open(root / f"usr/src/{package}.tar.xz", "r|xz") as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):

@@ -94,7 +94,7 @@ def main() -> None:
             *("--index-cache-dir", scratch / "index", "--allow-unpinned"),
         ],
         "lm-eval": [python, PEERS / "lm_eval_ngrams.py", tests, *files],
-        "chain-1": mirrored("dedup", shards, "1", "--ngram", 5),
+        "chain-1": mirrored("dedup", shards, "1"),
         "chain-2": mirrored("passages", scratch / "1", "2"),
         "chain-3": mirrored("decontaminate", scratch / "2", "3", *against),
     }

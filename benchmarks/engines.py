@@ -74,7 +74,7 @@ def dedup_a_corpus(bench: Bench) -> None:
     for number, flags in enumerate(["", *([cluster] if cluster else runners)]):
         for source in start, corpus:
             files = "--input", source, "--output", kept.with_stem(f"{source.stem}-{number}")
-            commands[flags, source] = ours("dedup", "--ngram", 5, *files, *flags.split())
+            commands[flags, source] = ours("dedup", *files, *flags.split())
     in_turns({key: each for key, each in commands.items() if key[1] == start}, 1)  # warms up
     timings = in_turns(commands, bench.arguments.runs, [corpus])
     digests = set()

@@ -23,8 +23,8 @@ def main() -> None:
 
     cases = {
         "join": ("join", lambda: [sets_file(arguments.data, "zipf", arguments.sets)], "tsv"),
-        "dedup": ("dedup --ngram 5", articles, "jsonl"),
-        "dedup-lsh": ("dedup --ngram 5 --method lsh", articles, "jsonl"),
+        "dedup": ("dedup", articles, "jsonl"),
+        "dedup-lsh": ("dedup --method lsh", articles, "jsonl"),
     }
     header("Job", "Input", f"`--memory {arguments.memory}`", "Unbounded")
     for name in arguments.only or cases:

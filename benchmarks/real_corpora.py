@@ -85,7 +85,7 @@ class Runs:
         commands = {
             "gaoya": self._minhash("gaoya", self._linux, 16, 6, 5, 0.8),
             "exact join": self._ours("join", self._linux, *NGRAM),
-            "exact dedup": self._ours("dedup", self._linux, *NGRAM),
+            "exact dedup": self._ours("dedup", self._linux),
             "LSH join": self._ours("join", self._linux, *NGRAM, "--method", "lsh"),
         }
         self._against_first(commands, self._linux)
@@ -103,7 +103,7 @@ class Runs:
 
     def identical(self) -> None:
         commands = {
-            "LSH dedup": self._ours("dedup", self._linux, *NGRAM, "--method", "lsh"),
+            "LSH dedup": self._ours("dedup", self._linux, "--method", "lsh"),
             "identical": self._ours("dedup", self._linux, "--method", "identical"),
         }
         self._against_first(commands, self._linux)
@@ -116,7 +116,7 @@ class Runs:
 
     def pipelines(self) -> None:
         part, python = dealt(self._linux, self._arguments.every), self._arguments.peer_python
-        exact = measure(self._ours("dedup", part, *NGRAM), self._arguments.runs)
+        exact = measure(self._ours("dedup", part), self._arguments.runs)
         name = f"exact dedup, {part.name}"
         tables = self._scratch / "tables"  # its reader of JSON fails on this corpus
         tables.mkdir()

@@ -19,7 +19,8 @@ from inputs import articles_file, cached
 
 from beam_ssj.main import main as run
 
-RULE = "--ngram", 5, "--threshold", 0.8
+# The defaults of `index`, which `join --right` must be told to give the same pairs.
+RULE = "--tokenizer", "symbols", "--ngram", 5, "--threshold", 0.8
 CASES = "build", "batch", "query", "equal", "updates", "growth"
 UPDATES = 50
 
