@@ -42,7 +42,7 @@ _READ_SETTINGS = (
 
 
 def add_files(parser: Parser, what: str, required: bool = True) -> Callable[..., Any]:
-    """Gives the function that adds more options to their group."""
+    """Adds the flags that name input files, and returns their group's `add_argument`."""
     add = parser.add_argument_group("input").add_argument
     add(
         "--input",
@@ -88,7 +88,7 @@ def table_output(rows: beam.PCollection, arguments: Arguments, *sort_by: str) ->
 
 
 def add_fields(parser: Parser, text_field: str = "text") -> Callable[..., Any]:
-    """Gives the function that adds more options to their group."""
+    """Adds the flags that say how documents are read, and returns their group's `add_argument`."""
     add = parser.add_argument_group("documents").add_argument
     add("--format", choices=FORMATS, help="default: by the extension, or lines")
     add("--id_field", metavar="NAME", help="default: id, or the row number")
@@ -194,7 +194,7 @@ def add_report(parser: Parser) -> None:
 
 
 def report_output(result: Any, documents: Collections, arguments: Arguments) -> list[Output]:
-    """If a report is wanted, the page of the findings among a transform's results."""
+    """Gives the output for --report, if that was given, from a transform's `findings`."""
     if arguments.report is None:
         return []
     sides = documents if isinstance(documents, Mapping) else {"left": documents}
@@ -204,7 +204,7 @@ def report_output(result: Any, documents: Collections, arguments: Arguments) -> 
 def say(
     rows: beam.PCollection, describe: Callable[[Any], Iterable[str]], label: str = "Describe"
 ) -> Check:
-    """Has the summary describe these few rows. The note is for the job's output."""
+    """Prints `describe(rows)` in the summary. Attach the result to the job's output."""
 
     def tell(found: list[Any]) -> list[Any]:
         for line in describe(found):

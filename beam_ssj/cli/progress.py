@@ -18,7 +18,7 @@ _CLEAR_LINE = "\r\033[K"
 
 @contextmanager
 def show_progress(job: str, runner: object) -> Iterator[None]:
-    """Only our local runner tells its stage. A cluster shows that on its own web page."""
+    """Shows progress during the block. Only our local runner reports more than the time."""
     finished, started = threading.Event(), time.monotonic()
 
     def line() -> str:
@@ -39,7 +39,7 @@ def show_progress(job: str, runner: object) -> Iterator[None]:
 
 
 def _described(stage: RunningStage) -> list[str]:
-    """The share and the time are the stage's: how long later ones take depends on what it finds."""
+    """Describes the running stage alone, since the later ones depend on what it finds."""
     (taken, total, counters), seconds = stage.progress(), time.monotonic() - stage.started
     parts = [f"stage {stage.number} of {stage.stage_count}"]
     if 0 < taken < total:  # the last few are still being worked on when all are taken

@@ -83,6 +83,7 @@ def run_job(
 def _parse(
     name: str, parser: argparse.ArgumentParser, flags: Sequence[str]
 ) -> tuple[Any, list[str]]:
+    """Returns the job's arguments, and the flags that are left for Beam."""
     # A mistyped flag is the better message when it also leaves a required one missing.
     ours = flags_of(parser)
     required = list(dict.fromkeys(action for action in ours.values() if action.required))
@@ -104,6 +105,7 @@ def _parse(
 
 
 def _leave_paths_to_launch(arguments: argparse.Namespace, options: PipelineOptions) -> None:
+    """Makes the paths parameters of a classic template, if one is being staged."""
     if dataflow.stages_only(options):
         from beam_ssj.runners.dataflow_classic import LaunchPaths
 
@@ -129,7 +131,7 @@ def _metrics_file(path: str) -> Destination:
 
 
 def _write_metrics(path: str, metrics: dict[str, Any]) -> None:
-    """Staged like any output, so that a full disk leaves the earlier file."""
+    """Writes the file as any output is written, so that a full disk leaves the earlier one."""
     file, page = _metrics_file(path), pa.table({"json": [json.dumps(metrics, indent=2), "\n"]})
     try:
         file.commit([file.write("metrics", page.schema, [page])])

@@ -32,7 +32,7 @@ def given(arguments: Arguments, flag: str) -> dict[str, Any]:
 
 
 def not_inherited(arguments: Arguments, paths: Sequence[str], flag: str) -> dict[str, Any]:
-    """What was said of the input does not hold for a second collection of another extension."""
+    """Resets the settings of `--input` that do not suit a second collection of another format."""
     left, right = (main_format(locations_of(each[0])) for each in (arguments.input, paths))
     if left == right or (
         right == "lines" and (arguments.format or "format" in given(arguments, flag))
@@ -43,7 +43,7 @@ def not_inherited(arguments: Arguments, paths: Sequence[str], flag: str) -> dict
 
 
 def reworded(message: str, flag: str, inputs: Sequence[str], paths: Sequence[str] | None) -> str:
-    """A reader advises the flags of `--input`, also for a file of the second collection."""
+    """Makes a message about a file of the second collection advise that collection's flags."""
     adapted = re.sub(f"--({'|'.join(_SETTINGS)})", rf"--{flag}_\1", message)
     if adapted == message or not paths:
         return message

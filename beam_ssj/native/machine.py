@@ -24,7 +24,7 @@ def budget_in_bytes(size: int | str | None) -> int:
 
 
 def usable_memory(root: Path = Path("/")) -> int:
-    """The machine's memory, or its container's if that is less."""
+    """Returns the machine's memory, or its container's limit if that is less."""
     return min([psutil.virtual_memory().total, *_group_limits(root)])
 
 

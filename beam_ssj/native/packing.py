@@ -1,4 +1,4 @@
-"""Values as bytes, for the way from one step of a run to the next. Never a stored format."""
+"""Serializing values between the steps of one run. These bytes are never a stored format."""
 
 import io
 import pickle
@@ -17,7 +17,7 @@ _SMALLEST_APART = 2048
 
 
 class _Pickler(pickle.Pickler):
-    """Takes only what Arrow data holds. Arrow itself pickles a slice with all of its parent."""
+    """Pickles only the rows of a slice of Arrow data. Arrow would include all of its parent."""
 
     compression: str | None = None
 
@@ -38,7 +38,7 @@ def _unpack_arrow(stream: pa.Buffer, kind_number: int) -> Any:
 
 
 def pack(value: object) -> bytes:
-    """Small, for a value that leaves the machine."""
+    """Pickles a value that leaves the machine, and compresses its Arrow data."""
     pickler = _Pickler(packed := io.BytesIO(), 5)
     pickler.compression = "lz4"
     pickler.dump(value)
@@ -50,7 +50,7 @@ def unpack(packed: bytes) -> Any:
 
 
 def pack_apart(value: object) -> list[memoryview]:
-    """Quick, for a value that stays: a pickle, and then views of the large buffers in it."""
+    """Pickles a value that stays on the machine. Its large buffers follow as views, uncopied."""
     apart = []
 
     def is_small(buffer: pickle.PickleBuffer) -> bool:
@@ -64,7 +64,7 @@ def pack_apart(value: object) -> list[memoryview]:
 
 
 def detached(part: memoryview) -> Any:
-    """A part of `pack_apart` that keeps no other memory alive, as a view of an array would.
+    """Copies a part from `pack_apart` if it is a view that would keep a larger array alive.
 
     Beam lets no step change an element that it has given or got, so the rest needs no copy.
     """
@@ -74,12 +74,12 @@ def detached(part: memoryview) -> Any:
 
 
 def unpack_apart(parts: Sequence[Any]) -> Any:
-    """The value's arrays are views of the parts."""
+    """Reverses `pack_apart`. The value's arrays are views of the parts."""
     return pickle.loads(parts[0], buffers=parts[1:])
 
 
 def pack_strings(strings: pa.Array) -> PackedStrings:
-    """Lengths and content. They are smaller than the array, whose offsets have 64 bits."""
+    """Returns the lengths and the bytes, which are smaller than an array with 64-bit offsets."""
     content, offsets = string_buffers(strings)
     return narrowed(np.diff(offsets)), content[offsets[0] : offsets[-1]].tobytes()
 

@@ -1,4 +1,4 @@
-"""One thread pool a process, for work that releases the GIL."""
+"""A process's one thread pool, for work that releases the GIL."""
 
 import functools
 import os
@@ -23,7 +23,7 @@ _has_one_core = False
 
 
 def keep_to_one_core() -> None:
-    """For a process that has a sibling on each of the other cores."""
+    """Limits the pool to one thread, for a machine that runs a process on each core."""
     global _has_one_core
     _has_one_core = True
 
@@ -42,7 +42,7 @@ def _pool(_process_id: int) -> ThreadPoolExecutor:
 
 
 def started(function: Callable[..., T], *arguments: Any) -> Future[T]:
-    """A call on the pool. The pool's own threads make it at once, or all might wait for ever."""
+    """Submits a call to the pool. A thread of the pool makes it directly, to avoid a deadlock."""
     if not getattr(_this_thread, "in_pool", False):
         return _pool(os.getpid()).submit(function, *arguments)
     made: Future[T] = Future()
@@ -51,13 +51,13 @@ def started(function: Callable[..., T], *arguments: Any) -> Future[T]:
 
 
 class Backlog(Generic[T]):
-    """Calls running on the pool, few enough to bound memory. Results keep their order."""
+    """Runs calls on the pool, few enough at once to bound memory. Results keep their order."""
 
     def __init__(self) -> None:
         self._running: deque[Future[T]] = deque()
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Iterator[T]:
-        """Start one call, and give the results that are due."""
+        """Starts one call, and yields the earliest results that are done or must be waited for."""
         self._running.append(started(function, *arguments))
         while self._running and (
             len(self._running) > 2 * thread_count() or self._running[0].done()
@@ -77,7 +77,7 @@ def threaded_map(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator
 
 
 def read_ahead(items: Iterator[T], depth: int = 1) -> Generator[T, None, None]:
-    """The items, none of them None, made on another thread up to `depth` before they are due."""
+    """Makes up to `depth` items in advance, on another thread. No item may be None."""
     reader = ThreadPoolExecutor(1, thread_name_prefix="beam_ssj_reader")
     coming = deque(reader.submit(next, items, None) for _ in range(depth))
 
@@ -93,7 +93,7 @@ def read_ahead(items: Iterator[T], depth: int = 1) -> Generator[T, None, None]:
 
 
 def chained_ahead(sources: Iterable[Iterator[T]], depth: int) -> Iterator[T]:
-    """One source after another, each begun on its own thread while the one before is read."""
+    """Chains the sources, and begins each on a thread while the one before it is read."""
     begun: Iterable[T] = ()
     for source in sources:
         earlier, begun = begun, read_ahead(source, depth)

@@ -28,7 +28,7 @@ class StillRunningError(RuntimeError):
 
 
 def configure(options: PipelineOptions) -> int:
-    """Fill in what the user left open, and give the default number of shards."""
+    """Fills in what the user left open, and returns the default number of shards."""
     require_extra("gcp", "--runner=DataflowRunner")
     cloud = options.view_as(GoogleCloudOptions)
     cloud.temp_location = cloud.temp_location or cloud.staging_location
@@ -45,13 +45,13 @@ def configure(options: PipelineOptions) -> int:
 
 
 def stages_only(options: PipelineOptions) -> bool:
-    """Whether running the pipeline writes a template and starts no job."""
+    """Tells whether running the pipeline writes a template and starts no job."""
     return _is_chosen(options) and bool(options.view_as(GoogleCloudOptions).template_location)
 
 
 @contextmanager
-def attended(result: Any, options: PipelineOptions) -> Iterator[None]:
-    """Around the wait for a job, which would outlive this process, and go on costing."""
+def cancel_on_interrupt(result: Any, options: PipelineOptions) -> Iterator[None]:
+    """Cancels the job on Ctrl-C in the block, or it would outlive this process and cost money."""
     if not _is_chosen(options):
         yield
         return
@@ -73,7 +73,7 @@ def attended(result: Any, options: PipelineOptions) -> Iterator[None]:
 
 
 def refuse_local_files(options: PipelineOptions, paths: Iterable[object]) -> None:
-    """A worker has none of our files, and what it writes to its own disk is lost with it."""
+    """Refuses paths on this machine, which Dataflow's workers can neither read nor write."""
     if not _is_chosen(options) or not FileSystems.get_scheme(
         options.view_as(GoogleCloudOptions).temp_location
     ):

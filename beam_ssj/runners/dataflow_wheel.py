@@ -20,7 +20,7 @@ _WHEEL = f"Wheel-Version: 1.0\nGenerator: {_NAME}\nRoot-Is-Purelib: true\nTag: p
 
 
 def build_wheel() -> Path:
-    """A file that lasts until this process ends."""
+    """Writes the wheel to a temporary file, which lasts until this process ends."""
     info = f"{_NAME}-{__version__}.dist-info"
     files = {
         path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes()
@@ -44,7 +44,7 @@ def build_wheel() -> Path:
 
 
 def _requirements() -> Iterator[str]:
-    """Pinned to the versions here, since workers unpickle what this process pickles."""
+    """Pins each requirement to its version here, since workers unpickle what we pickle."""
     for requirement in map(Requirement, metadata.requires(_NAME) or ()):
         if not requirement.marker or requirement.marker.evaluate({"extra": ""}):
             yield f"{requirement.name}=={metadata.version(requirement.name)}"

@@ -117,7 +117,8 @@ class EngineRunner(PortableRunner):
         require_java(given.job_server_java_launcher, self.name, self.java_versions)
         engine = self.name.lower()
         jar = version_to_build and assembled_jar(engine, version_to_build, given.jar_cache_dir)
-        if not jar and not options.get_all_options().get(f"{engine}_job_server_jar"):
+        every_option = options.get_all_options(retain_unknown_options=True)
+        if not jar and not every_option[f"{engine}_job_server_jar"]:
             logging.getLogger(__name__).warning(_OPEN_PORTS)
         artifacts = given.artifacts_dir or os.path.join("{folder}", "artifacts")
         # No transform of ours needs the expansion service, and -1 leaves its port shut.

@@ -33,10 +33,10 @@ def default_flags() -> list[str]:
 
 
 def configure(options: PipelineOptions) -> int:
-    """Fill in what the user left open, and give the default number of shards."""
+    """Fills in what the user left open, and returns the default number of shards."""
     options.view_as(StandardOptions).runner = f"{__name__}.FlinkRunner"
     master = _cluster_address(options)
-    slots = _ask(master, "overview").get("slots-total") if master else core_count()
+    slots = _call_master(master, "overview").get("slots-total") if master else core_count()
     return configure_engine(options, slots, embedded=not master)
 
 
@@ -75,9 +75,9 @@ class FlinkRunner(EngineRunner, flink_runner.FlinkRunner):
         if master := _cluster_address(options):
             name = options.view_as(GoogleCloudOptions).job_name
             with contextlib.suppress(InputError):  # the master has gone, and its jobs with it
-                for job in _ask(master, "jobs/overview")["jobs"]:
+                for job in _call_master(master, "jobs/overview")["jobs"]:
                     if job["name"] == name and job["state"] not in _ENDED:
-                        _ask(master, f"jobs/{job['jid']}?mode=cancel", "PATCH")
+                        _call_master(master, f"jobs/{job['jid']}?mode=cancel", "PATCH")
 
 
 def _cluster_address(options: PipelineOptions) -> str | None:
@@ -85,7 +85,7 @@ def _cluster_address(options: PipelineOptions) -> str | None:
     return None if master in flink_runner.MAGIC_HOST_NAMES else master.rstrip("/")
 
 
-def _ask(master: str, path: str, method: str = "GET") -> Any:
+def _call_master(master: str, path: str, method: str = "GET") -> Any:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # as Flink's client is
     try:
         request = urllib.request.Request(f"{master}/{path}", method=method)

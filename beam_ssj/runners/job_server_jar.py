@@ -20,7 +20,7 @@ _TIMEOUTS = "-Dmaven.wagon.rto=120000", "-Daether.connector.requestTimeout=12000
 
 
 def assembled_jar(engine: str, version: str, cache: str | None = None) -> Path:
-    """The job server's jar in the cache, which is built first if it is not there."""
+    """Returns the job server's jar in the cache, and builds it first if it is not there."""
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_SOURCES.iterdir())))
     name = f"{engine}-{version}-beam-{BEAM_VERSION}-{digest.hexdigest()[:8]}"
     folder = Path(cache or _user_cache(), name).absolute()
@@ -50,7 +50,7 @@ def _user_cache() -> Path:
 
 
 def _build(command: list[str], folder: Path, engine: str) -> None:
-    """The folder appears whole or not at all, whoever else is building it."""
+    """Runs Maven in a scratch folder, so that `folder` appears whole or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="building-", dir=folder.parent) as scratch:
         for source in _SOURCES.iterdir():

@@ -34,7 +34,7 @@ def pipeline_options(
     memory: int | str | None = None,
     **overrides: Any,
 ) -> PipelineOptions:
-    """Beam's options, with the command's defaults for the runner that they name.
+    """Makes Beam's options, with the command's defaults for the runner that they name.
 
         with beam.Pipeline(options=pipeline_options(runner="FlinkRunner")) as pipeline: ...
 
@@ -104,11 +104,11 @@ def _runner(options: PipelineOptions) -> beam.runners.PipelineRunner:
 
 
 def run_pipeline(pipeline: beam.Pipeline, counters: Iterable[str]) -> dict[str, Any] | None:
-    """Run to the end and give the metrics, or None if only a template was staged."""
+    """Runs to the end and returns the metrics, or None if only a template was staged."""
     check_engine_flags(pipeline)
     result = pipeline.run()
     if dataflow.stages_only(pipeline.options):
         return None
-    with dataflow.attended(result, pipeline.options):
+    with dataflow.cancel_on_interrupt(result, pipeline.options):
         result.wait_until_finish()
     return collect_metrics(result, counters)

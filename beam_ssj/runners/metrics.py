@@ -11,7 +11,7 @@ from beam_ssj.wiring.remarks import REMARKS_NAMESPACE, remark_lines
 
 
 def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str, Any]:
-    """Counters, distributions and any remarks. An expected counter that was never raised is 0."""
+    """Gathers what --metrics writes. An expected counter that was never raised is 0."""
     found = result.metrics().query(MetricsFilter().with_namespace(NAMESPACE))
     counters = dict.fromkeys(expected, 0)
     for metric in sorted(found["counters"], key=lambda each: each.key.metric.name):

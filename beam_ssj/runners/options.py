@@ -27,7 +27,7 @@ def runner_kind(name: str | None) -> str:
 
 
 def check_beam_flags(flags: Sequence[str], ours: Mapping[str, argparse.Action]) -> None:
-    """Refuse what neither we nor Beam know. Beam alone would only log it."""
+    """Refuses a flag that neither we nor Beam know. Beam alone would only log it."""
     if not flags:
         return
     parser = beam_parser()
@@ -41,7 +41,7 @@ def check_beam_flags(flags: Sequence[str], ours: Mapping[str, argparse.Action]) 
 
 
 def check_engine_flags(pipeline: beam.Pipeline) -> None:
-    """Refuse what the job server does not know either. Only it can list its options."""
+    """Refuses a flag that the job server does not know either. Only it can list its flags."""
     options = pipeline.options
     if runner_kind(options.view_as(StandardOptions).runner) not in _WITH_JOB_SERVER:
         return

@@ -47,7 +47,7 @@ def default_flags() -> list[str]:
 
 
 def configure(options: PipelineOptions) -> int:
-    """Fill in what the user left open, and give the default number of shards."""
+    """Fills in what the user left open, and returns the default number of shards."""
     options.view_as(StandardOptions).runner = f"{__name__}.SparkRunner"
     master = options.view_as(SparkRunnerOptions).spark_master_url
     if local := _LOCAL_MASTER.fullmatch(master):

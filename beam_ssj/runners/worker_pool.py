@@ -20,7 +20,7 @@ DEFAULT_ADDRESS = "localhost:50000"
 
 
 class WorkerPool(beam_fn_api_pb2_grpc.BeamFnExternalWorkerPoolServicer):
-    """Serves from the moment it is made. `address` then has the real port in place of 0."""
+    """Starts and stops workers when an engine asks. `address` has the real port in place of 0."""
 
     def __init__(self, address: str, start_worker: Callable[[Any], Stop]) -> None:
         self._start_worker = start_worker

@@ -32,7 +32,7 @@ class RunningStage:
 
     @property
     def name(self) -> str:
-        """The pipeline's outermost transforms that have steps in the stage."""
+        """Names the pipeline's outermost transforms that have steps in the stage."""
         steps = [
             each.unique_name
             for each in self.context.stage.transforms
@@ -41,7 +41,7 @@ class RunningStage:
         return ", ".join(dict.fromkeys(step.partition("/")[0] for step in steps))
 
     def progress(self) -> Progress:
-        """Asks the workers."""
+        """Asks the stage's workers how many elements they have begun, and for their counters."""
         taken, counters = 0, Counter[str]()
         for bundle in list(self.bundles):
             for info in self._report(bundle):
@@ -62,7 +62,7 @@ class RunningStage:
 
     @functools.cached_property
     def _element_count(self) -> int:
-        """Must wait until a bundle has begun: reading a buffer would fix its partitions."""
+        """Counts the input. Before a bundle has begun, that would fix the buffer's partitions."""
         return sum(
             1
             for step, buffer in self.inputs.items()
