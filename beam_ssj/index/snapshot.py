@@ -114,15 +114,15 @@ class Snapshot:
                 columns = queries[own], rows[own] - first, numbers[own], common
                 accepted = wanted.accepts(common, sizes[columns[0]], theirs.sizes[columns[1]])
                 if accepted.any():
-                    ours, others, *figures = (column[accepted] for column in columns)
+                    ours, others, matched, shared = (column[accepted] for column in columns)
                     confirmed = _confirmed(sets, ours, theirs, others, confirms)
-                    yield Found(ours, *figures, theirs.sizes[others], confirmed)
+                    yield Found(ours, matched, shared, theirs.sizes[others], confirmed)
 
     def overview(self, hidden: Array) -> tuple[Array, Array]:
         """Gives the numbers of all documents, or of evenly spaced runs, and about their sizes."""
         gone, count = np.union1d(self.deleted, hidden), len(self._sets)
         # A job that is run again must see the same runs, although it has added documents since.
-        count -= np.count_nonzero(gone == np.arange(count - len(gone), count))
+        count -= int(np.count_nonzero(gone == np.arange(count - len(gone), count)))
         firsts = np.arange(0, count, max(_OVERVIEW_RUN, count // _OVERVIEW_RUNS))
         numbers = ranges(firsts, np.minimum(_OVERVIEW_RUN, count - firsts))
         numbers = numbers[outside(numbers, gone)]

@@ -111,7 +111,7 @@ class Pinned:
     def completed(self, given: Mapping[str, Any], encoding: str = "utf-8") -> dict[str, Any]:
         """Fills in the index's settings, and refuses any of `given` that contradicts them."""
         stored, given = self.manifest.settings, dict(given)
-        fields = {name: given[name] for name in ("id", "text") if name in given}
+        fields: dict[str, Any] = {name: given[name] for name in ("id", "text") if name in given}
         if isinstance(tokenize := given.get("tokenizer"), Tokenize):
             own = Comparison.of(given).fields
             fields = given_settings(id=own.id, text=own.text)
