@@ -17,6 +17,7 @@ from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.word_lists import read_word_list
 from beam_ssj.io.read.read_documents import Reading
+from beam_ssj.io.read.unique_ids import has_checked_ids, id_check
 from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.native.arrays import Array, pieces, string_buffers
 from beam_ssj.native.threads import Backlog
@@ -164,7 +165,7 @@ class Tokenize(Transform):
         )
         encoding = checked_encoding(encoding)
         self.settings = TokenizerSettings(name, ngram, listed, encoding, fold_accents)
-        self.fields, self._with_errors = RowFields(id, text, split), with_errors
+        self.fields, self.with_errors = RowFields(id, text, split), with_errors
         # A transform that only borrows `settings` and `fields` gets their view, "content".
         self._own_view: View = "tokens"
 
@@ -178,7 +179,7 @@ class Tokenize(Transform):
     def expand(self, documents: Collections) -> Collections:
         sides = sides_of(documents, "Tokenize", windows=True)
         sets, errors = self.sets(sides)
-        if not self._with_errors:
+        if not self.with_errors:
             return collections_of(sets)
         named = {name.lower() or "sets": side for name, side in sets.items()}
         return Outputs(named, errors=all_errors(next(iter(sides.values())).pipeline, errors))
@@ -188,7 +189,7 @@ class Tokenize(Transform):
         own, sets, errors = self.viewing(self._own_view), {}, []
         for name, side in documents.items():
             if not own.fields.take_batches_of(side):
-                side, bad = adapted(side, name, own.fields.document, Document, self._with_errors)
+                side, bad = adapted(side, name, own.fields.document, Document, self.with_errors)
                 errors.append(bad)
             sets[name] = split_documents(side, name, own.settings, counted)
         return sets, errors
@@ -262,3 +263,12 @@ def packed_tokens(sides: Sides) -> Sides:
         name: packed_batches(side, f"Tokens{name}", TokenSet, Tokens, as_token_set)
         for name, side in sides.items()
     }
+
+
+def unique_tokens(sides: Sides) -> Sides:
+    """Does what `packed_tokens` does, and fails the pipeline if a side repeats an id."""
+    tokens = packed_tokens(sides)
+    for name, side in sides.items():
+        if not has_checked_ids(side):
+            annotate(tokens[name], id_check(tokens[name], name))
+    return tokens

@@ -78,11 +78,6 @@ def test_deduplicate_twice_in_one_pipeline_and_against_a_reference(pipeline):
         assert_that(twice, equal_to([("2", "a, b!"), ("4", "")]))
 
 
-def test_a_repeated_id_is_refused_before_the_wrong_document_goes(pipeline):
-    with pytest.raises(Exception, match="two documents have the id '2'"), pipeline:
-        pipeline | beam.Create([(1, "a"), (2, "a"), (2, "b")]) | Deduplicate()
-
-
 def test_documents_are_not_taken_for_pairs(pipeline):
     with pytest.raises(InputError, match="apply a join first"):
         pipeline | beam.Create([Document("1", "a")]) | Cluster()

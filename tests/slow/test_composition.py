@@ -215,7 +215,7 @@ def test_steps_after_a_reader_change_nothing_in_the_transforms_that_use_its_docu
             read = ReadDocuments("examples/headlines.csv")
             texts = after(pipeline | read, "Read")
             found = after(texts | Tokenize() | SimilarityJoin(0.6), "Found")
-            result = texts | Deduplicate(0.6, with_findings=True)
+            result = texts | Deduplicate(0.6, ngram=1, with_findings=True)
             tables = {
                 "texts": {"pairs": found, "left": texts} | AttachTexts(),
                 "score": {"pairs": found, "left": texts} | ScorePairs("gold.csv"),
@@ -261,7 +261,7 @@ def test_steps_within_the_cleaning_of_shards_change_nothing(checkout, step):
 def test_a_step_before_the_transforms_of_an_index_changes_nothing(pipeline, checkout, step):
     read = ReadDocuments("examples/headlines.csv")
     with beam.Pipeline() as writing:
-        writing | read | step | WriteIndex("index", 0.6)
+        writing | read | step | WriteIndex("index", 0.6, ngram=1)
     with pipeline:
         plain = pipeline | ReadDocuments("examples/wire.csv", id_field="story", text_field="title")
         for name, rows in ("plain", plain), ("after", plain | step):

@@ -120,11 +120,13 @@ class Deduplicate(Transform):
             id=id,
             text=text,
         )
+        _refuse_ignored(tokenizer, join, index)
         if join is not None:
             refuse_beside("a join", given | of_join, "threshold", "measure", *of_join)
             given |= {"threshold": join.similarity.threshold, "measure": join.similarity.measure}
         if method == "identical":
-            refuse_beside("the method identical", given, "threshold", "measure", *OF_TOKENIZE)
+            unused = "threshold", "measure", "recall", "seed", "num_shards", *OF_TOKENIZE
+            refuse_beside("the method identical", given | of_join, *unused)
             given["threshold"] = 1
         self._index, self._update = None if index is None else Pinned.latest(index), update
         if self._index and (method not in (None, "prefix") or with_findings):
@@ -218,6 +220,18 @@ class Deduplicate(Transform):
             ("chains", "yes" if self._policy.chains else "no"),
             kept,
         ]
+
+
+def _refuse_ignored(
+    tokenizer: object, join: SimilarityJoin | None, index: IndexPath | None
+) -> None:
+    """A `Tokenize` and a join only lend their settings, so they have no outputs here."""
+    if isinstance(tokenizer, Tokenize) and tokenizer.with_errors:
+        raise InputError("give with_errors to Deduplicate, and not to its Tokenize")
+    if isinstance(tokenizer, Tokenize) and tokenizer.fields.split and index is not None:
+        raise InputError("an index cannot record a function: give it as text, returning a list")
+    if join is not None and join.with_findings:
+        raise InputError("give with_findings to Deduplicate, and not to its join")
 
 
 def _as_removed(removals: Rows) -> Iterator[Rows]:

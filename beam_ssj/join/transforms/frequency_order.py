@@ -26,7 +26,7 @@ from beam_ssj.native.arrays import narrowed
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import OrderedSet
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.text.transforms import packed_tokens
+from beam_ssj.text.transforms import unique_tokens
 from beam_ssj.wiring.arguments import Once
 from beam_ssj.wiring.batches import Unpack
 from beam_ssj.wiring.counters import Count
@@ -86,7 +86,7 @@ class FrequencyOrder(Transform):
         self._counting = Counting.checked(frequencies, max_vocabulary, num_shards)
 
     def expand(self, sets: Collections) -> Collections:
-        tokens = packed_tokens(sides_of(sets, "FrequencyOrder"))
+        tokens = unique_tokens(sides_of(sets, "FrequencyOrder"))
         ordering = Ordering()
         rows = {
             name: annotate(side | f"Unpack{name}" >> beam.ParDo(Unpack(OrderedSet, Sets)), ordering)

@@ -19,7 +19,7 @@ from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tilin
 from beam_ssj.join.transforms.frequency_order import encode
 from beam_ssj.native.threads import started
 from beam_ssj.rows import SimilarPair
-from beam_ssj.text.transforms import packed_tokens
+from beam_ssj.text.transforms import unique_tokens
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import Count, count, observe
 from beam_ssj.wiring.inputs import Collections, Sides, sides_of
@@ -103,7 +103,7 @@ class PairwiseJoin(Transform):
 
     def expand(self, sets_or_blocks: Collections) -> beam.PCollection:
         sides = sides_of(sets_or_blocks, "PairwiseJoin")
-        blocks = self.given_blocks(sides) or self.blocks(packed_tokens(sides))
+        blocks = self.given_blocks(sides) or self.blocks(unique_tokens(sides))
         return unpack_pairs(expand_matches(blocks.matches()))
 
     def blocks(

@@ -26,7 +26,7 @@ from beam_ssj.native.arrays import Array
 from beam_ssj.native.hashing import hash_partitions
 from beam_ssj.rows import LshBucket
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.text.transforms import packed_tokens
+from beam_ssj.text.transforms import unique_tokens
 from beam_ssj.wiring.batches import Rows, Unpack
 from beam_ssj.wiring.counters import Count, Observations
 from beam_ssj.wiring.inputs import Collections, Sides, sides_of
@@ -88,7 +88,7 @@ class LshBlock(Transform):
         self._tiling = Tiling(num_shards, max_task_tokens)
 
     def expand(self, sets: Collections) -> beam.PCollection:
-        tokens, settings = packed_tokens(sides_of(sets, "LshBlock")), self._settings
+        tokens, settings = unique_tokens(sides_of(sets, "LshBlock")), self._settings
         if not self._as_rows:
             blocks = lsh_blocks(tokens, settings, self._tiling)
             return annotate(blocks, Blocked("lsh", self._chosen_for, len(tokens) == 2))

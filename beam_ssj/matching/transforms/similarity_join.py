@@ -15,7 +15,7 @@ from beam_ssj.join.transforms.pairwise_join import Blocks, all_pairs, expand_mat
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding, refuse_unused_recall
 from beam_ssj.lsh.transforms.lsh_block import LshSettings, lsh_blocks
 from beam_ssj.matching.transforms.best_pairs import best_pairs
-from beam_ssj.text.transforms import packed_tokens
+from beam_ssj.text.transforms import unique_tokens
 from beam_ssj.wiring.inputs import Collections, Sides, sides_of
 from beam_ssj.wiring.lineage import annotate
 from beam_ssj.wiring.transform import Outputs, Transform
@@ -95,7 +95,7 @@ class SimilarityJoin(Transform):
         sides = sides_of(sets, "SimilarityJoin")
         if self._one_to_one and len(sides) == 1:
             raise InputError("one_to_one matches two collections: {'left': ..., 'right': ...}")
-        tokens = packed_tokens(sides)
+        tokens = unique_tokens(sides)
         blocks = self._blocks(tokens, are_mostly_lone(sides), FOR_PAIRS)
         # A report shows all matches.
         matched = blocks.matches(top_k=None if self.with_findings else self._top_k)
