@@ -120,7 +120,10 @@ class AuthoredToken(NamedTuple):
 
 
 class RevisionEffect(NamedTuple):
-    """The counts are of tokens, and None if the text is hidden. `surviving` is of the `added`."""
+    """What one revision did. docs/authors.md describes the fields.
+
+    The four counts are of tokens, and None if the text is hidden. `length` counts UTF-8 bytes.
+    """
 
     page_id: str
     title: str
@@ -132,6 +135,13 @@ class RevisionEffect(NamedTuple):
     restored: Optional[int]
     surviving: Optional[int]
     reverted_by: Optional[str]
+    reverts: Optional[str]
+    namespace: Optional[int]
+    contributor_id: Optional[str]
+    anonymous: Optional[bool]
+    minor: bool
+    length: Optional[int]
+    sha1: Optional[str]
 
 
 class ContributorShare(NamedTuple):

@@ -1,13 +1,26 @@
+import pickle
 import random
+import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
+import apache_beam as beam
+import plain_authors
 import pytest
+from apache_beam.testing.util import assert_that, equal_to
 from wiki_dumps import HIDDEN, busy_dump, dump, page, revision, revisions
 
-from beam_ssj.revisions.authorship import matching
-from beam_ssj.revisions.authorship.page import PageAuthors, reverts
+from beam_ssj import Authors
+from beam_ssj.revisions.authorship import tracker
+from beam_ssj.revisions.authorship.effects import effects, reverts
+from beam_ssj.revisions.authorship.page import PageAuthors
 from beam_ssj.revisions.authorship.segments import paragraphs_of, sentences_of, tokens_of
+
+
+def final_tokens(found):
+    rows = (row for table in found.tokens() for row in table.to_pylist())
+    return [(row["token"], int(row["revision_id"])) for row in rows]
 
 
 def words_of(text):
@@ -17,8 +30,8 @@ def words_of(text):
 
 def origins(*texts):
     """The last text, with each word's revision after it."""
-    tokens = PageAuthors(revisions(texts)).tokens()
-    return " ".join(row.token + row.revision_id for row in tokens if row.token.isalpha())
+    tokens = final_tokens(PageAuthors(revisions(texts), "T"))
+    return " ".join(f"{word}{origin}" for word, origin in tokens if word.isalpha())
 
 
 @pytest.mark.parametrize(
@@ -35,6 +48,19 @@ def test_tokens_are_wikiwhos(text, words):
 
 
 @pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("磨坊mill，在1920年。", "磨 坊 mill ， 在 1920 年 。"),
+        ("ミルは𠮷\U000e0100x", "ミ ル は 𠮷\U000e0100 x"),
+        ("น้ำมันoil", "น้ ำ มั น oil"),
+        ("물레 방아 चक्की", "물레 방아 चक्की"),
+    ],
+)
+def test_scripts_without_spaces_are_cut_into_characters(text, words):
+    assert words_of(text) == words.split()
+
+
+@pytest.mark.parametrize(
     ("texts", "expected"),
     [
         (["a b c", "a X c d"], "a0 x1 c0 d1"),
@@ -43,6 +69,7 @@ def test_tokens_are_wikiwhos(text, words):
         (["a b\n\nc", "c", "c\n\ne", "c\n\ne\n\na b"], "c0 e2 a0 b0"),
         (["a b c", "a c", "a b c"], "a0 b0 c0"),
         (["a b", "", "a b"], "a0 b0"),
+        (["每年秋天", "每年夏天"], "每0 年0 夏1 天0"),
         (["a b", "a b\n\na b"], "a0 b0 a1 b1"),
         (["a b " + "1 " * 600, "gone", "a c b " + "1 " * 600], "a0 c2 b0"),
     ],
@@ -51,25 +78,48 @@ def test_a_token_keeps_its_first_author(texts, expected):
     assert origins(*texts) == expected
 
 
-@pytest.mark.parametrize("seed", range(30))
-def test_counts_add_up_to_each_text(monkeypatch, seed):
-    rng, texts = random.Random(seed), [""]
-    monkeypatch.setattr("beam_ssj.revisions.authorship.tracker._SHORT_TEXT", 30)
-    if seed % 2:
-        monkeypatch.setattr(matching, rng.choice(["_LONG_PASSAGE", "_MAX_STEPS"]), 3)
-    parts = ["a ", "b ", "word. ", "\n", "\n\n", "[[", "É", "{|", "<ref>", "; "]
-    for _ in range(40):
+def random_texts(rng):
+    texts, parts = [""], ["a ", "b ", "word. ", "\n", "\n\n", "[[", "É", "{|", "<ref>", "; ", "\0"]
+    parts = rng.choice([parts, ["a ", "b ", "c "], [*parts, *(f"w{n} " for n in range(99))]])
+    for _ in range(30):
         base = rng.choice(texts[-4:])
         at = rng.randint(0, len(base))
-        inserted = "".join(rng.choices(parts, k=rng.choice([0, 1, 20])))
-        texts.append(base[:at] + inserted + base[at + rng.choice([0, 3, 99]) :])
-    found, size = PageAuthors(revisions(texts)), 0
-    written = Counter(row.revision_id for row in found.tokens())
-    assert [row.token for row in found.tokens()] == words_of(texts[-1])
-    for text, row in zip(texts, found.effects(15), strict=True):
-        size += row.added + row.restored - row.removed
-        assert size == len(words_of(text))
-        assert row.restored >= 0 and row.added >= row.surviving == written[row.revision_id]
+        inserted = "".join(rng.choices(parts, k=rng.choice([0, 1, 1, 20, 20, 250])))
+        edited = base[:at] + inserted + base[at + rng.choice([0, 3, 99, 999]) :]
+        texts.append(rng.choice([edited] * 6 + [inserted, base[:at] + base[: at // 2]]))
+    return texts
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_kernels_equal_the_obvious_python_in_any_order_of_the_dump(monkeypatch, seed):
+    rng = random.Random(seed)
+    monkeypatch.setattr(tracker, "_SHORT_TEXT", 100)
+    texts, pattern = random_texts(rng), re.compile(r"w\w*|\[\[|x?")
+    shuffled = rng.sample(revisions(texts), len(texts))
+    found = PageAuthors(shuffled, "T", {"m": pattern})
+    changes, tokens = plain_authors.track(texts, short_text=100)
+    rows, written = list(effects(found, 15)), Counter(origin for _, origin in tokens)
+    assert final_tokens(found) == tokens
+    assert [row[5:9] for row in rows] == [(*each, written[n]) for n, each in enumerate(changes)]
+    matches = [Counter(filter(None, pattern.findall(text))) for text in ["", *texts]]
+    assert [(row.m_added, row.m_removed) for row in rows] == [
+        ((new - old).total(), (old - new).total()) for old, new in pairwise(matches)
+    ]
+    assert pickle.loads(pickle.dumps(rows[-1])).m_added == rows[-1].m_added
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "expected"),
+    [
+        ("_MAX_STEPS", 99, "a0 b0 c0 y1 z0"),
+        ("_MAX_STEPS", 3, "a1 b1 c1 y1 z1"),
+        ("_LONG_PASSAGE", 3, "a0 b0 c0 y1 z0"),
+    ],
+)
+def test_words_that_are_not_matched_within_the_limits_are_new(monkeypatch, limit, value, expected):
+    monkeypatch.setattr(tracker, "_MAX_STEPS", 3)
+    monkeypatch.setattr(tracker, limit, value)
+    assert origins("a b c x z", "a b c y z") == expected
 
 
 @pytest.mark.parametrize("radius", [1, 2, 15])
@@ -77,8 +127,8 @@ def test_reverts_are_the_obvious_ones(radius):
     digests, expected = random.Random(radius).choices([None, *"abcdefgh"], k=300), {}
     for place, digest in enumerate(digests):
         same = [at for at in range(max(0, place - radius - 1), place) if digests[at] == digest]
-        for reverted in range(same[-1] + 1, place) if digest and same else ():
-            expected.setdefault(reverted, place)
+        if digest and same and same[-1] < place - 1:
+            expected[place] = range(same[-1] + 1, place)
     assert reverts(digests, radius) == expected != {}
 
 
@@ -95,22 +145,62 @@ def test_each_kind_of_row(run):
         ["1", "0", "a", "1", "Ann", "2020-01-01T00:00:00Z"],
         ["1", "1", "x", "2", "Bob", "2020-01-02T00:00:00Z"],
     ]
-    assert [row[5:] for row in rows("--by", "revision")] == [
-        ["2", "0", "0", "2", ""],
-        ["1", "1", "0", "0", "4"],
-        ["", "", "", "", "4"],
-        ["0", "1", "1", "0", ""],
-        ["2", "0", "0", "2", ""],
+    assert [row[5:11] for row in rows("--by", "revision")] == [
+        ["2", "0", "0", "2", "", ""],
+        ["1", "1", "0", "0", "4", ""],
+        ["", "", "", "", "4", ""],
+        ["0", "1", "1", "0", "", "2,3"],
+        ["2", "0", "0", "2", "", ""],
     ]
-    assert {row[-1] for row in rows("--by", "revision", "--radius", 1)} == {""}
+    assert {row[9] for row in rows("--by", "revision", "--radius", 1)} == {""}
     shares = [(row[2], int(row[3]), float(row[4])) for row in rows("--by", "contributor")]
     assert shares == [("Ann", 2, 0.5), ("Bob", 2, 0.5)]
 
 
-def test_the_latest_text_is_the_latest_in_time():
-    first, imported = revisions(["new", "old"])
-    tokens = PageAuthors([first, imported._replace(timestamp="2001")]).tokens()
-    assert [row.token for row in tokens] == ["new"]
+def test_a_row_by_revision_has_its_header_and_its_matches(run, refused):
+    history = (
+        revision(3, "abc", 3, '<contributor deleted="deleted"/>'),
+        revision(4, HIDDEN, 2, "<contributor><ip>10.0.0.1</ip></contributor><minor/>"),
+        revision(5, "a=b a=c", 1, "<contributor><username>Ann</username><id>7</id></contributor>"),
+    )
+    Path("a.xml").write_bytes(dump(page(1, *history, ns=2), page(2, revision(6, HIDDEN))))
+    job = "authors", "--input", "a.xml", "--output", "-"
+    found = run(*job, "--by", "revision", "--count", "pairs=a=(.)", "--count", "c=c")
+    assert found.stdout.partition("\n")[0].split()[11:] == [
+        *("namespace", "contributor_id", "anonymous", "minor", "length", "sha1"),
+        *("pairs_added", "pairs_removed", "c_added", "c_removed"),
+    ]
+    assert [row[11:16] + row[17:] for row in found.rows] == [
+        ["2", "7", "false", "false", "7", "2", "0", "1", "0"],
+        ["2", "", "true", "true", "", "", "", "", ""],
+        ["2", "", "", "false", "3", "0", "2", "0", "0"],
+        ["0", "", "", "false", "", "", "", "", ""],
+    ]
+    assert int(found.rows[2][16], 36) == 0xA9993E364706816ABA3E25717850C26C9CD0D89D
+    assert [row[2:4] for row in run(*job).rows] == [["abc", "3"]]
+    assert "count is only for" in refused(*job, "--count", "a=b")
+    for counts, message in {
+        "a": "NAME=REGEX",
+        "a=(": "not a regular expression",
+        "1a=b": "cannot name a count",
+        "a=b --count a=c": "a name of its own",
+    }.items():
+        assert message in refused(*job, "--by", "revision", "--count", *counts.split())
+
+
+def test_the_sha1_is_the_one_that_a_wiki_gives(run, data):
+    path = data / "wiki" / "simplewiki-sample.xml"
+    rows = run("authors", "--input", path, "--by", "revision", "--output", "-").rows
+    stated = set(re.findall(r"<sha1>(\w+)</sha1>", path.read_text()))
+    assert {row[16] for row in rows if row[16]} == stated != set()
+
+
+def test_rows_with_counts_survive_a_shuffle(pipeline, folder):
+    Path("a.xml").write_bytes(dump(page(1, revision(1, "a a b"))))
+    with pipeline:
+        rows = pipeline | beam.Create(["a.xml"]) | Authors("revision", count={"a": "a"})
+        found = rows | beam.Reshuffle() | beam.Map(lambda row: (row.added, row.a_added))
+        assert_that(found, equal_to([(3, 2)]))
 
 
 def test_splitting_changes_nothing(run):
@@ -120,7 +210,7 @@ def test_splitting_changes_nothing(run):
 
 
 def test_a_page_past_the_limit_is_refused_or_listed(run, refused, monkeypatch):
-    monkeypatch.setattr("beam_ssj.revisions.authorship.page.MAX_HELD_BYTES", 5000)
+    monkeypatch.setattr("beam_ssj.revisions.authorship.budget.MAX_HELD_BYTES", 5000)
     long = (revision(number, f"w{number}") for number in range(1, 9))
     Path("a.xml").write_bytes(dump(page(1, *long), page(2, revision(9, "short"))))
     job = "authors", "--input", "a.xml", "--output", "out.tsv"

@@ -1,89 +1,97 @@
-"""What a page's whole history says about its latest text, its revisions and its contributors."""
+"""What a page's whole history says about its latest text and its contributors."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, repeat
+from hashlib import sha1
+from itertools import count
 from typing import NamedTuple
 
-from mmh3 import mmh3_x64_128_digest as digest_of
+import numpy as np
+import pyarrow as pa
 
-from beam_ssj.revisions.authorship.tracker import Change, Paragraph, Tracker, tokens_in
-from beam_ssj.revisions.rows import (
-    AuthoredToken,
-    ContributorShare,
-    RevisionEffect,
-    SourceRevision,
-)
+from beam_ssj.native.arrays import Array
+from beam_ssj.revisions.authorship.budget import Budget
+from beam_ssj.revisions.authorship.matches import Matches, Patterns
+from beam_ssj.revisions.authorship.segmenter import Segmenter
+from beam_ssj.revisions.authorship.tracker import Tracked, track
+from beam_ssj.revisions.rows import AuthoredToken, ContributorShare, SourceRevision
 
-RADIUS = 15
-MAX_HELD_BYTES = 1 << 30
-_REVISION_BYTES = 600  # about
-
-
-class TooLong(Exception):
-    """The page's history of tokens is past the limit."""
+_REVISION_BYTES = 900  # about
+_BATCH_ROWS = 1 << 16
 
 
-class _Edit(NamedTuple):
-    revision_id: str
-    contributor: str | None
-    timestamp: str
-    change: Change | None  # None if its text is hidden
-    digest: bytes | None  # None if its text is hidden or blank
+class Edit(NamedTuple):
+    """A revision, and what is kept of its text. If that is hidden, the rest are None."""
+
+    header: SourceRevision
+    blocks: Array | None = None
+    number: int | None = None  # of the text among the `Matches`
+    sha1: bytes | None = None  # only for the rows by revision
 
 
 class PageAuthors:
-    def __init__(self, revisions: Iterable[SourceRevision]) -> None:
-        tracker, latest, latest_time = Tracker(), list[Paragraph](), ""
-        self._edits: list[_Edit] = []
+    """Tracks the tokens of one page, given all its revisions in any order.
+
+    `patterns` are given for the rows by revision, even if there are none.
+
+    Attributes:
+        edits: the revisions in time order.
+        tracked: the result for those of them whose text is not hidden.
+        matches: those of each pattern.
+    """
+
+    def __init__(
+        self, revisions: Iterable[SourceRevision], title: str, patterns: Patterns | None = None
+    ) -> None:
+        budget, numbers = Budget(title), count(1)
+        segments, self.edits = Segmenter(budget), list[Edit]()
+        self.matches = {name: Matches(each, budget) for name, each in (patterns or {}).items()}
         for revision in revisions:
-            self._page = revision.page_id, revision.title
-            text = revision.utf8 or b""
-            change = None if revision.utf8 is None else tracker.advance(text)
-            named = revision.revision_id, revision.contributor, revision.timestamp
-            self._edits.append(_Edit(*named, change, digest_of(text) if text else None))
-            if change and revision.timestamp >= latest_time:
-                latest, latest_time = tracker.paragraphs, revision.timestamp
-            if tracker.held_bytes + _REVISION_BYTES * len(self._edits) > MAX_HELD_BYTES:
-                raise TooLong(
-                    f"the history of the page {revision.title!r} is past the limit of "
-                    f"{MAX_HELD_BYTES >> 20:,} MiB of tokens at revision {revision.revision_id}"
-                )
-        added = (edit.change.added if edit.change else 0 for edit in self._edits)
-        origins = list(chain.from_iterable(repeat(*each) for each in enumerate(added)))
-        self._words = [tracker.words[token] for token in tokens_in(latest)]
-        self._origins = [origins[token] for token in tokens_in(latest)]  # as places among the edits
+            budget.spend(_REVISION_BYTES)
+            edit, text = Edit(revision._replace(utf8=None, comment=None)), revision.utf8
+            if text is not None:
+                digest = None if patterns is None else sha1(text, usedforsecurity=False).digest()
+                edit = Edit(edit.header, segments.add(text), next(numbers), digest)
+                for each in self.matches.values():
+                    each.add(text.decode())
+            self.edits.append(edit)
+        self.edits.sort(key=_in_time)
+        self._visible = [edit.header for edit in self.edits if edit.blocks is not None]
+        self._words, self.tracked = list(segments.words), Tracked(*np.empty((3, 0), np.int64))
+        if texts := [edit.blocks for edit in self.edits if edit.blocks is not None]:
+            lengths = [header.length or 0 for header in self._visible]
+            self.tracked = track(texts, lengths, segments, budget)
 
-    def tokens(self) -> Iterator[AuthoredToken]:
-        for position, (word, origin) in enumerate(zip(self._words, self._origins, strict=True)):
-            yield AuthoredToken(self._page[0], position, word, *self._edits[origin][:3])
+    def tokens(self) -> Iterator[pa.Table]:
+        """Yields tables of `AuthoredToken`, since a row for each would cost more than tracking."""
+        _, words, origins = self.tracked
+        spellings = pa.array(self._words, pa.large_string())
+        by_text = {
+            name: pa.array([getattr(header, name) for header in self._visible], pa.large_string())
+            for name in ("page_id", "revision_id", "contributor", "timestamp")
+        }
+        for start in range(0, len(words), _BATCH_ROWS):
+            rows = np.arange(start, min(start + _BATCH_ROWS, len(words)))
+            table = pa.table(by_text).take(origins[rows])
+            page_ids, *authorship = table.columns
+            columns = [page_ids, rows, spellings.take(words[rows]), *authorship]
+            yield pa.table(columns, names=AuthoredToken._fields)
 
-    def effects(self, radius: int) -> Iterator[RevisionEffect]:
-        surviving = Counter(self._origins)
-        reverting = reverts([edit.digest for edit in self._edits], radius)
-        for place, edit in enumerate(self._edits):
-            counts = (*edit.change, surviving[place]) if edit.change else (None,) * 4
-            reverted_by = self._edits[reverting[place]].revision_id if place in reverting else None
-            yield RevisionEffect._make((*self._page, *edit[:3], *counts, reverted_by))
+    def surviving(self) -> list[int]:
+        """Counts, for each text that is not hidden, the tokens of the latest that it wrote."""
+        counts: list[int] = np.bincount(self.tracked.origins, minlength=len(self._visible)).tolist()
+        return counts
 
     def shares(self) -> Iterator[ContributorShare]:
-        written = Counter(self._edits[origin].contributor for origin in self._origins)
-        for contributor, tokens in written.items():
-            yield ContributorShare(*self._page, contributor, tokens, tokens / len(self._origins))
+        written = Counter[str | None]()
+        for header, tokens in zip(self._visible, self.surviving(), strict=True):
+            written[header.contributor] += tokens
+        total = written.total()
+        for contributor, tokens in (+written).items():
+            yield ContributorShare(*self._visible[0][:2], contributor, tokens, tokens / total)
 
 
-def reverts(digests: list[bytes | None], radius: int) -> dict[int, int]:
-    """For the place of each reverted text, that of the first to revert it.
-
-    A text reverts all since the last one like it, if they are at most `radius`.
-    """
-    last_place: dict[bytes, int] = {}
-    standing: list[int] = []
-    reverting = {}
-    for place, digest in enumerate(digests):
-        if digest is not None:
-            earlier, last_place[digest] = last_place.get(digest, place), place
-            while place - earlier <= radius + 1 and standing and standing[-1] > earlier:
-                reverting[standing.pop()] = place
-        standing.append(place)
-    return reverting
+def _in_time(edit: Edit) -> tuple[str, int]:
+    """Within a second, a wiki's ids tell the order. Web captures have no namespace or such ids."""
+    header = edit.header
+    return header.timestamp, 0 if header.namespace is None else int(header.revision_id)

@@ -1,7 +1,9 @@
 """Authors: who first wrote each word of a page."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
+from itertools import chain
 from typing import Any
 
 import apache_beam as beam
@@ -10,7 +12,10 @@ from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.read.bad_records import report
 from beam_ssj.io.read.splitting import SPLIT_SIZE
-from beam_ssj.revisions.authorship.page import RADIUS, PageAuthors, TooLong
+from beam_ssj.revisions.authorship.budget import TooLong
+from beam_ssj.revisions.authorship.effects import RADIUS, effects, row_type
+from beam_ssj.revisions.authorship.matches import Patterns, checked_patterns
+from beam_ssj.revisions.authorship.page import PageAuthors
 from beam_ssj.revisions.formats.histories import History
 from beam_ssj.revisions.rows import AuthoredToken, ContributorShare, RevisionEffect
 from beam_ssj.revisions.selection import Selection, checked_namespaces, checked_time
@@ -20,6 +25,7 @@ from beam_ssj.revisions.transforms.history_tasks import (
     Reading,
     read_rows,
 )
+from beam_ssj.wiring.batches import Rows
 
 ROW_TYPES = {"token": AuthoredToken, "revision": RevisionEffect, "contributor": ContributorShare}
 
@@ -36,6 +42,8 @@ class Authors(HistoryTransform):
             `RevisionEffect`, and "contributor" a `ContributorShare`.
         at: leave out the revisions after this time, in ISO 8601; UTC unless it says.
         radius: for "revision", the most revisions that one revert can undo. By default 15.
+        count: for "revision", regular expressions by name, such as {"refs": "<ref"}. Each adds
+            the fields NAME_added and NAME_removed, which count its matches.
         format, namespaces, skip_redirects, skip_bad_records, split_size: as for `RevisionDiff`.
         with_errors: go on after damage, and give `authors` and `errors`.
     """
@@ -48,6 +56,7 @@ class Authors(HistoryTransform):
         *,
         at: str | date | None = None,
         radius: int | None = None,
+        count: Mapping[str, str | re.Pattern[str]] | None = None,
         format: str | None = None,
         namespaces: Iterable[int] | None = None,
         skip_redirects: bool = False,
@@ -56,32 +65,38 @@ class Authors(HistoryTransform):
         split_size: int = SPLIT_SIZE,
     ) -> None:
         require_choice("by", by, tuple(ROW_TYPES))
-        if radius is not None:
-            require_positive("radius", radius)
-            if by != "revision":
-                raise InputError(f"radius is only for the rows by revision, not by {by}")
+        require_positive("radius", radius)
+        if (radius or count) and by != "revision":
+            name = "radius" if radius else "count"
+            raise InputError(f"{name} is only for the rows by revision, not by {by}")
         numbers, until = checked_namespaces(namespaces), checked_time("at", at)
         selection = Selection(numbers, skip_redirects, until=until, keeps_pages_whole=True)
         super().__init__(format, selection, skip_bad_records, with_errors, split_size)
-        self._by, self._radius = by, radius or RADIUS
+        self._settings = by, radius or RADIUS, checked_patterns(count or {})
 
     def read(self, paths: beam.PCollection) -> tuple[beam.PCollection, list[beam.PCollection]]:
-        return read_rows(paths, _AuthorsFn(self.reading, self._by, self._radius))
+        return read_rows(paths, _AuthorsFn(self.reading, *self._settings))
 
 
 class _AuthorsFn(HistoryFn):
-    def __init__(self, reading: Reading, by: str, radius: int) -> None:
-        super().__init__(reading, ROW_TYPES[by])
-        self._by, self._radius = by, radius
+    def __init__(self, reading: Reading, by: str, radius: int, patterns: Patterns) -> None:
+        super().__init__(reading, row_type(tuple(patterns)) if patterns else ROW_TYPES[by])
+        self._by, self._radius, self._patterns = by, radius, patterns if by == "revision" else None
 
     def outputs(self, history: History) -> Iterator[Any]:
+        revisions = (revision for _, revision in history.steps)
+        if (first := next(revisions, None)) is None:
+            return
         try:
-            page = PageAuthors(revision for _, revision in history.steps)
+            page = PageAuthors(chain([first], revisions), first.title, self._patterns)
         except TooLong as error:
             file, position = history.place
             yield report(SkippedRecord(file, "byte", position, str(error)), self.reading.skip)
             return
-        if self._by == "revision":
-            yield from self.batches(page.effects(self._radius))
+        if self._by == "token":
+            self.counts["rows"] += len(page.tracked.words)
+            yield from map(Rows, page.tokens())
+        elif self._by == "revision":
+            yield from self.batches(effects(page, self._radius))
         else:
-            yield from self.batches(page.tokens() if self._by == "token" else page.shares())
+            yield from self.batches(page.shares())

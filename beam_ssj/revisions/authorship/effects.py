@@ -1,0 +1,75 @@
+"""The table with a row for each revision: its header, its tokens, its reverts and its matches."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Optional, get_type_hints
+
+import numpy as np
+
+from beam_ssj.revisions.authorship.page import PageAuthors
+from beam_ssj.revisions.rows import RevisionEffect
+
+RADIUS = 15
+
+
+@functools.cache
+def row_type(names: tuple[str, ...]) -> Any:
+    """Returns `RevisionEffect`, or a type that also has two fields for each named pattern."""
+    if not names:
+        return RevisionEffect
+    number = Optional[int]  # noqa: UP045
+    more = [(f"{name}_{change}", number) for name in names for change in ("added", "removed")]
+    made: Any = NamedTuple("CountedEffect", [*get_type_hints(RevisionEffect).items(), *more])  # type: ignore[misc]
+    # No module holds this class, so a pickled row must say how to make it again.
+    made.__reduce__ = lambda row: (_row, (names, tuple(row)))
+    return made
+
+
+def _row(names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return row_type(names)._make(values)
+
+
+def effects(page: PageAuthors, radius: int) -> Iterator[RevisionEffect]:
+    ids = [edit.header.revision_id for edit in page.edits]
+    undone = reverts([edit.sha1 if edit.header.length else None for edit in page.edits], radius)
+    reverted_by = {place: ids[revert] for revert in reversed(undone) for place in undone[revert]}
+    tokens = zip(page.tracked.changes.tolist(), page.surviving(), strict=True)
+    make, previous = row_type(tuple(page.matches))._make, 0
+    for place, (header, _, number, sha1) in enumerate(page.edits):
+        counts, matches = [None] * 4, list[int | None]([None] * 2 * len(page.matches))
+        if number:
+            changes, surviving = next(tokens)
+            counts = [*changes, surviving]
+            matches = [n for each in page.matches.values() for n in each.change(previous, number)]
+            previous = number
+        yield make(
+            (
+                *(header.page_id, header.title, ids[place], header.contributor, header.timestamp),
+                *counts,
+                reverted_by.get(place),
+                ",".join(ids[each] for each in undone[place]) if place in undone else None,
+                *(header.namespace, header.contributor_id, header.anonymous, header.minor),
+                *(header.length, sha1 and _in_base_36(sha1), *matches),
+            )
+        )
+
+
+def reverts(texts: Sequence[bytes | None], radius: int) -> dict[int, range]:
+    """Maps the place of each revert to the places that it undid. None is no text to return to.
+
+    A text undoes all since the last one like it, if they are at most `radius`.
+    """
+    last_place: dict[bytes, int] = {}
+    undone = {}
+    for place, text in enumerate(texts):
+        if text is not None:
+            between = range(last_place.get(text, place) + 1, place)
+            last_place[text] = place
+            if 0 < len(between) <= radius:
+                undone[place] = between
+    return undone
+
+
+def _in_base_36(sha1: bytes) -> str:
+    """Spells a SHA-1 as MediaWiki does."""
+    return np.base_repr(int.from_bytes(sha1), 36).lower().rjust(31, "0")
