@@ -3,16 +3,19 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from beam_ssj.io.formats.bodies import Body, UnreadableRecord
+from beam_ssj.io.formats.records import SkippedRecord
+from beam_ssj.io.formats.warc import read_archive
 from beam_ssj.io.formats.warc_records import ArchiveRecord
+from beam_ssj.io.storage.files import File
 from beam_ssj.revisions.rows import EMPTY, MAX_TEXT_BYTES, PRESENT, STUB, SourceRevision
 from beam_ssj.revisions.selection import timestamp_of
 
-CAPTURE_TYPES = ("response", "resource", "conversion", "revisit")
+_CAPTURE_TYPES = ("response", "resource", "conversion", "revisit")
 _TEXT_TYPE = re.compile(r"\s*(text/|[^;]*(xml|json|javascript)\s*(;|$)|$)", re.IGNORECASE)
 
 
@@ -28,7 +31,24 @@ class Capture(NamedTuple):
     refers_to: str  # the record id of a revisit's original
 
 
-def capture_of(record: ArchiveRecord) -> Capture:
+def captures_in(
+    file: File, on_other_record: Callable[[], object] = lambda: None
+) -> Iterator[Capture | SkippedRecord]:
+    for found in read_archive(file):
+        if isinstance(found, SkippedRecord):
+            yield found
+        elif found.kind not in _CAPTURE_TYPES:
+            on_other_record()
+        else:
+            try:
+                yield _capture_of(found)
+            except UnreadableRecord as error:
+                yield SkippedRecord(file.name, "byte", found.offset, str(error))
+
+
+def _capture_of(record: ArchiveRecord) -> Capture:
+    if record.problem:
+        raise UnreadableRecord(record.problem)
     header = record.header
     url, date = record.url, header("WARC-Date")
     if not url:

@@ -12,14 +12,12 @@ import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import require_choice, require_positive
-from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import SkippedRecord
-from beam_ssj.io.formats.warc import read_archive
 from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, extension_of
 from beam_ssj.native.arrays import groups
-from beam_ssj.revisions.formats.captures import CAPTURE_TYPES, Capture, capture_of, revisions_of
+from beam_ssj.revisions.formats.captures import Capture, captures_in, revisions_of
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, dump_ranges
 from beam_ssj.revisions.formats.histories import (
     History,
@@ -205,26 +203,11 @@ class _ScanFn(PackedFn):
             yield stable_key(*part.name), scanned
             yield TaggedOutput("scans", (stable_key(part.file.path), result))
             return
-        for found in _captures(part):
+        for found in captures_in(part, lambda: count("other_records")):
             if isinstance(found, SkippedRecord):
                 yield report(found, self._skip)
             else:
                 yield stable_key(found.url), found
-
-
-def _captures(file: File) -> Iterator[Capture | SkippedRecord]:
-    for found in read_archive(file):
-        if isinstance(found, SkippedRecord):
-            yield found
-        elif found.kind not in CAPTURE_TYPES:
-            count("other_records")
-        else:
-            try:
-                if found.problem:
-                    raise UnreadableRecord(found.problem)
-                yield capture_of(found)
-            except UnreadableRecord as error:
-                yield SkippedRecord(file.name, "byte", found.offset, str(error))
 
 
 class _FollowFn(PackedFn):

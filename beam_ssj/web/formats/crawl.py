@@ -9,6 +9,7 @@ from beam_ssj.io.formats.warc import read_archive
 from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.formats.word_lists import BLANK_LINE
 from beam_ssj.io.storage.files import File, Location
+from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.pages import Page
 from beam_ssj.web.responses import captured_page, is_web_capture
 from beam_ssj.web.wat import wat_page
@@ -50,6 +51,33 @@ def record_batches(file: File) -> Iterator[list[ArchiveRecord] | SkippedRecord]:
             batch = []
     if batch:
         yield batch
+
+
+def links_in(
+    file: File,
+    records: list[ArchiveRecord],
+    private_domains: bool = False,
+    skip_nofollow: bool = False,
+) -> tuple[ExternalLinks, list[SkippedRecord]]:
+    """Returns the external links of some records, and the records and URLs that were unusable."""
+    pages, offsets, problems = [], [], []
+    for record in records:
+        try:
+            if page := page_of(record):
+                pages.append(page)
+                offsets.append(record.offset)
+        except UnreadableRecord as error:
+            problems.append((record.offset, str(error)))
+    links = ExternalLinks(pages, private_domains, skip_nofollow)
+    others = len(records) - len(pages) - len(problems)
+    links.counts.update(
+        records=len(records), other_records=others, unreadable_records=len(problems)
+    )
+    if skip_nofollow:
+        links.counts["pages_without_rel"] = sum(page.lacks_rel for page in pages)
+    problems += [(offsets[page], cause) for page, cause in links.problems]
+    skipped = [SkippedRecord(file.name, "byte", *problem) for problem in problems]
+    return links, skipped
 
 
 def listed_files(

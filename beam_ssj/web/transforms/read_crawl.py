@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 import pyarrow as pa
 
-from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
@@ -16,7 +15,7 @@ from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, Location, PathLike
 from beam_ssj.native.threads import Backlog
 from beam_ssj.web.domains import SAME_SUFFIX_LIST
-from beam_ssj.web.formats.crawl import listed_files, page_of, record_batches
+from beam_ssj.web.formats.crawl import links_in, listed_files, record_batches
 from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.rows import Link, PageLinks
 from beam_ssj.wiring.batches import Rows, Unpack
@@ -186,21 +185,5 @@ class _ReadFn(PackedFn):
 
 
 def _read(file: File, records: list[ArchiveRecord], settings: _Settings) -> _Found:
-    pages, offsets, problems = [], [], []
-    for record in records:
-        try:
-            if page := page_of(record):
-                pages.append(page)
-                offsets.append(record.offset)
-        except UnreadableRecord as error:
-            problems.append((record.offset, str(error)))
-    links = ExternalLinks(pages, settings.private_domains, settings.skip_nofollow)
-    others = len(records) - len(pages) - len(problems)
-    links.counts.update(
-        records=len(records), other_records=others, unreadable_records=len(problems)
-    )
-    if settings.skip_nofollow:
-        links.counts["pages_without_rel"] = sum(page.lacks_rel for page in pages)
-    problems += [(offsets[page], cause) for page, cause in links.problems]
-    skipped = [SkippedRecord(file.name, "byte", *problem) for problem in problems]
+    links, skipped = links_in(file, records, settings.private_domains, settings.skip_nofollow)
     return _Found(settings.rows_of(links), links.counts, skipped)
