@@ -55,7 +55,7 @@ COMMANDS = {
     "aggregate edges": "aggregate --input {made}/graph.tsv --by_target --output targets.tsv",
     "revisions": f"revisions {HISTORY} --output diffs.jsonl",
     "reconstruct": "reconstruct --input {made}/diffs.jsonl --output texts.jsonl",
-    "authors": f"authors {HISTORY} --by revision --output effects.tsv",
+    "authors": f"authors {HISTORY} --by revision --count words=[a-z]+ --output effects.tsv",
     "wikilinks": f"wikilinks {HISTORY} --output changes.tsv",
     "preprocess": f"preprocess {SAMPLE} --output sets.txt --save_frequencies counts.txt",
 }

@@ -10,7 +10,7 @@ import beam_ssj
 
 ROOT = Path(beam_ssj.__file__).parent
 FEATURES = ["resolve", "passages", "decontaminate", "dedup"]
-FEATURES += ["index", "matching", "lsh", "join", "text", "web", "revisions", "reports"]
+FEATURES += ["index", "matching", "lsh", "join", "web", "revisions", "text", "reports"]
 LAYERS = ["", "main", "cli", "frames", *FEATURES]
 LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors", "version"]
 IO_LAYERS = ["", "write", "read", "formats", "storage"]
