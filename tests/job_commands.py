@@ -10,6 +10,8 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from duplicate_oracle import licensed_texts
+
 from beam_ssj import Index
 from beam_ssj.main import main
 
@@ -18,7 +20,7 @@ SAMPLE = "--input {data}/shakespeare/sample.txt --format keyed"
 RECORDS = "--input {data}/records/DBLP2.csv --right {data}/records/ACM.csv --text_field title"
 CRAWL = "--input {data}/web/cc2026.wat.gz"
 HISTORY = "--input {examples}/history.xml"
-HEADLINES = "--input {examples}/headlines.csv --threshold 0.6"
+HEADLINES = "--input {examples}/headlines.csv --threshold 0.6 --ngram 1"
 WIRE = "--input {examples}/wire.csv --id_field story --text_field title"
 COMMANDS = {
     "prefix": "--input {data}/shakespeare/preprocessed.txt --format keyed --split_size 1M"
@@ -34,7 +36,10 @@ COMMANDS = {
     "empty": "--input {made}/unlike.txt --output pairs.tsv",
     "bad records": "--input {made}/broken.csv --skip_bad_records --output pairs.jsonl",
     "lsh join": f"{SAMPLE} --method lsh --threshold 0.6 --output pairs.tsv",
-    "dedup": f"dedup {SAMPLE} --threshold 0.5 --output kept.txt --removed removed.tsv",
+    "dedup": f"dedup {SAMPLE} --ngram 1 --threshold 0.5 --chains --count_boilerplate"
+    " --output kept.txt --removed removed.tsv",
+    "boilerplate": "dedup --input {made}/licensed.tsv --split_size 8K --output kept.tsv"
+    " --removed removed.tsv --report report.html",
     "index": f"index {HEADLINES} --output headlines.index/",
     "join index": f"join {WIRE} --index {{made}}/index --output pairs.tsv",
     "dedup index": f"dedup {WIRE} --index {{made}}/index --output kept.csv --removed removed.tsv",
@@ -67,6 +72,7 @@ PREPARATIONS = [
 MADE = {
     "graph.tsv": "source\ttarget\tweight\na.org\tc.org\t2\nb.org\tc.org\t1\na.org\tc.org\t1\n",
     "hot.txt": "".join(f"everywhere kind{number % 7} own{number}\n" for number in range(400)),
+    "licensed.tsv": "id\ttext\n" + "".join(f"{k}\t{text}\n" for k, text in licensed_texts(3, 130)),
     "unlike.txt": "one line\nanother sentence\n",
     "broken.csv": "id,text\n1,a\n2,a,b\n1,a\n4,a\n",
 }
