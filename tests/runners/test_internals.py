@@ -55,7 +55,7 @@ def test_internals_are_used_only_where_the_manual_says():
         for path in ROOT.rglob("*.py")
     }
     assert "_flags" in used["runners/internals/beam_flags.py"]
-    allowed = "runners/internals/", "native/kernel_cache.py", "io/storage/", "index/"
+    allowed = "runners/internals/", "native/kernel_cache.py"
     assert {
         name: found for name, found in used.items() if found and not name.startswith(allowed)
     } == {}

@@ -16,6 +16,7 @@ from apache_beam.io.filesystems import FileSystems
 from beam_ssj.io.storage import s3
 from beam_ssj.io.storage.files import File, Location, create_file, list_remote, open_raw
 from beam_ssj.native.arrays import Array
+from beam_ssj.runners.internals.file_systems import file_system_options
 
 _REQUESTS_AT_ONCE = 8
 
@@ -106,7 +107,7 @@ def _blob(path: str) -> Any:
 def _google_client() -> Any:
     from apache_beam.io.gcp.gcsio import GcsIO
 
-    return GcsIO(pipeline_options=FileSystems._pipeline_options).client
+    return GcsIO(pipeline_options=file_system_options()).client
 
 
 def _read_range(path: str, start: int, stop: int) -> bytes:

@@ -1,7 +1,4 @@
-"""Listing HDFS. Beam's listing has one level and gives folders as empty files.
-
-Beam has no public way to tell the two apart, so this uses the client inside its filesystem.
-"""
+"""Listing HDFS. Beam's listing has one level and gives folders as empty files."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +9,7 @@ from apache_beam.io.filesystem import BeamIOError, FileMetadata
 from apache_beam.io.filesystems import FileSystems
 
 from beam_ssj.errors import InputError
+from beam_ssj.runners.internals.file_systems import hdfs_client_and_path
 
 PREFIX = "hdfs://"
 
@@ -33,8 +31,8 @@ def match(pattern: str) -> list[FileMetadata]:
     cut = pattern.rfind("/", 0, wildcard.start()) if wildcard else len(pattern)
     top, steps = pattern[:cut], pattern[cut + 1 :].split("/")
     try:
-        path = filesystem._parse_url(f"{top}/")[1]
-        if (status := filesystem._hdfs_client.status(path, strict=False)) is None:
+        client, path = hdfs_client_and_path(filesystem, f"{top}/")
+        if (status := client.status(path, strict=False)) is None:
             return []
         if status["type"] != "DIRECTORY":
             return [] if wildcard else [_metadata(top, status)]
@@ -49,7 +47,7 @@ def _files_below(filesystem: Any, folder: str, steps: list[str]) -> Iterator[Fil
     start, any_depth, _ = steps[0].partition("**")
     fits = re.compile(filesystem.translate_pattern(start + "*" * bool(any_depth))).match
     rest = ["**"] if any_depth else steps[1:]
-    client, path = filesystem._hdfs_client, filesystem._parse_url(f"{folder}/")[1]
+    client, path = hdfs_client_and_path(filesystem, f"{folder}/")
     try:
         entries = client.list(path, status=True)
     except Exception:
@@ -79,5 +77,6 @@ def entries_named(prefix: str) -> list[str]:
     filesystem = FileSystems.get_filesystem(prefix)
     if not filesystem.exists(folder):
         return []
-    names = filesystem._hdfs_client.list(filesystem._parse_url(folder)[1])
+    client, path = hdfs_client_and_path(filesystem, folder)
+    names = client.list(path)
     return [folder + name for name in names if (folder + name).startswith(prefix)]

@@ -3,6 +3,8 @@
 import io
 from typing import Any
 
+from beam_ssj.runners.internals.file_systems import set_read_ahead
+
 _LEAST_FETCH, _MOST_FETCH = 64 << 10, 16 << 20
 
 
@@ -46,7 +48,7 @@ class GcsStream(WatchedStream):
     _in_a_row = 0
 
     def read(self, size: int | None = -1) -> bytes:
-        self._stream._chunk_size = min(max(self._in_a_row, _LEAST_FETCH), _MOST_FETCH)
+        set_read_ahead(self._stream, min(max(self._in_a_row, _LEAST_FETCH), _MOST_FETCH))
         content = super().read(size)
         self._in_a_row += len(content)
         return content

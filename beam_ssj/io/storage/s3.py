@@ -22,6 +22,7 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import PipelineOptions, S3Options
 
 from beam_ssj.errors import InputError, StorageError
+from beam_ssj.runners.internals.file_systems import file_system_options, upload_empty_part
 
 PREFIX = "s3://"
 # Beam's default would fetch 16 MiB for every header, line end and chunk of a sorted run.
@@ -33,7 +34,7 @@ _LOCK_LIFETIME = timedelta(minutes=10)  # A lock is held for three requests.
 
 def _flags() -> dict[str, Any]:
     """Gives the values of Beam's --s3_ flags in this process."""
-    options = FileSystems._pipeline_options
+    options = file_system_options()
     if isinstance(options, dict):
         return options
     view = (options or PipelineOptions([])).view_as(S3Options)
@@ -47,7 +48,7 @@ def settings() -> dict[str, Any]:
 
 def adopt(launcher_settings: dict[str, Any]) -> None:
     """Beam's worker pool gives its processes no pipeline options, so it would miss the server."""
-    if not isinstance(FileSystems._pipeline_options, PipelineOptions):
+    if not isinstance(file_system_options(), PipelineOptions):
         FileSystems.set_options(launcher_settings)
 
 
@@ -140,9 +141,9 @@ def _pause() -> None:
 
 
 def allow_empty(stream: Any) -> None:
-    """Beam uploads an empty file in no parts, which S3 refuses. One empty part is accepted."""
+    """Lets a stream be closed with nothing written to it."""
     if not stream.closed and stream.tell() == 0:
-        stream.raw._uploader._write_to_s3(b"")
+        upload_empty_part(stream)
 
 
 def require_connection(path: str) -> None:
