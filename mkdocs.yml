@@ -68,6 +68,7 @@ nav:
       - docs/benchmarks.md
   - For developers:
       - docs/developers/development.md
+      - docs/developers/reading.md
       - docs/developers/join.md
       - docs/developers/dedup.md
       - docs/developers/matching.md

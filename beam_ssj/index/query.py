@@ -55,7 +55,7 @@ class Index:
         """Every indexed document that matches, best first and then by id.
 
         Args:
-            text: a string, or a list of ready tokens.
+            text: a string or a list. A list is text, or ready tokens if it was so in the index.
             threshold: the index's own, which is the default, or a higher one.
         """
         snapshot, texts = self._snapshot, _as_array(text)
@@ -73,7 +73,7 @@ def _as_array(text: str | Sequence[str]) -> pa.Array:
     if isinstance(text, list | tuple):
         text = ready_text(map(str, text))
     if not isinstance(text, str):
-        raise InputError(f"a query is a string or a list of tokens, not {type(text).__name__}")
+        raise InputError(f"a query is a string or a list, not {type(text).__name__}")
     try:
         return string_array([text])
     except UnicodeEncodeError as error:

@@ -86,7 +86,9 @@ def table(delimiter):
 
 def parquet(rows, **settings):
     table = pa.table(rows)
-    pq.write_table(table, out := io.BytesIO(), row_group_size=3, store_schema=False, **settings)
+    pq.write_table(
+        table, out := io.BytesIO(), row_group_size=3, **{"store_schema": False} | settings
+    )
     return out.getvalue()
 
 
@@ -148,6 +150,15 @@ SAMPLES = {
     "a.jsonl.br": Sample(pa.compress(JSONL, "brotli", asbytes=True), no_oracle),
     "a.parquet": Sample(
         parquet({"text": TEXTS, "at": WHEN}, write_page_checksum=True, flavor="spark"), unchanged
+    ),
+    "arrow.parquet": Sample(
+        parquet(
+            {"text": pa.array(TEXTS).dictionary_encode(), "tags": [TEXTS[:n] for n in range(5)]},
+            store_schema=True,
+            write_page_checksum=True,
+            data_page_version="2.0",
+        ),
+        unchanged,
     ),
     "chats.parquet": Sample(
         parquet({"m": CHATS}, compression="none"), no_oracle, {"text_fields": ("m.content",)}

@@ -43,7 +43,7 @@ def open_source(file: File) -> Iterator[Any]:
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             if getattr(error, "errno", None):  # the disk failed, not the file
                 raise
-            cause = f"{' '.join(str(error).split())!a:.300}".strip("'\"")
+            cause = re.sub(r"[^!-~]+", " ", str(error)).strip()[:300]  # it may quote damaged bytes
             if isinstance(error, NotImplementedError | MemoryError) or _LACKING.search(cause):
                 raise InputError(f"{file.name}: pyarrow cannot decode it ({cause})") from None
             raise DamagedFile(f"truncated, damaged or not Parquet ({cause})") from None
