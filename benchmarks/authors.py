@@ -45,6 +45,8 @@ def token_agreement(
         by_page[token["page_id"]].append(token)
     for page_id, own in by_page.items():
         words, theirs = [token["token"] for token in own], pages.get(page_id, {}).get("tokens", [])
+        # WikiWho takes a whole phrase of a script without spaces as one token.
+        theirs = [(part, origin) for word, origin in theirs for part in tokens_of(word)]
         if words != [word for word, _ in theirs]:
             found["on other texts"] += len(own)
             continue

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import Fields, ReadOptions
 from beam_ssj.io.formats.names import format_name, format_named
-from beam_ssj.io.formats.parquet import open_parquet
+from beam_ssj.io.formats.parquet_file import open_parquet
 from beam_ssj.io.formats.records import Framing, SkippedRecord, Split, first_record, read_records
 from beam_ssj.io.formats.table_formats import unguarded
 from beam_ssj.io.formats.word_lists import BLANK_LINE
