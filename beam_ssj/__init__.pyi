@@ -16,6 +16,7 @@ from .io.write.write_table import WriteTable as WriteTable
 from .join.transforms.frequency_order import FrequencyOrder as FrequencyOrder
 from .join.transforms.pairwise_join import PairwiseJoin as PairwiseJoin
 from .join.transforms.prefix_index import PrefixIndex as PrefixIndex
+from .join.transforms.similarity_join import SimilarityJoin as SimilarityJoin
 from .join.transforms.token_counts import CountTokens as CountTokens
 from .lsh.signatures import lsh_keys as lsh_keys
 from .lsh.tables import LshFigure as LshFigure
@@ -26,7 +27,6 @@ from .lsh.transforms.lsh_block import LshBlock as LshBlock
 from .matching.transforms.attach_texts import AttachTexts as AttachTexts
 from .matching.transforms.gold import ScorePairs as ScorePairs
 from .matching.transforms.match_records import MatchRecords as MatchRecords
-from .matching.transforms.similarity_join import SimilarityJoin as SimilarityJoin
 from .passages.transforms.remove_passages import RemovePassages as RemovePassages
 from .reports.transforms import WriteReport as WriteReport
 from .resolve.transforms.resolve import Resolve as Resolve

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Optional
 
 # A text that starts with this noncharacter is a list, and each of its items starts with it too.
-# See wiring/marked_text.py for when the items are ready tokens.
+# See fields/marked_text.py for when the items are ready tokens.
 READY_TOKEN = "\ufdd0"
 
 
@@ -26,7 +26,7 @@ class StoredDocument(Document):
     """
 
     file: str | None = None
-    place: int | None = None
+    record_position: int | None = None
     fields: Mapping[str, str | None] = {}
     text_sizes: Sequence[int] = ()  # in bytes, of the fields in the text, if there are several
 

@@ -2,10 +2,10 @@
 and gives the flags of a typical call in `EXAMPLES`.
 
 It has `add_options(parser)`, `COUNTERS`, and `build(pipeline, arguments)`, which gives the outputs
-to write. An optional `remarks(arguments, figures)` gives lines for the summary, from the counters
-and each distribution's maximum. An optional `reworded(arguments, message)` adapts a worker's error
-to the call. An optional `answer(arguments)` may give a text to print in place of any pipeline.
-`arguments.given` has the names of the flags that the call spells out.
+to write. An optional `summary_lines(arguments, statistics)` adds to the summary, from the
+counters and each distribution's maximum. An optional `reworded(arguments, message)` adapts a
+worker's error to the call. An optional `answer(arguments)` may give a text to print in place of
+any pipeline. `arguments.given` has the names of the flags that the call gives.
 """
 
 import importlib
@@ -14,13 +14,13 @@ from types import ModuleType
 DEFAULT_JOB = "join"
 
 _FEATURES = (
+    "join",
     "matching",
     "resolve",
     "dedup",
     "passages",
     "decontaminate",
     "index",
-    "join",
     "lsh",
     "web",
     "revisions",

@@ -17,12 +17,11 @@ from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.transforms.token_counts import CountTokens
 from beam_ssj.reports.transforms import WriteReport
+from beam_ssj.steps.inputs import Collections
+from beam_ssj.steps.mapping import SideInput, run_once
+from beam_ssj.steps.warnings import warn
 from beam_ssj.text.tokenizer import TOKENIZERS
 from beam_ssj.text.transforms import Tokenize
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.inputs import Collections
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.shuffle import once
 
 Parser = argparse.ArgumentParser
 Arguments = argparse.Namespace
@@ -137,9 +136,9 @@ def add_count_boilerplate(add: Callable[..., Any]) -> None:
     )
 
 
-def advice_on_short_texts(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
-    texts = figures.get("documents", 0) - figures.get("empty_documents", 0)
-    if "ngram" not in arguments.given and 2 * figures.get("short_documents", 0) > texts:
+def advice_on_short_texts(arguments: Arguments, statistics: Mapping[str, int]) -> Iterator[str]:
+    texts = statistics.get("documents", 0) - statistics.get("empty_documents", 0)
+    if "ngram" not in arguments.given and 2 * statistics.get("short_documents", 0) > texts:
         yield (
             "most of these texts are so short that one changed word hides a copy; "
             "--ngram 1 finds reworded ones too"
@@ -208,7 +207,7 @@ def say(
 
     def tell(found: list[Any]) -> list[Any]:
         for line in describe(found):
-            remark(line)
+            warn(line)
         return []
 
-    return Check(once(rows.pipeline, label, tell, Once(rows)))
+    return Check(run_once(rows.pipeline, label, tell, SideInput(rows)))

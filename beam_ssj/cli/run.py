@@ -23,7 +23,7 @@ from beam_ssj.runners import dataflow
 from beam_ssj.runners.internals.argument_parsers import flags_of
 from beam_ssj.runners.launch import create_pipeline, is_local, run_pipeline
 from beam_ssj.runners.options import check_beam_flags
-from beam_ssj.wiring.lineage import all_notes
+from beam_ssj.steps.metadata import all_metadata
 
 
 def run_job(
@@ -47,7 +47,7 @@ def run_job(
     later = [Location.of(arguments.metrics)] if arguments.metrics else []
     destinations = write_outputs(outputs, errors, not getattr(arguments, "errors", None), later)
     results = [output.rows for output in outputs]
-    notes = all_notes(results, Source)
+    notes = all_metadata(results, Source)
     sources = [location for note in notes for location in note.locations]
     dataflow.refuse_local_files(
         pipeline.options,
@@ -72,12 +72,16 @@ def run_job(
     if arguments.metrics:
         _write_metrics(arguments.metrics, metrics)
     largest = {name: spread["max"] for name, spread in metrics["distributions"].items()}
-    figures = metrics["counters"] | largest
-    remarks = list(job.remarks(arguments, figures)) if hasattr(job, "remarks") else []
-    remarks += metrics.get("remarks", [])
+    statistics = metrics["counters"] | largest
+    summary_lines = (
+        list(job.summary_lines(arguments, statistics)) if hasattr(job, "summary_lines") else []
+    )
+    summary_lines += metrics.get("remarks", [])
     if metrics["counters"].get("bad_records"):
-        remarks.append(f"the bad records are listed in {errors}")
-    _summarize(f"{name}: done in {time.monotonic() - started:.1f} s", metrics["counters"], remarks)
+        summary_lines.append(f"the bad records are listed in {errors}")
+    _summarize(
+        f"{name}: done in {time.monotonic() - started:.1f} s", metrics["counters"], summary_lines
+    )
 
 
 def _parse(
@@ -153,7 +157,7 @@ def _check_metrics_path(
     metrics.check({real_path(file.path) for file in inputs})
 
 
-def _summarize(headline: str, counters: dict[str, int], remarks: list[str]) -> None:
+def _summarize(headline: str, counters: dict[str, int], summary_lines: list[str]) -> None:
     width = max(map(len, counters), default=0)
     rows = [f"  {name:{width}} {value:>15,}" for name, value in counters.items()]
-    print(headline, *rows, *remarks, sep="\n", file=sys.stderr)
+    print(headline, *rows, *summary_lines, sep="\n", file=sys.stderr)

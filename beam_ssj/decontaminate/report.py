@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from beam_ssj.fields.marked_text import viewed_text
 from beam_ssj.reports.page import Html, joined, page, section, table, tag
 from beam_ssj.rows import LeakedShare
-from beam_ssj.wiring.marked_text import viewed_text
 
 _SHOWN_ITEMS, _SHOWN_CHARACTERS, _CONTEXT = 15, 500, 80
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W_\u0e00-\u0eff\u3040-\u9fff]+")

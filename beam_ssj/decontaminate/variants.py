@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from beam_ssj.fields.marked_text import joined_texts, viewed_text
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.wiring.marked_text import joined_texts, viewed_text
 
 ALL_FIELDS, FIRST_FIELD, FIRST_ENTRY = EXTENTS = range(3)
 

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import FIELD_PREFIX, value_or_none
 from beam_ssj.ids import id_ranks
 from beam_ssj.native.arrays import Array, single_chunk
 from beam_ssj.rows import StoredDocument
-from beam_ssj.wiring.fields import FIELD_PREFIX, value_or_none
 
 Keep = str | Callable[[Any], Any] | Sequence[str | Callable[[Any], Any]]
 
@@ -51,7 +51,7 @@ class Preference:
     def columns(self) -> dict[str, pa.DataType]:
         """What `ranks` needs besides the id."""
         return {
-            "place": pa.int64(),
+            "record_position": pa.int64(),
             **({_LENGTH: pa.int64()} if self.needs_length else {}),
             **{FIELD_PREFIX + name: pa.large_string() for name in self.fields},
             **{f"key {number}": pa.large_binary() for number in range(len(self.functions))},
@@ -59,7 +59,7 @@ class Preference:
 
     def values(self, row: Any, text: str) -> list[Any]:
         """Those columns for a row of the user's."""
-        values: list[Any] = [row.place if isinstance(row, StoredDocument) else 0]
+        values: list[Any] = [row.record_position if isinstance(row, StoredDocument) else 0]
         if self.needs_length:
             values.append(len(text))
         for name in self.fields:
@@ -78,7 +78,9 @@ class Preference:
     def ranks(self, keys: pa.Table, groups: Array) -> Array:
         """Gives each row's turn, from 0 for the most preferred. Only those of one group compare."""
         by_rule = [self._ranks_by(rule, keys, groups) for rule in self.rules]
-        order = np.lexsort([id_ranks(keys["id"]), keys["place"].to_numpy(), *by_rule[::-1]])
+        order = np.lexsort(
+            [id_ranks(keys["id"]), keys["record_position"].to_numpy(), *by_rule[::-1]]
+        )
         return np.argsort(order)
 
     def _ranks_by(self, rule: Any, keys: pa.Table, groups: Array) -> Array:
@@ -86,7 +88,7 @@ class Preference:
             pickled = keys[f"key {self.functions.index(rule)}"].to_pylist()
             return best_first(list(map(pickle.loads, pickled)), largest=True)
         if rule == "first":
-            return np.asarray(keys["place"])
+            return np.asarray(keys["record_position"])
         if rule in ("longest", "shortest"):
             return np.asarray(keys[_LENGTH]) * (-1 if rule == "longest" else 1)
         return _field_ranks(keys, rule[4:], groups, largest=rule.startswith("max"))

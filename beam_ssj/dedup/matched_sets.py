@@ -10,7 +10,7 @@ from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array, offsets_of, pieces, ranges, single_chunk
 from beam_ssj.native.numbering import Numbering
 
-_UNANSWERED = "a join was computed again, and gave other matches than the first time"
+_RECOMPUTED = "a join was computed again, and gave other matches than the first time"
 _NO_SETS = HashLists(np.zeros(1, np.int64), np.zeros(0, np.uint64))
 
 
@@ -44,8 +44,8 @@ class MatchedSets:
         overlaps, are_duplicates = sizes.copy(), ones == others
         unequal = np.flatnonzero(ones != others)
         pairs, pair_of = np.unique(others[unequal] << 32 | ones[unequal], return_inverse=True)
-        figures = self._compare_distinct(pairs & 0xFFFFFFFF, pairs >> 32, rule)
-        overlaps[unequal], are_duplicates[unequal] = (each[pair_of] for each in figures)
+        statistics = self._compare_distinct(pairs & 0xFFFFFFFF, pairs >> 32, rule)
+        overlaps[unequal], are_duplicates[unequal] = (each[pair_of] for each in statistics)
         return rule.similarity.scores(overlaps, sizes, other_sizes), are_duplicates
 
     def _compare_distinct(self, ones: Array, others: Array, rule: Rule) -> tuple[Array, Array]:
@@ -86,4 +86,4 @@ class MatchedSets:
                 is_wanted[found] = False
                 yield found, HashLists.of_binary(single_chunk(table["tokens"])).take(rows)
         if is_wanted.any():
-            raise RuntimeError(_UNANSWERED)
+            raise RuntimeError(_RECOMPUTED)

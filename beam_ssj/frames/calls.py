@@ -13,18 +13,18 @@ from beam_ssj.dedup.keep import Keep, Preference
 from beam_ssj.dedup.transforms.cluster import Cluster
 from beam_ssj.dedup.transforms.deduplicate import Deduplicate
 from beam_ssj.errors import InputError, input_error_message
+from beam_ssj.fields.access import Field
 from beam_ssj.frames.staged import ReadStaged
 from beam_ssj.frames.tables import Columns, Table
 from beam_ssj.io.write.write_table import WriteTable
 from beam_ssj.join.measures import Threshold
 from beam_ssj.join.transforms.comparison import DEFAULT_TOKENS, OF_TOKENIZE
+from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.matching.transforms.match_records import MatchRecords
-from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
 from beam_ssj.runners.launch import pipeline_options
+from beam_ssj.steps.batches import to_rows
+from beam_ssj.steps.own_rows import Id, packed_ids
 from beam_ssj.text.transforms import Tokenize
-from beam_ssj.wiring.batches import Unpack
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.own_rows import Id, packed_ids
 
 
 def find_pairs(
@@ -112,7 +112,7 @@ def drop_duplicates(
         table.name_for_index(has_ids=id is not None)
 
     def kept_ids(documents: beam.PCollection) -> beam.PCollection:
-        return packed_ids(documents | deduplicate, "Kept") | beam.ParDo(Unpack(Id))
+        return packed_ids(documents | deduplicate, "Kept") | to_rows(Id)
 
     return table.only(_run([table], kept_ids, options)["id"])
 

@@ -8,14 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.fields.access import FIELD_PREFIX
 from beam_ssj.native.arrays import Array, offsets_of, pieces, single_chunk
 from beam_ssj.rows import Document
-from beam_ssj.wiring.batches import Unpack
-from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
-from beam_ssj.wiring.fields import FIELD_PREFIX
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.shuffle import flat_map, once, spread
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import to_rows
+from beam_ssj.steps.documents import DocumentBatch, FurtherFields
+from beam_ssj.steps.mapping import map_batches, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.shuffle import spread
+from beam_ssj.steps.transform import Transform
 
 _BATCH_BYTES, _BYTES_PER_ROW, _BATCHES_PER_TASK = 4 << 20, 64, 8
 
@@ -35,14 +36,16 @@ class _Batches(NamedTuple):
         file = pa.ipc.open_file(pa.memory_map(self.path))
         return (pa.table(file.get_batch(number)) for number in self.numbers)
 
-    def documents(self, places: Array, digests: Array) -> Iterator[tuple[pa.Array, pa.Array]]:
+    def documents(
+        self, record_positions: Array, digests: Array
+    ) -> Iterator[tuple[pa.Array, pa.Array]]:
         for table in self.tables():
-            rows = np.flatnonzero(np.isin(table["place"].to_numpy(), places))
+            rows = np.flatnonzero(np.isin(table["record_position"].to_numpy(), record_positions))
             if len(rows):
                 yield single_chunk(table["id"].take(rows)), single_chunk(table["text"].take(rows))
 
-    def located(self, places: Array) -> dict[str, pa.Array]:
-        return {"file": pa.nulls(len(places))}
+    def located(self, record_positions: Array) -> dict[str, pa.Array]:
+        return {"file": pa.nulls(len(record_positions))}
 
 
 class ReadStaged(Transform):
@@ -63,12 +66,10 @@ class ReadStaged(Transform):
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
         tasks = spread(
-            once(begin.pipeline, "Plan", _tasks, self._path, self._count, keyed=True), "Spread"
+            run_once(begin.pipeline, "Plan", _tasks, self._path, self._count, keyed=True), "Spread"
         )
-        batches = tasks | "Map" >> flat_map(_read)
-        return annotate(
-            batches | "Unpack" >> beam.ParDo(Unpack(Document, DocumentBatch)), self._fields
-        )
+        batches = tasks | "Map" >> map_batches(_read)
+        return attach(batches | "Unpack" >> to_rows(Document, DocumentBatch), self._fields)
 
 
 def _tasks(path: str, count: int) -> Iterator[tuple[int, _Batches]]:
@@ -79,5 +80,5 @@ def _tasks(path: str, count: int) -> Iterator[tuple[int, _Batches]]:
         )
 
 
-def _read(origin: _Batches) -> Iterator[DocumentBatch]:
-    return (DocumentBatch(table, origin) for table in origin.tables())
+def _read(source_split: _Batches) -> Iterator[DocumentBatch]:
+    return (DocumentBatch(table, source_split) for table in source_split.tables())

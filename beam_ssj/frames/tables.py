@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import best_first
 from beam_ssj.errors import InputError, repeated_id
+from beam_ssj.fields.access import FIELD_PREFIX, Field
 from beam_ssj.ids import id_ranks
 from beam_ssj.io.formats.cells import clean_cells
 from beam_ssj.native.arrays import Array, filtered, flags
-from beam_ssj.wiring.fields import FIELD_PREFIX, Field
 
 Columns = str | Sequence[str] | Callable[[Any], Any]
 
@@ -39,7 +39,9 @@ class Table:
         self._own_ids = pa.array(places) if identifier is None else self._column(identifier)
         self._row_of_rank = places if identifier is None else _in_id_order(self._own_ids)
         ranks = pa.array(np.argsort(self._row_of_rank)).cast(pa.large_string())
-        self.documents = pa.table({"id": ranks, "text": self._texts(text), "place": places})
+        self.documents = pa.table(
+            {"id": ranks, "text": self._texts(text), "record_position": places}
+        )
 
     @classmethod
     def of_records(cls, data: Any, text: Columns | None, identifier: Field | None) -> "Table":

@@ -10,10 +10,10 @@ from typing import TypeVar
 import msgspec
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.marked_text import View
 from beam_ssj.index.folder import Folder
 from beam_ssj.join.measures import Similarity
 from beam_ssj.text.tokenizer import Tokenizer
-from beam_ssj.wiring.marked_text import View
 
 FORMAT = 1
 TOKEN_HASH = "murmur3_x64_128_low60"

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.join.company import are_crowded
 from beam_ssj.join.components import Edges, contract
+from beam_ssj.join.probes import are_crowded
 from beam_ssj.join.sets import Sets
 from beam_ssj.native.arrays import Array, offsets_of, pieces, ranges
 from beam_ssj.native.hashing import hash_strings

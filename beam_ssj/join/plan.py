@@ -7,7 +7,6 @@ Groups go by a hash of the set, or by its size where that copies less.
 
 import heapq
 import math
-import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -26,40 +25,42 @@ _TOKENS = 2  # the last of a census's three tallies
 
 
 def buckets_of(hashes: Array) -> Array:
-    """By bits that are even in the keys of join/company.py too."""
+    """By bits that are even in the keys of join/probes.py too."""
     return (hashes >> 40).view(np.int64) & BUCKETS - 1
 
 
-class Census:
+class Histogram:
     """By side and bucket: the postings, the indexed postings, and the tokens of their sets."""
 
     def __init__(self) -> None:
         self.lists = np.zeros((2, 3, BUCKETS))
         self.by_size = np.zeros(len(CLASSES))  # the tokens of the sets that have a posting
-        self._adding = threading.Lock()
 
     @property
     def tokens(self) -> int:
         return int(self.by_size.sum())
 
     @classmethod
-    def total(cls, parts: Iterable["Census"]) -> Self:
-        census = cls()
-        for part in parts:
-            census.lists += part.lists
-            census.by_size += part.by_size
-        return census
+    def total(cls, parts: Iterable["Histogram"]) -> "Histogram":
+        return sum(parts, cls())
+
+    def __add__(self, other: "Histogram | int") -> Self:
+        """Adds in place, for `sum`. A bundle with no batch has the sum 0."""
+        if isinstance(other, Histogram):
+            self.lists += other.lists
+            self.by_size += other.by_size
+        return self
+
+    def __radd__(self, _zero: int) -> "Histogram":
+        return Histogram() + self
 
     def add(self, side: int, lists: list[Array], sizes: Array) -> None:
-        by_size = tokens_by_class(sizes)
-        with self._adding:
-            for total, tally in zip(self.lists[side], lists, strict=True):
-                total += tally
-            self.by_size += by_size
+        self.lists[side] += lists
+        self.by_size += tokens_by_class(sizes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         used = np.flatnonzero(self.lists[:, _TOKENS].any(axis=0)).astype(np.uint16)
-        return Census, (), (used, self.lists[:, :, used].astype(np.float32), self.by_size)
+        return Histogram, (), (used, self.lists[:, :, used].astype(np.float32), self.by_size)
 
     def __setstate__(self, state: tuple[Array, Array, Array]) -> None:
         used, self.lists[:, :, used], self.by_size = state
@@ -94,19 +95,19 @@ class Plan:
 
 
 def make_plan(
-    census: Census, two_sided: bool, shards: int, max_task_tokens: int, size_ratio: float = 0
+    histogram: Histogram, two_sided: bool, shards: int, max_task_tokens: int, size_ratio: float = 0
 ) -> Plan:
     """About `shards` tasks, and more where one would hold over `max_task_tokens`.
 
     With a `size_ratio`, sets whose sizes differ more need not meet.
     """
-    (left_probes, left_indexed, _), (right_probes, right_indexed, _) = census.lists
+    (left_probes, left_indexed, _), (right_probes, right_indexed, _) = histogram.lists
     if two_sided:
         scans = (left_probes * right_indexed + right_probes * left_indexed) / 2
     else:
         scans = left_probes * left_indexed / 2
-    tokens = census.lists[:, _TOKENS].sum(axis=0)
-    routes = max(1.0, tokens.sum() / max(1, census.tokens))  # postings of the average set
+    tokens = histogram.lists[:, _TOKENS].sum(axis=0)
+    routes = max(1.0, tokens.sum() / max(1, histogram.tokens))  # postings of the average set
     copies = _shards_reached(shards, routes)
     work = scans + SCANS_PER_TOKEN * tokens * copies / routes
 
@@ -116,18 +117,18 @@ def make_plan(
         by_size = by_size * (np.asarray(held) > max_task_tokens)
         return np.ceil(np.maximum(1, np.maximum(by_work, by_size))).astype(np.int64)
 
-    whole = int(groups_for(shards, census.tokens))
+    whole = int(groups_for(shards, histogram.tokens))
     tiled_whole = _plan(np.zeros(BUCKETS, np.int32), np.array([whole]), two_sided)
-    if whole == 1 or census.tokens == 0:
+    if whole == 1 or histogram.tokens == 0:
         return tiled_whole
     # Ranges are even in tokens alone, so those must be most of the work.
-    if size_ratio and scans.sum() <= SCANS_PER_TOKEN * census.tokens:
-        tasks = max(shards, math.ceil(census.tokens / max_task_tokens))
-        ranges, sent = even_ranges(census.by_size, size_ratio, tasks, max_task_tokens)
+    if size_ratio and scans.sum() <= SCANS_PER_TOKEN * histogram.tokens:
+        tasks = max(shards, math.ceil(histogram.tokens / max_task_tokens))
+        ranges, sent = even_ranges(histogram.by_size, size_ratio, tasks, max_task_tokens)
         if sent < min(whole, _shards_reached(tasks, routes)):
             by_size = _plan(tiled_whole.shard_of_bucket, np.array([len(ranges.least)]), two_sided)
             return replace(by_size, size_ranges=ranges)
-    groups = groups_for(work * shards / work.sum(), np.minimum(tokens, census.tokens))
+    groups = groups_for(work * shards / work.sum(), np.minimum(tokens, histogram.tokens))
     hot, cold = np.flatnonzero(groups > 1), np.flatnonzero((groups == 1) & (work > 0))
     # A tile's tokens shrink more slowly than its scans. Shards smaller than the largest tile
     # would copy more sets and end no sooner.
@@ -135,16 +136,16 @@ def make_plan(
     tiles *= 1 if two_sided else 2
     task_work = tiles.max(initial=work.sum() / shards)
     cold_shards = max(1, round(work[cold].sum() / task_work))
-    if census.tokens > max_task_tokens:
+    if histogram.tokens > max_task_tokens:
         cold_shards = max(cold_shards, math.ceil(tokens[cold].sum() / max_task_tokens))
     # Long prefixes send a set to every shard; tiling all the lists at once then copies less.
-    cold_copies = _shards_reached(cold_shards, tokens[cold].sum() / census.tokens)
-    if whole < cold_copies + (tokens[hot] * groups[hot]).sum() / census.tokens:
+    cold_copies = _shards_reached(cold_shards, tokens[cold].sum() / histogram.tokens)
+    if whole < cold_copies + (tokens[hot] * groups[hot]).sum() / histogram.tokens:
         return tiled_whole
     shard_of_bucket = np.zeros(BUCKETS, np.int32)
     shard_of_bucket[hot] = cold_shards + np.arange(len(hot))
     shares = work[cold] / task_work
-    if census.tokens > max_task_tokens:
+    if histogram.tokens > max_task_tokens:
         shares = np.maximum(shares, tokens[cold] / max_task_tokens)
     shard_of_bucket[cold] = _pack_evenly(shares, cold_shards)
     return _plan(shard_of_bucket, np.append(np.ones(cold_shards, int), groups[hot]), two_sided)

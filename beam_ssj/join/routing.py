@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.plan import BUCKETS, Census, Plan, buckets_of
+from beam_ssj.join.plan import BUCKETS, Histogram, Plan, buckets_of
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.size_ranges import SizeRanges
 from beam_ssj.native.arrays import Array, groups, ranges
@@ -56,8 +56,8 @@ def _distinct(ascending: Array) -> Array:
     return np.asarray(ascending[is_first])
 
 
-def take_census(
-    entries: Entries, sizes: Array, likeness: Array, side: int, census: Census
+def add_to_histogram(
+    entries: Entries, sizes: Array, likeness: Array, side: int, histogram: Histogram
 ) -> Array:
     """Add the postings, and give the rows that have any. Sets of one likeness are compared once."""
     compared = np.zeros(len(sizes), bool)
@@ -68,7 +68,7 @@ def take_census(
         np.bincount(entries.buckets[probes & entries.indexed], minlength=BUCKETS),
         np.bincount(entries.buckets, sizes[entries.rows], minlength=BUCKETS),
     ]
-    census.add(side, lists, sizes[entering])
+    histogram.add(side, lists, sizes[entering])
     return entering
 
 
@@ -78,11 +78,11 @@ def _likeness(sets: Sets, similarity: Similarity | None) -> Array:
     return hash_strings(sets.ids) if is_brute_force else sets.fingerprints()
 
 
-def survey(sets: Sets, side: int, similarity: Similarity | None, census: Census) -> Sets:
+def scan(sets: Sets, side: int, similarity: Similarity | None, histogram: Histogram) -> Sets:
     """The sets that enter any list. Their postings are added to the census."""
     entries, likeness = _entries(sets, similarity), _likeness(sets, similarity)
     sizes = (sets.contents or sets).sizes
-    return sets.take(take_census(entries, sizes, likeness, side, census))
+    return sets.take(add_to_histogram(entries, sizes, likeness, side, histogram))
 
 
 def route(

@@ -21,7 +21,7 @@ class LshFigure(NamedTuple):
     predicted: float | None = None
 
 
-def figures(scores: list[Score]) -> list[LshFigure]:
+def statistics(scores: list[Score]) -> list[LshFigure]:
     (score,) = scores
 
     def recall(at: str, tenths: Any) -> tuple[Any, ...]:

@@ -20,7 +20,7 @@ from beam_ssj.native.numbering import Numbering, free_table
 kernels = LazyModule("beam_ssj.passages.kernels.runs")
 
 _FINGERPRINT = np.dtype(
-    [("anchor", "u8"), ("hash", "u8"), ("place", "i8"), ("start", "u4"), ("count", "u4")]
+    [("anchor", "u8"), ("hash", "u8"), ("record_position", "i8"), ("start", "u4"), ("count", "u4")]
 )
 _OPAQUE = np.dtype((np.void, _FINGERPRINT.itemsize))  # which NumPy copies whole, not field by field
 
@@ -30,23 +30,35 @@ class Fingerprints:
     """A batch of fingerprints. A shelf has a range of places, so only its first one is stored."""
 
     rows: Array
-    shelves: dict[int, int]  # by the first place of each batch of texts
+    source_keys: dict[int, int]  # by the first place of each batch of texts
 
     @classmethod
     def of(
-        cls, anchors: Array, hashes: Array, places: Array, shelf: int, starts: Array, counts: Array
+        cls,
+        anchors: Array,
+        hashes: Array,
+        record_positions: Array,
+        source_key: int,
+        starts: Array,
+        counts: Array,
     ) -> Self:
-        rows = np.empty(len(places), _FINGERPRINT)
+        rows = np.empty(len(record_positions), _FINGERPRINT)
         for name, column in zip(
-            _FINGERPRINT.names or (), (anchors, hashes, places, starts, counts), strict=True
+            _FINGERPRINT.names or (),
+            (anchors, hashes, record_positions, starts, counts),
+            strict=True,
         ):
             rows[name] = column
-        return cls(rows.view(_OPAQUE), dict.fromkeys(places[:1].tolist(), shelf))
+        return cls(rows.view(_OPAQUE), dict.fromkeys(record_positions[:1].tolist(), source_key))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        shelves = {place: shelf for part in parts for place, shelf in part.shelves.items()}
-        return cls(np.concatenate([part.rows for part in parts]), shelves)
+        source_keys = {
+            record_position: source_key
+            for part in parts
+            for record_position, source_key in part.source_keys.items()
+        }
+        return cls(np.concatenate([part.rows for part in parts]), source_keys)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -59,11 +71,11 @@ class Fingerprints:
         for partition, rows in groups(
             hash_partitions(self.rows.view(_FINGERPRINT)["anchor"], partitions)
         ):
-            yield partition, Fingerprints(self.rows.take(rows), self.shelves)
+            yield partition, Fingerprints(self.rows.take(rows), self.source_keys)
 
-    def shelves_at(self, places: Array) -> Array:
-        firsts, shelves = np.array(sorted(self.shelves.items()), np.int64).reshape(-1, 2).T
-        return np.asarray(shelves[np.searchsorted(firsts, places, "right") - 1])
+    def source_keys_at(self, record_positions: Array) -> Array:
+        firsts, source_keys = np.array(sorted(self.source_keys.items()), np.int64).reshape(-1, 2).T
+        return np.asarray(source_keys[np.searchsorted(firsts, record_positions, "right") - 1])
 
 
 def decisions(fingerprints: Fingerprints, finds_overlaps: bool) -> pa.Table:
@@ -73,11 +85,14 @@ def decisions(fingerprints: Fingerprints, finds_overlaps: bool) -> pa.Table:
     `finds_overlaps` they are given too, flagged `may_overlap`. If such a segment is a copy, all its
     windows came before, but perhaps earlier than at `first_place`.
     """
-    anchors, hashes, places, starts = (
-        fingerprints.rows.view(_FINGERPRINT)[name] for name in ("anchor", "hash", "place", "start")
+    anchors, hashes, record_positions, starts = (
+        fingerprints.rows.view(_FINGERPRINT)[name]
+        for name in ("anchor", "hash", "record_position", "start")
     )
     earliest = np.empty(len(fingerprints), np.int64)
-    kernels.find_earliest(anchors, hashes, places, starts, free_table(len(fingerprints)), earliest)
+    kernels.find_earliest(
+        anchors, hashes, record_positions, starts, free_table(len(fingerprints)), earliest
+    )
     is_copy, may_overlap = (
         earliest != np.arange(len(fingerprints)),
         np.zeros(len(fingerprints), bool),
@@ -86,16 +101,19 @@ def decisions(fingerprints: Fingerprints, finds_overlaps: bool) -> pa.Table:
         numbers = Numbering(anchors.copy()).codes
         may_overlap = np.bincount(numbers[~is_copy])[numbers] > 1
     rows = np.flatnonzero(is_copy | may_overlap)
-    found, firsts = fingerprints.rows.take(rows).view(_FINGERPRINT), places[earliest[rows]]
+    found, firsts = (
+        fingerprints.rows.take(rows).view(_FINGERPRINT),
+        record_positions[earliest[rows]],
+    )
     return pa.table(
         {
-            **{name: found[name].copy() for name in ("place", "start", "count")},
-            "shelf": fingerprints.shelves_at(found["place"]),
+            **{name: found[name].copy() for name in ("record_position", "start", "count")},
+            "source_key": fingerprints.source_keys_at(found["record_position"]),
             "anchor": found["anchor"] * may_overlap[rows],  # zeros cost a shuffle nothing
             "is_copy": is_copy[rows],
             "may_overlap": may_overlap[rows],
-            "first_place": firsts * is_copy[rows],
-            "first_shelf": fingerprints.shelves_at(firsts) * is_copy[rows],
+            "first_record_position": firsts * is_copy[rows],
+            "first_source_key": fingerprints.source_keys_at(firsts) * is_copy[rows],
         }
     )
 
@@ -103,7 +121,7 @@ def decisions(fingerprints: Fingerprints, finds_overlaps: bool) -> pa.Table:
 def in_text_order(found: pa.Table) -> pa.Table:
     """Sorts decisions by document and start. Of two on one window, the certain one comes first."""
     within = found["start"].to_numpy().astype(np.int64) << 1 | np.asarray(found["may_overlap"])
-    encoded = single_chunk(found["place"]).dictionary_encode()
+    encoded = single_chunk(found["record_position"]).dictionary_encode()
     documents = np.argsort(np.argsort(encoded.dictionary.to_numpy()))[encoded.indices.to_numpy()]
     return found.take(np.argsort(documents << 33 | within))
 
@@ -113,12 +131,16 @@ def windows_to_compare(found: pa.Table) -> pa.Table:
 
     A copy needs only its first window, to learn where that first stood, and only if it opens a cut.
     """
-    places, starts, counts = (found[name].to_numpy() for name in ("place", "start", "count"))
+    record_positions, starts, counts = (
+        found[name].to_numpy() for name in ("record_position", "start", "count")
+    )
     is_copy = np.asarray(found["is_copy"])
     goes_on = np.zeros(len(found), bool)
     goes_on[1:] = (
-        is_copy[:-1] & (places[1:] == places[:-1]) & (starts[1:] == (starts + counts)[:-1])
+        is_copy[:-1]
+        & (record_positions[1:] == record_positions[:-1])
+        & (starts[1:] == (starts + counts)[:-1])
     )
-    asked = found.select(["place", "start", "anchor"])
+    asked = found.select(["record_position", "start", "anchor"])
     asked = asked.append_column("count", pa.array(np.where(is_copy, 1, counts)))
     return asked.filter(np.asarray(found["may_overlap"]) & ~(is_copy & goes_on))

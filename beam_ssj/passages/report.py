@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from beam_ssj.fields.marked_text import viewed_text
 from beam_ssj.reports.page import joined, page, section, table, tag
 from beam_ssj.rows import ready_text
-from beam_ssj.wiring.marked_text import viewed_text
 
 _SHOWN_PASSAGES, _SHOWN_CHARACTERS = 25, 600
 _SUMMED = "cuts", "characters"
@@ -17,7 +17,7 @@ _SUMMED = "cuts", "characters"
 
 def by_passage(cuts: pa.Table) -> pa.Table:
     """Adds up the cuts and characters of the rows with one hash, and keeps the earliest of them."""
-    cuts = cuts.sort_by([(name, "ascending") for name in ("hash", "place", "start")])
+    cuts = cuts.sort_by([(name, "ascending") for name in ("hash", "record_position", "start")])
     firsts = np.unique(cuts["hash"].to_numpy(), return_index=True)[1]
     passages = cuts.drop_columns(list(_SUMMED)).take(firsts)
     for name in _SUMMED:
@@ -36,7 +36,11 @@ class PassageFindings:
     @classmethod
     def of(cls, passages: pa.Table) -> Self:
         """Takes the result of `by_passage`."""
-        order = [("characters", "descending"), ("place", "ascending"), ("start", "ascending")]
+        order = [
+            ("characters", "descending"),
+            ("record_position", "ascending"),
+            ("start", "ascending"),
+        ]
         cuts, characters = (int(passages[name].to_numpy().sum()) for name in _SUMMED)
         return cls(cuts, characters, passages.sort_by(order)[:_SHOWN_PASSAGES].to_pylist())
 
@@ -45,7 +49,7 @@ class PassageFindings:
         """Takes findings that have no passage in common."""
         parts = list(parts)
         largest = [passage for part in parts for passage in part.largest]
-        largest.sort(key=lambda each: (-each["characters"], each["place"], each["start"]))
+        largest.sort(key=lambda each: (-each["characters"], each["record_position"], each["start"]))
         cuts, characters = (sum(getattr(part, name) for part in parts) for name in _SUMMED)
         return cls(cuts, characters, largest[:_SHOWN_PASSAGES])
 

@@ -28,11 +28,11 @@ class TextBatch(NamedTuple):
 
     texts: pa.Array  # with white space of the same bytes for the marks of lists
     marked: pa.Array
-    places: Array
-    shelf: int
+    record_positions: Array
+    source_key: int
 
     def rows_of(self, table: pa.Table) -> Array:
-        return np.searchsorted(self.places, table["place"].to_numpy())
+        return np.searchsorted(self.record_positions, table["record_position"].to_numpy())
 
 
 class Spans(NamedTuple):
@@ -92,7 +92,9 @@ class WordRuns:
         starts = starts.view(np.int64) - offsets[rows]
         # Least hashes have leading zeros, and those bits choose the partition.
         anchors *= np.uint64(0xC4CEB9FE1A85EC53)
-        return Fingerprints.of(anchors, hashes, batch.places[rows], batch.shelf, starts, counts)
+        return Fingerprints.of(
+            anchors, hashes, batch.record_positions[rows], batch.source_key, starts, counts
+        )
 
     def window_fingerprints(self, batch: TextBatch, asked: pa.Table) -> Fingerprints:
         """Gives a fingerprint for each single window that is asked for."""
@@ -104,7 +106,9 @@ class WordRuns:
         hashes = joined(grams[firsts], grams[firsts + self._choices - 1])
         anchors = np.repeat(asked["anchor"].to_numpy(), counts)
         ones = np.ones(len(rows), np.uint32)
-        return Fingerprints.of(anchors, hashes, batch.places[rows], batch.shelf, starts, ones)
+        return Fingerprints.of(
+            anchors, hashes, batch.record_positions[rows], batch.source_key, starts, ones
+        )
 
     def spans(self, batch: TextBatch, copies: pa.Table) -> Spans:
         """Gives each stretch of tokens that the copies cover. They must be in text order."""
@@ -156,7 +160,9 @@ class Lines:
         )
         rows = np.searchsorted(offsets, bounds[lines], "right") - 1
         within, lengths = bounds[lines] - offsets[rows], np.diff(bounds)[lines]
-        return Fingerprints.of(anchors, hashes, batch.places[rows], batch.shelf, within, lengths)
+        return Fingerprints.of(
+            anchors, hashes, batch.record_positions[rows], batch.source_key, within, lengths
+        )
 
     def spans(self, batch: TextBatch, copies: pa.Table) -> Spans:
         """Gives the lines that are copies. They must be in text order."""

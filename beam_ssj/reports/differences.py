@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any
 
+from beam_ssj.fields.marked_text import viewed_text
 from beam_ssj.reports.page import Html, joined, tag
-from beam_ssj.wiring.marked_text import viewed_text
 
 # Scripts without spaces are compared character by character.
 _PIECE = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{1,80}\s*|\W\s*")

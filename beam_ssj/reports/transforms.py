@@ -7,16 +7,15 @@ import apache_beam as beam
 import pyarrow as pa
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import Field
 from beam_ssj.io.formats.table_formats import PAGE_FORMAT
 from beam_ssj.io.storage.files import PathLike
 from beam_ssj.io.write.write_table import Output, write_outputs
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.inputs import with_documents
-from beam_ssj.wiring.own_rows import RowFields, shelved
-from beam_ssj.wiring.shuffle import flat_map
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.inputs import with_documents
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.own_rows import RowFields, lookup_of
+from beam_ssj.steps.transform import Transform
 
 
 class Findings(Protocol):
@@ -61,11 +60,11 @@ class WriteReport(Transform):
         findings, sides = with_documents(given, "findings", "WriteReport")
         texts = []
         for number, (name, side) in enumerate(sides.items()):
-            wanted = findings | f"ToQuote{name}" >> flat_map(_quoted_ids, number)
-            fetched = shelved(side, f"Quotable{name}", self._fields).texts(wanted, f"Quote{name}")
-            texts.append(Once(fetched, _by_id))
-        page = findings | "DrawReport" >> flat_map(_draw, *texts)
-        return Output(page | "UnpackReport" >> beam.ParDo(Unpack(_Page)), self._path, PAGE_FORMAT)
+            wanted = findings | f"ToQuote{name}" >> map_batches(_quoted_ids, number)
+            fetched = lookup_of(side, f"Quotable{name}", self._fields).texts(wanted, f"Quote{name}")
+            texts.append(SideInput(fetched, _by_id))
+        page = findings | "DrawReport" >> map_batches(_draw, *texts)
+        return Output(page | "UnpackReport" >> to_rows(_Page), self._path, PAGE_FORMAT)
 
 
 def _quoted_ids(findings: Findings, side: int) -> Iterator[Rows]:

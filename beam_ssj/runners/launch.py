@@ -14,8 +14,7 @@ from beam_ssj.runners import dataflow
 from beam_ssj.runners.internals.local.runner import FnApiRunner
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
-from beam_ssj.wiring.memory import MemoryOptions
-from beam_ssj.wiring.shuffle import DEFAULT_SHARDS, ShardOptions, checked_shards
+from beam_ssj.steps.options import DEFAULT_SHARDS, StepOptions, checked_shards
 
 # DirectRunner would first try to download Prism, so all of these mean the in-process runner.
 _LOCAL_RUNNERS = ("", "direct", "fnapi")
@@ -51,7 +50,7 @@ def pipeline_options(
         raise InputError("memory is a budget for local runs; leave it out on a cluster")
     if kind in _LOCAL_RUNNERS:
         options = options.view_as(_LocalOptions)
-        budget = options.view_as(MemoryOptions)
+        budget = options.view_as(StepOptions)
         budget.beam_ssj_memory = budget_in_bytes(
             budget.beam_ssj_memory if memory is None else memory
         )
@@ -63,7 +62,7 @@ def pipeline_options(
         shards = engine.configure(options)
     else:
         shards = dataflow.configure(options) if "dataflow" in kind else DEFAULT_SHARDS
-    sharding = options.view_as(ShardOptions)
+    sharding = options.view_as(StepOptions)
     sharding.beam_ssj_num_shards = checked_shards(
         num_shards or sharding.beam_ssj_num_shards or shards
     )

@@ -6,8 +6,8 @@ from typing import Any
 from apache_beam.metrics import MetricsFilter
 from apache_beam.runners.runner import PipelineResult
 
-from beam_ssj.wiring.counters import NAMESPACE
-from beam_ssj.wiring.remarks import REMARKS_NAMESPACE, remark_lines
+from beam_ssj.steps.counters import NAMESPACE
+from beam_ssj.steps.warnings import WARNINGS_NAMESPACE, warning_lines
 
 
 def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str, Any]:
@@ -32,6 +32,6 @@ def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str
         for name, parts in sorted(by_name.items())
     }
     metrics = {"counters": counters, "distributions": distributions}
-    made = result.metrics().query(MetricsFilter().with_namespace(REMARKS_NAMESPACE))["counters"]
-    remarks = remark_lines(each.key.metric.name for each in made)
-    return metrics | {"remarks": remarks} if remarks else metrics
+    made = result.metrics().query(MetricsFilter().with_namespace(WARNINGS_NAMESPACE))["counters"]
+    warnings = warning_lines(each.key.metric.name for each in made)
+    return metrics | {"remarks": warnings} if warnings else metrics

@@ -79,7 +79,8 @@ class Store:
             offset = file.append(parts)
         return _HANDLE.pack(number, writer, offset) + np.array(sizes, np.int64).tobytes()
 
-    def get(self, handle: bytes) -> list[Any]:
+    def get(self, handle: bytes, again: bool = False) -> list[Any]:
+        """Gives a value. Unless it may be wanted `again`, its last reader frees it."""
         number, writer, position = _HANDLE.unpack_from(handle)
         collection = self.collections[number]
         if writer != _IN_MEMORY:
@@ -89,7 +90,7 @@ class Store:
             with self._file(number, writer, "rb") as file:
                 file.read_into(parts, position)
             return parts
-        if not collection.is_read_once:
+        if again or not collection.is_read_once:
             return collection.in_memory[position]
         parts = collection.in_memory.pop(position)
         self._release(parts)

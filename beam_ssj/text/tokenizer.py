@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.fields.marked_text import View, viewed
 from beam_ssj.native.arrays import Array, flags, offsets_of, room_for, string_buffers
 from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
@@ -30,7 +31,6 @@ from beam_ssj.text.spelling import (
     unaccented,
 )
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.wiring.marked_text import View, viewed
 
 kernels = LazyModule("beam_ssj.text.kernels")
 

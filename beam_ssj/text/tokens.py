@@ -26,7 +26,7 @@ class Tokens:
     starts: Array  # by unit
     ends: Array
     width: int = 1
-    recipe: Any = None  # how to make these again, where that is cheaper than keeping them
+    lazy_tokens: Any = None  # how to make these again, where that is cheaper than keeping them
 
     @classmethod
     def from_strings(cls, ids: pa.Array, offsets: Array, strings: pa.Array) -> Self:
@@ -67,7 +67,7 @@ class Tokens:
             unit_offsets=offsets_of(counts),
             starts=self.starts[units],
             ends=self.ends[units],
-            recipe=None,
+            lazy_tokens=None,
         )
 
     def strings(self, chosen: Array | None = None) -> pa.Array:

@@ -14,6 +14,8 @@ import pyarrow as pa
 from apache_beam.utils.windowed_value import WindowedValue
 
 from beam_ssj.errors import InputError, require_choice, require_positive
+from beam_ssj.fields.access import Field
+from beam_ssj.fields.marked_text import View
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.word_lists import read_word_list
 from beam_ssj.io.read.read_documents import Reading
@@ -22,25 +24,17 @@ from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.native.arrays import Array, pieces, string_buffers
 from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import Document, LshBucket, TokenSet
+from beam_ssj.steps.batches import to_batches, to_rows, user_type_of
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch, SourceSplit
+from beam_ssj.steps.inputs import Collections, Sides, as_token_set, collections_of, sides_of
+from beam_ssj.steps.metadata import attach, metadata_of
+from beam_ssj.steps.own_rows import RowFields, adapted, all_errors
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.transform import Outputs, PackedStep, Transform
 from beam_ssj.text.spelling import unaccented
 from beam_ssj.text.tokenizer import TOKENIZERS, Tokenizer
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.wiring.batches import Unpack, packed_batches, user_type_of
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.documents import DocumentBatch, Origin
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.inputs import (
-    Collections,
-    Sides,
-    as_token_set,
-    collections_of,
-    sides_of,
-)
-from beam_ssj.wiring.lineage import annotate, notes_on
-from beam_ssj.wiring.marked_text import View
-from beam_ssj.wiring.own_rows import RowFields, adapted, all_errors
-from beam_ssj.wiring.packed import Packed, PackedFn
-from beam_ssj.wiring.transform import Outputs, Transform
 
 BATCH_BYTES = 4 << 20
 MAX_NGRAM = 1000
@@ -82,30 +76,34 @@ class TokenizerSettings(NamedTuple):
         return Tokenizer(self.name, self.ngram, stopwords, self.fold_accents, self.view)
 
 
-class Recipe(NamedTuple):
+class LazyTokens(NamedTuple):
     """How to make some token sets again, where that is cheaper than keeping them."""
 
-    origin: Origin
-    places: Array
+    source_split: SourceSplit
+    record_positions: Array
     digests: Array
     tokenizer: Tokenizer
 
     @staticmethod
-    def concatenate(recipes: Sequence["Recipe"]) -> "Recipe":
+    def concatenate(parts: Sequence["LazyTokens"]) -> "LazyTokens":
         """Joins recipes that have one origin, so that it is read only once."""
-        places, digests = map(np.concatenate, zip(*(each[1:3] for each in recipes), strict=True))
-        return recipes[0]._replace(places=places, digests=digests)
+        record_positions, digests = map(
+            np.concatenate, zip(*(each[1:3] for each in parts), strict=True)
+        )
+        return parts[0]._replace(record_positions=record_positions, digests=digests)
 
-    def take(self, rows: Array) -> "Recipe":
-        return self._replace(places=self.places[rows], digests=self.digests[rows])
+    def take(self, rows: Array) -> "LazyTokens":
+        return self._replace(
+            record_positions=self.record_positions[rows], digests=self.digests[rows]
+        )
 
     def tokens(self) -> Iterator[tuple[Tokens, Array]]:
         """Makes the sets again, and gives each batch with its indices into `places`."""
-        by_place, done = np.argsort(self.places), 0
-        for ids, texts in self.origin.documents(self.places, self.digests):
+        by_position, done = np.argsort(self.record_positions), 0
+        for ids, texts in self.source_split.documents(self.record_positions, self.digests):
             for piece in pieces(string_buffers(texts)[1], BATCH_BYTES):
                 for tokens, rows in _tokenized(self.tokenizer, ids, texts, piece):
-                    yield tokens, by_place[done + rows]
+                    yield tokens, by_position[done + rows]
             done += len(ids)
 
 
@@ -203,15 +201,15 @@ def split_documents(
     documents: beam.PCollection, label: str, settings: TokenizerSettings, counted: bool = True
 ) -> beam.PCollection:
     """Turns `Document` rows that need no check into `TokenSet` rows."""
-    batches = packed_batches(documents, f"Texts{label}", Document, DocumentBatch)
+    batches = to_batches(documents, f"Texts{label}", Document, DocumentBatch)
     split = beam.ParDo(_TokenizeFn(settings, counted)).with_output_types(Packed)
-    unpack = beam.ParDo(Unpack(TokenSet, Tokens))
+    unpack = to_rows(TokenSet, Tokens)
     sets = batches | f"Split{label}" >> split | f"UnpackSets{label}" >> unpack
     files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
-    return annotate(sets, settings, *files, *notes_on(documents, Reading))
+    return attach(sets, settings, *files, *metadata_of(documents, Reading))
 
 
-class _TokenizeFn(PackedFn):
+class _TokenizeFn(PackedStep):
     """Tokenizes in a thread while the next batch is read. Sets keep their windows and times."""
 
     def __init__(self, settings: TokenizerSettings, counted: bool) -> None:
@@ -242,12 +240,12 @@ class _TokenizeFn(PackedFn):
 
     def _tokenize(self, batch: DocumentBatch, piece: tuple[int, int]) -> Iterator[Tokens]:
         made = _tokenized(self._tokenizer, batch.column("id"), batch.column("text"), piece)
-        if batch.origin is None or not batch.origin.is_cheap_to_reread:
+        if batch.source_split is None or not batch.source_split.is_cheap_to_reread:
             yield from (tokens for tokens, _ in made)
             return
-        marks = (batch.column(name).to_numpy() for name in ("place", "digest"))
-        recipe = Recipe(batch.origin, *marks, self._tokenizer)  # type: ignore[call-arg]
-        yield from (replace(tokens, recipe=recipe.take(rows)) for tokens, rows in made)
+        marks = (batch.column(name).to_numpy() for name in ("record_position", "digest"))
+        lazy_tokens = LazyTokens(batch.source_split, *marks, self._tokenizer)  # type: ignore[call-arg]
+        yield from (replace(tokens, lazy_tokens=lazy_tokens.take(rows)) for tokens, rows in made)
 
 
 def _in_one_chunk(batch: DocumentBatch) -> DocumentBatch:
@@ -260,7 +258,7 @@ def packed_tokens(sides: Sides) -> Sides:
     if any(user_type_of(side) is LshBucket for side in sides.values()):
         raise InputError("these are rows to look at, not blocks to join: leave out as_rows")
     return {
-        name: packed_batches(side, f"Tokens{name}", TokenSet, Tokens, as_token_set)
+        name: to_batches(side, f"Tokens{name}", TokenSet, Tokens, as_token_set)
         for name, side in sides.items()
     }
 
@@ -270,5 +268,5 @@ def unique_tokens(sides: Sides) -> Sides:
     tokens = packed_tokens(sides)
     for name, side in sides.items():
         if not has_checked_ids(side):
-            annotate(tokens[name], id_check(tokens[name], name))
+            attach(tokens[name], id_check(tokens[name], name))
     return tokens

@@ -19,7 +19,7 @@ from beam_ssj.native.arrays import Array, single_chunk, span_strings, string_arr
 from beam_ssj.native.hashing import PADDING, hash_strings
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
-from beam_ssj.wiring.same_on_workers import SameOnWorkers
+from beam_ssj.steps.same_on_workers import SameOnWorkers
 
 kernels = LazyModule("beam_ssj.web.kernels.domains")
 

@@ -10,9 +10,9 @@ import pytest
 from beam_ssj.decontaminate.item_grams import VARIANTS, LeakRule, item_grams, tokens_of
 from beam_ssj.decontaminate.item_index import ItemIndex
 from beam_ssj.decontaminate.variants import ALL_FIELDS, variants_of
+from beam_ssj.fields.marked_text import system_message
 from beam_ssj.rows import ready_text
 from beam_ssj.text.tokenizer import Tokenizer
-from beam_ssj.wiring.marked_text import system_message
 
 QUESTION = "A ferry leaves every twelve minutes and a tram every eighteen. When do both leave?"
 ANSWER = " ".join(f"step{n}" for n in range(40))

@@ -12,7 +12,7 @@ from indexes import change
 from beam_ssj import Cluster, Deduplicate, SimilarityJoin, Tokenize
 from beam_ssj.dedup import boilerplate
 from beam_ssj.dedup.transforms import deciding
-from beam_ssj.join import company
+from beam_ssj.join import probes
 
 LEAST_CLUSTERS = boilerplate.LEAST_CLUSTERS
 RULES = [
@@ -42,7 +42,7 @@ def small_limits(request, monkeypatch):
         monkeypatch.setattr(deciding, "_SHARE_OF_TASK", 10**9)
         monkeypatch.setattr(deciding, "_LEAST_TOKENS", 900)
     if seed % 3 == 1:
-        monkeypatch.setattr(company, "CROWDED_LEVEL", 4)
+        monkeypatch.setattr(probes, "CROWDED_LEVEL", 4)
 
 
 @pytest.mark.usefixtures("small_limits")

@@ -7,8 +7,8 @@ from beam_ssj.dedup.report import DuplicateFindings
 
 def report_of(names):
     by_file = [(name, 100, number) for number, name in enumerate(names)]
-    figures = [("matches", 1)]
-    return DuplicateFindings(True, False, [], by_file, figures, [], [], [], 0, []).html([{}])
+    statistics = [("matches", 1)]
+    return DuplicateFindings(True, False, [], by_file, statistics, [], [], [], 0, []).html([{}])
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from fuzz.document_files import JSONL, SAMPLES, check
 from fuzz.target import Target
 
 from beam_ssj import InputError
+from beam_ssj.fields.field_text import reach, scalar_text
 from beam_ssj.io.formats.bodies import Body, UnreadableRecord
 from beam_ssj.io.formats.json_fields import decoded, plain_fields
 from beam_ssj.io.formats.lines import split_lines
@@ -22,7 +23,6 @@ from beam_ssj.io.formats.pair_files import read_gold, read_truth
 from beam_ssj.io.formats.word_lists import read_ranked_words
 from beam_ssj.io.storage.files import File, Location
 from beam_ssj.io.write.json_edits import with_members, with_text
-from beam_ssj.wiring.field_text import reach, scalar_text
 
 
 def document_file(name, folder, content):

@@ -13,8 +13,8 @@ from beam_ssj.join import scan as scan_module
 from beam_ssj.join import task as join_module
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.order import Counts, TokenOrder, add_counts, repeated_tokens
-from beam_ssj.join.plan import Census, make_plan
-from beam_ssj.join.routing import route, survey
+from beam_ssj.join.plan import Histogram, make_plan
+from beam_ssj.join.routing import route, scan
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.task import JoinTask
@@ -44,12 +44,12 @@ def join(sides, similarity, shards=1, batch=1000, limit=10**6, tokens=10**9, bru
     ]
     totals = add_counts(Counts(sets.hashes, counts) for _, sets, counts in encoded)
     order = TokenOrder([repeated_tokens(totals, limit, 1)], limit)
-    indexed, census = None if brute else similarity, Census()
+    indexed, histogram = None if brute else similarity, Histogram()
     entering = [
-        (side, survey(sets if brute else order.sort(sets)[0], side, indexed, census))
+        (side, scan(sets if brute else order.sort(sets)[0], side, indexed, histogram))
         for side, sets, _ in encoded
     ]
-    plan = make_plan(unpack(pack(census)), len(sides) == 2, shards, tokens)
+    plan = make_plan(unpack(pack(histogram)), len(sides) == 2, shards, tokens)
     routed = defaultdict(list)
     for side, sets in entering:
         for task, block in route(sets, side, indexed, plan):

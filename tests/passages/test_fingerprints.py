@@ -25,7 +25,7 @@ def cuts(documents, name, min_words, *settings):
     fingerprints = unit.fingerprints(batch)
     found = in_text_order(
         decisions(
-            Fingerprints(fingerprints.rows[::-1].copy(), fingerprints.shelves), name == "words"
+            Fingerprints(fingerprints.rows[::-1].copy(), fingerprints.source_keys), name == "words"
         )
     )
     if name == "words":
@@ -34,7 +34,7 @@ def cuts(documents, name, min_words, *settings):
     if not len(found):
         return [], set()
     spans = unit.spans(batch, found)
-    firsts = found["first_place"].to_numpy()[spans.copies]
+    firsts = found["first_record_position"].to_numpy()[spans.copies]
     rows = zip(spans.rows, *spans.in_characters(batch.texts), firsts, strict=True)
     emptied = {str(row) for row in spans.rows if spans.is_emptied[row]}
     return [(str(row), start, end, str(first)) for row, start, end, first in rows], emptied

@@ -9,10 +9,10 @@ from pathlib import Path
 import beam_ssj
 
 ROOT = Path(beam_ssj.__file__).parent
-FEATURES = ["resolve", "passages", "decontaminate", "dedup"]
+FEATURES = ["resolve", "dedup", "passages", "decontaminate"]
 FEATURES += ["index", "matching", "lsh", "join", "web", "revisions", "text", "reports"]
 LAYERS = ["", "main", "cli", "frames", *FEATURES]
-LAYERS += ["io", "runners", "wiring", "ids", "native", "rows", "errors", "version"]
+LAYERS += ["io", "runners", "steps", "fields", "ids", "native", "rows", "errors", "version"]
 IO_LAYERS = ["", "write", "read", "formats", "storage"]
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix("__init__").strip("."): (
@@ -43,6 +43,7 @@ GRAPH = {module: set(imports_of(tree)) - {module} for module, tree in TREES.item
 
 def depth(module):
     top, inner, *_ = *module.split("."), ""
+    top = "join" if top == "lsh" else top  # SimilarityJoin takes its candidates from either.
     return LAYERS.index(top), IO_LAYERS.index(inner) if top == "io" else 0
 
 

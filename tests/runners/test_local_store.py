@@ -18,8 +18,9 @@ from beam_ssj.native.packing import pack, pack_apart, unpack, unpack_apart
 from beam_ssj.runners import store as stores
 from beam_ssj.runners.internals.local import runner
 from beam_ssj.runners.store import Store, open_stores
-from beam_ssj.wiring.memory import memory_budget
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, spread
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.options import memory_budget
+from beam_ssj.steps.shuffle import map_groups, merged, spread
 
 MB = 1 << 20
 TABLE = pa.table({"n": range(100_000), "text": [f"row {n}" for n in range(100_000)]})
@@ -123,12 +124,12 @@ def test_values_spill_reach_every_reader_and_are_freed(tmp_path, monkeypatch, fl
 
     options = pipeline_options(flags, memory="256M", temp_location=folder)
     with beam.Pipeline(options=options) as pipeline:
-        made = pipeline | beam.Impulse() | flat_map(blocks, keyed=True)
+        made = pipeline | beam.Impulse() | map_batches(blocks, keyed=True)
         extras = beam.pvalue.AsIter(spread(made, "Spread"))
-        again = pipeline | "Again" >> beam.Impulse() | "More" >> flat_map(blocks, keyed=True)
+        again = pipeline | "Again" >> beam.Impulse() | "More" >> map_batches(blocks, keyed=True)
         both = merged([made, again], "Both")
-        sums = for_each_group(both, "Shift", shifted_while_spilled, extras, keyed=True)
-        for_each_group(sums, "Check", check)
+        sums = map_groups(both, "Shift", shifted_while_spilled, extras, keyed=True)
+        map_groups(sums, "Check", check)
     assert (tmp_path / "checked").exists()
     assert not open_stores
 
@@ -145,7 +146,7 @@ def test_a_value_with_one_reader_lives_no_longer_than_that_needs_it():
             assert sum(each() is not None for each in self.seen) <= 2
 
     with beam.Pipeline(options=pipeline_options()) as pipeline:
-        made = pipeline | beam.Impulse() | flat_map(blocks, keyed=True)
+        made = pipeline | beam.Impulse() | map_batches(blocks, keyed=True)
         _ = spread(made, "Spread") | beam.ParDo(Watch())
 
 
@@ -179,8 +180,8 @@ def test_parts_are_the_same_whichever_worker_is_quicker(folder):
     def parts(slow):
         flags = ["--direct_num_workers=2", "--direct_running_mode=multi_threading"]
         with beam.Pipeline(options=pipeline_options(flags)) as pipeline:
-            keys = pipeline | beam.Impulse() | flat_map(lambda _: [(0, 0), (1, 1)], keyed=True)
-            delayed = flat_map(
+            keys = pipeline | beam.Impulse() | map_batches(lambda _: [(0, 0), (1, 1)], keyed=True)
+            delayed = map_batches(
                 lambda n: (
                     time.sleep(0.2 * (n == slow)) or [(9 * n + k, 9 * n + k) for k in range(3)]
                 ),

@@ -73,7 +73,7 @@ def test_evaluate_against_any_truth(run, truth):
     if truth:
         run(*KEYED, *source, "--output", truth, *["--output_format", "truth"] * (truth == "t.txt"))
         source = ["--truth", truth]
-    figures = table(run("evaluate", *KEYED, *source, "--num_hashes", 9, "--rows_per_band", 3))
+    statistics = table(run("evaluate", *KEYED, *source, "--num_hashes", 9, "--rows_per_band", 3))
     blocks = blocks_for(9, 3, False)
     candidates = reference.candidates(blocks)
     tenths = {pair[:2]: f"{10 * pair[2] // (sum(pair[3:]) - pair[2]) / 10:.1f}" for pair in TRUTH}
@@ -82,11 +82,11 @@ def test_evaluate_against_any_truth(run, truth):
     expected += [("precision", "all", found.total(), len(candidates))]
     expected += [("recall", "all", found.total(), len(TRUTH))]
     assert [
-        (f["figure"], f["at"], int(f["found"]), int(f["total"])) for f in figures[:-4]
+        (f["figure"], f["at"], int(f["found"]), int(f["total"])) for f in statistics[:-4]
     ] == expected
     theory = [1 - (1 - (p[2] / (sum(p[3:]) - p[2])) ** 3) ** 3 for p in TRUTH]
-    assert float(figures[-5]["predicted"]) == pytest.approx(sum(theory) / len(theory), abs=0.001)
-    assert int(figures[-1]["value"]) == max(map(len, blocks.values()))
+    assert float(statistics[-5]["predicted"]) == pytest.approx(sum(theory) / len(theory), abs=0.001)
+    assert int(statistics[-1]["value"]) == max(map(len, blocks.values()))
 
 
 @pytest.mark.parametrize(("shards", "cap"), [(1, 1000), (12, 9)])
@@ -122,8 +122,8 @@ def test_a_sample_takes_the_same_part_of_the_input_and_of_the_truth(run, sample)
 
 def test_no_documents_give_no_figures(run, folder):
     (folder / "in.txt").write_text("")
-    figures = table(run("evaluate", *KEYED, "--report", "r.html"))
-    assert {row["value"] for row in figures} == {""}
+    statistics = table(run("evaluate", *KEYED, "--report", "r.html"))
+    assert {row["value"] for row in statistics} == {""}
 
 
 @pytest.mark.parametrize(

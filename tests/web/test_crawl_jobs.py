@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from crawls import record, response, wat, zipped
 
-from beam_ssj.wiring import partitions
+from beam_ssj.steps import partitions
 
 ODD = "=1+1", "'=quoted", '"a", b', "-", "null"
 PAGES = [

@@ -6,7 +6,7 @@ from typing import Any
 
 import apache_beam as beam
 
-from beam_ssj.cli import options, second_input
+from beam_ssj.cli import options, record_options, second_input
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
 from beam_ssj.decontaminate.transforms.decontaminate import (
@@ -14,12 +14,11 @@ from beam_ssj.decontaminate.transforms.decontaminate import (
     DEFAULT_NGRAM,
     Decontaminate,
 )
-from beam_ssj.dedup.jobs import record_options
 from beam_ssj.errors import InputError
 from beam_ssj.io.read.read_documents import ReadDocuments
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.rows import LeakedShare, ShortItem
-from beam_ssj.wiring.lineage import annotate
+from beam_ssj.steps.metadata import attach
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "items", "short_items", "kept", "removed")
 
@@ -78,7 +77,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         with_findings=bool(arguments.report),
     )
     first_short = result["short_items"] | beam.combiners.Top.Smallest(_MOST_NAMED)
-    records = annotate(
+    records = attach(
         result["annotations" if arguments.annotate else "kept"],
         options.say(result["shares"], _described),
         options.say(first_short, partial(_named, arguments.min_words), "NameShortItems"),

@@ -16,13 +16,22 @@ from beam_ssj.decontaminate.item_grams import LeakRule, tokens_of
 from beam_ssj.decontaminate.item_index import ItemIndex
 from beam_ssj.decontaminate.transforms.items import Items, numbered, read_items
 from beam_ssj.decontaminate.transforms.leaked_items import count_by_item, findings_of, shares_of
-from beam_ssj.dedup.keep import Preference
-from beam_ssj.dedup.transforms.corpus import Corpus
 from beam_ssj.errors import InputError, require_positive
+from beam_ssj.fields.access import Field
+from beam_ssj.io.read.corpus import INPUT_ORDER, Corpus
 from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.native.arrays import filtered, pieces, string_buffers
 from beam_ssj.rows import Annotation, Leak, LeakedShare, ShortItem
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.own_rows import all_errors
+from beam_ssj.steps.shuffle import merged
+from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.tokenizer import Tokenizer
 from beam_ssj.text.transforms import (
     BATCH_BYTES,
@@ -31,16 +40,6 @@ from beam_ssj.text.transforms import (
     Tokenize,
     TokenizerSettings,
 )
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.own_rows import all_errors
-from beam_ssj.wiring.shuffle import flat_map, merged, require_global_window
-from beam_ssj.wiring.threaded import in_threads
-from beam_ssj.wiring.transform import Outputs, Transform
 
 DEFAULT_THRESHOLD, DEFAULT_NGRAM, DEFAULT_MIN_WORDS = 0.7, 8, 5
 
@@ -125,7 +124,7 @@ class Decontaminate(Transform):
         for rows in given.values():
             require_global_window(rows, "Decontaminate")
         settings, rule, skip = self._settings, self._rule, self._with_errors
-        corpus = Corpus(given["corpus"], "corpus", self._fields, Preference("first"), skip)
+        corpus = Corpus(given["corpus"], "corpus", self._fields, INPUT_ORDER, skip)
         test_sets, bad_items = zip(
             *(
                 read_items(rows, name, self._item_fields, settings, rule, skip)
@@ -135,27 +134,33 @@ class Decontaminate(Transform):
             strict=True,
         )
         items = merged(test_sets, "AllItems")
-        search = Once(items, partial(_shared_search, Shared(), settings, rule))
-        some = corpus.shelves.batches | "Pieces" >> flat_map(_pieces)
-        results = some | "Search" >> in_threads(_searched, search)
+        search = SideInput(items, partial(_shared_search, Shared(), settings, rule))
+        some = corpus.lookup.batches | "Pieces" >> map_batches(_pieces)
+        results = some | "Search" >> map_batches(_searched, search, threads=True)
         kept = corpus.restored(
-            results | "Kept" >> flat_map(lambda result: filter(len, [result.kept]))
+            results | "Kept" >> map_batches(lambda result: filter(len, [result.kept]))
         )
         files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
-        outputs = Outputs(kept=annotate(kept, settings, *files))
-        hits = results | "Hits" >> flat_map(lambda result: result.hits)
+        outputs = Outputs(kept=attach(kept, settings, *files))
+        hits = results | "Hits" >> map_batches(lambda result: result.hits)
         if self._with_removed:
-            outputs["removed"] = _as_rows(hits | "Leaks" >> flat_map(_leaks), Leak)
+            outputs["removed"] = _as_rows(hits | "Leaks" >> map_batches(_leaks), Leak)
         if self._with_annotations:
-            outputs["annotations"] = _as_rows(hits | "Best" >> flat_map(_annotations), Annotation)
+            outputs["annotations"] = _as_rows(
+                hits | "Best" >> map_batches(_annotations), Annotation
+            )
         if self._with_shares or self._with_findings:
-            tables = items | "ItemTables" >> flat_map(lambda batch: [Rows(batch.table)])
+            tables = items | "ItemTables" >> map_batches(lambda batch: [Rows(batch.table)])
             counted = count_by_item(tables, hits)
         if self._with_shares:
-            outputs["shares"] = _as_rows(counted | "Shares" >> flat_map(shares_of), LeakedShare)
-            outputs["short_items"] = _as_rows(items | "Short" >> flat_map(_short_items), ShortItem)
+            outputs["shares"] = _as_rows(counted | "Shares" >> map_batches(shares_of), LeakedShare)
+            outputs["short_items"] = _as_rows(
+                items | "Short" >> map_batches(_short_items), ShortItem
+            )
         if self._with_findings:
-            outputs["findings"] = counted | "Findings" >> flat_map(findings_of, self._described())
+            outputs["findings"] = counted | "Findings" >> map_batches(
+                findings_of, self._described()
+            )
         if self._with_errors:
             outputs["errors"] = all_errors(kept.pipeline, [*corpus.errors, *bad_items])
         return outputs if len(outputs) > 1 else kept
@@ -171,7 +176,7 @@ class Decontaminate(Transform):
 
 
 def _as_rows(batches: beam.PCollection, row_type: type) -> beam.PCollection:
-    return batches | f"Unpack{row_type.__name__}" >> beam.ParDo(Unpack(row_type))
+    return batches | f"Unpack{row_type.__name__}" >> to_rows(row_type)
 
 
 def _pieces(documents: DocumentBatch) -> Iterator[DocumentBatch]:
@@ -206,7 +211,7 @@ class _Result(NamedTuple):
 def _searched(batch: DocumentBatch, search: _Search) -> Iterator[Any]:
     stays, hits = np.ones(len(batch), bool), []
     for words in tokens_of(search.tokenizer, batch.column("text")):
-        yield Count("empty_documents", np.count_nonzero(np.diff(words.offsets) == 0))
+        count("empty_documents", np.count_nonzero(np.diff(words.offsets) == 0))
         for rows, items, coverage in search.index.hits(words):
             if len(rows):
                 stays[rows] = False
@@ -214,9 +219,9 @@ def _searched(batch: DocumentBatch, search: _Search) -> Iterator[Any]:
                 table = table.append_column("row", [rows]).append_column("coverage", [coverage])
                 hits.append(Rows(table))
     kept = replace(batch, table=filtered(batch.table, stays))
-    yield Count("documents", len(batch))
-    yield Count("kept", len(kept))
-    yield Count("removed", len(batch) - len(kept))
+    count("documents", len(batch))
+    count("kept", len(kept))
+    count("removed", (len(batch) - len(kept)))
     yield _Result(kept, hits)
 
 

@@ -10,18 +10,18 @@ from beam_ssj.decontaminate.report import LeakFindings, leaked_shares
 from beam_ssj.decontaminate.transforms.items import numbered
 from beam_ssj.native.arrays import groups
 from beam_ssj.rows import LeakedShare
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, once, whole_table
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.shuffle import map_groups
 
 _ITEMS_A_GROUP = 1 << 14
 
 
 def count_by_item(tables: beam.PCollection, hits: beam.PCollection) -> beam.PCollection:
     """Gives one table of all items. It adds `documents`, and the weakest hit's id and coverage."""
-    by_item = hits | "ByItem" >> flat_map(_by_item, keyed=True)
-    leaked = for_each_group(by_item, "CountDocuments", lambda some: [_summed(whole_table(some))])
-    return once(hits.pipeline, "AllLeaked", _beside_items, Once(tables), Once(leaked))
+    by_item = hits | "ByItem" >> map_batches(_by_item, keyed=True)
+    leaked = map_groups(by_item, "CountDocuments", lambda some: [_summed(whole_table(some))])
+    return run_once(hits.pipeline, "AllLeaked", _beside_items, SideInput(tables), SideInput(leaked))
 
 
 def _summed(hits: pa.Table) -> Rows:

@@ -4,15 +4,15 @@ import apache_beam as beam
 
 from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
-from beam_ssj.dedup.jobs import remarks as shared_remarks
+from beam_ssj.dedup.jobs import summary
 from beam_ssj.dedup.transforms.cluster import Cluster
 from beam_ssj.io.write.write_table import Output
+from beam_ssj.join.jobs import join_options
 from beam_ssj.join.transforms.comparison import DEFAULT_TOKENS
-from beam_ssj.matching.jobs import join_options
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "comparisons", "clusters")
 
-remarks = shared_remarks.remarks
+summary_lines = summary.summary_lines
 
 
 def add_options(parser: Parser) -> None:

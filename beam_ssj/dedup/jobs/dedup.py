@@ -5,17 +5,16 @@ from typing import Any
 
 import apache_beam as beam
 
-from beam_ssj.cli import options
+from beam_ssj.cli import options, record_options
 from beam_ssj.cli.options import Arguments, Parser
-from beam_ssj.dedup.jobs import record_options
-from beam_ssj.dedup.jobs import remarks as shared_remarks
+from beam_ssj.dedup.jobs import summary
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.transforms.deduplicate import METHODS, Deduplicate
 from beam_ssj.errors import InputError
 from beam_ssj.index.jobs import index_options
 from beam_ssj.io.write.write_table import Output
+from beam_ssj.join.jobs import join_options
 from beam_ssj.join.transforms.comparison import DEFAULT_TOKENS, OF_TOKENIZE
-from beam_ssj.matching.jobs import join_options
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "comparisons", "kept", "removed")
 
@@ -93,11 +92,11 @@ def _comparison(arguments: Arguments) -> dict[str, Any]:
     }
 
 
-def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
+def summary_lines(arguments: Arguments, statistics: Mapping[str, int]) -> Iterator[str]:
     if arguments.index:  # Its shingles are settled, so no flag would help short texts.
-        figures = {**figures, "short_documents": 0}
-    yield from shared_remarks.remarks(arguments, figures)
-    if chained := figures.get("removed_by_chains"):
+        statistics = {**statistics, "short_documents": 0}
+    yield from summary.summary_lines(arguments, statistics)
+    if chained := statistics.get("removed_by_chains"):
         yield (
             f"{chained:,} of the removed documents are below the threshold against the one that "
             "was kept, and went through a chain of matches; leave out --chains to keep those"

@@ -17,23 +17,24 @@ from beam_ssj.dedup.sample import Draw, Sampler
 from beam_ssj.dedup.transforms.boilerplate import boilerplate_of
 from beam_ssj.dedup.transforms.deciding import IS_INDEXED, WAS_SAVED, Policy, decide, rank_keys
 from beam_ssj.dedup.transforms.decisions import matches_elsewhere
-from beam_ssj.index.transforms.pinned import Pinned, document_counts, shares, version_at_start
+from beam_ssj.index.transforms.pinned import Pinned, count_documents, shares, version_at_start
 from beam_ssj.index.transforms.screening import known_numbers, screened
 from beam_ssj.join.components import Edges
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.transforms.comparison import Comparison
 from beam_ssj.join.transforms.exact_join import are_mostly_lone
-from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
+from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.rows import Document
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import Sides
+from beam_ssj.steps.mapping import map_batches, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.shuffle import merged
+from beam_ssj.steps.transform import with_side_outputs
 from beam_ssj.text.transforms import packed_tokens, split_documents
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Packed, with_side_outputs
-from beam_ssj.wiring.shuffle import flat_map, merged, once
-from beam_ssj.wiring.threaded import in_threads
 
 
 def decide_against_index(
@@ -47,26 +48,26 @@ def decide_against_index(
     """Takes packed DocumentBatches, and gives packed decisions."""
 
     def sets_of(batches: beam.PCollection, label: str) -> Sides:
-        rows = batches | f"Unpack{label}" >> beam.ParDo(Unpack(Document, DocumentBatch))
+        rows = batches | f"Unpack{label}" >> to_rows(Document, DocumentBatch)
         return {label: split_documents(rows, label, comparison.tokens, counted=False)}
 
     version = version_at_start(documents.pipeline, index)
     known, boilerplate = known_numbers(documents, version, updates), None
     if not comparison.count_boilerplate:
-        indexed = once(documents.pipeline, "DrawIndexed", _drawn, version, known)
+        indexed = run_once(documents.pipeline, "DrawIndexed", _drawn, version, known)
         batch = packed_tokens(sets_of(documents, "Batch"))
         boilerplate = boilerplate_of(batch, join.similarity, more=[indexed])
     arguments = version, known, join.similarity, boilerplate or NO_BOILERPLATE, policy.preference
     settled, unmatched, members, saved = with_side_outputs(
-        documents | "Share" >> flat_map(shares),
+        documents | "Share" >> map_batches(shares),
         "Search",
-        in_threads(_searched, *arguments),
+        map_batches(_searched, *arguments, threads=True),
         **dict.fromkeys(("settled", "unmatched", "members", "saved"), Packed),
     )
     (sets,) = sets_of(unmatched, "Unmatched").values()
     tokens, are_lone = packed_tokens({"": sets}), are_mostly_lone({"": sets})
     decisions = decide(tokens, are_lone, join, policy, boilerplate, [saved], members=members)
-    return annotate(merged([settled, decisions], "AllDecisions"), index.source)
+    return attach(merged([settled, decisions], "AllDecisions"), index.source)
 
 
 def _drawn(index: Pinned, known: Array) -> Iterator[Draw]:
@@ -89,9 +90,8 @@ def _searched(
     for batch in documents.loaded():
         parts = []
         for sets in index.sets(batch):
-            part, costs = screened(sets, index.snapshot, similarity, known, confirms)
-            yield from (*document_counts(sets), *costs)
-            parts.append(part)
+            count_documents(sets)
+            parts.append(screened(sets, index.snapshot, similarity, known, confirms))
         if parts:
             yield from _sorted_out(batch, pa.concat_tables(parts), preference)
 

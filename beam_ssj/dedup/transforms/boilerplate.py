@@ -7,12 +7,11 @@ import apache_beam as beam
 from beam_ssj.dedup.boilerplate import find_boilerplate
 from beam_ssj.dedup.sample import Draw, Sample, Sampler, cutoff_of
 from beam_ssj.join.measures import Similarity
+from beam_ssj.steps.inputs import Sides
+from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
+from beam_ssj.steps.partitions import sum_of
+from beam_ssj.steps.shuffle import merged
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.partitions import sum_of
-from beam_ssj.wiring.shuffle import flat_map, merged, once
-from beam_ssj.wiring.threaded import in_threads
 
 
 def boilerplate_of(
@@ -20,17 +19,17 @@ def boilerplate_of(
     similarity: Similarity,
     with_texts: bool = False,
     more: Sequence[beam.PCollection] = (),
-) -> Once:
+) -> SideInput:
     """Gives a side input with the `Boilerplate` of packed Tokens, and any `more` packed Draws."""
     draws = [
-        side | f"Draw{name}" >> in_threads(_drawn, Sampler(with_texts))
+        side | f"Draw{name}" >> map_batches(_drawn, Sampler(with_texts), threads=True)
         for name, side in tokens.items()
     ]
     drawn = merged([*draws, *more], "AllDraws")
     cutoff = sum_of("Priorities", [drawn], lambda draw: draw.histogram, cutoff_of)
-    sample = drawn | "Sample" >> flat_map(_sampled, cutoff)
-    found = once(drawn.pipeline, "FindBoilerplate", _found, Once(sample), similarity)
-    return Once(found, only)
+    sample = drawn | "Sample" >> map_batches(_sampled, cutoff)
+    found = run_once(drawn.pipeline, "FindBoilerplate", _found, SideInput(sample), similarity)
+    return SideInput(found, only)
 
 
 def _drawn(tokens: Tokens, sampler: Sampler) -> Iterator[Draw]:

@@ -17,14 +17,14 @@ from beam_ssj.join.graph import nodes_of
 from beam_ssj.join.transforms.components import cluster_members
 from beam_ssj.join.transforms.exact_join import are_mostly_lone, described_tokens
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
-from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
+from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.rows import ClusterMember, Document, OrderedSet, SimilarPair, TokenSet
+from beam_ssj.steps.batches import Rows, to_batches, to_rows, user_type_of
+from beam_ssj.steps.inputs import Sides, as_pair, require_global_window
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.tokens import Tokens
 from beam_ssj.text.transforms import packed_tokens
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches, user_type_of
-from beam_ssj.wiring.inputs import Sides, as_pair
-from beam_ssj.wiring.shuffle import flat_map, require_global_window
-from beam_ssj.wiring.transform import Outputs, Transform
 
 _NOT_PAIRS = Document, TokenSet, OrderedSet
 
@@ -63,9 +63,7 @@ class Cluster(Transform):
             return self._of_sets({"": given}, join)
         if user_type_of(given) in _NOT_PAIRS:
             raise InputError("Cluster takes pairs, not documents or sets: apply a join first")
-        return _unpacked(
-            cluster_members(packed_batches(given, "Pairs", SimilarPair, adapt=as_pair))
-        )
+        return _unpacked(cluster_members(to_batches(given, "Pairs", SimilarPair, adapt=as_pair)))
 
     def _of_sets(
         self, sets: Sides, join: SimilarityJoin | PairwiseJoin
@@ -73,12 +71,12 @@ class Cluster(Transform):
         with_findings = isinstance(join, SimilarityJoin) and join.with_findings
         policy = Policy(Preference("first"), chains=True, with_similarities=with_findings)
         tokens = packed_tokens(sets)
-        keys = tokens[""] | "RankKeys" >> flat_map(_rank_keys)
+        keys = tokens[""] | "RankKeys" >> map_batches(_rank_keys)
         boilerplate = None
         if not self._count_boilerplate:
             boilerplate = boilerplate_of(tokens, join.similarity, with_texts=with_findings)
         decisions = decide(tokens, are_mostly_lone(sets), join, policy, boilerplate, members=keys)
-        members = _unpacked(decisions | "Members" >> flat_map(_members))
+        members = _unpacked(decisions | "Members" >> map_batches(_members))
         if not with_findings:
             return members
         rule = ("boilerplate", "counts" if self._count_boilerplate else "does not count")
@@ -91,7 +89,7 @@ class Cluster(Transform):
 def _rank_keys(tokens: Tokens) -> Iterator[Rows]:
     """All have the same place, so the smallest id comes first."""
     zeros, files = np.zeros(len(tokens), np.int64), pa.nulls(len(tokens), pa.large_string())
-    columns = {"id": tokens.ids, "place": zeros, "shelf": zeros, "file": files}
+    columns = {"id": tokens.ids, "record_position": zeros, "source_key": zeros, "file": files}
     yield Rows(pa.table(columns | {"node": nodes_of(tokens.ids)}))
 
 
@@ -102,4 +100,4 @@ def _members(decisions: Rows) -> Iterator[Rows]:
 
 
 def _unpacked(members: beam.PCollection) -> beam.PCollection:
-    return members | "UnpackMembers" >> beam.ParDo(Unpack(ClusterMember))
+    return members | "UnpackMembers" >> to_rows(ClusterMember)

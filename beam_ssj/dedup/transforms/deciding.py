@@ -21,20 +21,21 @@ from beam_ssj.ids import id_ranks
 from beam_ssj.join.graph import nodes_of
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.transforms.blocking import Purpose, Tiling
-from beam_ssj.join.transforms.comparison import short_documents
-from beam_ssj.join.transforms.components import by_component, count_clusters
+from beam_ssj.join.transforms.comparison import count_short_documents
+from beam_ssj.join.transforms.components import Part, by_component, count_clusters
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
-from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
+from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.numbering import Numbering
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import Sides
+from beam_ssj.steps.lookup import addresses
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.packed import Lazy
+from beam_ssj.steps.shuffle import map_groups, merged
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.shelves import addresses
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged
 
 # The columns that a document's rank keys gain when it has been looked up in an index.
 IS_INDEXED, WAS_SAVED = "is_indexed", "was_saved"
@@ -54,7 +55,9 @@ class Policy(NamedTuple):
 def rank_keys(documents: DocumentBatch, preference: Preference) -> Iterator[Rows]:
     """Gives what `preference` ranks the documents by, their addresses and their nodes."""
     for batch in documents.loaded() if preference.needs_length else [documents]:
-        keys = preference.keys(batch.table).append_column("shelf", addresses(batch)["shelf"])
+        keys = preference.keys(batch.table).append_column(
+            "source_key", addresses(batch)["source_key"]
+        )
         keys = keys.append_column("file", batch.files())
         yield Rows(keys.append_column("node", [nodes_of(keys["id"])]))
 
@@ -69,7 +72,7 @@ def decide(
     are_lone: bool,
     join: SimilarityJoin | PairwiseJoin,
     policy: Policy,
-    boilerplate: Once | None,
+    boilerplate: SideInput | None,
     edges: Sequence[beam.PCollection] = (),
     **documents: beam.PCollection,
 ) -> beam.PCollection:
@@ -82,23 +85,23 @@ def decide(
     is_settled = policy.chains and boilerplate is None  # The components are the clusters.
     purpose = Purpose(policy.with_similarities or not is_settled, coarse=not is_settled)
     for name, side in tokens.items():
-        side | f"CountShort{name}" >> flat_map(_count_short)
+        side | f"CountShort{name}" >> map_batches(_count_short)
     graph = join.blocks(tokens, are_lone, purpose).graph(purpose)
     all_edges = merged([graph.edges, *edges], "AllEdges")
     components = by_component(all_edges, copies=graph.copies, sets=graph.sets, **documents)
     most_tokens = max(Tiling().task_tokens(components.pipeline) // _SHARE_OF_TASK, _LEAST_TOKENS)
     settings = join.similarity, boilerplate or NO_BOILERPLATE, policy, purpose, most_tokens
-    return for_each_group(components, "Decide", _decided, *settings)
+    return map_groups(components, "Decide", _decided, *settings)
 
 
 def _count_short(tokens: Tokens) -> list[object]:
     if tokens.width > 1:
-        short_documents(np.diff(tokens.offsets)).record()
+        count_short_documents(np.diff(tokens.offsets))
     return []
 
 
 def _decided(
-    parts: Iterable[tuple[str, Rows]],
+    lazy_parts: Iterable[Lazy[Part]],
     similarity: Similarity,
     boilerplate: Boilerplate,
     policy: Policy,
@@ -106,7 +109,11 @@ def _decided(
     most_tokens: int,
 ) -> Iterator[Rows]:
     """Takes some whole components. Their sets stay with the runner, and are read as needed."""
-    tables = _without_tokens(parts)
+
+    def parts() -> Iterator[Part]:
+        return (part.get() for part in lazy_parts)
+
+    tables = _without_tokens(parts())
     if "members" not in tables:
         return
     documents, reference = tables["members"], tables.get("reference")
@@ -121,7 +128,7 @@ def _decided(
     set_of, sizes = _sets_and_sizes(numbering, tables)
     members = _members(documents, reference, roots.to_numpy(), set_of, policy)
     sets = MatchedSets(
-        lambda: (rows.table for name, rows in parts if name == "sets"),
+        lambda: (rows.table for name, rows in parts() if name == "sets"),
         numbering,
         sizes,
         most_tokens,
@@ -141,7 +148,7 @@ def _decided(
         yield decisions_on(documents, kept_ids, similarities, np.bincount(rows)[rows], are_saved)
 
 
-def _without_tokens(parts: Iterable[tuple[str, Rows]]) -> dict[str, pa.Table]:
+def _without_tokens(parts: Iterable[Part]) -> dict[str, pa.Table]:
     by_name = defaultdict(list)
     for name, rows in parts:
         table = rows.table

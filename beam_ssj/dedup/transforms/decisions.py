@@ -13,9 +13,9 @@ import pyarrow as pa
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.rows import Annotation
-from beam_ssj.wiring.batches import Rows
+from beam_ssj.steps.batches import Rows
 
-_CARRIED = ["id", "shelf", "file"]
+_CARRIED = ["id", "source_key", "file"]
 
 
 def decisions_on(

@@ -9,15 +9,16 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import Keep, Preference
 from beam_ssj.dedup.transforms.against_index import decide_against_index
 from beam_ssj.dedup.transforms.boilerplate import boilerplate_of
-from beam_ssj.dedup.transforms.corpus import Corpus
 from beam_ssj.dedup.transforms.deciding import Policy, decide, rank_keys, reference_nodes
 from beam_ssj.dedup.transforms.decisions import clustered, removals_of
 from beam_ssj.dedup.transforms.findings import Caption, gather_findings
 from beam_ssj.dedup.transforms.identical import decide_identical
 from beam_ssj.errors import InputError, require_choice
+from beam_ssj.fields.access import FIELD_PREFIX, Field
 from beam_ssj.index.transforms.pinned import IndexPath, Pinned
 from beam_ssj.index.transforms.screening import add_kept
 from beam_ssj.io.read.bad_records import Check
+from beam_ssj.io.read.corpus import Corpus
 from beam_ssj.join.measures import Threshold
 from beam_ssj.join.transforms.comparison import (
     OF_TOKENIZE,
@@ -26,9 +27,15 @@ from beam_ssj.join.transforms.comparison import (
     refuse_beside,
 )
 from beam_ssj.join.transforms.exact_join import are_mostly_lone
-from beam_ssj.matching.transforms.similarity_join import METHODS as JOIN_METHODS
-from beam_ssj.matching.transforms.similarity_join import SimilarityJoin
+from beam_ssj.join.transforms.similarity_join import METHODS as JOIN_METHODS
+from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.rows import Annotation, RemovedDocument
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.inputs import Collections, sides_of
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.metadata import attach, metadata_of
+from beam_ssj.steps.own_rows import all_errors
+from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.transforms import (
     OwnTokenizer,
     Stopwords,
@@ -36,15 +43,6 @@ from beam_ssj.text.transforms import (
     packed_tokens,
     split_documents,
 )
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.fields import FIELD_PREFIX, Field
-from beam_ssj.wiring.inputs import Collections, sides_of
-from beam_ssj.wiring.lineage import annotate, notes_on
-from beam_ssj.wiring.own_rows import all_errors
-from beam_ssj.wiring.shuffle import flat_map, once
-from beam_ssj.wiring.threaded import in_threads
-from beam_ssj.wiring.transform import Outputs, Transform
 
 METHODS = (*JOIN_METHODS, "identical")
 
@@ -161,22 +159,24 @@ class Deduplicate(Transform):
             for name, side in sides.items()
         }
         corpus = next(iter(corpora.values()))
-        keys = corpus.shelves.batches | "RankKeys" >> in_threads(rank_keys, preference)
+        keys = corpus.lookup.batches | "RankKeys" >> map_batches(
+            rank_keys, preference, threads=True
+        )
         decisions, boilerplate = self._decisions(corpora, keys)
-        removals = decisions | "Removals" >> flat_map(removals_of)
+        removals = decisions | "Removals" >> map_batches(removals_of)
         outputs = Outputs(kept=corpus.without(removals))
         if preference.fields:
-            annotate(outputs.kept, Check(_require_fields(keys, preference.fields)))
+            attach(outputs.kept, Check(_require_fields(keys, preference.fields)))
         if self._index and self._update:
-            additions, checks = corpus.rest(removals, "Additions"), notes_on(outputs.kept, Check)
-            annotate(outputs.kept, add_kept(additions, self._index, checks))
+            additions, checks = corpus.rest(removals, "Additions"), metadata_of(outputs.kept, Check)
+            attach(outputs.kept, add_kept(additions, self._index, checks))
         if "annotations" in self._asked:
-            annotations = decisions | "Annotations" >> flat_map(clustered)
-            annotations |= "UnpackAnnotations" >> beam.ParDo(Unpack(Annotation))
-            outputs["annotations"] = annotate(annotations, *notes_on(outputs.kept, Check))
+            annotations = decisions | "Annotations" >> map_batches(clustered)
+            annotations |= "UnpackAnnotations" >> to_rows(Annotation)
+            outputs["annotations"] = attach(annotations, *metadata_of(outputs.kept, Check))
         if "removed" in self._asked:
-            removed = removals | "Removed" >> flat_map(_as_removed)
-            outputs["removed"] = removed | "UnpackRemoved" >> beam.ParDo(Unpack(RemovedDocument))
+            removed = removals | "Removed" >> map_batches(_as_removed)
+            outputs["removed"] = removed | "UnpackRemoved" >> to_rows(RemovedDocument)
         if skip:
             errors = [bad for each in corpora.values() for bad in each.errors]
             outputs["errors"] = all_errors(keys.pipeline, errors)
@@ -187,9 +187,9 @@ class Deduplicate(Transform):
 
     def _decisions(
         self, corpora: dict[str, Corpus], keys: beam.PCollection
-    ) -> tuple[beam.PCollection, Once | None]:
+    ) -> tuple[beam.PCollection, SideInput | None]:
         """Gives packed decisions, and any boilerplate for a report."""
-        batches = {name: each.shelves.batches for name, each in corpora.items()}
+        batches = {name: each.lookup.batches for name, each in corpora.items()}
         comparison, join, policy = self._comparison, self._join, self._policy
         if join is None:
             return decide_identical(batches, policy.preference), None
@@ -202,7 +202,7 @@ class Deduplicate(Transform):
         }
         documents = {"members": keys}
         if "Right" in batches:
-            documents["reference"] = batches["Right"] | "Reference" >> flat_map(reference_nodes)
+            documents["reference"] = batches["Right"] | "Reference" >> map_batches(reference_nodes)
         tokens, boilerplate = packed_tokens(sets), None
         if not comparison.count_boilerplate:
             boilerplate = boilerplate_of(tokens, join.similarity, "findings" in self._asked)
@@ -249,6 +249,9 @@ def _require_fields(keys: beam.PCollection, fields: tuple[str, ...]) -> beam.PCo
             raise InputError(f"no record has the field {name!r}, which keep names")
         return []
 
-    return once(
-        keys.pipeline, "RequireFields", check, Once(keys | "FieldsPresent" >> flat_map(present))
+    return run_once(
+        keys.pipeline,
+        "RequireFields",
+        check,
+        SideInput(keys | "FieldsPresent" >> map_batches(present)),
     )

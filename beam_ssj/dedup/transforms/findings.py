@@ -14,9 +14,8 @@ from beam_ssj.dedup.report import DuplicateFindings
 from beam_ssj.ids import id_key
 from beam_ssj.join.measures import Similarity
 from beam_ssj.reports.pairs import Pair, PairDigest
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.shuffle import flat_map, once
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
 
 _CLUSTERS_SHOWN = 10
 
@@ -38,13 +37,18 @@ class _Digest(NamedTuple):
 
 
 def gather_findings(
-    decisions: beam.PCollection, keys: beam.PCollection, boilerplate: Once | None, caption: Caption
+    decisions: beam.PCollection,
+    keys: beam.PCollection,
+    boilerplate: SideInput | None,
+    caption: Caption,
 ) -> beam.PCollection:
     """Gives one DuplicateFindings. The packed rank keys of all documents are only counted."""
-    read = Once(keys | "ReadByFile" >> flat_map(lambda rows: [_by_file(rows.table)]), _total)
-    digests = Once(decisions | "Digest" >> flat_map(_digest, caption))
-    figures = read, digests, boilerplate or NO_BOILERPLATE
-    return once(decisions.pipeline, "Summarize", _summarize, caption, *figures)
+    read = SideInput(
+        keys | "ReadByFile" >> map_batches(lambda rows: [_by_file(rows.table)]), _total
+    )
+    digests = SideInput(decisions | "Digest" >> map_batches(_digest, caption))
+    statistics = read, digests, boilerplate or NO_BOILERPLATE
+    return run_once(decisions.pipeline, "Summarize", _summarize, caption, *statistics)
 
 
 def _by_file(documents: pa.Table) -> Counter[str]:

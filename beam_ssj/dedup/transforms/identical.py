@@ -17,13 +17,13 @@ from beam_ssj.ids import id_ranks
 from beam_ssj.join.selection import leaders
 from beam_ssj.join.transforms.components import count_clusters
 from beam_ssj.native.arrays import binary_array, single_chunk, string_buffers
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, tables_of
-from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import Sides
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
 
 _HASH_BYTES = 16
 
@@ -32,15 +32,14 @@ def decide_identical(documents: Sides, preference: Preference) -> beam.PCollecti
     """Takes packed DocumentBatches, and gives packed decisions."""
     hashed = {
         name or "Left": side
-        | f"Hash{name}" >> in_threads(_hashed, None if name == "Right" else preference)
+        | f"Hash{name}"
+        >> map_batches(_hashed, None if name == "Right" else preference, threads=True)
         for name, side in documents.items()
     }
     partitions = partitions_for("Hashes", *hashed.values())
-    keyed = {
-        name: side | f"ByHash{name}" >> by_text("hash", partitions) for name, side in hashed.items()
-    }
+    keyed = {name: by_column(side, "hash", partitions) for name, side in hashed.items()}
     decide = _in_reference if "Right" in documents else _among_themselves
-    return cogrouped("SameHash", **keyed) | "Decide" >> flat_map(decide, preference)
+    return cogroup("SameHash", **keyed) | "Decide" >> map_batches(decide, preference)
 
 
 def _hashed(documents: DocumentBatch, preference: Preference | None) -> Iterator[Any]:
@@ -53,8 +52,8 @@ def _hashed(documents: DocumentBatch, preference: Preference | None) -> Iterator
         hashes = binary_array(digests, np.arange(len(batch) + 1) * _HASH_BYTES)
         (keys,) = rank_keys(batch, preference) if preference else [Rows(batch.select(["id"]))]
         is_empty = pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts))
-        yield Count("documents", len(batch))
-        yield Count("empty_documents", is_empty.true_count)
+        count("documents", len(batch))
+        count("empty_documents", is_empty.true_count)
         yield Rows(keys.table.append_column("hash", hashes).filter(pc.invert(is_empty)))
 
 

@@ -16,7 +16,7 @@ from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.transforms.comparison import DEFAULT_TOKENS
 from beam_ssj.rows import IndexVersion
 from beam_ssj.runners import dataflow
-from beam_ssj.wiring.lineage import annotate
+from beam_ssj.steps.metadata import attach
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "added", "already_indexed", "deleted")
 
@@ -54,11 +54,11 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     )
     read = arguments.input and options.read_documents(arguments.input, arguments)
     version = (pipeline | read if read else pipeline) | write
-    return [Output(annotate(version, options.say(version, _summary)), None)]
+    return [Output(attach(version, options.say(version, _summary)), None)]
 
 
-def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
-    return iter(()) if arguments.update else options.advice_on_short_texts(arguments, figures)
+def summary_lines(arguments: Arguments, statistics: Mapping[str, int]) -> Iterator[str]:
+    return iter(()) if arguments.update else options.advice_on_short_texts(arguments, statistics)
 
 
 def _summary(rows: list[IndexVersion]) -> Iterator[str]:

@@ -9,31 +9,32 @@ import pyarrow as pa
 from apache_beam.pvalue import AsSingleton
 
 from beam_ssj.errors import require_positive
+from beam_ssj.fields.access import Field
 from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import NONE, Snapshot, wanted_similarity
 from beam_ssj.index.tables import Meter
 from beam_ssj.index.transforms.pinned import (
     IndexPath,
     Pinned,
-    document_counts,
+    count_documents,
     require_documents,
     shares,
     version_at_start,
 )
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.selection import best_for_each_left
+from beam_ssj.join.transforms.best_pairs import selected_pairs
 from beam_ssj.join.transforms.pairwise_join import unpack_pairs
-from beam_ssj.matching.transforms.best_pairs import selected_pairs
 from beam_ssj.native.arrays import Array, offsets_of, ranges
 from beam_ssj.rows import Document, SimilarPair
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.own_rows import Field, RowFields, shelved
-from beam_ssj.wiring.shuffle import flat_map, require_global_window
-from beam_ssj.wiring.threaded import in_threads
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.own_rows import RowFields, lookup_of
+from beam_ssj.steps.transform import Transform
 
 
 class MatchIndex(Transform):
@@ -81,27 +82,24 @@ class MatchIndex(Transform):
             # Row by row: batches and threads would hold elements back, and forget their windows.
             each = beam.FlatMap(_match_row, self._fields, AsSingleton(index.collection), *arguments)
             return documents | "Search" >> each.with_output_types(SimilarPair)
-        batches = shelved(documents, "Documents", self._fields).batches
-        parts = batches | "Share" >> flat_map(shares)
-        pairs = parts | "Search" >> in_threads(_match, index, *arguments)
+        batches = lookup_of(documents, "Documents", self._fields).batches
+        parts = batches | "Share" >> map_batches(shares)
+        pairs = parts | "Search" >> map_batches(_match, index, *arguments, threads=True)
         if self._top_k or self._one_to_one:
             pairs = selected_pairs(pairs, self._one_to_one)
-        return annotate(unpack_pairs(pairs), self._index.source)
+        return attach(unpack_pairs(pairs), self._index.source)
 
 
 def _match_row(row: Any, fields: RowFields, *arguments: Any) -> Iterator[SimilarPair]:
-    for output in _match(DocumentBatch.from_rows([fields.document(row)], Document), *arguments):
-        if isinstance(output, Count):
-            output.record()
-        else:
-            yield from output.rows(SimilarPair)
+    for pairs in _match(DocumentBatch.from_rows([fields.document(row)], Document), *arguments):
+        yield from pairs.rows(SimilarPair)
 
 
 def _match(
     documents: DocumentBatch, index: Pinned, similarity: Similarity, top_k: int | None
-) -> Iterator[Rows | Count]:
+) -> Iterator[Rows]:
     for sets in index.sets(documents):
-        yield from document_counts(sets)
+        count_documents(sets)
         yield from search(sets, index.snapshot, similarity, top_k)
 
 
@@ -111,26 +109,28 @@ def search(
     similarity: Similarity,
     top_k: int | None,
     hidden: Array = NONE,
-) -> Iterator[Rows | Count]:
-    """Yields the SimilarPair rows of these sets, and the counters of the search."""
+) -> Iterator[Rows]:
+    """Yields the SimilarPair rows of these sets."""
     # With top_k, equal sets are looked up once, or n copies against m would cost n times m.
     asked, copies = sets.distinct() if top_k else (sets, NONE)
     meter, sizes = Meter(), asked.lists.sizes
     best: list[pa.Table] = []
     for found in snapshot.matches(asked.lists, similarity, meter, hidden):
-        figures = found.overlaps, sizes[found.queries], found.sizes
+        statistics = found.overlaps, sizes[found.queries], found.sizes
         ids = asked.ids.take(found.queries), snapshot.ids(found.numbers, meter)
-        pairs = pa.table([*ids, similarity.scores(*figures), *figures], names=SimilarPair._fields)
+        pairs = pa.table(
+            [*ids, similarity.scores(*statistics), *statistics], names=SimilarPair._fields
+        )
         if top_k:
-            yield Count("pairs", np.bincount(copies)[found.queries].sum())
+            count("pairs", np.bincount(copies)[found.queries].sum())
             pairs = pairs.append_column("query", [found.queries])
             best = [best_for_each_left(pa.concat_tables([*best, pairs]), top_k)]
         else:
-            yield Count("pairs", len(pairs))
+            count("pairs", len(pairs))
             yield Rows(pairs)
     yield from (_for_each_copy(pairs, sets.ids, copies) for pairs in best)
-    yield Count("comparisons", meter.comparisons)
-    yield Count("index_bytes_read", meter.bytes)
+    count("comparisons", meter.comparisons)
+    count("index_bytes_read", meter.bytes)
 
 
 def _for_each_copy(pairs: pa.Table, ids: pa.Array, copies: Array) -> Rows:

@@ -42,12 +42,12 @@ from beam_ssj.join.transforms.comparison import Comparison, given_settings
 from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.native.threads import thread_count
 from beam_ssj.rows import TokenSet
+from beam_ssj.steps.batches import user_type_of
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.mapping import SideInput, only, run_once
+from beam_ssj.steps.shuffle import spread
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize, TokenizerSettings
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.batches import user_type_of
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.shuffle import once, spread
 
 IndexPath = str | os.PathLike[str]
 
@@ -150,7 +150,7 @@ class Pinned:
                 yield from map(SortedSets.of, made)
 
 
-def version_at_start(pipeline: beam.Pipeline, index: Pinned) -> Once:
+def version_at_start(pipeline: beam.Pipeline, index: Pinned) -> SideInput:
     """A side input with the `Pinned` version that is the latest when the pipeline runs.
 
     All transforms of a pipeline share it, so that none of them sees another's update.
@@ -159,9 +159,9 @@ def version_at_start(pipeline: beam.Pipeline, index: Pinned) -> Once:
     key = real_path(Location.of(index.folder.name).path), checksum, index.planned and index.run
     chosen = vars(pipeline).setdefault("_beam_ssj_index_versions", {})
     if key not in chosen:
-        opened = once(pipeline, "OpenIndex", _open_for_run, index, checksum, keyed=True)
+        opened = run_once(pipeline, "OpenIndex", _open_for_run, index, checksum, keyed=True)
         chosen[key] = spread(opened, "KeepVersion")  # The shuffle keeps it through retries.
-    return Once(chosen[key], only)
+    return SideInput(chosen[key], only)
 
 
 def _open_for_run(index: Pinned, checksum: int | None) -> Iterator[tuple[int, Pinned]]:
@@ -238,9 +238,9 @@ def shares(documents: DocumentBatch) -> Iterator[DocumentBatch]:
         yield replace(documents, table=documents.table.slice(start, stop - start))
 
 
-def document_counts(sets: SortedSets) -> Iterator[Count]:
-    yield Count("documents", len(sets.ids))
-    yield Count("empty_documents", int(np.count_nonzero(sets.lists.sizes == 0)))
+def count_documents(sets: SortedSets) -> None:
+    count("documents", len(sets.ids))
+    count("empty_documents", int(np.count_nonzero(sets.lists.sizes == 0)))
 
 
 def require_documents(rows: beam.PCollection) -> None:

@@ -10,21 +10,22 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.read_documents import Reading
-from beam_ssj.io.read.rereading import Origin
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.lineage import all_notes
-from beam_ssj.wiring.shuffle import once
+from beam_ssj.io.read.rereading import SourceSplit
+from beam_ssj.steps.mapping import SideInput, run_once
+from beam_ssj.steps.metadata import all_metadata
 
 _NUMBERED = r"^(?P<prefix>(?:.*:)?)\d+$"
 
 
-def numbering_prefixes(documents: beam.PCollection, updates: bool) -> Once:
+def numbering_prefixes(documents: beam.PCollection, updates: bool) -> SideInput:
     """A side input with what the readers upstream put before the row numbers that they use as ids.
 
     That is "path:" for each file without ids, and "" where the only file has none.
     """
-    readings = all_notes([documents], Reading)
-    return Once(once(documents.pipeline, "FindNumbering", _prefixes, readings, updates), frozenset)
+    readings = all_metadata([documents], Reading)
+    return SideInput(
+        run_once(documents.pipeline, "FindNumbering", _prefixes, readings, updates), frozenset
+    )
 
 
 def prefixes_of(ids: pa.Array) -> pa.Array:
@@ -38,7 +39,7 @@ def _prefixes(readings: list[Reading], updates: bool) -> Iterator[str]:
         if len(files) > 1 or reading.options.number_rows:
             yield from (f"{file.name}:" for file in files)
             continue
-        blocks = Origin([Split(files[0], 0, True)], reading.options).read()
+        blocks = SourceSplit([Split(files[0], 0, True)], reading.options).read()
         first = next((each for each in blocks if len(each.table)), None)
         if first is None or first.ids_can_repeat or reading.options.format == "files":
             continue

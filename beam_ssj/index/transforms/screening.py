@@ -21,31 +21,33 @@ from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.native.arrays import Array, flags
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import Count, count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.own_rows import RowFields, shelved
-from beam_ssj.wiring.shuffle import once
-from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.own_rows import RowFields, lookup_of
 
 _NO_PAIRS = pa.schema(
     {"left": pa.large_string(), "right": pa.large_string(), "similarity": pa.float64()}
 ).empty_table()
 
 
-def known_numbers(documents: beam.PCollection, version: Once, updates: bool) -> Once:
+def known_numbers(documents: beam.PCollection, version: SideInput, updates: bool) -> SideInput:
     """Gives a side input with the index's numbers for those of the documents that it has."""
-    same_ids = Once(documents | "FindSameIds" >> in_threads(_same_ids, version, updates))
+    same_ids = SideInput(
+        documents | "FindSameIds" >> map_batches(_same_ids, version, updates, threads=True)
+    )
     numbering = numbering_prefixes(documents, updates)
-    return Once(once(documents.pipeline, "FindKnown", _known, same_ids, numbering), ascending)
+    return SideInput(
+        run_once(documents.pipeline, "FindKnown", _known, same_ids, numbering), ascending
+    )
 
 
 def screened(
     sets: SortedSets, snapshot: Snapshot, similarity: Similarity, known: Array, confirms: Confirms
-) -> tuple[pa.Table, list[Count]]:
-    """Gives a row for each set, and what the search cost.
+) -> pa.Table:
+    """Gives a row for each set.
 
     Its columns are id, is_indexed and has_match, and of the best match that is confirmed, right
     and similarity.
@@ -68,19 +70,15 @@ def screened(
     askers = asked.ids.take(pa.array(queries, mask=is_indexed))
     table = best.take(pc.index_in(askers, best["left"])).set_column(0, "id", sets.ids)
     table = table.append_column("is_indexed", [is_indexed])
-    costs = {
-        "pairs": matches[queries].sum(),
-        "comparisons": meter.comparisons,
-        "index_bytes_read": meter.bytes,
-    }
-    return table.append_column("has_match", [matches[queries] > 0]), list(
-        map(Count._make, costs.items())
-    )
+    count("pairs", matches[queries].sum())
+    count("comparisons", meter.comparisons)
+    count("index_bytes_read", meter.bytes)
+    return table.append_column("has_match", [matches[queries] > 0])
 
 
 def add_kept(documents: beam.PCollection, index: Pinned, checks: Sequence[Check]) -> Check:
     """Adds the documents once `checks` have passed. Outputs wait for the Check that it gives."""
-    batches = annotate(shelved(documents, "Kept", RowFields()).batches, *checks)
+    batches = attach(lookup_of(documents, "Kept", RowFields()).batches, *checks)
     return Check(batches | "Update" >> beam.ptransform_fn(_update)(index))
 
 
@@ -92,7 +90,9 @@ def _same_ids(documents: DocumentBatch, index: Pinned, updates: bool) -> Iterato
     """For each id that the index has too: its number there, and whether the tokens are equal."""
     snapshot = index.snapshot
     suspects = documents.table.filter(snapshot.numbers(documents.column("id")) >= 0)
-    for sets in index.sets(DocumentBatch(suspects, documents.origin)) if len(suspects) else ():
+    for sets in (
+        index.sets(DocumentBatch(suspects, documents.source_split)) if len(suspects) else ()
+    ):
         numbers = snapshot.numbers(sets.ids)
         are_same = snapshot.are_stored_as(sets, numbers)
         if updates:

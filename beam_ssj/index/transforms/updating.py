@@ -8,31 +8,28 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 import pyarrow.compute as pc
-from apache_beam.pvalue import AsSingleton
 
 from beam_ssj.index.manifest import Manifest, StoredFile
 from beam_ssj.index.order import Order
 from beam_ssj.index.postings import Posted
 from beam_ssj.index.snapshot import NONE
 from beam_ssj.index.tables import read_list
-from beam_ssj.index.transforms.pinned import Pinned, document_counts, version_at_start
+from beam_ssj.index.transforms.pinned import Pinned, count_documents, version_at_start
 from beam_ssj.index.update import SETS_FILE_BYTES, Coded, Plan, Update, numbered
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, read_all
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.storage.files import Location, find_files
-from beam_ssj.join.transforms.comparison import short_documents
+from beam_ssj.join.transforms.comparison import count_short_documents
 from beam_ssj.native.arrays import Array, string_array
-from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import IndexVersion
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import Count, count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.lineage import all_notes, annotate
-from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, once, spread
-from beam_ssj.wiring.threaded import groups_in_threads, in_threads
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
+from beam_ssj.steps.metadata import all_metadata, attach
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.shuffle import map_groups, merged, spread
+from beam_ssj.steps.warnings import warn
 
 Ids = list[str] | tuple[Location, str]  # or their file, with its encoding
 
@@ -61,31 +58,35 @@ def update_index(
 ) -> beam.PCollection:
     """Adds these packed DocumentBatches, and gives one IndexVersion row after the commit."""
     base, step = version_at_start(pipeline, index), secrets.token_hex(3)
-    change = Once(base.collection, lambda pinned: _Change(only(pinned), compact, step))
-    gone = Once(once(pipeline, "FindDeleted", _numbers_of, base, delete or []), ascending)
+    change = SideInput(base.collection, lambda pinned: _Change(only(pinned), compact, step))
+    gone = SideInput(run_once(pipeline, "FindDeleted", _numbers_of, base, delete or []), ascending)
     coded = []
     if documents is not None:
-        coded.append(documents | "Code" >> in_threads(_new_sets, change, gone, counted))
+        coded.append(
+            documents | "Code" >> map_batches(_new_sets, change, gone, counted, threads=True)
+        )
     if compact or documents is None:
-        old = spread(once(pipeline, "ListOld", _old_files, change, keyed=True), "SpreadOld")
-        coded.append(old | "Recode" >> in_threads(_old_sets, change, gone))
-    write = beam.ParDo(_WriteSetsFn(compact, step), AsSingleton(base.collection))
+        old = spread(run_once(pipeline, "ListOld", _old_files, change, keyed=True), "SpreadOld")
+        coded.append(old | "Recode" >> map_batches(_old_sets, change, gone, threads=True))
+    write = map_batches(_write_sets, change, threads=True, coalesce=_share_of_file)
     written = merged(coded, "AllSets") | "WriteSets" >> write.with_output_types(Packed)
     # Behind a shuffle, since the files have other names each time that they are written.
-    plans = spread(once(pipeline, "Plan", _plan, Once(written), keyed=True), "KeepPlan")
-    plan = Once(plans, only)
-    files = spread(plans | "ListNew" >> flat_map(_new_files, keyed=True), "SpreadNew")
-    samples = files | "Sample" >> in_threads(_sample, change, plan)
-    orders = spread(once(pipeline, "Order", _order, change, Once(samples), keyed=True), "KeepOrder")
-    loaded = Once(orders, lambda stored: Order(read_list(index.folder, only(stored))))
-    dealt = files | "Post" >> in_threads(_post, change, plan, loaded, keyed=True)
-    posted = groups_in_threads(dealt, "WritePostings", _write_postings, change, plan)
-    checks = [Once(note.done) for note in all_notes([written], Check)]
-    waits_for = plan, Once(orders, only), Once(posted, dict), gone, *checks
-    committed = once(pipeline, "Commit", _commit, change, *waits_for, keyed=True)
+    plans = spread(run_once(pipeline, "Plan", _plan, SideInput(written), keyed=True), "KeepPlan")
+    plan = SideInput(plans, only)
+    files = spread(plans | "ListNew" >> map_batches(_new_files, keyed=True), "SpreadNew")
+    samples = files | "Sample" >> map_batches(_sample, change, plan, threads=True)
+    orders = spread(
+        run_once(pipeline, "Order", _order, change, SideInput(samples), keyed=True), "KeepOrder"
+    )
+    loaded = SideInput(orders, lambda stored: Order(read_list(index.folder, only(stored))))
+    dealt = files | "Post" >> map_batches(_post, change, plan, loaded, keyed=True, threads=True)
+    posted = map_groups(dealt, "WritePostings", _write_postings, change, plan, threads=True)
+    checks = [SideInput(note.done) for note in all_metadata([written], Check)]
+    waits_for = plan, SideInput(orders, only), SideInput(posted, dict), gone, *checks
+    committed = run_once(pipeline, "Commit", _commit, change, *waits_for, keyed=True)
     # Behind a shuffle, so that a retried commit still finds the files that it reads.
-    done = for_each_group(committed, "ClearUp", _clear_up, change)
-    return annotate(done | "Unpack" >> beam.ParDo(Unpack(IndexVersion)), Check(done))
+    done = map_groups(committed, "ClearUp", _clear_up, change)
+    return attach(done | "Unpack" >> to_rows(IndexVersion), Check(done))
 
 
 def ascending(parts: Iterable[Array]) -> Array:
@@ -105,14 +106,14 @@ def _numbers_of(index: Pinned, ids: Ids) -> Iterator[Array]:
         numbers[numbers < 0] = index.snapshot.numbers(pc.utf8_trim_whitespace(unknown))
         count("ids_not_found", np.count_nonzero(numbers < 0))
         for each in block.filter(numbers < 0)[: _IDS_TO_NAME - named].to_pylist():
-            remark("warning: not in the index, and so not deleted", f"{each!r:.200}")
+            warn("warning: not in the index, and so not deleted", f"{each!r:.200}")
             named += 1
         yield numbers[numbers >= 0]
 
 
 def _new_sets(
     documents: DocumentBatch, change: _Change, gone: Array, counted: bool
-) -> Iterator[Coded | Count]:
+) -> Iterator[Coded]:
     snapshot = change.index.snapshot
     for sets in change.index.sets(documents):
         numbers = snapshot.numbers(sets.ids, hidden=gone)
@@ -121,9 +122,10 @@ def _new_sets(
         )
         new = np.flatnonzero(numbers < 0)
         if counted:
-            yield from (*document_counts(sets), short_documents(sets.lists.sizes))
-            yield Count("already_indexed", len(numbers) - len(new))
-        yield Count("added", len(new))
+            count_documents(sets)
+            count_short_documents(sets.lists.sizes)
+            count("already_indexed", (len(numbers) - len(new)))
+        count("added", len(new))
         yield change.update.code(sets.take(new))
 
 
@@ -136,32 +138,14 @@ def _old_sets(file: tuple[StoredFile, int], change: _Change, gone: Array) -> Ite
     yield change.update.survivors(*file, ascending([change.index.snapshot.deleted, gone]))
 
 
-class _WriteSetsFn(PackedFn):
+def _write_sets(parts: list[Coded], change: _Change) -> Iterator[Any]:
     """Only the files of a bundle that succeeds are passed on."""
+    if filled := [part for part in parts if len(part.ids)]:
+        yield change.update.write_sets(filled)
 
-    def __init__(self, compacts: bool, step: str) -> None:
-        self._compacts, self._step = compacts, step
 
-    def start_bundle(self) -> None:
-        self._held: list[Coded] = []
-        self._bytes = 0
-        self._writing: Backlog[Any] = Backlog()
-
-    def process(self, coded: Coded, base: Pinned) -> Any:
-        self._change = _Change(base, self._compacts, self._step)
-        if len(coded.ids):
-            self._held.append(coded)
-            self._bytes += coded.nbytes
-        if self._bytes >= SETS_FILE_BYTES:
-            yield from self._release()
-
-    def finish_bundle(self) -> Any:
-        yield from map(at_bundle_end, [*self._release(), *self._writing.drain()])
-
-    def _release(self) -> Iterator[Any]:
-        held, self._held, self._bytes = self._held, [], 0
-        if held:
-            yield from self._writing.submit(self._change.update.write_sets, held)
+def _share_of_file(part: Coded, _change: _Change) -> float:
+    return part.nbytes / SETS_FILE_BYTES
 
 
 def _plan(written: list[Any]) -> Iterator[tuple[int, Plan]]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import apache_beam as beam
 
 from beam_ssj.errors import InputError, require_choice
+from beam_ssj.fields.access import Field
 from beam_ssj.index.manifest import MEASURES
 from beam_ssj.index.transforms.pinned import (
     IndexPath,
@@ -19,11 +20,10 @@ from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.storage.files import Location
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.transforms.comparison import Comparison, given_settings
+from beam_ssj.steps.inputs import as_text, require_global_window
+from beam_ssj.steps.own_rows import RowFields, lookup_of
+from beam_ssj.steps.transform import Transform
 from beam_ssj.text.transforms import Stopwords
-from beam_ssj.wiring.inputs import as_text
-from beam_ssj.wiring.own_rows import Field, RowFields, shelved
-from beam_ssj.wiring.shuffle import require_global_window
-from beam_ssj.wiring.transform import Transform
 
 
 class WriteIndex(Transform):
@@ -97,7 +97,7 @@ class WriteIndex(Transform):
         if self._takes_documents:
             require_global_window(documents, "WriteIndex")
             require_documents(documents)
-            batches = shelved(documents, "Documents", self._fields).batches
+            batches = lookup_of(documents, "Documents", self._fields).batches
         elif isinstance(documents, beam.PCollection):
             raise InputError(
                 "say update=True to add these documents, or apply this to the pipeline"

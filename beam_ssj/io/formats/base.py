@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import find_field
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.digests import digests_of
 from beam_ssj.io.formats.lines import read_opening
@@ -29,8 +30,7 @@ from beam_ssj.io.storage.files import File
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.wiring.fields import find_field
-from beam_ssj.wiring.remarks import Remark
+from beam_ssj.steps.warnings import WarningLine
 
 T = TypeVar("T")
 
@@ -104,7 +104,7 @@ class Format:
         """Gives the bytes between two records, besides line ends, and those after the last."""
         return b"", b""
 
-    def remarks(self) -> list[Remark]:
+    def warnings(self) -> list[WarningLine]:
         """Gives what the summary should say about how the file is read."""
         return []
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import find_field
 from beam_ssj.io.formats.base import Format, id_field_among
 from beam_ssj.io.formats.delimited import CsvFormat
 from beam_ssj.io.formats.json_fields import decoded
@@ -15,7 +16,6 @@ from beam_ssj.io.formats.parquet_file import open_parquet
 from beam_ssj.io.formats.partitions import partition_values
 from beam_ssj.io.formats.records import Records, Split, first_record
 from beam_ssj.io.storage.files import DamagedFile
-from beam_ssj.wiring.fields import find_field
 
 _JSON_RECORDS = 10_000  # whose keys are looked at
 

@@ -17,7 +17,7 @@ from beam_ssj.io.formats.quoting import NO_QUOTING_ADVICE, Quoting, is_table_del
 from beam_ssj.io.formats.records import Framing, Records, Split, first_record
 from beam_ssj.io.formats.small_files import SmallFiles
 from beam_ssj.native.arrays import Array, flags, single_chunk, string_buffers
-from beam_ssj.wiring.remarks import Remark
+from beam_ssj.steps.warnings import WarningLine
 
 _MOST_TITLES = 3  # that the summary quotes
 _MOST_REPEATS = 200  # in a pattern
@@ -55,12 +55,12 @@ class CsvFormat(TextFormat):
         quoting = self.quoting if self.options.quoted else None
         return Framing(self.options.encoding, self.quoting.blank, quoting, len(self._layout.above))
 
-    def remarks(self) -> list[Remark]:
+    def warnings(self) -> list[WarningLine]:
         titles, mark = self._layout.titles, self._layout.delimiter
         heading = f"passed over {len(titles)} line(s) above a table's header"
-        found = [Remark(heading, f"{title!r:.80}") for title in titles[:_MOST_TITLES]]
+        found = [WarningLine(heading, f"{title!r:.80}") for title in titles[:_MOST_TITLES]]
         if mark != (self.options.delimiter or self.default_delimiter):
-            found.append(Remark("took a table's separator from its header", repr(mark)))
+            found.append(WarningLine("took a table's separator from its header", repr(mark)))
         return found
 
     @functools.cached_property

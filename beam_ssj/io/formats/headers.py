@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from beam_ssj.wiring.fields import find_field
+from beam_ssj.fields.access import find_field
 
 COMMON_DELIMITERS = ",;\t|"
 _MOST_LINES = 200

@@ -9,6 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.fields.access import find_field
+from beam_ssj.fields.field_text import ABSENT, all_texts, field_text, reach, scalar_text
 from beam_ssj.io.formats import json_values
 from beam_ssj.io.formats.base import Fields, TextFormat, id_field_among, no_such_column
 from beam_ssj.io.formats.columns import EVERY_FIELD
@@ -16,8 +18,6 @@ from beam_ssj.io.formats.json_fields import decoded, plain_fields, text_column
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, Records, SkippedRecord, Split
 from beam_ssj.io.formats.small_files import SmallFiles
 from beam_ssj.native.arrays import Array, offsets_of, string_buffers
-from beam_ssj.wiring.field_text import ABSENT, all_texts, field_text, reach, scalar_text
-from beam_ssj.wiring.fields import find_field
 
 _RECORDS_TRIED = 1000
 

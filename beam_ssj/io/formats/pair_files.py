@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.fields.access import find_field
 from beam_ssj.io.formats.base import ReadOptions, text_scalar
 from beam_ssj.io.formats.delimited import read_fields
 from beam_ssj.io.formats.headers import find_pair_layout
@@ -19,7 +20,6 @@ from beam_ssj.io.formats.table_formats import lines_format, unguarded
 from beam_ssj.io.formats.tables import read_table, whole_numbers
 from beam_ssj.io.storage.files import File
 from beam_ssj.native.arrays import Array, flags
-from beam_ssj.wiring.fields import find_field
 
 _TRUTH_LINE = (
     r"^(?P<left>[^\t]+)\t(?P<right>[^\t]+)\t[\d.,]+\t(?P<common>\d{1,9})/(?P<union>\d{1,9})\s*$"

@@ -14,6 +14,7 @@ from beam_ssj.io.formats.parquet_types import without_views
 from beam_ssj.io.formats.records import TOO_LARGE
 from beam_ssj.io.storage.files import DamagedFile
 from beam_ssj.native.arrays import Array, are_among, offsets_of
+from beam_ssj.native.batching import batched
 
 _BATCH_BYTES = 1 << 18  # small, since the next rows may be a hundred times as long
 _WORST_BATCH_BYTES = 128 << 20
@@ -37,16 +38,12 @@ def group_blocks(
     only: Array | None = None,
 ) -> Iterator[Block]:
     """Reads these leaf columns, in all rows or `only` some, which ascend."""
-    held, held_bytes = [], 0
-    for block in _batches(source, parquet, group, leaves, only):
-        held.append(block)
-        chunks = (chunk for column in block.table.columns for chunk in column.chunks)
-        held_bytes += sum(map(_decoded_bytes, chunks))
-        if held_bytes >= BLOCK_BYTES // 2:
-            yield _merged(held)
-            held, held_bytes = [], 0
-    if held:
-        yield _merged(held)
+    blocks = _batches(source, parquet, group, leaves, only)
+    return map(_merged, batched(blocks, BLOCK_BYTES // 2, _block_bytes))
+
+
+def _block_bytes(block: Block) -> int:
+    return sum(_decoded_bytes(chunk) for column in block.table.columns for chunk in column.chunks)
 
 
 def _merged(blocks: list[Block]) -> Block:

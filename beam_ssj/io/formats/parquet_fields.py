@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.fields.access import field_steps
+from beam_ssj.fields.field_text import BODY_FIELDS, ROLE_FIELDS, field_text, reach
 from beam_ssj.io.formats.base import text_scalar
 from beam_ssj.native.arrays import flags, offsets_of, string_array
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.wiring.field_text import BODY_FIELDS, ROLE_FIELDS, field_text, reach
-from beam_ssj.wiring.fields import field_steps
 
 _UUID_BYTES = 16
 _BYTES = pa.binary(), pa.large_binary(), pa.binary_view()

@@ -8,8 +8,8 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.rows import BadRecord
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.shuffle import merged
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.shuffle import merged
 
 BAD_RECORDS = "bad_records"  # the counter, and the tag of a reader's output
 

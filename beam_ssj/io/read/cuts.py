@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from beam_ssj.fields.marked_text import mark_positions
 from beam_ssj.native.arrays import (
     Array,
     are_among,
@@ -15,20 +16,21 @@ from beam_ssj.native.arrays import (
     span_strings,
     string_buffers,
 )
-from beam_ssj.wiring.documents import Origin
-from beam_ssj.wiring.marked_text import mark_positions
+from beam_ssj.steps.documents import SourceSplit
 
 
-def cut(texts: pa.Array, places: Array, cuts: pa.Table) -> pa.Array:
+def cut(texts: pa.Array, record_positions: Array, cuts: pa.Table) -> pa.Array:
     """Cuts spans from texts. `cuts` has place, start and end in bytes. Both inputs ascend."""
-    if len(cuts) and len(places):
-        first, stop = np.searchsorted(cuts["place"].to_numpy(), [places[0], places[-1] + 1])
+    if len(cuts) and len(record_positions):
+        first, stop = np.searchsorted(
+            cuts["record_position"].to_numpy(), [record_positions[0], record_positions[-1] + 1]
+        )
         cuts = cuts[first:stop]
-        cuts = cuts.filter(are_among(cuts["place"].to_numpy(), places))
-    if not (len(cuts) and len(places)):
+        cuts = cuts.filter(are_among(cuts["record_position"].to_numpy(), record_positions))
+    if not (len(cuts) and len(record_positions)):
         return texts
     content, offsets = string_buffers(texts)
-    rows = np.searchsorted(places, cuts["place"].to_numpy())
+    rows = np.searchsorted(record_positions, cuts["record_position"].to_numpy())
     starts, ends = (offsets[rows] + cuts[name].to_numpy() for name in ("start", "end"))
     if len(marks := mark_positions(texts)):
         return _cut_around(marks, content, offsets, starts, ends)
@@ -50,10 +52,10 @@ def _cut_around(
     return binary_array(left, offsets_of(is_kept)[offsets]).view(pa.large_string())
 
 
-class CutOrigin(NamedTuple):
+class CutSourceSplit(NamedTuple):
     """Reads what one task read, less these cuts, which are made one table after another."""
 
-    whole: Origin
+    whole: SourceSplit
     cuts: tuple[pa.Table, ...]
 
     @property
@@ -64,22 +66,24 @@ class CutOrigin(NamedTuple):
     def is_cheap_to_reread(self) -> bool:
         return self.whole.is_cheap_to_reread
 
-    def located(self, places: Array) -> dict[str, pa.Array]:
-        return self.whole.located(places)
+    def located(self, record_positions: Array) -> dict[str, pa.Array]:
+        return self.whole.located(record_positions)
 
-    def documents(self, places: Array, digests: Array) -> Iterator[tuple[pa.Array, pa.Array]]:
-        due = np.sort(places)
-        for ids, texts in self.whole.documents(places, digests):
+    def documents(
+        self, record_positions: Array, digests: Array
+    ) -> Iterator[tuple[pa.Array, pa.Array]]:
+        due = np.sort(record_positions)
+        for ids, texts in self.whole.documents(record_positions, digests):
             here, due = due[: len(ids)], due[len(ids) :]
             for cuts in self.cuts:
                 texts = cut(texts, here, cuts)
             yield ids, texts
 
 
-def cuts_of(origin: object) -> tuple[pa.Table, ...]:
-    return origin.cuts if isinstance(origin, CutOrigin) else ()
+def cuts_of(source_split: object) -> tuple[pa.Table, ...]:
+    return source_split.cuts if isinstance(source_split, CutSourceSplit) else ()
 
 
-def with_cuts(origin: Origin, cuts: pa.Table) -> CutOrigin:
-    whole = origin.whole if isinstance(origin, CutOrigin) else origin
-    return CutOrigin(whole, (*cuts_of(origin), cuts))
+def with_cuts(source_split: SourceSplit, cuts: pa.Table) -> CutSourceSplit:
+    whole = source_split.whole if isinstance(source_split, CutSourceSplit) else source_split
+    return CutSourceSplit(whole, (*cuts_of(source_split), cuts))

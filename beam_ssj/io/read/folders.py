@@ -13,7 +13,7 @@ from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.read.logged_folders import refuse_lake_tables, refuse_unfinished_outputs
 from beam_ssj.io.storage.files import File, Location, extension_of, find_files, open_raw
-from beam_ssj.wiring.remarks import remark
+from beam_ssj.steps.warnings import warn
 
 _DESCRIPTIONS = re.compile(
     r"(?i:(read_?me|licen[cs]e|copying|changelog)(\.(md|txt|rst|html))?"
@@ -76,9 +76,9 @@ def main_format(locations: Sequence[Location]) -> str:
     return max(sizes, key=lambda name: (name != "lines", sizes[name]))
 
 
-def remark_on_left_out(files: list[File]) -> None:
+def warn_of_left_out(files: list[File]) -> None:
     for file in files[:_MOST_NAMED]:
-        remark(f"left out {len(files):,} file(s) that lie among the data", file.name)
+        warn(f"left out {len(files):,} file(s) that lie among the data", file.name)
 
 
 def without_descriptions(files: list[File]) -> list[File]:

@@ -7,23 +7,19 @@ from typing import Any
 import apache_beam as beam
 
 from beam_ssj.errors import InputError
-from beam_ssj.io.read.folders import remark_on_left_out, without_descriptions
+from beam_ssj.io.read.folders import warn_of_left_out, without_descriptions
 from beam_ssj.io.read.logged_folders import refuse_unfinished_outputs
 from beam_ssj.io.storage.files import File, Location, Source, find_files, real_path
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.shuffle import (
-    flat_map,
-    for_each_group,
-    require_global_window,
-    spread,
-    stable_key,
-)
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.shuffle import map_groups, spread, stable_key
 
 
 def create_paths(pipeline: beam.Pipeline, locations: list[Location]) -> beam.PCollection:
     """A job's inputs, marked so that no output replaces them."""
-    paths = pipeline | "Once" >> beam.Impulse() | "Paths" >> flat_map(lambda _: locations)
-    return annotate(paths, Source(locations))
+    paths = pipeline | "Once" >> beam.Impulse() | "Paths" >> map_batches(lambda _: locations)
+    return attach(paths, Source(locations))
 
 
 def require_paths(paths: object, transform: str) -> None:
@@ -35,8 +31,8 @@ def require_paths(paths: object, transform: str) -> None:
 def spread_files(paths: beam.PCollection) -> beam.PCollection:
     """Each file of the paths once, dealt out to the workers."""
     # A listing has up to 100,000 names and each costs a request, so the look-ups are dealt out too.
-    named = spread(paths | "Name" >> flat_map(_locate, os.getcwd(), keyed=True), "SpreadNames")
-    return for_each_group(named | "Find" >> flat_map(_find, keyed=True), "SpreadFiles", _distinct)
+    named = spread(paths | "Name" >> map_batches(_locate, os.getcwd(), keyed=True), "SpreadNames")
+    return map_groups(named | "Find" >> map_batches(_find, keyed=True), "SpreadFiles", _distinct)
 
 
 def _locate(path: Any, folder: str) -> Iterator[tuple[int, Location]]:
@@ -45,7 +41,7 @@ def _locate(path: Any, folder: str) -> Iterator[tuple[int, Location]]:
 
 
 def _find(location: Location) -> Iterator[tuple[int, File]]:
-    files = find_files([location], lambda _, found: without_descriptions(found), remark_on_left_out)
+    files = find_files([location], lambda _, found: without_descriptions(found), warn_of_left_out)
     if files[0].name != location.name:  # A listing's many files are spared the requests.
         refuse_unfinished_outputs([location])
     return ((stable_key(real_path(file.path)), file) for file in files)

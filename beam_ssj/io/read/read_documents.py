@@ -17,27 +17,27 @@ from beam_ssj.io.formats.names import FORMATS
 from beam_ssj.io.formats.records import POSITION_BITS, SkippedRecord
 from beam_ssj.io.read.bad_records import Check, Skipped, dead_letters, report
 from beam_ssj.io.read.folders import find_documents
-from beam_ssj.io.read.rereading import Documents, Origin, by_line
+from beam_ssj.io.read.rereading import Documents, SourceSplit, by_line
 from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
 from beam_ssj.io.storage.files import Location, PathLike, Source, locations_of
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import Document
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.documents import DocumentBatch, FurtherFields
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
-from beam_ssj.wiring.partitions import by_text, partitions_for, set_aside
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.shuffle import (
-    flat_map,
-    for_each_group,
-    spread,
-    stable_key,
-    whole_table,
+from beam_ssj.steps.batches import Rows, to_rows, whole_table
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch, FurtherFields
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, map_groups, spread, stable_key
+from beam_ssj.steps.transform import (
+    Outputs,
+    PackedStep,
+    Transform,
+    at_bundle_end,
+    with_side_outputs,
 )
-from beam_ssj.wiring.transform import Outputs, Transform
+from beam_ssj.steps.warnings import warn
 
 
 class Reading(NamedTuple):
@@ -134,23 +134,23 @@ def read_documents(
     """Gives the documents, and the SkippedRecord rows."""
     locations, options, skip, split_size, unique_ids, qualify_ids = reading
     planned = plan_splits(pipeline, locations, options, split_size)
-    origins = spread(planned, "SpreadSplits") | "Origins" >> flat_map(
-        lambda task: [Origin(task, options)]
+    source_splits = spread(planned, "SpreadSplits") | "SourceSplits" >> map_batches(
+        lambda task: [SourceSplit(task, options)]
     )
     if qualify_ids:
-        ids = origins | "ReadOwnIds" >> flat_map(_read_ids)
-        clashes = Once(_for_each_partition(ids, "Clashes", _clashes), any)
-        origins = spread(
-            origins | "Qualify" >> flat_map(_qualified, clashes, keyed=True), "SpreadAgain"
+        ids = source_splits | "ReadOwnIds" >> map_batches(_read_ids)
+        clashes = SideInput(_for_each_partition(ids, "Clashes", _clashes), any)
+        source_splits = spread(
+            source_splits | "Qualify" >> map_batches(_qualified, clashes, keyed=True), "SpreadAgain"
         )
     repeats = []
     if (
         skip and unique_ids
     ):  # repeats must be known before a document is passed on, so the ids are read first
-        ids = origins | "ReadIds" >> flat_map(_read_ids)
+        ids = source_splits | "ReadIds" >> map_batches(_read_ids)
         repeats.append(AsIter(_for_each_partition(ids, "Repeats", _repeated_ids)))
     batches, ids, bad_records = with_side_outputs(
-        origins,
+        source_splits,
         "Read",
         beam.ParDo(_ReadFn(skip), *repeats),
         batches=Packed,
@@ -160,56 +160,61 @@ def read_documents(
     notes: list[object] = [Skipped(bad_records)] if skip else []
     if unique_ids and not skip:
         notes.append(Check(_for_each_partition(ids, "Repeats", _refuse_repeats, reading)))
-    documents = batches | "Unpack" >> beam.ParDo(Unpack(Document, DocumentBatch))
-    tasks = planned | "Tasks" >> flat_map(lambda keyed: keyed[1:])  # apart from the reading
+    documents = batches | "Unpack" >> to_rows(Document, DocumentBatch)
+    tasks = planned | "Tasks" >> map_batches(lambda keyed: keyed[1:])  # apart from the reading
     notes += [reading, Reader(reading, tasks, documents), FurtherFields(options.extra_fields)]
-    return annotate(documents, Source(locations), *notes), bad_records
+    return attach(documents, Source(locations), *notes), bad_records
 
 
 def _for_each_partition(
     ids: beam.PCollection, label: str, function: Callable[..., Any], *arguments: Any
 ) -> beam.PCollection:
-    ids = set_aside(ids, label)
-    parts = ids | f"ByIdFor{label}" >> by_text("id", partitions_for(label, ids))
-    return for_each_group(parts, f"Find{label}", function, *arguments)
+    parts = by_column(ids, "id", partitions_for(label, ids))
+    return map_groups(parts, f"Find{label}", function, *arguments)
 
 
 def _clashes(parts: Iterable[Rows]) -> Iterator[bool]:
     """Tells whether any id is used in two files."""
     uses = whole_table(parts)
-    files = pa.table({"id": uses["id"], "file": uses["place"].to_numpy() >> POSITION_BITS})
+    files = pa.table(
+        {"id": uses["id"], "file": uses["record_position"].to_numpy() >> POSITION_BITS}
+    )
     yield len(files.group_by(["id", "file"]).aggregate([])) > pc.count_distinct(uses["id"]).as_py()
 
 
-def _qualified(origin: Origin, ids_clash: bool) -> Iterator[tuple[int, Origin]]:
-    options = replace(origin.options, qualifies_ids=ids_clash)
-    yield stable_key(origin.name), origin._replace(options=options)
+def _qualified(source_split: SourceSplit, ids_clash: bool) -> Iterator[tuple[int, SourceSplit]]:
+    options = replace(source_split.options, qualifies_ids=ids_clash)
+    yield stable_key(source_split.name), source_split._replace(options=options)
 
 
-def _placed_ids(origin: Origin, documents: Documents) -> Iterator[Rows]:
+def _located_ids(source_split: SourceSplit, documents: Documents) -> Iterator[Rows]:
     if documents.ids_can_repeat and len(table := documents.table):
-        places = table["place"].to_numpy()
+        record_positions = table["record_position"].to_numpy()
         yield Rows(
             pa.table(
-                {"id": table["id"], "place": places, **origin.located(places, documents.units)}
+                {
+                    "id": table["id"],
+                    "record_position": record_positions,
+                    **source_split.located(record_positions, documents.units),
+                }
             )
         )
 
 
-def _read_ids(origin: Origin) -> Iterator[Rows]:
-    for documents in origin.read():
-        yield from _placed_ids(origin, documents)
+def _read_ids(source_split: SourceSplit) -> Iterator[Rows]:
+    for documents in source_split.read():
+        yield from _located_ids(source_split, documents)
 
 
 def _repeats(parts: Iterable[Rows]) -> Iterator[list[dict[str, Any]]]:
     """Pairs the first use of an id, in input order, with each of its later uses."""
-    places = whole_table(parts)
-    if pc.count_distinct(places["id"]).as_py() == len(places):
+    record_positions = whole_table(parts)
+    if pc.count_distinct(record_positions["id"]).as_py() == len(record_positions):
         return
-    places = places.sort_by("place")
-    firsts = np.asarray(pc.index_in(places["id"], places["id"]))
-    for row in np.flatnonzero(firsts != np.arange(len(places))):
-        yield places.take([firsts[row], row]).to_pylist()
+    record_positions = record_positions.sort_by("record_position")
+    firsts = np.asarray(pc.index_in(record_positions["id"], record_positions["id"]))
+    for row in np.flatnonzero(firsts != np.arange(len(record_positions))):
+        yield record_positions.take([firsts[row], row]).to_pylist()
 
 
 def _record_of(use: dict[str, Any]) -> SkippedRecord:
@@ -224,18 +229,23 @@ def _as_repeat(identifier: str, first: SkippedRecord, again: SkippedRecord) -> S
 
 def _repeated_ids(parts: Iterable[Rows]) -> Iterator[tuple[int, SkippedRecord]]:
     for first, again in _repeats(parts):
-        yield again["place"], _as_repeat(again["id"], _record_of(first), _record_of(again))
+        yield (
+            again["record_position"],
+            _as_repeat(again["id"], _record_of(first), _record_of(again)),
+        )
 
 
 def _refuse_repeats(parts: Iterable[Rows], reading: Reading) -> list[Any]:
     for uses in _repeats(parts):
         files = find_documents(reading.locations, reading.options)
-        records = (by_line(_record_of(use), files[use["place"] >> POSITION_BITS]) for use in uses)
+        records = (
+            by_line(_record_of(use), files[use["record_position"] >> POSITION_BITS]) for use in uses
+        )
         raise InputError(str(_as_repeat(uses[0]["id"], *records)))
     return []
 
 
-class _ReadFn(PackedFn):
+class _ReadFn(PackedStep):
     def __init__(self, skip: bool) -> None:
         self._skip = skip
         self._repeats: dict[int, SkippedRecord] | None = None
@@ -243,32 +253,42 @@ class _ReadFn(PackedFn):
     def start_bundle(self) -> None:
         self._begun: Iterator[Any] = iter(())
 
-    def process(self, origin: Origin, repeats: Any = ()) -> Any:
+    def process(self, source_split: SourceSplit, repeats: Any = ()) -> Any:
         if self._repeats is None:
             self._repeats = dict(iter(repeats))
         # Each task is begun one element early, so that the steps that follow never wait for it.
         earlier = self._begun
-        self._begun = self._outputs(read_ahead(origin.read(), BLOCKS_AHEAD), origin, self._repeats)
+        self._begun = self._outputs(
+            read_ahead(source_split.read(), BLOCKS_AHEAD), source_split, self._repeats
+        )
         yield from earlier
 
     def finish_bundle(self) -> Any:
         yield from map(at_bundle_end, self._begun)
 
     def _outputs(
-        self, read: Iterator[Documents], origin: Origin, repeats: dict[int, SkippedRecord]
+        self,
+        read: Iterator[Documents],
+        source_split: SourceSplit,
+        repeats: dict[int, SkippedRecord],
     ) -> Iterator[Any]:
         for documents in read:
             table, bad = documents.table, documents.bad
             if repeats:
-                found = [repeats.get(place) for place in table["place"].to_pylist()]
+                found = [
+                    repeats.get(record_position)
+                    for record_position in table["record_position"].to_pylist()
+                ]
                 table = table.filter(np.array([record is None for record in found], bool))
                 bad = sorted([*bad, *filter(None, found)])
             yield from (report(record, self._skip) for record in bad)
             for name, amount in documents.counts.items():
                 count(name, amount)
-            for each in documents.remarks:
-                remark(*each)
+            for each in documents.warnings:
+                warn(*each)
             if not self._skip:
-                yield from (TaggedOutput("ids", part) for part in _placed_ids(origin, documents))
+                yield from (
+                    TaggedOutput("ids", part) for part in _located_ids(source_split, documents)
+                )
             if len(table):
-                yield DocumentBatch(table, origin)
+                yield DocumentBatch(table, source_split)

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import FIELD_PREFIX
 from beam_ssj.io.formats.base import Chunk, Format, ReadOptions, joined_fields
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.lines import BLOCK_BYTES, line_at
@@ -19,21 +20,21 @@ from beam_ssj.io.formats.records import OFFSET, POSITION_BITS, Records, SkippedR
 from beam_ssj.io.formats.small_files import small_files
 from beam_ssj.io.storage.files import File, compression_of
 from beam_ssj.native.arrays import Array, are_among, offsets_of
-from beam_ssj.wiring.documents import TEXT_SIZES
-from beam_ssj.wiring.fields import FIELD_PREFIX
-from beam_ssj.wiring.remarks import Remark
+from beam_ssj.native.batching import batched
+from beam_ssj.steps.documents import TEXT_SIZES
+from beam_ssj.steps.warnings import WarningLine
 
 _POSITIONS = (1 << POSITION_BITS) - 1
 _QUICK_CODECS = ("", ".zst", ".gz", ".lz4")
 _COLUMNS = {
     "id": pa.large_string(),
     "text": pa.large_string(),
-    "place": pa.int64(),
+    "record_position": pa.int64(),
     "digest": pa.uint32(),
 }
 
 
-def places_of(split: Split, positions: Array) -> Array:
+def record_positions_of(split: Split, positions: Array) -> Array:
     """Packs a file's number and a record's position into one "place", which is in input order."""
     return (split.file_number << POSITION_BITS) + positions.astype(np.int64)
 
@@ -46,10 +47,10 @@ class Documents(NamedTuple):
     counts: Counter[str]  # what the files hold besides documents, by the counter's name
     ids_can_repeat: bool
     units: dict[int, str]  # what positions count, by the file's number; lines where there is none
-    remarks: list[Remark]
+    warnings: list[WarningLine]
 
 
-class Origin(NamedTuple):
+class SourceSplit(NamedTuple):
     """Names the source splits of one reading task, and reads them, in whole or in part."""
 
     splits: list[Split]
@@ -66,18 +67,12 @@ class Origin(NamedTuple):
 
     def read(self) -> Iterator[Documents]:
         """Reads all documents for the first time. A table may have no rows."""
-        held: list[Documents] = []
-        held_bytes = 0
-        for reader, splits, chunk in _runs(self.splits, self.options):
-            found = [chunk] if chunk else reader.read(splits[0])
-            for each in found:
-                held.append(self._documents(reader, splits[0], each))
-                held_bytes += held[-1].table.nbytes
-                if held_bytes >= BLOCK_BYTES // 2:
-                    yield _merged(held)
-                    held, held_bytes = [], 0
-        if held:
-            yield _merged(held)
+        parts = (
+            self._documents(reader, splits[0], each)
+            for reader, splits, chunk in _runs(self.splits, self.options)
+            for each in ([chunk] if chunk else reader.read(splits[0]))
+        )
+        return map(_merged, batched(parts, BLOCK_BYTES // 2, lambda part: part.table.nbytes))
 
     def _documents(self, reader: Format, split: Split, chunk: Chunk | SkippedRecord) -> Documents:
         extra = {FIELD_PREFIX + name: pa.large_string() for name in self.options.extra_fields}
@@ -87,8 +82,8 @@ class Origin(NamedTuple):
         schema = pa.schema(_COLUMNS | extra | sizes)
         if isinstance(chunk, SkippedRecord):
             return Documents(schema.empty_table(), [chunk], Counter(), False, {}, [])
-        places = places_of(split, chunk.records.positions)
-        columns = [chunk.ids, chunk.texts, places, chunk.digests, *chunk.extra.values()]
+        record_positions = record_positions_of(split, chunk.records.positions)
+        columns = [chunk.ids, chunk.texts, record_positions, chunk.digests, *chunk.extra.values()]
         columns += [_sizes_of(chunk.parts)] if sizes else []
         counts = +Counter({reader.blank_counter: chunk.records.blanks})
         table = pa.Table.from_arrays(columns, schema=schema)
@@ -96,32 +91,36 @@ class Origin(NamedTuple):
         if split.by_offset:  # then the first ends the job
             bad = [by_line(record, split.file) for record in bad[:1]]
         units = {split.file_number: chunk.records.unit}
-        remarks = [] if split.start else reader.remarks()
-        return Documents(table, bad, counts, chunk.ids_can_repeat, units, remarks)
+        warnings = [] if split.start else reader.warnings()
+        return Documents(table, bad, counts, chunk.ids_can_repeat, units, warnings)
 
-    def located(self, places: Array, units: Mapping[int, str] = {}) -> dict[str, pa.Array]:
+    def located(
+        self, record_positions: Array, units: Mapping[int, str] = {}
+    ) -> dict[str, pa.Array]:
         """Gives the columns file, unit and position, by which a message names each record."""
         numbers = [split.file_number for split in self.splits]
-        which = np.searchsorted(numbers, places >> POSITION_BITS).astype(np.int32)
+        which = np.searchsorted(numbers, record_positions >> POSITION_BITS).astype(np.int32)
         names = [split.file.name for split in self.splits]
         return {
             "file": pa.DictionaryArray.from_arrays(which, names),
             "unit": pa.DictionaryArray.from_arrays(which, [units.get(n, "line") for n in numbers]),
-            "position": pa.array(places & _POSITIONS),
+            "position": pa.array(record_positions & _POSITIONS),
         }
 
-    def by_split(self, places: Array) -> Iterator[tuple[Split, Array]]:
+    def by_split(self, record_positions: Array) -> Iterator[tuple[Split, Array]]:
         """Gives each split that holds some of the places, with their indices by ascending place."""
-        order = np.argsort(places)
+        order = np.argsort(record_positions)
         firsts = np.array([split.file_number for split in self.splits]) << POSITION_BITS
-        bounds = np.searchsorted(places[order], [firsts, firsts + (1 << POSITION_BITS)])
+        bounds = np.searchsorted(record_positions[order], [firsts, firsts + (1 << POSITION_BITS)])
         for split, start, stop in zip(self.splits, *bounds.tolist(), strict=True):
             if start < stop:
                 yield split, order[start:stop]
 
-    def documents(self, places: Array, digests: Array) -> Iterator[tuple[pa.Array, pa.Array]]:
+    def documents(
+        self, record_positions: Array, digests: Array
+    ) -> Iterator[tuple[pa.Array, pa.Array]]:
         """Reads these documents' ids and texts again, in input order. A changed one is an error."""
-        for block, rows in self._find(places, digests, self.options):
+        for block, rows in self._find(record_positions, digests, self.options):
             assert isinstance(block, Chunk)
             is_all = len(rows) == len(block.ids)
             yield (
@@ -131,14 +130,14 @@ class Origin(NamedTuple):
             )
 
     def stored(
-        self, places: Array, digests: Array, with_texts: bool = False
+        self, record_positions: Array, digests: Array, with_texts: bool = False
     ) -> Iterator[tuple[Records, pa.Array | None, Array]]:
         """Reads blocks of `raw` records again, with any texts, and the rows that were asked for.
 
         A block may hold the records of several small files, and then names the first.
         """
         options = replace(self.options, keep_raw=True)
-        for block, rows in self._find(places, digests, options, with_texts):
+        for block, rows in self._find(record_positions, digests, options, with_texts):
             yield (
                 (block.records, block.texts, rows)
                 if isinstance(block, Chunk)
@@ -146,35 +145,37 @@ class Origin(NamedTuple):
             )
 
     def _find(
-        self, places: Array, digests: Array, options: ReadOptions, parses: bool = True
+        self, record_positions: Array, digests: Array, options: ReadOptions, parses: bool = True
     ) -> Iterator[tuple[Chunk | Records, Array]]:
-        needed = [split for split, _ in self.by_split(places)]
-        order = np.argsort(places)
-        places, done = places[order], 0
+        needed = [split for split, _ in self.by_split(record_positions)]
+        order = np.argsort(record_positions)
+        record_positions, done = record_positions[order], 0
 
-        def changed(place: int) -> InputError:
-            (name,) = self.located(np.array([place]))["file"].to_pylist()
+        def changed(record_position: int) -> InputError:
+            (name,) = self.located(np.array([record_position]))["file"].to_pylist()
             return InputError(f"{name}: changed while the job was reading it")
 
         for reader, splits, chunk in _runs(needed, options):
-            stop = np.searchsorted(places, splits[-1].file_number + 1 << POSITION_BITS)
-            wanted, split = places[done:stop], splits[0]
+            stop = np.searchsorted(record_positions, splits[-1].file_number + 1 << POSITION_BITS)
+            wanted, split = record_positions[done:stop], splits[0]
             for block, positions, found in _blocks(
                 reader, split, wanted & _POSITIONS, chunk, parses
             ):
-                here = places_of(split, positions)
+                here = record_positions_of(split, positions)
                 rows = np.flatnonzero(are_among(here, wanted))
                 due = slice(done, done + len(rows))
-                differs = (here[rows] != places[due]) | (found[rows] != digests[order[due]])
+                differs = (here[rows] != record_positions[due]) | (
+                    found[rows] != digests[order[due]]
+                )
                 if differs.any():
-                    raise changed(places[due][differs][0])
+                    raise changed(record_positions[due][differs][0])
                 done += len(rows)
                 if len(rows):
                     yield block, rows
                 if done == stop:
                     break
             else:
-                raise changed(places[done])
+                raise changed(record_positions[done])
 
 
 def _sizes_of(parts: list[pa.Array]) -> pa.Array:
@@ -233,5 +234,5 @@ def _merged(parts: list[Documents]) -> Documents:
         sum((part.counts for part in parts), Counter()),
         any(part.ids_can_repeat for part in parts),
         {number: unit for part in parts for number, unit in part.units.items()},
-        list(dict.fromkeys(each for part in parts for each in part.remarks)),
+        list(dict.fromkeys(each for part in parts for each in part.warnings)),
     )

@@ -13,13 +13,13 @@ from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.names import format_name, format_named, format_of
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES
-from beam_ssj.io.read.folders import find_documents, remark_on_left_out
+from beam_ssj.io.read.folders import find_documents, warn_of_left_out
 from beam_ssj.io.read.versions import superseded
 from beam_ssj.io.storage.files import File, Location, compression_of, is_remote
 from beam_ssj.native.arrays import Array
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, spread, stable_key
-from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.shuffle import map_groups, spread, stable_key
+from beam_ssj.steps.warnings import warn
 
 SPLIT_SIZE = 32 << 20
 _COALESCED_BYTES = 4 << 20
@@ -48,10 +48,10 @@ def plan_splits(
 
     Lines are counted in all ranges at once, and the counts are then added up file by file.
     """
-    find = flat_map(_ranges, locations, options, split_size, keyed=True)
+    find = map_batches(_ranges, locations, options, split_size, keyed=True)
     ranges = spread(pipeline | "Once" >> beam.Impulse() | "FindFiles" >> find, "SpreadRanges")
-    scanned = ranges | "CountLines" >> in_threads(_scan, options, keyed=True)
-    return for_each_group(scanned, "NumberLines", _number, keyed=True)
+    scanned = ranges | "CountLines" >> map_batches(_scan, options, keyed=True, threads=True)
+    return map_groups(scanned, "NumberLines", _number, keyed=True)
 
 
 def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
@@ -59,7 +59,7 @@ def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
 
 
 def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int) -> Iterator[Any]:
-    files = find_documents(locations, options, remark_on_left_out)
+    files = find_documents(locations, options, warn_of_left_out)
     kinds = [format_name(file.path, options) for file in files]
     _check_plain_lines(files, kinds, options)
     small: list[Split] = []
@@ -92,7 +92,7 @@ def _check_plain_lines(files: list[File], kinds: list[str], options: ReadOptions
             f"{plain[0]}: plain lines have no fields; say --format csv, tsv, jsonl or keyed"
         )
     for name in plain[:_MOST_NAMED] if len(plain) < len(files) else ():
-        remark("read as plain lines, among files of another format", name)
+        warn("read as plain lines, among files of another format", name)
 
 
 def _splits(whole: Split, kind: type[Format], options: ReadOptions, size: int) -> list[Split]:

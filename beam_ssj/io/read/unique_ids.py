@@ -6,19 +6,20 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 
+from beam_ssj.fields.access import Field
 from beam_ssj.ids import require_distinct
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.read.read_documents import Reading
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.lineage import notes_on
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, whole_table
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import metadata_of
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, map_groups
 
 
 def has_checked_ids(rows: beam.PCollection, id_field: Field | None = None) -> bool:
     """Tells whether a reader has checked these ids, with no step of the user's in between."""
-    return id_field in (None, "id") and any(each.unique_ids for each in notes_on(rows, Reading))
+    return id_field in (None, "id") and any(each.unique_ids for each in metadata_of(rows, Reading))
 
 
 def id_check(batches: beam.PCollection, label: str) -> Check:
@@ -26,9 +27,9 @@ def id_check(batches: beam.PCollection, label: str) -> Check:
 
     Annotate the result with the Check, so that no writer commits before it has passed.
     """
-    ids = batches | f"IdsToCheck{label}" >> flat_map(_ids)
-    parts = ids | f"IdsMeet{label}" >> by_text("id", partitions_for(f"IdsToCheck{label}", ids))
-    return Check(for_each_group(parts, f"RefuseRepeats{label}", _refuse_repeats))
+    ids = batches | f"IdsToCheck{label}" >> map_batches(_ids)
+    parts = by_column(ids, "id", partitions_for(f"IdsToCheck{label}", ids))
+    return Check(map_groups(parts, f"RefuseRepeats{label}", _refuse_repeats))
 
 
 def _ids(batch: Any) -> list[Rows]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from beam_ssj.wiring.fields import field_steps
-from beam_ssj.wiring.marked_text import changed_value
+from beam_ssj.fields.access import field_steps
+from beam_ssj.fields.marked_text import changed_value
 
 _value_at = json.JSONDecoder(parse_int=float).raw_decode  # Python refuses very long integers
 _PUNCTUATION = re.compile(r"[ \t\r\n]*[{:,]?[ \t\r\n]*")

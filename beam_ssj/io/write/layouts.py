@@ -15,6 +15,8 @@ import pyarrow.compute as pc
 from isal import igzip
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import field_steps
+from beam_ssj.fields.marked_text import changed_value
 from beam_ssj.io.formats.base import ReadOptions, TextFormat
 from beam_ssj.io.formats.json_fields import decoded
 from beam_ssj.io.formats.lines import without_line_ends
@@ -28,8 +30,6 @@ from beam_ssj.io.storage.files import DamagedFile, File, compression_of, extensi
 from beam_ssj.io.write.json_edits import with_members, with_text
 from beam_ssj.native.arrays import flags, single_chunk, span_strings, string_buffers
 from beam_ssj.native.threads import threaded_map
-from beam_ssj.wiring.fields import field_steps
-from beam_ssj.wiring.marked_text import changed_value
 
 _LINE_ENDS = b"\r\n"
 _EITHER_ORDER = {name: (f"{name}-le", f"{name}-be") for name in ("utf-16", "utf-32")}

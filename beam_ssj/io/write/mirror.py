@@ -16,9 +16,8 @@ from beam_ssj.io.write.layouts import Archive, Layout, WholeFile
 from beam_ssj.io.write.write_back import Changes, Selection, first_with_content, layout_of
 from beam_ssj.io.write.write_table import Part
 from beam_ssj.native.threads import read_ahead
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.shuffle import flat_map
-from beam_ssj.wiring.threaded import groups_in_threads
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.shuffle import map_groups
 
 
 class Mirror:
@@ -36,9 +35,9 @@ class Mirror:
         self, tasks: beam.PCollection, selections: beam.PCollection, destination: Destination
     ) -> beam.PCollection:
         """Stages a `Part` for each input file. A task without records still has a selection."""
-        root = Once(tasks | "Folders" >> flat_map(_common_folder), self._root)
-        by_file = selections | "ByFile" >> flat_map(_by_first_file, keyed=True)
-        return groups_in_threads(by_file, "Mirror", self._write_files, destination, root)
+        root = SideInput(tasks | "Folders" >> map_batches(_common_folder), self._root)
+        by_file = selections | "ByFile" >> map_batches(_by_first_file, keyed=True)
+        return map_groups(by_file, "Mirror", self._write_files, destination, root, threads=True)
 
     def _root(self, folders: Iterable[str]) -> str:
         """Finds the lowest folder that holds every input, to which paths are relative."""
@@ -50,11 +49,11 @@ class Mirror:
     ) -> Iterator[Part]:
         """Writes one large file from all its tasks, or the small files of one task."""
         kept: dict[File, list[Selection]] = {
-            split.file: [] for split in selections[0].origin.splits
+            split.file: [] for split in selections[0].source_split.splits
         }
-        for selection in sorted(selections, key=lambda each: each.origin.splits[0].start):
+        for selection in sorted(selections, key=lambda each: each.source_split.splits[0].start):
             for some in selection.by_file():
-                kept[some.origin.splits[0].file].append(some)
+                kept[some.source_split.splits[0].file].append(some)
         for file, own in kept.items():
             try:
                 layout = self._layout(file)
@@ -93,4 +92,4 @@ def _common_folder(splits: list[Split]) -> Iterator[str]:
 
 
 def _by_first_file(selection: Selection) -> Iterator[tuple[int, Any]]:
-    yield selection.origin.splits[0].file_number, selection
+    yield selection.source_split.splits[0].file_number, selection

@@ -14,18 +14,18 @@ import pyarrow.compute as pc
 
 import beam_ssj.rows
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import FIELD_PREFIX, has_field, value_of
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.native.arrays import flags, single_chunk
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import READY_TOKEN, Annotation, Document, EntityMember, StoredDocument
-from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches, user_type_of
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.fields import FIELD_PREFIX, has_field, value_of
-from beam_ssj.wiring.own_rows import RowFields, id_of, own_batches
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shelves import addresses, by_shelf
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, tables_of
-from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.steps.batches import Rows, arrow_schema, to_batches, user_type_of
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.lookup import addresses, by_source_key
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.own_rows import RowFields, id_of, to_document_batches
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
 
 # The fields that each type of annotation adds to a record.
 _ADDED = {
@@ -36,7 +36,10 @@ _ADDED = {
     },
     EntityMember: {"entity": pa.string(), "match_probability": pa.float64()},
 }
-MARKS = ["place", "digest"]  # These find a record again, and show that it has not changed.
+MARKS = [
+    "record_position",
+    "digest",
+]  # These find a record again, and show that it has not changed.
 
 # What is done where a row's text differs from its record's.
 _IGNORE, _WRITE, _REFUSE = range(3)
@@ -116,23 +119,26 @@ def records_by_id(
     """
     row_type = _annotation_type(rows)
     if cells:
-        given = own_batches(rows, "Wanted", cells, cells.columns)[0] | "Plain" >> flat_map(_plain)
+        given = to_document_batches(rows, "Wanted", cells, cells.columns)[
+            0
+        ] | "Plain" >> map_batches(_plain)
     else:
-        narrow = flat_map(lambda batch: [Rows(batch.select(row_type._fields))])
-        given = packed_batches(rows, "Annotations", row_type) | "OwnColumns" >> narrow
+        narrow = map_batches(lambda batch: [Rows(batch.select(row_type._fields))])
+        given = to_batches(rows, "Annotations", row_type) | "OwnColumns" >> narrow
     needs_texts = bool(compared or (cells and cells.new_texts is not False))
-    batches = packed_batches(documents, "Known", Document, DocumentBatch)
-    known = batches | "Addresses" >> in_threads(_known, needs_texts)
+    batches = to_batches(documents, "Known", Document, DocumentBatch)
+    known = batches | "Addresses" >> map_batches(_known, needs_texts, threads=True)
     members = {"known": known, "given": given}
     for number, each in enumerate(compared):
-        members[f"compared{number}"] = each | f"Hash{number}" >> in_threads(_hashed)
+        members[f"compared{number}"] = each | f"Hash{number}" >> map_batches(_hashed, threads=True)
     partitions = partitions_for("Records", known, given)
-    keyed = {
-        name: each | f"{name.title()}ById" >> by_text("id", partitions)
-        for name, each in members.items()
-    }
-    locate = flat_map(_located, keyed=True) if cells else flat_map(_annotated, row_type, keyed=True)
-    return cogrouped("RecordsById", **keyed) | "Locate" >> locate
+    keyed = {name: by_column(each, "id", partitions) for name, each in members.items()}
+    locate = (
+        map_batches(_located, keyed=True)
+        if cells
+        else map_batches(_annotated, row_type, keyed=True)
+    )
+    return cogroup("RecordsById", **keyed) | "Locate" >> locate
 
 
 def _plain(batch: DocumentBatch) -> Iterator[Rows]:
@@ -228,5 +234,5 @@ def _annotated(group: dict[str, list[Rows]], row_type: Any) -> Iterator[tuple[in
 
 def _addressed(records: pa.Table, changes: pa.Table) -> Iterator[tuple[int, Any]]:
     narrow = _beside(records.select(MARKS), changes)
-    for shelf, rows in by_shelf(records["shelf"].to_numpy()):
-        yield shelf, (narrow.take(rows), ())
+    for source_key, rows in by_source_key(records["source_key"].to_numpy()):
+        yield source_key, (narrow.take(rows), ())

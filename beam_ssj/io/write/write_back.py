@@ -22,7 +22,7 @@ from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.table_formats import TableFormat
 from beam_ssj.io.read.cuts import cut
-from beam_ssj.io.read.rereading import Origin
+from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.storage import s3
 from beam_ssj.io.storage.files import DamagedFile, File, extension_of, open_file
 from beam_ssj.io.write.layouts import Layout, layout_class
@@ -33,8 +33,8 @@ from beam_ssj.native.threads import chained_ahead
 # Selections are staged beside the output as plain data, since unpickling a file could run code.
 SELECTIONS = pa.schema(
     {
-        "first_place": pa.int64(),
-        "origin": pa.large_string(),
+        "first_record_position": pa.int64(),
+        "source_split": pa.large_string(),
         "tables": pa.large_list(pa.large_binary()),
     }
 )
@@ -44,7 +44,7 @@ _BLANK_AT_MOST = 1 << 16
 class Selection(NamedTuple):
     """The records of one reading task that are to be written."""
 
-    origin: Origin
+    source_split: SourceSplit
     records: pa.Table  # by ascending place: place, digest, a new text or null, and any added fields
     cuts: tuple[pa.Table, ...] = ()
 
@@ -56,27 +56,33 @@ class Selection(NamedTuple):
 
     def as_row(self) -> pa.Table:
         row = {
-            "first_place": self.records["place"][0].as_py(),
-            "origin": json.dumps([self.origin.splits, asdict(self.origin.options)]),
+            "first_record_position": self.records["record_position"][0].as_py(),
+            "source_split": json.dumps(
+                [self.source_split.splits, asdict(self.source_split.options)]
+            ),
             "tables": list(map(pack_table, (self.records, *self.cuts))),
         }
         return pa.Table.from_pylist([row], SELECTIONS)
 
     @classmethod
     def of_row(cls, row: dict[str, Any]) -> Self:
-        listed, settings = json.loads(row["origin"])
+        listed, settings = json.loads(row["source_split"])
         splits = [Split(*each) for each in listed]
         splits = [
             each._replace(file=File(*each.file), before=Position(*each.before)) for each in splits
         ]
         records, *cuts = map(unpack_table, row["tables"])
-        return cls(Origin(splits, msgspec.convert(settings, ReadOptions)), records, tuple(cuts))
+        return cls(
+            SourceSplit(splits, msgspec.convert(settings, ReadOptions)), records, tuple(cuts)
+        )
 
     def by_file(self) -> Iterator[Self]:
         """Divides the selection of a task that read several small files."""
-        for split, rows in self.origin.by_split(self.records["place"].to_numpy()):
-            origin = self.origin._replace(splits=[split])
-            yield self._replace(origin=origin, records=self.records.slice(rows[0], len(rows)))
+        for split, rows in self.source_split.by_split(self.records["record_position"].to_numpy()):
+            source_split = self.source_split._replace(splits=[split])
+            yield self._replace(
+                source_split=source_split, records=self.records.slice(rows[0], len(rows))
+            )
 
 
 @dataclass(frozen=True)
@@ -89,16 +95,16 @@ class Changes:
     def blocks(self, selections: Iterable[Selection], layout: Layout) -> Iterator[Any]:
         for selection in selections:
             records = selection.records
-            marks = records["place"].to_numpy(), records["digest"].to_numpy()
+            marks = records["record_position"].to_numpy(), records["digest"].to_numpy()
             has_texts = selection.has_new_texts
-            for found, texts, rows in selection.origin.stored(*marks, with_texts=has_texts):
+            for found, texts, rows in selection.source_split.stored(*marks, with_texts=has_texts):
                 here, records = records[: len(rows)], records[len(rows) :]
                 block = _taken(layout.block(found), rows)
                 if has_texts:
                     old = _taken(texts, rows)
                     new = old if selection.cuts else single_chunk(pc.coalesce(here["text"], old))
                     for cuts in selection.cuts:
-                        new = cut(new, here["place"].to_numpy(), cuts)
+                        new = cut(new, here["record_position"].to_numpy(), cuts)
                     if not new.equals(old):
                         require_one_text_field(layout.options)
                         block = layout.with_texts(block, old, new)
@@ -110,15 +116,19 @@ class Changes:
         """Changes the file's first record, so that a refusal does not wait for the job's end."""
         if not (self.expects_texts or self.added.names):
             return
-        origin = Origin([Split(layout.file, 0, True)], replace(layout.options, keep_raw=False))
-        first = next((each.table[:1] for each in origin.read() if len(each.table)), None)
+        source_split = SourceSplit(
+            [Split(layout.file, 0, True)], replace(layout.options, keep_raw=False)
+        )
+        first = next((each.table[:1] for each in source_split.read() if len(each.table)), None)
         if first is not None:
             text = pc.binary_join_element_wise(first["text"], text_scalar(""), text_scalar("."))
             added = {each.name: pa.nulls(1, each.type) for each in self.added}
             changed = added or {"text": text}
-            records = pa.table({"place": first["place"], "digest": first["digest"], **changed})
+            records = pa.table(
+                {"record_position": first["record_position"], "digest": first["digest"], **changed}
+            )
             layout.write(
-                io.BytesIO(), self.blocks([Selection(origin, records)], layout), self.added
+                io.BytesIO(), self.blocks([Selection(source_split, records)], layout), self.added
             )
 
 

@@ -14,7 +14,7 @@ from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.cuts import cuts_of
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.read_documents import ReadDocuments, Reader, Reading, read_documents
-from beam_ssj.io.read.rereading import Origin
+from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.mirror import Mirror
 from beam_ssj.io.write.records_by_id import (
@@ -33,21 +33,17 @@ from beam_ssj.io.write.write_back import (
 )
 from beam_ssj.io.write.write_table import Output, Part, write_outputs
 from beam_ssj.rows import Document
-from beam_ssj.wiring.batches import (
-    Rows,
-    comes_in_batches,
-    packed_batches,
-    user_type_of,
-)
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.lineage import all_notes, notes_on
-from beam_ssj.wiring.own_rows import OwnDocuments
-from beam_ssj.wiring.shelves import shelf_of
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, require_global_window
-from beam_ssj.wiring.threaded import in_threads
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows, comes_in_batches, to_batches, user_type_of
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.lookup import source_key_of
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import all_metadata, metadata_of
+from beam_ssj.steps.own_rows import OwnDocuments
+from beam_ssj.steps.shuffle import cogroup
+from beam_ssj.steps.transform import Transform
 
-_NO_RECORDS = pa.schema({"place": pa.int64(), "digest": pa.uint32()}).empty_table()
+_NO_RECORDS = pa.schema({"record_position": pa.int64(), "digest": pa.uint32()}).empty_table()
 
 
 class WriteRecords(Transform):
@@ -97,21 +93,21 @@ class WriteRecords(Transform):
         require_global_window(rows, "WriteRecords")
         changes, options = self._changes(rows), self._reading.options
         files, reader = find_documents(self._reading.locations, options), self._reader(rows)
-        selections = cogrouped(
+        selections = cogroup(
             "Selections",
-            task=reader.tasks | "Tasks" >> flat_map(_keyed_task, options, keyed=True),
+            task=reader.tasks | "Tasks" >> map_batches(_keyed_task, options, keyed=True),
             records=self._chosen(rows, reader),
-        ) | "Select" >> flat_map(_selection)
+        ) | "Select" >> map_batches(_selection)
         if self._mirror:
             stage = functools.partial(Mirror(files, self._reading, changes).stage, reader.tasks)
             return Output(selections, self._path, schema=SELECTIONS, stage=stage)
         write_back = WriteBack(files, options, changes)
         write_back.check_output_name(str(self._path))
         return Output(
-            selections | "AsRows" >> flat_map(_as_row, write_back),
+            selections | "AsRows" >> map_batches(_as_row, write_back),
             self._path,
             write_back.format,
-            ["first_place"],
+            ["first_record_position"],
             schema=SELECTIONS,
             stage=_part_for_each if str(self._path).endswith("/") else None,
         )
@@ -125,21 +121,23 @@ class WriteRecords(Transform):
 
     def _reader(self, rows: beam.PCollection) -> Reader:
         """Prefers the reader upstream, since only it knows what the files held at that time."""
-        for reader in all_notes([rows], Reader):
+        for reader in all_metadata([rows], Reader):
             if reader.reading == self._reading:
                 return reader
         documents, _ = rows.pipeline | "FindRecords" >> _Read(self._reading)
-        return notes_on(documents, Reader)[0]
+        return metadata_of(documents, Reader)[0]
 
     def _chosen(self, rows: beam.PCollection, reader: Reader) -> beam.PCollection:
         """The records and the cuts of a `Selection`, by the key of its reading task."""
         reading, new_texts = self._reading, self._new_texts
-        if reading in notes_on(rows, Reading) and comes_in_batches(rows, Document, DocumentBatch):
-            batches = packed_batches(rows, "Records", Document, DocumentBatch)
-            return batches | "ByTask" >> flat_map(_by_task, new_texts is not False, keyed=True)
+        if reading in metadata_of(rows, Reading) and comes_in_batches(
+            rows, Document, DocumentBatch
+        ):
+            batches = to_batches(rows, "Records", Document, DocumentBatch)
+            return batches | "ByTask" >> map_batches(_by_task, new_texts is not False, keyed=True)
         compared = []
         if new_texts is None and (self._annotate or is_result_type(user_type_of(rows))):
-            taken = (note.batches for note in all_notes([rows], OwnDocuments))
+            taken = (note.batches for note in all_metadata([rows], OwnDocuments))
             compared = [batches for batches in taken if self._is_source_of(batches)]
         cells = RowCells(reading.options, new_texts, self._is_source_of(rows))
         return records_by_id(rows, reader.documents, None if self._annotate else cells, compared)
@@ -148,22 +146,22 @@ class WriteRecords(Transform):
         ours = self._reading
         return any(
             (each.locations, each.options.text_fields) == (ours.locations, ours.options.text_fields)
-            for each in all_notes([rows], Reading)
+            for each in all_metadata([rows], Reading)
         )
 
 
 _Read = beam.ptransform_fn(lambda begin, reading: read_documents(begin.pipeline, reading))
 
 
-def _keyed_task(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, Origin]]:
-    origin = Origin(splits, options)
-    yield shelf_of(origin), origin
+def _keyed_task(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int, SourceSplit]]:
+    source_split = SourceSplit(splits, options)
+    yield source_key_of(source_split), source_split
 
 
 def _by_task(batch: DocumentBatch, with_cuts: bool) -> Iterator[tuple[int, Any]]:
-    assert batch.origin is not None
-    cuts = cuts_of(batch.origin) if with_cuts else ()
-    yield shelf_of(batch.origin), (batch.table.select(MARKS), cuts)
+    assert batch.source_split is not None
+    cuts = cuts_of(batch.source_split) if with_cuts else ()
+    yield source_key_of(batch.source_split), (batch.table.select(MARKS), cuts)
 
 
 def _selection(group: dict[str, list[Any]]) -> Iterator[Selection]:
@@ -174,13 +172,15 @@ def _selection(group: dict[str, list[Any]]) -> Iterator[Selection]:
         yield Selection(group["task"][0], _NO_RECORDS)
         return
     yield Selection(
-        group["task"][0], pa.concat_tables(tables).sort_by("place"), group["records"][0][1]
+        group["task"][0],
+        pa.concat_tables(tables).sort_by("record_position"),
+        group["records"][0][1],
     )
 
 
 def _as_row(selection: Selection, write_back: WriteBack) -> Iterator[Rows]:
     if len(selection.records):
-        for split in selection.origin.splits:
+        for split in selection.source_split.splits:
             write_back.require_same_layout(split.file)
         yield Rows(selection.as_row())
 
@@ -188,6 +188,6 @@ def _as_row(selection: Selection, write_back: WriteBack) -> Iterator[Rows]:
 def _part_for_each(selections: beam.PCollection, destination: Destination) -> beam.PCollection:
     def write(row: Rows) -> Iterator[Part]:
         path = destination.write(secrets.token_hex(6), SELECTIONS, [row.table])
-        yield Part(row.table["first_place"].to_pylist(), path)
+        yield Part(row.table["first_record_position"].to_pylist(), path)
 
-    return selections | "WriteParts" >> in_threads(write)
+    return selections | "WriteParts" >> map_batches(write, threads=True)

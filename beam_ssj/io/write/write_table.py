@@ -17,12 +17,12 @@ from beam_ssj.io.write.commit_lock import CommitLock, Versions, file_versions
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.sorting import RowOrder, Run, few_runs, merge_runs, write_run
 from beam_ssj.native.threads import read_ahead
-from beam_ssj.wiring.arguments import only
-from beam_ssj.wiring.batches import Rows, arrow_schema, packed_batches
-from beam_ssj.wiring.lineage import all_notes
-from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, require_global_window
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows, arrow_schema, to_batches
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import map_batches, only
+from beam_ssj.steps.metadata import all_metadata
+from beam_ssj.steps.shuffle import map_groups, merged
+from beam_ssj.steps.transform import Transform
 
 RUN_BYTES = 64 << 20
 
@@ -109,24 +109,24 @@ def write_outputs(
     collections = [output.rows for output in outputs]
     pipeline, run = collections[0].pipeline, secrets.token_hex(6)
     outputs = [output for output in outputs if output.path is not None]
-    if errors is not None and (skipped := all_notes(collections, Skipped)):
+    if errors is not None and (skipped := all_metadata(collections, Skipped)):
         records = merged([note.records for note in skipped], "AllBadRecords")
         outputs = [*outputs, Output(records, errors, optional=errors_optional)]
     targets = [_target(output, run) for output in outputs]
     destinations = [target.destination for target in targets]
-    sources = [each for note in all_notes(collections, Source) for each in note.locations]
+    sources = [each for note in all_metadata(collections, Source) for each in note.locations]
 
     once = pipeline | "BeforeWriting" >> beam.Impulse()
-    at_start = once | "CheckOutputs" >> flat_map(_check, destinations, sources, later)
-    checks = [note.done for note in all_notes(collections, Check)]
+    at_start = once | "CheckOutputs" >> map_batches(_check, destinations, sources, later)
+    checks = [note.done for note in all_metadata(collections, Check)]
     staged = [
         _staged(output, target, number)
         for number, (output, target) in enumerate(zip(outputs, targets, strict=True))
     ]
-    commit = flat_map(_commit, targets, *map(AsIter, [at_start, *staged, *checks]), keyed=True)
+    commit = map_batches(_commit, targets, *map(AsIter, [at_start, *staged, *checks]), keyed=True)
     committed = pipeline | "AfterStaging" >> beam.Impulse() | "Commit" >> commit
     # Behind a shuffle, so that a retried commit still finds its staged files.
-    for_each_group(committed, "CleanUp", _clean_up, destinations)
+    map_groups(committed, "CleanUp", _clean_up, destinations)
     return destinations
 
 
@@ -135,8 +135,10 @@ def _staged(output: Output, target: _Target, number: int) -> beam.PCollection:
     if output.stage:
         return output.stage(rows, target.destination)
     if not output.schema:
-        rows = packed_batches(rows, f"Output{number}", rows.element_type)
-    return rows | f"Stage{number}" >> beam.ParDo(_StageFn(target)).with_output_types(Packed)
+        rows = to_batches(rows, f"Output{number}", rows.element_type)
+    return rows | f"Stage{number}" >> map_batches(
+        _stage, target, coalesce=lambda rows, _: rows.nbytes / RUN_BYTES
+    )
 
 
 def _target(output: Output, run: str) -> _Target:
@@ -177,37 +179,19 @@ def _check(
     return [(launch, list(map(file_versions, destinations)))]
 
 
-class _StageFn(PackedFn):
-    """Writes parts or sorted runs. Only the names from a bundle that succeeds are passed on."""
-
-    def __init__(self, target: _Target) -> None:
-        self._target = target
-
-    def start_bundle(self) -> None:
-        self._tables: list[pa.Table] = []
-        self._bytes = 0
-
-    def process(self, rows: Rows) -> Any:
-        if len(rows) == 0:
-            return
-        schema = self._target.schema
-        self._tables.append(rows.table.select(schema.names).cast(schema))
-        self._bytes += rows.nbytes
-        if self._bytes >= RUN_BYTES:
-            yield self._flush()
-
-    def finish_bundle(self) -> Any:
-        if self._tables:
-            yield at_bundle_end(self._flush())
-
-    def _flush(self) -> Any:
-        destination, order = self._target.destination, self._target.order
-        table, name = pa.concat_tables(self._tables), secrets.token_hex(6)
-        self.start_bundle()
-        if destination.is_folder:
-            return Part(order.last_key(table.slice(0, 1)), self._target.write(name, [table]))
-        with destination.naming_a_full_disk():
-            return write_run(destination.staged(name), table, order)
+def _stage(batches: list[Rows], target: _Target) -> Iterator[Part | Run]:
+    """Writes a part or a sorted run. Only the names from a bundle that succeeds are passed on."""
+    schema, destination, name = target.schema, target.destination, secrets.token_hex(6)
+    tables = [rows.table.select(schema.names).cast(schema) for rows in batches if len(rows)]
+    if not tables:
+        return
+    table = pa.concat_tables(tables)
+    if destination.is_folder:
+        yield Part(target.order.last_key(table.slice(0, 1)), target.write(name, [table]))
+        return
+    with destination.naming_a_full_disk():
+        run = write_run(destination.staged(name), table, target.order)
+    yield run
 
 
 def _commit(

@@ -13,8 +13,8 @@ from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.transforms.frequency_order import FrequencyOrder
 from beam_ssj.rows import OrderedSet
-from beam_ssj.wiring.batches import Rows, YieldsBatches
-from beam_ssj.wiring.counters import count
+from beam_ssj.steps.batches import Rows, YieldsBatches
+from beam_ssj.steps.counters import count
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "lines")
 
@@ -38,7 +38,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     ]
 
 
-def remarks(arguments: Arguments, counters: Mapping[str, int]) -> Iterator[str]:
+def summary_lines(arguments: Arguments, counters: Mapping[str, int]) -> Iterator[str]:
     if counters.get("unranked_tokens"):
         table = arguments.frequencies or f"the {arguments.max_vocabulary:,} of --max_vocabulary"
         yield f"words that are not among {table} come first, in alphabetical order"

@@ -10,15 +10,16 @@ from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import require_positive
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.plan import MAX_TASK_TOKENS, Census, Plan, make_plan
-from beam_ssj.join.routing import route, survey
+from beam_ssj.join.plan import MAX_TASK_TOKENS, Histogram, Plan, make_plan
+from beam_ssj.join.routing import route, scan
 from beam_ssj.join.sets import Sets
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.memory import memory_budget
-from beam_ssj.wiring.packed import InThreads, Keyed, Packed, at_bundle_end, with_side_outputs
-from beam_ssj.wiring.partitions import in_pools
-from beam_ssj.wiring.shuffle import for_each_group, merged, shard_count
+from beam_ssj.steps.inputs import Sides
+from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
+from beam_ssj.steps.options import memory_budget, shard_count
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.partitions import sum_of
+from beam_ssj.steps.shuffle import merged
+from beam_ssj.steps.transform import with_side_outputs
 
 _BUDGET_PER_TOKEN = 64  # a task needs about 30 bytes a token, and the next one 10 meanwhile
 _FEW_TASKS, _BYTES_PER_TASK, _MOST_ROUTED_BYTES = 8, 256 << 10, 16 << 20
@@ -70,14 +71,14 @@ class Intake:
 
     size_ratio = 0.0  # as for `make_plan`
 
-    def survey(
-        self, element: Any, side: int, similarity: Similarity | None, census: Census
+    def scan(
+        self, element: Any, side: int, similarity: Similarity | None, histogram: Histogram
     ) -> Iterable[Any]:
         """What has to wait for the plan, with its postings added to the census."""
-        entering = survey(element, side, similarity, census)
+        entering = scan(element, side, similarity, histogram)
         return [entering] if len(entering) else []
 
-    def share(self, most_bytes: int, waiting: Any, plan: Plan) -> float:
+    def share(self, most_bytes: int, waiting: Any, plan: Plan, *_: Any) -> float:
         """Of what is routed at once. Each block has a vocabulary, so small ones cost the most."""
         tasks = int(plan.first_tasks[-1])
         if tasks <= _FEW_TASKS:
@@ -101,27 +102,35 @@ def make_blocks(
     two_sided = len(sets) == 2
     pipeline = next(iter(sets.values())).pipeline
     shards, max_task_tokens = shard_count(pipeline, tiling.num_shards), tiling.task_tokens(pipeline)
-    surveyed = {
+    scanned = {
         name: with_side_outputs(
             side,
-            f"Survey{name}",
-            beam.ParDo(_SurveyFn(number, similarity, intake)),
+            f"Scan{name}",
+            map_batches(_scan, number, similarity, intake, threads=True),
             sets=Packed,
-            census=Keyed,
+            histogram=Packed,
         )
         for number, (name, side) in enumerate(sets.items())
     }
     limits = two_sided, shards, max_task_tokens, intake.size_ratio
-    plan = for_each_group(
-        merged([census for _, census in surveyed.values()], "BothCensuses"),
-        "Plan",
-        lambda parts: [make_plan(Census.total(parts), *limits)],
-    )
+    histograms = [histogram for _, histogram in scanned.values()]
+    total = sum_of("Histogram", histograms, lambda histogram: histogram, Histogram.total)
+    plan = run_once(pipeline, "Plan", lambda histogram: [make_plan(histogram, *limits)], total)
     share = partial(intake.share, min(_MOST_ROUTED_BYTES, max_task_tokens))
     blocks = [
         entering
-        | f"Route{name}" >> in_pools(_route, share, Once(plan, only), number, similarity, intake)
-        for number, (name, (entering, _)) in enumerate(surveyed.items())
+        | f"Route{name}"
+        >> map_batches(
+            _route,
+            SideInput(plan, only),
+            number,
+            similarity,
+            intake,
+            keyed=True,
+            threads=True,
+            coalesce=share,
+        )
+        for number, (name, (entering, _)) in enumerate(scanned.items())
     ]
     return merged(blocks, "BothBlocks")
 
@@ -133,17 +142,7 @@ def _route(
         yield from route(sets, side, similarity, plan)
 
 
-class _SurveyFn(InThreads):
-    def __init__(self, side: int, similarity: Similarity | None, intake: Intake) -> None:
-        self._side, self._similarity, self._intake = side, similarity, intake
-
-    def start_bundle(self) -> None:
-        super().start_bundle()
-        self._census = Census()
-
-    def work(self, element: Any) -> Iterable[Any]:
-        return self._intake.survey(element, self._side, self._similarity, self._census)
-
-    def finish_bundle(self) -> Any:
-        yield from super().finish_bundle()
-        yield at_bundle_end(TaggedOutput("census", (0, self._census)))
+def _scan(element: Any, side: int, similarity: Similarity | None, intake: Intake) -> Iterator[Any]:
+    histogram = Histogram()
+    yield from intake.scan(element, side, similarity, histogram)
+    yield TaggedOutput("histogram", histogram)

@@ -9,9 +9,9 @@ import numpy as np
 from beam_ssj.errors import InputError
 from beam_ssj.join.measures import Similarity
 from beam_ssj.native.arrays import Array
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.own_rows import RowFields
 from beam_ssj.text.transforms import Tokenize, TokenizerSettings
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.own_rows import RowFields
 
 DEFAULT_TOKENS: dict[str, Any] = {"tokenizer": "symbols", "ngram": 5}
 OF_TOKENIZE = "tokenizer", "ngram", "stopwords", "fold_accents"
@@ -62,6 +62,6 @@ def refuse_beside(other: str, given: Mapping[str, Any], *names: str) -> None:
             raise InputError(f"{name} has no use beside {other}")
 
 
-def short_documents(sizes: Array) -> Count:
+def count_short_documents(sizes: Array) -> None:
     """Counts the sets that are too small for the default shingles to find a reworded copy."""
-    return Count("short_documents", np.count_nonzero((sizes > 0) & (sizes < _SHORT_SET)))
+    count("short_documents", np.count_nonzero((sizes > 0) & (sizes < _SHORT_SET)))

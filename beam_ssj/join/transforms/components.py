@@ -18,19 +18,14 @@ from beam_ssj.native.arrays import Array, groups
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.numbering import Numbering
 from beam_ssj.rows import ClusterMember
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import count, observe_all
-from beam_ssj.wiring.partitions import cut_by_hash, partitions_for, pooled, set_aside
-from beam_ssj.wiring.shuffle import (
-    cogrouped,
-    flat_map,
-    for_each_group,
-    once,
-    tables_of,
-    whole_table,
-)
-from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.counters import count, observe_all
+from beam_ssj.steps.mapping import map_batches, run_once
+from beam_ssj.steps.packed import Lazy
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import Cut, by_column, cogroup, map_groups, tables_of
+
+Part = tuple[str, Rows]  # some rows of a collection, with its name
 
 
 def whole_clusters(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PCollection:
@@ -39,35 +34,25 @@ def whole_clusters(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PC
     A row has the column "node", and is left out if that has no edge. Each result is a dict of
     tables, by the names given here, for some whole clusters. Their column "root" tells them apart.
     """
-    return for_each_group(by_component(edges, **rows), "Gather", _gather)
+    return map_groups(by_component(edges, **rows), "Gather", _gather)
 
 
 def by_component(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PCollection:
-    """Does what `whole_clusters` does up to the last shuffle, and gives (key, (name, Rows))."""
-    rows = {name: set_aside(each, f"-{name}") for name, each in rows.items()}
+    """Does what `whole_clusters` does up to the last shuffle, and gives (key, lazy Part)."""
     partitions = partitions_for("Clusters", *rows.values())
-    stars = edges | "Contract" >> pooled(partitioned_stars, partitions)
-    forests = for_each_group(stars, "ContractAgain", forest_of, partitions)
-    roots = once(edges.pipeline, "FindRoots", final_roots, AsIter(forests), keyed=True)
-    keyed = {name: each | f"ByNode-{name}" >> by_node(partitions) for name, each in rows.items()}
-    meeting = cogrouped("RootsAndRows", roots=roots, **keyed)
-    return meeting | "Label" >> in_threads(_label, partitions, keyed=True)
+    stars = Cut(edges, partitioned_stars, partitions)
+    forests = map_groups(stars, "ContractAgain", forest_of, partitions)
+    roots = run_once(edges.pipeline, "FindRoots", final_roots, AsIter(forests), keyed=True)
+    keyed = {name: by_column(each, "node", partitions) for name, each in rows.items()}
+    meeting = cogroup("RootsAndRows", roots=roots, **keyed)
+    return meeting | "Label" >> map_batches(_label, partitions, keyed=True, threads=True)
 
 
 def with_nodes(table: pa.Table, column: str = "id") -> Rows:
     return Rows(table.append_column("node", [hash_strings(table[column])]))
 
 
-def by_node(partitions: Once) -> beam.PTransform:
-    return pooled(_by_node, partitions)
-
-
-def _by_node(batches: list[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
-    table = whole_table(batches)
-    return cut_by_hash(table, table["node"].to_numpy(), partitions)
-
-
-def _label(group: dict[str, list[Any]], partitions: int) -> Iterator[tuple[int, tuple[str, Rows]]]:
+def _label(group: dict[str, list[Any]], partitions: int) -> Iterator[tuple[int, Lazy[Part]]]:
     for stars in group["roots"]:
         numbering = Numbering(stars.nodes)
         for name, table in tables_of(group | {"roots": []}).items():
@@ -78,7 +63,7 @@ def _label(group: dict[str, list[Any]], partitions: int) -> Iterator[tuple[int, 
             table = table.append_column("root", [stars.others[found]])
             # Roots are the smallest hashes of their clusters, so their high bits are not even.
             for partition, rows in groups((stars.others[found] % partitions).view(np.int64)):
-                yield partition, (name, Rows(table.take(rows)))
+                yield partition, Lazy.of((name, Rows(table.take(rows))))
 
 
 def _require_own_nodes(ids: pa.ChunkedArray, nodes: Array) -> None:
@@ -88,9 +73,9 @@ def _require_own_nodes(ids: pa.ChunkedArray, nodes: Array) -> None:
         )
 
 
-def _gather(parts: Iterable[tuple[str, Rows]]) -> Iterator[dict[str, pa.Table]]:
+def _gather(parts: Iterable[Lazy[Part]]) -> Iterator[dict[str, pa.Table]]:
     by_name = defaultdict(list)
-    for name, rows in parts:
+    for name, rows in (part.get() for part in parts):
         by_name[name].append(rows)
     yield tables_of(by_name)
 
@@ -103,9 +88,9 @@ def edges_of(found: Rows | Matches) -> Edges:
 
 def cluster_members(found: beam.PCollection, counted: bool = True) -> beam.PCollection:
     """From packed pairs or Matches to packed ClusterMember rows."""
-    edges = found | "Edges" >> flat_map(lambda batch: [contract([edges_of(batch)])])
-    clusters = whole_clusters(edges, members=found | "Ids" >> flat_map(_ids_of))
-    return clusters | "NameClusters" >> flat_map(_name_clusters, counted)
+    edges = found | "Edges" >> map_batches(lambda batch: [contract([edges_of(batch)])])
+    clusters = whole_clusters(edges, members=found | "Ids" >> map_batches(_ids_of))
+    return clusters | "NameClusters" >> map_batches(_name_clusters, counted)
 
 
 def _ids_of(found: Rows | Matches) -> Iterator[Rows]:

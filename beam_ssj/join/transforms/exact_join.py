@@ -3,21 +3,21 @@
 from functools import partial
 
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.sieve import ask_for_sample, sample_share
+from beam_ssj.join.prefilter import sample_probes, sample_share
 from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tiling, make_blocks
-from beam_ssj.join.transforms.company import Method, blocks_of_company
 from beam_ssj.join.transforms.frequency_order import Counting, ordered_sets
 from beam_ssj.join.transforms.pairwise_join import Blocks
+from beam_ssj.join.transforms.probes import ProbeMethod, candidate_blocks
+from beam_ssj.steps.inputs import Sides
+from beam_ssj.steps.metadata import nearest_metadata
 from beam_ssj.text.transforms import TokenizerSettings
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.lineage import nearest_notes
 
 _LEAST_RARE_NGRAM = 3
 
 
 def are_mostly_lone(sets: Sides) -> bool:
     """Whether a sieve pays: most runs of several words occur only once in a corpus."""
-    made = [note for side in sets.values() for note in nearest_notes(side, TokenizerSettings)]
+    made = [note for side in sets.values() for note in nearest_metadata(side, TokenizerSettings)]
     return bool(made) and all(
         each.name != "chars" and each.ngram >= _LEAST_RARE_NGRAM for each in made
     )
@@ -35,11 +35,11 @@ def exact_blocks(
     share = sample_share(similarity)
     if are_lone and share and counting.frequencies is None:
         quick, ratio = not purpose.with_sets, similarity.bound().size_ratio
-        ask = partial(ask_for_sample, similarity, share, quick=quick)
-        method = Method(
-            ask, left_out="sieved_documents", quick=quick, distinct=True, size_ratio=ratio
+        probe = partial(sample_probes, similarity, share, quick=quick)
+        method = ProbeMethod(
+            probe, left_out="sieved_documents", quick=quick, distinct=True, size_ratio=ratio
         )
-        blocks = blocks_of_company(tokens, method, tiling, purpose.coarse)
+        blocks = candidate_blocks(tokens, method, tiling, purpose.coarse)
     else:
         blocks = make_blocks(ordered_sets(tokens, counting, keep_words=False), similarity, tiling)
     return Blocks(blocks, Blocked("prefix", similarity, len(tokens) == 2), similarity)
@@ -47,5 +47,5 @@ def exact_blocks(
 
 def described_tokens(sets: Sides) -> list[tuple[str, str]]:
     """Lists the settings of the tokenizer that made these sets, if it is known, for a report."""
-    made = nearest_notes(next(iter(sets.values())), TokenizerSettings)
+    made = nearest_metadata(next(iter(sets.values())), TokenizerSettings)
     return made[0].described() if made else []

@@ -13,11 +13,10 @@ from beam_ssj.join.report import JoinFindings
 from beam_ssj.join.transforms.components import cluster_members
 from beam_ssj.join.transforms.pairwise_join import Effort, Matched
 from beam_ssj.reports.pairs import Pair, PairDigest
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.inputs import Sides
-from beam_ssj.wiring.shuffle import flat_map, once
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.inputs import Sides
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.transform import Transform
 
 _CLUSTERS_SHOWN = 10
 
@@ -38,18 +37,18 @@ class _Gather(Transform):
     def expand(self, given: dict[str, beam.PCollection]) -> beam.PCollection:
         matches = given["matches"]
         sizes = [
-            Once(side | f"Count{name}" >> flat_map(lambda batch: [len(batch)]), sum)
+            SideInput(side | f"Count{name}" >> map_batches(lambda batch: [len(batch)]), sum)
             for name, side in given.items()
             if name not in ("matches", "efforts")
         ]
-        digests = matches | "Digest" >> flat_map(_digest, self._similarity, len(sizes) == 2)
-        largest: Once | list[Pair] = []
+        digests = matches | "Digest" >> map_batches(_digest, self._similarity, len(sizes) == 2)
+        largest: SideInput | list[Pair] = []
         if len(sizes) == 1:
             members = cluster_members(matches, counted=False)
-            largest = Once(members | "Largest" >> flat_map(_largest), _by_size)
-        figures = Once(digests), Once(given["efforts"]), largest, *sizes
-        return once(
-            matches.pipeline, "Summarize", _summarize, self._similarity, self._settings, *figures
+            largest = SideInput(members | "Largest" >> map_batches(_largest), _by_size)
+        statistics = SideInput(digests), SideInput(given["efforts"]), largest, *sizes
+        return run_once(
+            matches.pipeline, "Summarize", _summarize, self._similarity, self._settings, *statistics
         )
 
 

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 from apache_beam.pvalue import TaggedOutput
@@ -25,18 +24,17 @@ from beam_ssj.join.sets import Sets
 from beam_ssj.native.arrays import narrowed
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import OrderedSet
+from beam_ssj.steps.batches import to_rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.inputs import Collections, Sides, collections_of, sides_of
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import Cut, map_groups
+from beam_ssj.steps.transform import Transform, with_side_outputs
 from beam_ssj.text.tokens import Tokens
 from beam_ssj.text.transforms import unique_tokens
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Unpack
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.inputs import Collections, Sides, collections_of, sides_of
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Packed, with_side_outputs
-from beam_ssj.wiring.partitions import partitions_for, pooled
-from beam_ssj.wiring.shuffle import merged, once
-from beam_ssj.wiring.threaded import groups_in_threads, in_threads
-from beam_ssj.wiring.transform import Transform
 
 Frequencies = Mapping[str, int] | str | os.PathLike[str]
 
@@ -89,7 +87,7 @@ class FrequencyOrder(Transform):
         tokens = unique_tokens(sides_of(sets, "FrequencyOrder"))
         ordering = Ordering()
         rows = {
-            name: annotate(side | f"Unpack{name}" >> beam.ParDo(Unpack(OrderedSet, Sets)), ordering)
+            name: attach(side | f"Unpack{name}" >> to_rows(OrderedSet, Sets), ordering)
             for name, side in ordered_sets(tokens, self._counting, keep_words=True).items()
         }
         return collections_of(rows)
@@ -100,7 +98,7 @@ def ordered_sets(tokens: Sides, counting: Counting, keep_words: bool) -> Sides:
     frequencies, limit, num_shards = counting
     encoded, counts = {}, {}
     for name, side in tokens.items():
-        step = in_threads(encode, keep_words, frequencies is None)
+        step = map_batches(encode, keep_words, frequencies is None, threads=True)
         encoded[name], counts[name] = with_side_outputs(
             side, f"Encode{name}", step, sets=Packed, counts=Packed
         )
@@ -108,22 +106,18 @@ def ordered_sets(tokens: Sides, counting: Counting, keep_words: bool) -> Sides:
         partitions = partitions_for(
             "Counts", *counts.values(), weigh=_weight, num_shards=num_shards
         )
-        cut = [
-            each | f"ByHash{name}" >> pooled(_cut_counts, partitions)
-            for name, each in counts.items()
-        ]
-        table = groups_in_threads(
-            merged(cut, "BothCounts"), "AddCounts", _repeated, limit, partitions
-        )
+        cut = [Cut(each, _cut_counts, partitions) for each in counts.values()]
+        table = map_groups(cut, "AddCounts", _repeated, limit, partitions, threads=True)
     else:
-        table = once(
+        table = run_once(
             next(iter(tokens.values())).pipeline, "LoadCounts", _supplied_counts, frequencies, limit
         )
         if isinstance(frequencies, Location):
-            annotate(table, Source([frequencies]))
-    order = Once(table, lambda parts: TokenOrder(list(parts), limit))
+            attach(table, Source([frequencies]))
+    order = SideInput(table, lambda parts: TokenOrder(list(parts), limit))
     return {
-        name: side | f"Sort{name}" >> in_threads(_sort, order) for name, side in encoded.items()
+        name: side | f"Sort{name}" >> map_batches(_sort, order, threads=True)
+        for name, side in encoded.items()
     }
 
 
@@ -149,7 +143,7 @@ def _repeated(parts: list[Counts], limit: int, partitions: int) -> Iterator[Coun
 
 def _sort(sets: Sets, order: TokenOrder) -> Iterator[Any]:
     ordered, unranked = order.sort(sets)
-    yield Count("unranked_tokens", unranked)
+    count("unranked_tokens", unranked)
     yield ordered
 
 

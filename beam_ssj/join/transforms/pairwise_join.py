@@ -19,15 +19,15 @@ from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tilin
 from beam_ssj.join.transforms.frequency_order import encode
 from beam_ssj.native.threads import started
 from beam_ssj.rows import SimilarPair
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import count, observe
+from beam_ssj.steps.inputs import Collections, Sides, sides_of
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import nearest_metadata
+from beam_ssj.steps.packed import Keyed, Packed
+from beam_ssj.steps.shuffle import spread, stable_key
+from beam_ssj.steps.transform import PackedStep, Transform, at_bundle_end, with_side_outputs
 from beam_ssj.text.transforms import unique_tokens
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import Count, count, observe
-from beam_ssj.wiring.inputs import Collections, Sides, sides_of
-from beam_ssj.wiring.lineage import nearest_notes
-from beam_ssj.wiring.packed import Keyed, Packed, PackedFn, at_bundle_end, with_side_outputs
-from beam_ssj.wiring.shuffle import flat_map, spread, stable_key
-from beam_ssj.wiring.threaded import in_threads
-from beam_ssj.wiring.transform import Transform
 
 
 class Effort(NamedTuple):
@@ -118,7 +118,7 @@ class PairwiseJoin(Transform):
             note
             for side in sides.values()
             if side.element_type == Keyed
-            for note in nearest_notes(side, Blocked)
+            for note in nearest_metadata(side, Blocked)
         ]
         if not notes:
             return None
@@ -148,12 +148,15 @@ def _refuse_loss(blocked: Blocked, wanted: Similarity) -> None:
 
 
 def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling) -> Blocks:
-    encoded = {name: side | f"Encode{name}" >> in_threads(encode) for name, side in tokens.items()}
+    encoded = {
+        name: side | f"Encode{name}" >> map_batches(encode, threads=True)
+        for name, side in tokens.items()
+    }
     blocked = Blocked("pairwise", None, len(tokens) == 2)
     return Blocks(make_blocks(encoded, None, tiling), blocked, similarity)
 
 
-class _JoinFn(PackedFn):
+class _JoinFn(PackedStep):
     """Prepares each task, which one thread must do, while the one before it is scanned."""
 
     def __init__(
@@ -214,12 +217,14 @@ class _GraphFn(_JoinFn):
 def expand_matches(matched: Matched) -> beam.PCollection:
     """Packed SimilarPair rows."""
     # Spread again, since one task can find a large group of identical sets.
-    parts = spread(matched.matches | "Cut" >> flat_map(_cut, keyed=True), "SpreadMatches")
-    return parts | "Expand" >> in_threads(_expand, matched.similarity, matched.two_sided)
+    parts = spread(matched.matches | "Cut" >> map_batches(_cut, keyed=True), "SpreadMatches")
+    return parts | "Expand" >> map_batches(
+        _expand, matched.similarity, matched.two_sided, threads=True
+    )
 
 
 def unpack_pairs(batches: beam.PCollection) -> beam.PCollection:
-    return batches | "Unpack" >> beam.ParDo(Unpack(SimilarPair))
+    return batches | "Unpack" >> to_rows(SimilarPair)
 
 
 def _cut(matches: Matches) -> Iterator[tuple[int, Any]]:
@@ -232,5 +237,5 @@ def _expand(
 ) -> Iterator[Any]:
     matches, first, stop = part
     pairs = Rows(matches.pairs(first, stop, similarity, two_sided))
-    yield Count("pairs", len(pairs))
+    count("pairs", len(pairs))
     yield pairs

@@ -9,11 +9,11 @@ from beam_ssj.join.sets import Sets
 from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
 from beam_ssj.join.transforms.frequency_order import Ordering
 from beam_ssj.rows import OrderedSet, TokenSet
+from beam_ssj.steps.batches import to_batches, user_type_of
+from beam_ssj.steps.inputs import Collections, as_ordered_set, sides_of
+from beam_ssj.steps.metadata import attach, metadata_of, nearest_metadata
+from beam_ssj.steps.transform import Transform
 from beam_ssj.text.transforms import TokenizerSettings
-from beam_ssj.wiring.batches import packed_batches, user_type_of
-from beam_ssj.wiring.inputs import Collections, as_ordered_set, sides_of
-from beam_ssj.wiring.lineage import annotate, nearest_notes, notes_on
-from beam_ssj.wiring.transform import Transform
 
 
 class PrefixIndex(Transform):
@@ -45,16 +45,16 @@ class PrefixIndex(Transform):
         sides = sides_of(ordered, "PrefixIndex")
         if len({_ordering_of(side) for side in sides.values()}) > 1:
             raise InputError(_ORDERED_APART)
-        fresh = {id(side) for side in sides.values() if notes_on(side, Ordering)}
+        fresh = {id(side) for side in sides.values() if metadata_of(side, Ordering)}
         if len(fresh) < len(sides) == 2:
             # A token that was counted once may now be on both sides. Plain rows forget that count.
             sides = {name: side | f"Copy{name}" >> beam.Map(tuple) for name, side in sides.items()}
         packed = {
-            name: packed_batches(side, name, OrderedSet, Sets, as_ordered_set)
+            name: to_batches(side, name, OrderedSet, Sets, as_ordered_set)
             for name, side in sides.items()
         }
         blocks = make_blocks(packed, self._similarity, self._tiling)
-        return annotate(blocks, Blocked("prefix", self._similarity, len(sides) == 2))
+        return attach(blocks, Blocked("prefix", self._similarity, len(sides) == 2))
 
 
 _ORDERED_APART = (
@@ -65,7 +65,7 @@ _ORDERED_APART = (
 
 def _ordering_of(sets: beam.PCollection) -> Ordering | None:
     """The FrequencyOrder behind the sets, or None for OrderedSet rows of the user's own."""
-    origins: list[object] = nearest_notes(sets, Ordering | TokenizerSettings)  # type: ignore[arg-type]
+    origins: list[object] = nearest_metadata(sets, Ordering | TokenizerSettings)  # type: ignore[arg-type]
     orderings = {origin for origin in origins if isinstance(origin, Ordering)}
     if len(orderings) > 1:
         raise InputError(_ORDERED_APART)

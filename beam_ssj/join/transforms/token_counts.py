@@ -7,14 +7,14 @@ import pyarrow as pa
 
 from beam_ssj.join.sets import Sets
 from beam_ssj.rows import TokenCount
+from beam_ssj.steps.batches import Rows, to_rows, whole_table
+from beam_ssj.steps.inputs import Collections, sides_of
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, map_groups, merged
+from beam_ssj.steps.transform import Transform
 from beam_ssj.text.tokens import Tokens
 from beam_ssj.text.transforms import Tokenize, packed_tokens
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.inputs import Collections, sides_of
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shuffle import merged, whole_table
-from beam_ssj.wiring.threaded import groups_in_threads, in_threads
-from beam_ssj.wiring.transform import Transform
 
 
 class CountTokens(Transform):
@@ -34,9 +34,11 @@ class CountTokens(Transform):
         sides = sides_of(given, "CountTokens")
         if self._tokenize:
             sides = self._tokenize.sets(sides, counted=False)[0]
-        counts = merged(list(packed_tokens(sides).values()), "Both") | "Count" >> in_threads(_count)
-        parts = counts | "ByWord" >> by_text("word", partitions_for("Words", counts))
-        return groups_in_threads(parts, "Add", _add) | beam.ParDo(Unpack(TokenCount))
+        counts = merged(list(packed_tokens(sides).values()), "Both") | "Count" >> map_batches(
+            _count, threads=True
+        )
+        parts = by_column(counts, "word", partitions_for("Words", counts))
+        return map_groups(parts, "Add", _add, threads=True) | to_rows(TokenCount)
 
 
 def _count(tokens: Tokens) -> Iterator[Rows]:

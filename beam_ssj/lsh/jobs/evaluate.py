@@ -25,5 +25,5 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     return trial_options.build(pipeline, arguments, trial)
 
 
-def remarks(arguments: Arguments, _counters: Mapping[str, int]) -> Iterator[str]:
+def summary_lines(arguments: Arguments, _counters: Mapping[str, int]) -> Iterator[str]:
     yield lsh_options.describe(arguments)

@@ -18,10 +18,11 @@ from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.native.arrays import offsets_of
 from beam_ssj.rows import Document
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.shuffle import flat_map, spread
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.shuffle import spread
 
 COUNTERS = ("lines",)
 MAX_WORDS = 1_000_000
@@ -53,11 +54,11 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if not arguments.min_words <= arguments.max_words <= MAX_WORDS:
         raise InputError(f"--max_words must be from --min_words to {MAX_WORDS:,}")
     words = Location.of(arguments.words)
-    plan = flat_map(_plan, words, arguments, keyed=True)
+    plan = map_batches(_plan, words, arguments, keyed=True)
     ranges = spread(pipeline | "Once" >> beam.Impulse() | "Plan" >> plan, "Spread")
-    lines = ranges | "Draw" >> flat_map(_draw, arguments) | beam.ParDo(Unpack(Document))
+    lines = ranges | "Draw" >> map_batches(_draw, arguments) | to_rows(Document)
     layout = lines_format(".txt", lambda table: table.columns, ",")
-    return [Output(annotate(lines, Source([words])), arguments.output, layout, ["id"])]
+    return [Output(attach(lines, Source([words])), arguments.output, layout, ["id"])]
 
 
 def _plan(_: bytes, location: Location, arguments: Arguments) -> Iterator[Any]:

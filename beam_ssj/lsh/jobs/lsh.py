@@ -28,5 +28,5 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     return [options.table_output(documents | options.tokenize(arguments) | block, arguments)]
 
 
-def remarks(arguments: Arguments, _counters: Mapping[str, int]) -> Iterator[str]:
+def summary_lines(arguments: Arguments, _counters: Mapping[str, int]) -> Iterator[str]:
     yield lsh_options.describe(arguments)

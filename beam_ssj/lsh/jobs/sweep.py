@@ -13,7 +13,7 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.lsh.jobs import trial_options
 from beam_ssj.lsh.transforms.evaluation import SweepLsh
-from beam_ssj.wiring.lineage import annotate
+from beam_ssj.steps.metadata import attach
 
 COUNTERS = options.DOCUMENT_COUNTERS
 
@@ -39,7 +39,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     outputs = trial_options.build(
         pipeline, arguments, SweepLsh(*grid, **trial_options.trial_settings(arguments))
     )
-    annotate(
+    attach(
         outputs[0].rows, options.say(outputs[0].rows, functools.partial(_advice, arguments.recall))
     )
     return outputs

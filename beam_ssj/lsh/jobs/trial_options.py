@@ -33,5 +33,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments, trial: beam.PTransform)
     """The trial's rows, in the order of their hidden column `place`, and any report."""
     documents = pipeline | options.read_documents(arguments.input, arguments)
     result = documents | trial
-    table = options.table_output(result["rows"], arguments, "place")._replace(hidden=["place"])
+    table = options.table_output(result["rows"], arguments, "place")._replace(
+        hidden=["place"]
+    )
     return [table, *options.report_output(result, documents, arguments)]

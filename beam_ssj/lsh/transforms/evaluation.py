@@ -20,18 +20,19 @@ from beam_ssj.join.transforms.frequency_order import Counting
 from beam_ssj.join.transforms.pairwise_join import expand_matches
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding, refuse_unused_recall
 from beam_ssj.lsh.report import LshFindings
-from beam_ssj.lsh.tables import LshFigure, LshSetting, figures, settings
+from beam_ssj.lsh.tables import LshFigure, LshSetting, settings, statistics
 from beam_ssj.lsh.transforms.sampling import Sample
 from beam_ssj.lsh.transforms.trials import TryBandings
 from beam_ssj.lsh.trials import Score
 from beam_ssj.rows import Document
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import map_batches, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.own_rows import lookup_of
+from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.transforms import Tokenize, packed_tokens, split_documents
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.own_rows import shelved
-from beam_ssj.wiring.shuffle import flat_map, once, require_global_window
-from beam_ssj.wiring.transform import Outputs, Transform
 
 DEFAULT_THRESHOLD = "0.8"
 
@@ -56,18 +57,16 @@ class _Trial(NamedTuple):
         require_global_window(documents, "An evaluation of LSH")
         require_positive("max_block_size", self.max_block_size)
         tokenize = self.tokenize or Tokenize()
-        batches = shelved(documents, "", tokenize.fields).batches
+        batches = lookup_of(documents, "", tokenize.fields).batches
         sample = Sample(batches, self.sample)
-        chosen = sample.of(batches, "SampleDocuments", "id") | beam.ParDo(
-            Unpack(Document, DocumentBatch)
-        )
+        chosen = sample.of(batches, "SampleDocuments", "id") | to_rows(Document, DocumentBatch)
         sets = {"": split_documents(chosen, "", tokenize.settings)}
         tokens = packed_tokens(sets)
         if self.truth:
             location = Location.of(self.truth)
             least = self.threshold and Similarity.parse("jaccard", self.threshold)
-            listed = annotate(
-                once(documents.pipeline, "ReadTruth", _true_pairs, location, least),
+            listed = attach(
+                run_once(documents.pipeline, "ReadTruth", _true_pairs, location, least),
                 Source([location]),
             )
             truth = sample.of(listed, "SampleTruth", "left", "right")
@@ -75,20 +74,20 @@ class _Trial(NamedTuple):
             similarity = Similarity.parse("jaccard", self.threshold or DEFAULT_THRESHOLD)
             counting = Counting(None, MAX_VOCABULARY, None)
             blocks = exact_blocks(tokens, are_mostly_lone(sets), similarity, counting, Tiling())
-            truth = expand_matches(blocks.matches()) | "AsTruth" >> flat_map(_as_truth)
+            truth = expand_matches(blocks.matches()) | "AsTruth" >> map_batches(_as_truth)
         scores = {"tokens": tokens[""], "truth": truth} | TryBandings(
             bandings, self.seed, self.max_block_size
         )
-        tabulate = flat_map(lambda found: [Rows.from_rows(make_rows(found), row_type)])
-        rows = scores | "Tabulate" >> tabulate | "UnpackRows" >> beam.ParDo(Unpack(row_type))
+        tabulate = map_batches(lambda found: [Rows.from_rows(make_rows(found), row_type)])
+        rows = scores | "Tabulate" >> tabulate | "UnpackRows" >> to_rows(row_type)
         if not has_checked_ids(documents, tokenize.fields.id):  # pairs are told apart by their ids
-            annotate(scores, id_check(batches, ""))
+            attach(scores, id_check(batches, ""))
         if not self.with_findings:
             return rows
         recall = self.recall
         return Outputs(
             rows=rows,
-            findings=scores | "Findings" >> flat_map(lambda found: [LshFindings(found, recall)]),
+            findings=scores | "Findings" >> map_batches(lambda found: [LshFindings(found, recall)]),
         )
 
 
@@ -132,7 +131,7 @@ class EvaluateLsh(Transform):
         )
 
     def expand(self, documents: beam.PCollection) -> beam.PCollection | Outputs:
-        return self._trial.run(documents, [self._banding], LshFigure, figures)
+        return self._trial.run(documents, [self._banding], LshFigure, statistics)
 
 
 class SweepLsh(Transform):

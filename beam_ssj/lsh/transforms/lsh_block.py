@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.errors import InputError, require_positive
-from beam_ssj.join.company import WHOLE_HASH, Asking
 from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.plan import MAX_TASK_TOKENS
+from beam_ssj.join.probes import WHOLE_HASH, SetProbes
 from beam_ssj.join.transforms.blocking import Blocked, Tiling
-from beam_ssj.join.transforms.company import Method, blocks_of_company
+from beam_ssj.join.transforms.probes import ProbeMethod, candidate_blocks
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding
 from beam_ssj.lsh.blocks import (
     buckets,
@@ -25,15 +25,16 @@ from beam_ssj.lsh.signatures import band_hashes, signed_batches
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.hashing import hash_partitions
 from beam_ssj.rows import LshBucket
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import count, observe_all
+from beam_ssj.steps.inputs import Collections, Sides, sides_of
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.partitions import partitions_for, weight_of
+from beam_ssj.steps.shuffle import map_groups
+from beam_ssj.steps.transform import Transform
 from beam_ssj.text.tokens import Tokens
 from beam_ssj.text.transforms import unique_tokens
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import Count, Observations
-from beam_ssj.wiring.inputs import Collections, Sides, sides_of
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.partitions import partitions_for, weight_of
-from beam_ssj.wiring.threaded import groups_in_threads, in_threads
-from beam_ssj.wiring.transform import Transform
 
 _BYTES_PER_VALUE = 32  # of a key that is spelled out, with its copies
 
@@ -91,17 +92,19 @@ class LshBlock(Transform):
         tokens, settings = unique_tokens(sides_of(sets, "LshBlock")), self._settings
         if not self._as_rows:
             blocks = lsh_blocks(tokens, settings, self._tiling)
-            return annotate(blocks, Blocked("lsh", self._chosen_for, len(tokens) == 2))
+            return attach(blocks, Blocked("lsh", self._chosen_for, len(tokens) == 2))
         if len(tokens) > 1:
             raise InputError("LshBlock gives rows for one collection; Flatten the two first")
-        signed = tokens[""] | "Sign" >> in_threads(_signed, settings)
+        signed = tokens[""] | "Sign" >> map_batches(_signed, settings, threads=True)
         weigh = partial(_weight, settings.banding)
         partitions = partitions_for("Keys", signed, weigh=weigh, num_shards=self._tiling.num_shards)
-        members = signed | "ByKey" >> in_threads(_members, settings, partitions, keyed=True)
-        rows = groups_in_threads(
-            members, "Gather", _gather, settings.max_block_size, self._compress_keys
+        members = signed | "ByKey" >> map_batches(
+            _members, settings, partitions, keyed=True, threads=True
         )
-        return rows | "Unpack" >> beam.ParDo(Unpack(LshBucket))
+        rows = map_groups(
+            members, "Gather", _gather, settings.max_block_size, self._compress_keys, threads=True
+        )
+        return rows | "Unpack" >> to_rows(LshBucket)
 
 
 def lsh_blocks(
@@ -109,14 +112,16 @@ def lsh_blocks(
 ) -> beam.PCollection:
     """From packed Tokens to (task, Block)."""
     most = settings.max_block_size
-    method = Method(partial(_ask, settings), most, lambda found: _figures(found.sizes(), most))
-    return blocks_of_company(tokens, method, tiling, coarse)
+    method = ProbeMethod(
+        partial(_probe, settings), most, lambda found: _count_blocks(found.sizes(), most)
+    )
+    return candidate_blocks(tokens, method, tiling, coarse)
 
 
-def _ask(settings: LshSettings, tokens: Tokens) -> Iterator[Asking]:
+def _probe(settings: LshSettings, tokens: Tokens) -> Iterator[SetProbes]:
     for batch, signatures in signed_batches(tokens, settings.banding.num_hashes, settings.seed):
         keys, zeros = band_hashes(signatures, settings.banding), np.zeros(len(signatures), np.uint8)
-        yield Asking(
+        yield SetProbes(
             batch,
             HashLists(np.arange(len(keys) + 1) * keys.shape[1], keys.ravel().view(WHOLE_HASH)),
             zeros,
@@ -124,11 +129,11 @@ def _ask(settings: LshSettings, tokens: Tokens) -> Iterator[Asking]:
         )
 
 
-def _figures(sizes: Array, max_size: int | None) -> Iterator[Any]:
-    yield Count("blocks", len(sizes))
-    yield Count("blocks_of_one", np.count_nonzero(sizes == 1))
-    yield Count("oversized_blocks", np.count_nonzero(sizes > (max_size or np.inf)))
-    yield Observations("block_size", sizes)
+def _count_blocks(sizes: Array, max_size: int | None) -> None:
+    count("blocks", len(sizes))
+    count("blocks_of_one", np.count_nonzero(sizes == 1))
+    count("oversized_blocks", np.count_nonzero(sizes > (max_size or np.inf)))
+    observe_all("block_size", sizes)
 
 
 def _signed(tokens: Tokens, settings: LshSettings) -> Iterator[tuple[Rows, Array]]:
@@ -150,5 +155,5 @@ def _members(signed: tuple[Rows, Array], settings: LshSettings, count: int) -> I
 
 def _gather(parts: list[Rows], max_size: int | None, compress_keys: bool) -> Iterator[Any]:
     table, sizes = buckets((part.table for part in parts), max_size, compress_keys)
-    yield from _figures(sizes, max_size)
+    _count_blocks(sizes, max_size)
     yield Rows(table)

@@ -7,9 +7,8 @@ import apache_beam as beam
 import mmh3
 import numpy as np
 
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.shuffle import flat_map
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.mapping import SideInput, map_batches
 
 _RESOLUTION = 1 << 30
 
@@ -19,17 +18,17 @@ class Sample:
 
     def __init__(self, documents: beam.PCollection, size: float | None) -> None:
         self._size = size
-        self._total: Once | int = 1
+        self._total: SideInput | int = 1
         if size and size > 1:
-            self._total = Once(
-                documents | "CountToSample" >> flat_map(lambda rows: [len(rows)]), sum
+            self._total = SideInput(
+                documents | "CountToSample" >> map_batches(lambda rows: [len(rows)]), sum
             )
 
     def of(self, batches: beam.PCollection, label: str, *id_columns: str) -> beam.PCollection:
         """The packed rows whose ids are all in the sample."""
         if self._size is None:
             return batches
-        return batches | label >> flat_map(_sampled, id_columns, self._size, self._total)
+        return batches | label >> map_batches(_sampled, id_columns, self._size, self._total)
 
 
 def _sampled(rows: Rows, id_columns: tuple[str, ...], size: float, total: int) -> Iterator[Rows]:

@@ -21,19 +21,13 @@ from beam_ssj.lsh.signatures import band_hashes, signed_batches
 from beam_ssj.lsh.trials import Score, Tally, TruePairs, tally_tile
 from beam_ssj.native.arrays import Array, groups, single_chunk
 from beam_ssj.native.hashing import hash_partitions, hash_strings
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.options import shard_count
+from beam_ssj.steps.packed import Keyed, Packed
+from beam_ssj.steps.shuffle import cogroup, map_groups
+from beam_ssj.steps.transform import Transform, with_side_outputs
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.packed import InThreads, Keyed, Packed, with_side_outputs
-from beam_ssj.wiring.shuffle import (
-    cogrouped,
-    flat_map,
-    for_each_group,
-    once,
-    shard_count,
-    whole_table,
-)
-from beam_ssj.wiring.transform import Transform
 
 _HASHES_IN_A_TILE = 1 << 26
 
@@ -64,41 +58,36 @@ class TryBandings(Transform):
     def expand(self, given: dict[str, beam.PCollection]) -> beam.PCollection:
         tokens, bandings = given["tokens"], self._bandings
         shards = shard_count(tokens.pipeline)
-        sign = beam.ParDo(_SignFn(bandings, self._seed, shards))
+        sign = map_batches(_signed, bandings, self._seed, shards, threads=True)
         signed, keys, volumes = with_side_outputs(
             tokens, "Sign", sign, signed=Packed, keys=Keyed, volumes=Packed
         )
-        sizes = for_each_group(keys, "SizeBlocks", _size_blocks, self._max_size)
-        count = Once(volumes, functools.partial(_group_count, shards))
-        tiles = cogrouped(
+        sizes = map_groups(keys, "SizeBlocks", _size_blocks, self._max_size)
+        count = SideInput(volumes, functools.partial(_group_count, shards))
+        tiles = cogroup(
             "Tiles",
-            signed=signed | "TileSets" >> flat_map(_tile_sets, count, keyed=True),
-            truth=given["truth"] | "TileTruth" >> flat_map(_tile_truth, count, keyed=True),
+            signed=signed | "TileSets" >> map_batches(_tile_sets, count, keyed=True),
+            truth=given["truth"] | "TileTruth" >> map_batches(_tile_truth, count, keyed=True),
         )
-        tallies = tiles | "Tally" >> flat_map(_tally, bandings, Once(sizes))
-        return once(tokens.pipeline, "Score", _score, bandings, AsIter(tallies), AsIter(sizes))
+        tallies = tiles | "Tally" >> map_batches(_tally, bandings, SideInput(sizes))
+        return run_once(tokens.pipeline, "Score", _score, bandings, AsIter(tallies), AsIter(sizes))
 
 
 def _bands(banding: Banding) -> list[tuple[int, int]]:
     return [(banding.rows_per_band, start) for start in banding.starts.tolist()]
 
 
-class _SignFn(InThreads):
-    def __init__(self, bandings: list[Banding], seed: int, shards: int) -> None:
-        self._hashes = max(banding.num_hashes for banding in bandings)
-        self._bands = sorted({band for banding in bandings for band in _bands(banding)})
-        self._seed, self._partitions = seed, math.ceil(shards / len(self._bands))
-
-    def work(self, tokens: Tokens) -> Iterator[Any]:
-        for batch, signatures in signed_batches(tokens, self._hashes, self._seed):
-            yield _Signed(Rows(pa.table({"id": batch.ids})), signatures)
-            yield TaggedOutput("volumes", signatures.size)
-            every_band = functools.lru_cache(1)(functools.partial(_every_band, signatures))
-            for number, (rows, start) in enumerate(self._bands):
-                counts = key_counts(every_band(rows)[:, start])
-                for partition, part in partition_counts(counts, self._partitions):
-                    key = number * self._partitions + partition
-                    yield TaggedOutput("keys", (key, ((rows, start), part)))
+def _signed(tokens: Tokens, bandings: list[Banding], seed: int, shards: int) -> Iterator[Any]:
+    bands = sorted({band for banding in bandings for band in _bands(banding)})
+    hashes, partitions = max(each.num_hashes for each in bandings), math.ceil(shards / len(bands))
+    for batch, signatures in signed_batches(tokens, hashes, seed):
+        yield _Signed(Rows(pa.table({"id": batch.ids})), signatures)
+        yield TaggedOutput("volumes", signatures.size)
+        every_band = functools.lru_cache(1)(functools.partial(_every_band, signatures))
+        for number, (rows, start) in enumerate(bands):
+            counts = key_counts(every_band(rows)[:, start])
+            for partition, part in partition_counts(counts, partitions):
+                yield TaggedOutput("keys", (number * partitions + partition, ((rows, start), part)))
 
 
 def _every_band(signatures: Array, rows: int) -> Array:
@@ -166,9 +155,9 @@ def _true_pairs(batches: list[Rows], ids: pa.Array) -> TruePairs:
                 f"and the id {pair[side]!r}"
             )
         rows.append(found.to_numpy().astype(np.int64))
-    _, once = np.unique(np.minimum(*rows) << 32 | np.maximum(*rows), return_index=True)
+    _, run_once = np.unique(np.minimum(*rows) << 32 | np.maximum(*rows), return_index=True)
     columns = *rows, pairs["common"].to_numpy(), pairs["union"].to_numpy()
-    return TruePairs(*(column[once] for column in columns))
+    return TruePairs(*(column[run_once] for column in columns))
 
 
 _NO_PAIRS = TruePairs(*np.zeros((4, 0), np.int64))

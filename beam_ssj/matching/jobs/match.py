@@ -12,12 +12,12 @@ from beam_ssj.cli.values import positive
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.write.write_table import Output
-from beam_ssj.matching.jobs import join_options
+from beam_ssj.join.jobs import join_options
 from beam_ssj.matching.match_report import MatchFindings
 from beam_ssj.matching.transforms.gold import describe_gold
 from beam_ssj.matching.transforms.match_records import MatchRecords
+from beam_ssj.steps.metadata import attach
 from beam_ssj.text.tokenizer import TOKENIZERS
-from beam_ssj.wiring.lineage import annotate
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "comparisons", "pairs")
 
@@ -65,7 +65,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     pairs = result["pairs"] if with_findings else result
     if arguments.gold:
         is_mutual = not (arguments.top_k or arguments.one_to_one or arguments.threshold)
-        annotate(pairs, options.say(result["findings"], partial(_describe, is_mutual)))
+        attach(pairs, options.say(result["findings"], partial(_describe, is_mutual)))
     return [
         options.table_output(pairs, arguments, *(["left", "rank"] if arguments.top_k else [])),
         *options.report_output(result, documents, arguments),
@@ -81,7 +81,7 @@ def _describe(is_mutual: bool, findings: list[MatchFindings]) -> Iterator[str]:
         yield f"to keep only those pairs, add --mutual --threshold {score.best_threshold:.12g}"
 
 
-def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
-    if unblocked := figures.get("without_block"):
+def summary_lines(arguments: Arguments, statistics: Mapping[str, int]) -> Iterator[str]:
+    if unblocked := statistics.get("without_block"):
         names = ", ".join(arguments.block_on)
         yield f"warning: {unblocked:,} records have nothing in {names}, and were compared with none"

@@ -7,18 +7,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.fields.access import Field
+from beam_ssj.fields.marked_text import viewed
 from beam_ssj.ids import require_distinct
 from beam_ssj.native.arrays import offsets_of, pieces, single_chunk
 from beam_ssj.rows import PairWithText, SimilarPair
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.inputs import as_pair, with_documents
-from beam_ssj.wiring.marked_text import viewed
-from beam_ssj.wiring.own_rows import RowFields, shelved
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shelves import Shelves
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, whole_table
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows, to_batches, to_rows, whole_table
+from beam_ssj.steps.inputs import as_pair, with_documents
+from beam_ssj.steps.lookup import DocumentLookup
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.own_rows import RowFields, lookup_of
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, cogroup
+from beam_ssj.steps.transform import Transform
 
 _TEXT_BYTES_AT_ONCE = 16 << 20
 
@@ -41,24 +42,18 @@ class AttachTexts(Transform):
 
     def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection:
         pairs, sides = with_documents(given, "pairs", "AttachTexts")
-        shelves = [shelved(side, name, self._fields) for name, side in sides.items()]
-        attached = attach_texts(
-            packed_batches(pairs, "Pairs", SimilarPair, adapt=as_pair), *shelves
-        )
-        return (
-            attached
-            | "Readable" >> flat_map(_readable)
-            | "Unpack" >> beam.ParDo(Unpack(PairWithText))
-        )
+        shelves = [lookup_of(side, name, self._fields) for name, side in sides.items()]
+        attached = attach_texts(to_batches(pairs, "Pairs", SimilarPair, adapt=as_pair), *shelves)
+        return attached | "Readable" >> map_batches(_readable) | "Unpack" >> to_rows(PairWithText)
 
 
 def attach_texts(
-    pairs: beam.PCollection, left: Shelves, right: Shelves | None = None
+    pairs: beam.PCollection, left: DocumentLookup, right: DocumentLookup | None = None
 ) -> beam.PCollection:
     """Adds left_text and right_text to packed rows with left and right."""
 
-    def fetch(shelves: Shelves, label: str, *columns: str) -> beam.PCollection:
-        return shelves.texts(pairs | f"{label}Ids" >> flat_map(_distinct_ids, columns), label)
+    def fetch(shelves: DocumentLookup, label: str, *columns: str) -> beam.PCollection:
+        return shelves.texts(pairs | f"{label}Ids" >> map_batches(_distinct_ids, columns), label)
 
     if right is None:
         texts = dict.fromkeys(("right", "left"), fetch(left, "Texts", "left", "right"))
@@ -78,12 +73,12 @@ def attach_columns(
 ) -> beam.PCollection:
     """Looks up one side's ids in `documents`, and adds the other columns of those packed rows."""
     partitions = partitions_for(f"-{side}-texts", pairs, documents)
-    groups = cogrouped(
+    groups = cogroup(
         f"With-{side}",
-        pairs=pairs | f"PairsBy-{side}" >> by_text(side, partitions),
-        texts=documents | f"TextsFor-{side}" >> by_text("id", partitions),
+        pairs=by_column(pairs, side, partitions),
+        texts=by_column(documents, "id", partitions),
     )
-    return groups | f"Attach-{side}" >> flat_map(_attach, side, prefix)
+    return groups | f"Attach-{side}" >> map_batches(_attach, side, prefix)
 
 
 def _distinct_ids(pairs: Rows, columns: Sequence[str]) -> Iterator[Rows]:

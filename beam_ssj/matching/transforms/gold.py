@@ -8,21 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.fields.access import Field
 from beam_ssj.ids import id_ranks, require_distinct
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.pair_files import read_gold
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
 from beam_ssj.native.arrays import Array, flags, single_chunk
 from beam_ssj.rows import GoldScore, SimilarPair
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.inputs import as_pair, with_documents
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.own_rows import packed_ids
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, once, tables_of
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows, to_batches, to_rows
+from beam_ssj.steps.inputs import as_pair, with_documents
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.own_rows import packed_ids
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
+from beam_ssj.steps.transform import Transform
 
 _MILLIONTHS = 10**6
 
@@ -80,25 +80,25 @@ class GoldFile(NamedTuple):
     ) -> list[beam.PCollection]:
         """Gives a Curve for each collection of packed pairs. `ids` has each side's packed ids."""
         pipeline, two_sided = ids[0].pipeline, len(ids) == 2
-        gold = once(pipeline, "ReadGold", _read, self, two_sided)
-        annotate(gold, Source([self.location]))
+        gold = run_once(pipeline, "ReadGold", _read, self, two_sided)
+        attach(gold, Source([self.location]))
         partitions = partitions_for("Gold", gold, *found, *ids)
 
         def by(side: str, known: beam.PCollection) -> dict[str, beam.PCollection]:
             return {
-                "ids": known | f"ids-of-{side}" >> by_text("id", partitions),
-                "gold": gold | f"gold-by-{side}" >> by_text(side, partitions),
+                "ids": by_column(known, "id", partitions),
+                "gold": by_column(gold, side, partitions),
             }
 
-        rights = cogrouped("By-right", **by("right", ids[-1]))
-        unknown = Once(rights | "Unknown" >> flat_map(_unknown_rights), sum)
+        rights = cogroup("By-right", **by("right", ids[-1]))
+        unknown = SideInput(rights | "Unknown" >> map_batches(_unknown_rights), sum)
         lefts, curves = by("left", ids[0]), []
         for at, pairs in enumerate(found):
-            pairs = pairs | f"Scored{at}" >> flat_map(_scored, two_sided)
-            keyed = pairs | f"pairs-by-left{at}" >> by_text("left", partitions)
-            groups = cogrouped(f"By-left{at}", pairs=keyed, **lefts)
-            tallies = Once(groups | f"Tally{at}" >> flat_map(_tally))
-            curves.append(once(pipeline, f"Curve{at}", _curve, tallies, unknown))
+            pairs = pairs | f"Scored{at}" >> map_batches(_scored, two_sided)
+            keyed = by_column(pairs, "left", partitions)
+            groups = cogroup(f"By-left{at}", pairs=keyed, **lefts)
+            tallies = SideInput(groups | f"Tally{at}" >> map_batches(_tally))
+            curves.append(run_once(pipeline, f"Curve{at}", _curve, tallies, unknown))
         return curves
 
 
@@ -131,13 +131,11 @@ class ScorePairs(Transform):
     def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection:
         pairs, sides = with_documents(given, "pairs", "ScorePairs")
         ids = [packed_ids(side, name, self._id) for name, side in sides.items()]
-        (curve,) = self._gold.curves(
-            ids, packed_batches(pairs, "Pairs", SimilarPair, adapt=as_pair)
-        )
-        score = curve | "Score" >> flat_map(
+        (curve,) = self._gold.curves(ids, to_batches(pairs, "Pairs", SimilarPair, adapt=as_pair))
+        score = curve | "Score" >> map_batches(
             lambda each: [Rows.from_rows([each.score()], GoldScore)]
         )
-        return score | "Unpack" >> beam.ParDo(Unpack(GoldScore))
+        return score | "Unpack" >> to_rows(GoldScore)
 
 
 def _ends(left: pa.Array, right: pa.Array, two_sided: bool) -> dict[str, pa.Array]:

@@ -13,10 +13,10 @@ from beam_ssj.matching.match_report import RECALL_RANKS, MatchFindings, Pair
 from beam_ssj.matching.transforms.gold import Curve, GoldFile
 from beam_ssj.native.arrays import Array
 from beam_ssj.rows import Match
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.partitions import by_text, partitions_for
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, once, tables_of
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
 
 _SHOWN, _BINS, _POINTS = 10, 20, 200
 _CLOSEST = [("lead", "ascending"), ("similarity", "descending"), ("left", "ascending")]
@@ -38,21 +38,21 @@ def match_findings(
 ) -> beam.PCollection:
     """Gives one MatchFindings, from the chosen pairs and each left record's best few."""
     partitions = partitions_for("Doubts", pairs, ranked)
-    parts = cogrouped(
+    parts = cogroup(
         "WithRunnersUp",
-        pairs=pairs | "ChosenByLeft" >> by_text("left", partitions),
-        ranked=ranked | "RankedByLeft" >> by_text("left", partitions),
-    ) | "Statistics" >> flat_map(_statistics)
-    curves: list[Once] = []
+        pairs=by_column(pairs, "left", partitions),
+        ranked=by_column(ranked, "left", partitions),
+    ) | "Statistics" >> map_batches(_statistics)
+    curves: list[SideInput] = []
     if gold is not None:
         ids = [
-            each | f"Ids{at}" >> flat_map(lambda rows: [Rows(rows.table.select(["id"]))])
+            each | f"Ids{at}" >> map_batches(lambda rows: [Rows(rows.table.select(["id"]))])
             for at, each in enumerate(records)
         ]
-        by_rank = ranked | "ByRank" >> flat_map(_by_rank)
-        curves = [Once(each, only) for each in gold.curves(ids, pairs, by_rank)]
-    given = settings, len(records) == 2, Once(parts), *curves
-    return once(pairs.pipeline, "Summarize", _summarize, *given)
+        by_rank = ranked | "ByRank" >> map_batches(_by_rank)
+        curves = [SideInput(each, only) for each in gold.curves(ids, pairs, by_rank)]
+    given = settings, len(records) == 2, SideInput(parts), *curves
+    return run_once(pairs.pipeline, "Summarize", _summarize, *given)
 
 
 def _by_rank(pairs: Rows) -> Iterator[Rows]:

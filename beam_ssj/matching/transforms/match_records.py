@@ -9,14 +9,15 @@ import pyarrow.compute as pc
 from apache_beam.typehints.schemas import named_fields_to_schema, named_tuple_from_schema
 
 from beam_ssj.errors import InputError, require_positive
+from beam_ssj.fields.access import Field
 from beam_ssj.io.read.unique_ids import has_checked_ids
 from beam_ssj.io.storage.files import Location, PathLike, Source
 from beam_ssj.join.measures import Similarity, Threshold
+from beam_ssj.join.transforms.best_pairs import each_used_once
 from beam_ssj.matching.match_report import RECALL_RANKS
 from beam_ssj.matching.search_arrays import MILLION
 from beam_ssj.matching.transforms import searches
 from beam_ssj.matching.transforms.attach_texts import attach_columns
-from beam_ssj.matching.transforms.best_pairs import each_used_once
 from beam_ssj.matching.transforms.gold import GoldFile
 from beam_ssj.matching.transforms.match_findings import match_findings
 from beam_ssj.matching.transforms.mutual import mutual_best
@@ -31,15 +32,13 @@ from beam_ssj.matching.transforms.records import (
 )
 from beam_ssj.matching.transforms.token_counts import Checks, weighting_of
 from beam_ssj.rows import Match, RankedMatch
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import counted
+from beam_ssj.steps.inputs import Collections, Sides, sides_of
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.transforms import OwnTokenizer, Stopwords, Tokenize
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import counted
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.inputs import Collections, Sides, sides_of
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.shuffle import flat_map
-from beam_ssj.wiring.transform import Outputs, Transform
 
 _CHARACTERS = 3
 
@@ -147,20 +146,20 @@ class MatchRecords(Transform):
             zip(sides.items(), (left, right), strict=False)
         ):
             documents.append(fields.batches(rows, name))
-            step = flat_map(records_of, at, fields.blocks, self._floor, self._keeps_lists)
+            step = map_batches(records_of, at, fields.blocks, self._floor, self._keeps_lists)
             by_table.append(documents[-1] | f"Records{name}" >> step)
         records = Records.of(by_table, self._num_shards)
         weighting = weighting_of(records, self._views, self._checks(sides))
         pairs, ranked = self._choose(records, weighting)
-        pairs = pairs | "AtMostOne" >> flat_map(_at_most_one)
+        pairs = pairs | "AtMostOne" >> map_batches(_at_most_one)
         rows = self._rows(
-            pairs | "CountPairs" >> flat_map(counted, "pairs"), documents[0], documents[-1]
+            pairs | "CountPairs" >> map_batches(counted, "pairs"), documents[0], documents[-1]
         )
         if isinstance(stopwords := self._views[0].stopwords, Location):
-            annotate(rows, Source([stopwords]))
+            attach(rows, Source([stopwords]))
         if not self._with_findings:
             return rows
-        ranked = ranked | "RankedAtMostOne" >> flat_map(_at_most_one)
+        ranked = ranked | "RankedAtMostOne" >> map_batches(_at_most_one)
         findings = match_findings(pairs, ranked, by_table, self._gold, self._described())
         return Outputs(pairs=rows, findings=findings)
 
@@ -172,7 +171,7 @@ class MatchRecords(Transform):
         ]
         return Checks(unchecked, blocks=bool(self.fields[0].blocks) and len(sides) == 2)
 
-    def _choose(self, records: Records, weighting: Once) -> tuple[beam.PCollection, Any]:
+    def _choose(self, records: Records, weighting: SideInput) -> tuple[beam.PCollection, Any]:
         """Gives the pairs, and each left record's best few if they or the findings need those."""
         depth = self._top_k or 0
         if self._with_findings:  # a report shows runners-up, and gold is scored by rank
@@ -183,7 +182,7 @@ class MatchRecords(Transform):
         if not self._top_k:
             search = searches.one_to_one if self._one_to_one else searches.above_floor
             return search(records, weighting), ranked
-        pairs = ranked | "TopK" >> flat_map(searches.up_to_rank, self._top_k)
+        pairs = ranked | "TopK" >> map_batches(searches.up_to_rank, self._top_k)
         return each_used_once(pairs) if self._one_to_one else pairs, ranked
 
     def _rows(self, pairs: beam.PCollection, *documents: beam.PCollection) -> beam.PCollection:
@@ -191,12 +190,12 @@ class MatchRecords(Transform):
         added: list[str] = []
         for side, fields, batches in zip(("left", "right"), self.fields, documents, strict=True):
             if columns := fields.carried_columns(side):
-                values = batches | f"Carry-{side}" >> flat_map(carried, columns)
+                values = batches | f"Carry-{side}" >> map_batches(carried, columns)
                 pairs, added = attach_columns(pairs, side, values), [*added, *columns]
         if added:
             hints = [*row_type.__annotations__.items(), *((name, str) for name in added)]
             row_type = named_tuple_from_schema(named_fields_to_schema(hints))  # it can be pickled
-        return pairs | "Unpack" >> beam.ParDo(Unpack(row_type))
+        return pairs | "Unpack" >> to_rows(row_type)
 
     def _described(self) -> list[tuple[str, str]]:
         tokens = (f"{view.name}, ngram {view.ngram}" for view in self._views)

@@ -23,40 +23,45 @@ from beam_ssj.matching.transforms.records import Records
 from beam_ssj.matching.transforms.searches import Parts, tables_by_kind, to_tasks
 from beam_ssj.matching.weights import Weighting
 from beam_ssj.native.arrays import Array
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.packed import Packed, with_side_outputs
-from beam_ssj.wiring.partitions import cut_by_text
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, merged, whole_table
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.shuffle import cut_table, map_groups
+from beam_ssj.steps.transform import with_side_outputs
+from beam_ssj.steps.warnings import warn
 
 # Kinds of rows in a group, besides QUERIES and TARGETS. One of the tasks that get the same
 # proposals gets them as _PROPOSALS and passes them on, and the others get _PROPOSAL_COPIES.
 _PROPOSALS, _PROPOSAL_COPIES, _REPLIES = 2, 3, 4
 
 
-def mutual_best(records: Records, weighting: Once, only_likely: bool) -> beam.PCollection:
+def mutual_best(records: Records, weighting: SideInput, only_likely: bool) -> beam.PCollection:
     """Gives packed rows of `Match`. With `only_likely`, the records have no floor above 1."""
     plan = records.planned(
         lambda plan: plan._replace(sampled_share=plan.sampled_share * only_likely)
     )
-    tasks = to_tasks(records, "Forward")
-    lists = for_each_group(tasks, "SearchForward", _search_forward, weighting, plan, keyed=True)
+    lists = map_groups(
+        to_tasks(records), "SearchForward", _search_forward, weighting, plan, keyed=True
+    )
     if records.is_one_table:
-        by_right = for_each_group(lists, "Propose", _propose_within, plan, keyed=True)
+        by_right = map_groups(lists, "Propose", _propose_within, plan, keyed=True)
     else:
-        proposals = for_each_group(lists, "Propose", _propose, plan, keyed=True)
-        tasks = merged([to_tasks(records, "Back", backward=True), proposals], "BackTasks")
-        by_right = for_each_group(tasks, "SearchBack", _search_back, weighting, plan, keyed=True)
+        proposals = map_groups(lists, "Propose", _propose, plan, keyed=True)
+        tasks = [to_tasks(records, backward=True), proposals]
+        by_right = map_groups(tasks, "SearchBack", _search_back, weighting, plan, keyed=True)
     pairs, sample = with_side_outputs(
         by_right | "GroupByRight" >> beam.GroupByKey(),
         "Accept",
-        flat_map(_accept, records.is_one_table),
+        map_batches(_accept, records.is_one_table),
         pairs=Packed,
         sample=Packed,
     )
-    return pairs | "Likely" >> flat_map(_likely, Once(sample, _cutoff)) if only_likely else pairs
+    return (
+        pairs | "Likely" >> map_batches(_likely, SideInput(sample, _cutoff))
+        if only_likely
+        else pairs
+    )
 
 
 def _search_forward(parts: Parts, weighting: Weighting, plan: Plan) -> Iterator[tuple[int, Rows]]:
@@ -64,7 +69,7 @@ def _search_forward(parts: Parts, weighting: Weighting, plan: Plan) -> Iterator[
         return
     queries, search = tables[QUERIES], NearestSearch(tables[TARGETS], weighting, plan.is_one_table)
     for lists in search.lists(queries, in_sample(queries, LEFT, plan.sampled_share)):
-        yield from cut_by_text([Rows(lists)], plan.forward.task_count, "left")
+        yield from cut_table(lists, "left", plan.forward.task_count)
     count("comparisons", search.task.index.comparisons)
 
 
@@ -103,7 +108,7 @@ def _search_back(parts: Parts, weighting: Weighting, plan: Plan) -> Iterator[Any
 
 def _by_right_record(kind: int, pairs: pa.Table, plan: Plan) -> Iterator[Any]:
     column = "left" if kind == _REPLIES else "right"  # a reply's query is the right record
-    for partition, rows in cut_by_text([Rows(pairs)], plan.forward.task_count, column):
+    for partition, rows in cut_table(pairs, column, plan.forward.task_count):
         yield partition, (kind, rows)
 
 
@@ -122,7 +127,7 @@ def _likely(pairs: Rows, cutoff: float) -> Iterator[Rows]:
     kept = pairs.table.filter(pairs.table["similarity"].to_numpy() >= cutoff)
     if len(kept) < len(pairs):
         count("unlikely_pairs", len(pairs) - len(kept))
-        remark(
+        warn(
             f"left out the mutual best pairs below the similarity {cutoff:g}, which are probably "
             "strangers; --mutual keeps them"
         )

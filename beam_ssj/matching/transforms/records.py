@@ -16,19 +16,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import FIELD_PREFIX, Field, value_of
+from beam_ssj.fields.marked_text import split_texts, viewed
 from beam_ssj.io.formats.cells import canonical_values, cell_text, clean_cells
 from beam_ssj.matching.plan import LEFT, Plan, Sizes
 from beam_ssj.native.arrays import flags, groups, offsets_of, span_strings, string_buffers
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import READY_TOKEN, Document, StoredDocument
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, packed_batches
-from beam_ssj.wiring.documents import TEXT_SIZES, DocumentBatch
-from beam_ssj.wiring.fields import FIELD_PREFIX, Field, value_of
-from beam_ssj.wiring.marked_text import split_texts, viewed
-from beam_ssj.wiring.memory import memory_budget
-from beam_ssj.wiring.own_rows import RowFields, own_batches
-from beam_ssj.wiring.shuffle import flat_map, merged, shard_count, whole_table
+from beam_ssj.steps.batches import Rows, to_batches, whole_table
+from beam_ssj.steps.documents import TEXT_SIZES, DocumentBatch
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.options import memory_budget, shard_count
+from beam_ssj.steps.own_rows import RowFields, to_document_batches
+from beam_ssj.steps.shuffle import merged
 
 Names = str | Sequence[str]
 Text = Names | Callable[[Any], Any] | None
@@ -61,7 +61,7 @@ class TableFields(NamedTuple):
         named = RowFields(self.id, partial(_text_of, self.id, self.text), self.split)
         is_read = RowFields(self.id, None, self.split).take_batches_of(rows, *further)
         if is_read and self.text in (None, "text"):
-            return packed_batches(rows, label, Document, DocumentBatch)
+            return to_batches(rows, label, Document, DocumentBatch)
 
         def adapt(row: Any) -> tuple[str, ...]:
             is_pair = type(row) in (tuple, list) and self.id is None and self.text is None
@@ -69,7 +69,7 @@ class TableFields(NamedTuple):
             return *fields.document(row), *(cell_text(value_of(row, name)) for name in further)
 
         columns = {FIELD_PREFIX + name: pa.large_string() for name in further}
-        return own_batches(rows, label, adapt, columns)[0]
+        return to_document_batches(rows, label, adapt, columns)[0]
 
     def carried_columns(self, side: str) -> dict[str, str]:
         """Maps each added column's name, which Beam wants to be an identifier, to its source."""
@@ -100,7 +100,7 @@ class Records(NamedTuple):
     """Holds the packed records of both tables, and the argument that becomes their Plan."""
 
     batches: beam.PCollection
-    plan: Once
+    plan: SideInput
     is_one_table: bool
 
     @classmethod
@@ -110,13 +110,17 @@ class Records(NamedTuple):
         budget, tasks = memory_budget(pipeline), shard_count(pipeline, num_shards)
         tile_bytes = budget // _TILES_IN_BUDGET if budget else _TILE_BYTES
         plan = partial(Plan.of, right_side=len(sides) - 1, tasks=tasks, tile_bytes=tile_bytes)
-        sizes = [each | f"Measure{at}" >> flat_map(_measure, at) for at, each in enumerate(sides)]
-        return cls(merged(sides, "BothTables"), Once(merged(sizes, "Sizes"), plan), len(sides) == 1)
+        sizes = [
+            each | f"Measure{at}" >> map_batches(_measure, at) for at, each in enumerate(sides)
+        ]
+        return cls(
+            merged(sides, "BothTables"), SideInput(merged(sizes, "Sizes"), plan), len(sides) == 1
+        )
 
-    def planned(self, part: Callable[[Plan], Any]) -> Once:
+    def planned(self, part: Callable[[Plan], Any]) -> SideInput:
         """Gives a step's argument that becomes a part of the plan."""
-        sizes, plan = self.plan
-        return Once(sizes, lambda parts: part(plan(parts)))
+        sizes, plan = self.plan.collections, self.plan.reduce
+        return SideInput(sizes, lambda parts: part(plan(parts)))
 
 
 def _measure(records: Rows, side: int) -> Iterator[Sizes]:

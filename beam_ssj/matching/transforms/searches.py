@@ -19,48 +19,48 @@ from beam_ssj.matching.task import SearchTask
 from beam_ssj.matching.tiles import QUERIES, TARGETS, Tile, Tiling, fingerprints
 from beam_ssj.matching.transforms.records import Records, by_side
 from beam_ssj.matching.weights import Weighting
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.partitions import by_text, partitions_for, pooled
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, once, whole_table
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import Cut, by_column, map_groups
 
 _PAIRS_AT_ONCE = 1 << 18
 
 Parts = Iterable[tuple[int, Rows]]  # what a task gets: rows, each batch with a number for its kind
 
 
-def ranked(records: Records, weighting: Once, top_k: int) -> beam.PCollection:
+def ranked(records: Records, weighting: SideInput, top_k: int) -> beam.PCollection:
     """Finds each left record's best, with the column rank. A record's pairs share a batch."""
     settings = weighting, top_k, records.is_one_table
-    found = for_each_group(to_tasks(records, "Best"), "SearchBest", _search, *settings)
-    by_left = found | "BestByLeft" >> by_text("left", partitions_for("Best", found))
-    return for_each_group(by_left, "Rank", _ranked, top_k)
+    found = map_groups(to_tasks(records), "SearchBest", _search, *settings)
+    by_left = by_column(found, "left", partitions_for("Best", found))
+    return map_groups(by_left, "Rank", _ranked, top_k)
 
 
-def above_floor(records: Records, weighting: Once) -> beam.PCollection:
+def above_floor(records: Records, weighting: SideInput) -> beam.PCollection:
     settings = weighting, None, records.is_one_table
-    pairs = for_each_group(to_tasks(records, "All"), "SearchAll", _search, *settings)
-    return pairs | "EachOnce" >> flat_map(_smaller_left) if records.is_one_table else pairs
+    pairs = map_groups(to_tasks(records), "SearchAll", _search, *settings)
+    return pairs | "EachOnce" >> map_batches(_smaller_left) if records.is_one_table else pairs
 
 
-def one_to_one(records: Records, weighting: Once) -> beam.PCollection:
+def one_to_one(records: Records, weighting: SideInput) -> beam.PCollection:
     """Chooses on one worker, which holds the ids and reads one tile of each side at a time."""
     tasks = records.planned(lambda plan: plan.single.task_count)
-    parts = records.batches | "CutTiles" >> pooled(_by_tile, tasks, records.plan)
-    tiles = for_each_group(parts, "Tiles", _whole_tile)
-    sides = [AsIter(tiles | f"Tiles{at}" >> flat_map(_of_side, at)) for at in (QUERIES, TARGETS)]
-    return once(tiles.pipeline, "OneToOne", _one_to_one, *sides, weighting)
+    parts = Cut(records.batches, _by_tile, tasks, records.plan)
+    tiles = map_groups(parts, "Tiles", _whole_tile)
+    sides = [AsIter(tiles | f"Tiles{at}" >> map_batches(_of_side, at)) for at in (QUERIES, TARGETS)]
+    return run_once(tiles.pipeline, "OneToOne", _one_to_one, *sides, weighting)
 
 
 def up_to_rank(pairs: Rows, last: int) -> Iterator[Rows]:
     yield Rows(pairs.table.filter(pc.less_equal(pairs.table["rank"], last)))
 
 
-def to_tasks(records: Records, label: str, backward: bool = False) -> beam.PCollection:
+def to_tasks(records: Records, backward: bool = False) -> Cut:
     """Routes each tile to the tasks that need it, as (task, (QUERIES or TARGETS, rows))."""
     tasks = records.planned(lambda plan: (plan.backward if backward else plan.forward).task_count)
-    return records.batches | f"Route{label}" >> pooled(_by_task, tasks, records.plan, backward)
+    return Cut(records.batches, _by_task, tasks, records.plan, backward)
 
 
 def tables_by_kind(parts: Parts) -> dict[int, pa.Table]:

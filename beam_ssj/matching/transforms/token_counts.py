@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 from apache_beam.pvalue import TaggedOutput
@@ -16,14 +15,14 @@ from beam_ssj.matching.weights import Frequencies, Weighting, in_pieces
 from beam_ssj.native.arrays import groups, single_chunk
 from beam_ssj.native.hashing import hash_partitions
 from beam_ssj.native.threads import threaded_map
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.shuffle import Cut, cut_table, grouped
+from beam_ssj.steps.transform import with_side_outputs
+from beam_ssj.steps.warnings import warn
 from beam_ssj.text.transforms import TokenizerSettings
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.packed import Packed, with_side_outputs
-from beam_ssj.wiring.partitions import cut_by_hash, cut_by_text, pooled
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.shuffle import flat_map, once, whole_table
 
 _NO_SHARED_BLOCK = (
     "warning: the tables share no block, so no records were compared; "
@@ -36,20 +35,20 @@ class Checks(NamedTuple):
     blocks: bool
 
 
-def weighting_of(records: Records, views: Sequence[TokenizerSettings], checks: Checks) -> Once:
+def weighting_of(records: Records, views: Sequence[TokenizerSettings], checks: Checks) -> SideInput:
     """Gives a step's argument that becomes the Weighting. No search starts before the checks."""
     partitions = records.planned(lambda plan: plan.partitions)
-    parts = records.batches | "CountTokens" >> pooled(_count, partitions, views, checks)
+    parts = Cut(records.batches, _count, partitions, views, checks)
     shared, blocks = with_side_outputs(
-        parts | "GroupCounts" >> beam.GroupByKey(),
+        grouped(parts, "Counts"),
         "AddCounts",
-        flat_map(_add),
+        map_batches(_add),
         shared=Packed,
         blocks=Packed,
     )
     if checks.blocks:
-        once(shared.pipeline, "CheckBlocks", _check_blocks, Once(blocks))
-    return Once(
+        run_once(shared.pipeline, "CheckBlocks", _check_blocks, SideInput(blocks))
+    return SideInput(
         shared, lambda parts: Weighting([v.load() for v in views], Frequencies.total(parts))
     )
 
@@ -63,18 +62,18 @@ def _count(
         texts = in_pieces(single_chunk(records["text"]))
         counted = list(threaded_map(partial(Frequencies.of, tokenizers=tokenizers), texts))
         searched = with_block(records)
-        yield Count("documents", len(records))
-        yield Count("empty_documents", sum(empty for _, empty in counted))
-        yield Count("without_block", len(records) - len(searched))
+        count("documents", len(records))
+        count("empty_documents", sum(empty for _, empty in counted))
+        count("without_block", (len(records) - len(searched)))
         total = Frequencies.total(part for part, _ in counted)
         for partition, rows in groups(hash_partitions(total.hashes, partitions)):
             yield partition, ("tokens", side, total.take(rows))
         if side in checks.id_sides:
-            for partition, ids in cut_by_text([Rows(records.select(["id"]))], partitions, "id"):
+            for partition, ids in cut_table(records.select(["id"]), "id", partitions):
                 yield partition, ("ids", side, ids)
         if checks.blocks:
             blocks = np.unique(searched["block"].to_numpy())
-            for partition, part in cut_by_hash(pa.table({"block": blocks}), blocks, partitions):
+            for partition, part in cut_table(pa.table({"block": blocks}), "block", partitions):
                 yield partition, ("blocks", side, part)
 
 
@@ -96,5 +95,5 @@ def _check_blocks(counts: list[tuple[int, int, int]]) -> list[Any]:
     """Takes each partition's numbers of left, right and shared blocks."""
     left, right, shared = np.sum([(0, 0, 0), *counts], axis=0)
     if left and right and not shared:
-        remark(_NO_SHARED_BLOCK)
+        warn(_NO_SHARED_BLOCK)
     return []

@@ -2,10 +2,9 @@
 
 import apache_beam as beam
 
-from beam_ssj.cli import options
+from beam_ssj.cli import options, record_options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.cli.values import positive
-from beam_ssj.dedup.jobs import record_options
 from beam_ssj.io.write.write_records import WriteRecords
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.passages.transforms.remove_passages import RemovePassages

@@ -67,7 +67,12 @@ def winnow(grams: Array, offsets: Array, length: int, choices: int, out: Array) 
 
 @kernel
 def find_earliest(
-    anchors: Array, hashes: Array, places: Array, starts: Array, table: Array, earliest: Array
+    anchors: Array,
+    hashes: Array,
+    record_positions: Array,
+    starts: Array,
+    table: Array,
+    earliest: Array,
 ) -> None:
     """For each row, the one with the least place and start among those with both its hashes."""
     mask = uint64(len(table) - 1)
@@ -80,8 +85,8 @@ def find_earliest(
             held = table[slot]
         if (
             held < 0
-            or places[row] < places[held]
-            or (places[row] == places[held] and starts[row] < starts[held])
+            or record_positions[row] < record_positions[held]
+            or (record_positions[row] == record_positions[held] and starts[row] < starts[held])
         ):
             table[slot] = row
         earliest[row] = slot

@@ -14,13 +14,13 @@ from beam_ssj.errors import repeated_id
 from beam_ssj.ids import id_key
 from beam_ssj.native.arrays import groups
 from beam_ssj.native.hashing import hash_strings
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.shelves import shelf_of
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, whole_table
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.lookup import source_key_of
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.shuffle import map_groups
 
-SHELF_BYTES = 16 << 20  # of text, on average
+SPLIT_BYTES = 16 << 20  # of text, on average
 _BYTES_PER_ROW, _ROW_BITS = 256, 32
 
 
@@ -29,43 +29,51 @@ def in_input_order(batches: beam.PCollection) -> beam.PCollection:
 
     A row's id and size alone decide whether it opens a shelf, so every attempt agrees.
     """
-    range_starts = Once(batches | "RangeStarts" >> flat_map(_range_starts), sorted)
+    range_starts = SideInput(batches | "RangeStarts" >> map_batches(_range_starts), sorted)
     by_range = (
         batches
-        | "Own" >> flat_map(lambda batch: [batch])
-        | "ByRange" >> flat_map(_by_range, range_starts, keyed=True)
+        | "Own" >> map_batches(lambda batch: [batch])
+        | "ByRange" >> map_batches(_by_range, range_starts, keyed=True)
     )
-    return for_each_group(by_range, "Number", _numbered)
+    return map_groups(by_range, "Number", _numbered)
 
 
-def shelf_number(batch: DocumentBatch) -> int:
+def source_key_of_batch(batch: DocumentBatch) -> int:
     """Gives the key by which the batch's documents are looked up again."""
-    return shelf_of(batch.origin) if batch.origin else batch.table["place"][0].as_py() >> _ROW_BITS
+    return (
+        source_key_of(batch.source_split)
+        if batch.source_split
+        else batch.table["record_position"][0].as_py() >> _ROW_BITS
+    )
 
 
 def _keys(table: pa.Table) -> list[Any]:
-    places = table["place"].fill_null(0).to_pylist()
-    return list(zip(places, map(id_key, table["id"].to_pylist()), strict=True))
+    record_positions = table["record_position"].fill_null(0).to_pylist()
+    return list(zip(record_positions, map(id_key, table["id"].to_pylist()), strict=True))
 
 
 def _range_starts(batch: Rows) -> list[Any]:
     sizes = pc.binary_length(batch.table["text"]).to_numpy() + _BYTES_PER_ROW
-    return _keys(batch.table.filter(hash_strings(batch.table["id"]) % SHELF_BYTES < sizes))
+    return _keys(batch.table.filter(hash_strings(batch.table["id"]) % SPLIT_BYTES < sizes))
 
 
 def _by_range(batch: Rows, range_starts: list[Any]) -> Iterator[tuple[int, Any]]:
-    shelves = np.array([bisect_right(range_starts, key) for key in _keys(batch.table)])
-    for shelf, rows in groups(shelves):
-        yield shelf, (shelf, Rows(batch.table.take(rows)))
+    source_keys = np.array([bisect_right(range_starts, key) for key in _keys(batch.table)])
+    for source_key, rows in groups(source_keys):
+        yield source_key, (source_key, Rows(batch.table.take(rows)))
 
 
 def _numbered(pieces: Iterable[tuple[int, Rows]]) -> Iterator[DocumentBatch]:
-    (shelf, *_), batches = zip(*pieces, strict=True)
+    (source_key, *_), batches = zip(*pieces, strict=True)
     table = whole_table(batches)
     keys = _keys(table)
     order = sorted(range(len(keys)), key=keys.__getitem__)
     for row, following in pairwise(order):
         if keys[row] == keys[following]:
             raise repeated_id(table["id"][row].as_py())
-    places = pa.array((shelf << _ROW_BITS) + np.arange(len(order)))
-    yield DocumentBatch(table.take(order).drop_columns("place").append_column("place", places))
+    record_positions = pa.array((source_key << _ROW_BITS) + np.arange(len(order)))
+    yield DocumentBatch(
+        table.take(order)
+        .drop_columns("record_position")
+        .append_column("record_position", record_positions)
+    )

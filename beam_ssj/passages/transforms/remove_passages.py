@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.dedup.keep import Preference
-from beam_ssj.dedup.transforms.corpus import Corpus
 from beam_ssj.errors import InputError, require_choice, require_positive
+from beam_ssj.fields.access import Field
+from beam_ssj.fields.marked_text import spaced_marks
+from beam_ssj.io.read.corpus import INPUT_ORDER, Corpus
 from beam_ssj.io.read.cuts import cut, with_cuts
 from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.passages.fingerprints import (
@@ -25,7 +26,7 @@ from beam_ssj.passages.fingerprints import (
     windows_to_compare,
 )
 from beam_ssj.passages.transforms.findings import gather_findings
-from beam_ssj.passages.transforms.input_order import in_input_order, shelf_number
+from beam_ssj.passages.transforms.input_order import in_input_order, source_key_of_batch
 from beam_ssj.passages.units import (
     TOKENIZERS,
     UNITS,
@@ -35,19 +36,18 @@ from beam_ssj.passages.units import (
     unit_named,
 )
 from beam_ssj.rows import RemovedPassage
+from beam_ssj.steps.batches import Rows, to_rows, whole_table
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.lookup import by_source_key
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.own_rows import RowFields, all_errors
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import Cut, cogroup, map_groups
+from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import Count, count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.marked_text import spaced_marks
-from beam_ssj.wiring.own_rows import RowFields, all_errors
-from beam_ssj.wiring.partitions import partitions_for, pooled
-from beam_ssj.wiring.shelves import by_shelf
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, require_global_window, whole_table
-from beam_ssj.wiring.threaded import groups_in_threads, in_threads
-from beam_ssj.wiring.transform import Outputs, Transform
 
 _BYTES_PER_FINGERPRINT = 160  # while its partition is decided
 _Group = dict[str, list[Any]]
@@ -103,53 +103,59 @@ class RemovePassages(Transform):
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection | Outputs:
         require_global_window(rows, "RemovePassages")
-        corpus = Corpus(rows, "", self._fields, Preference("first"), self._with_errors)
+        corpus = Corpus(rows, "", self._fields, INPUT_ORDER, self._with_errors)
         unit = self._unit
-        batches = corpus.shelves.batches
-        if not corpus.shelves.have_origins:
+        batches = corpus.lookup.batches
+        if not corpus.lookup.are_from_files:
             batches = in_input_order(batches)
-        held = batches | "Shelve" >> flat_map(_shelved, keyed=True)
+        held = batches | "Shelve" >> map_batches(_references, keyed=True)
         fingerprints = (
             batches
-            | "Pieces" >> flat_map(_pieces)
-            | "Fingerprint" >> in_threads(_fingerprints, unit)
+            | "Pieces" >> map_batches(_pieces)
+            | "Fingerprint" >> map_batches(_fingerprints, unit, threads=True)
         )
         found = {"found": _decisions(fingerprints, "Fingerprints", isinstance(unit, WordRuns))}
         if isinstance(unit, WordRuns):
-            asked = cogrouped("Overlaps", held=held, **found) | "Undecided" >> flat_map(_undecided)
-            windows = asked | "FingerprintWindows" >> in_threads(_window_fingerprints, unit)
+            asked = cogroup("Overlaps", held=held, **found) | "Undecided" >> map_batches(_undecided)
+            windows = asked | "FingerprintWindows" >> map_batches(
+                _window_fingerprints, unit, threads=True
+            )
             found["windows"] = _decisions(windows, "Windows", False)
-        copies = cogrouped("Copies", held=held, **found) | "WithTexts" >> flat_map(_copies)
-        cuts = copies | "FindCuts" >> in_threads(_cuts, unit, self._with_findings, keyed=True)
-        by_document = cogrouped("Cuts", held=held, cuts=cuts)
-        kept = corpus.restored(by_document | "Cut" >> flat_map(_shortened), new_texts=True)
-        outputs = Outputs(kept=annotate(kept, self._settings))
+        copies = cogroup("Copies", held=held, **found) | "WithTexts" >> map_batches(_copies)
+        cuts = copies | "FindCuts" >> map_batches(
+            _cuts, unit, self._with_findings, keyed=True, threads=True
+        )
+        by_document = cogroup("Cuts", held=held, cuts=cuts)
+        kept = corpus.restored(by_document | "Cut" >> map_batches(_shortened), new_texts=True)
+        outputs = Outputs(kept=attach(kept, self._settings))
         if self._with_removed:
-            asked = by_document | "ByFirst" >> flat_map(_by_first, keyed=True)
-            named = cogrouped("Firsts", held=held, asked=asked) | "Name" >> flat_map(_named)
-            outputs["removed"] = named | "UnpackRemoved" >> beam.ParDo(Unpack(RemovedPassage))
+            asked = by_document | "ByFirst" >> map_batches(_by_first, keyed=True)
+            named = cogroup("Firsts", held=held, asked=asked) | "Name" >> map_batches(_named)
+            outputs["removed"] = named | "UnpackRemoved" >> to_rows(RemovedPassage)
         if self._with_findings:
-            outputs["findings"] = gather_findings(by_document | "Tally" >> flat_map(_tallied))
+            outputs["findings"] = gather_findings(by_document | "Tally" >> map_batches(_tallied))
         if self._with_errors:
             outputs["errors"] = all_errors(rows.pipeline, corpus.errors)
         return outputs if len(outputs) > 1 else kept
 
 
-def _shelved(batch: DocumentBatch) -> Iterator[tuple[int, DocumentBatch]]:
-    can_unload = batch.origin and "text" in batch.table.column_names
-    yield shelf_number(batch), batch.unloaded() if can_unload else batch
+def _references(batch: DocumentBatch) -> Iterator[tuple[int, DocumentBatch]]:
+    can_unload = batch.source_split and "text" in batch.table.column_names
+    yield source_key_of_batch(batch), batch.unloaded() if can_unload else batch
 
 
 def _pieces(documents: DocumentBatch) -> Iterator[TextBatch]:
     for batch in documents.loaded():
-        texts, places = batch.column("text"), batch.table["place"].to_numpy()
+        texts, record_positions = batch.column("text"), batch.table["record_position"].to_numpy()
         for start, stop in pieces(string_buffers(texts)[1], BATCH_BYTES):
             some = texts[start:stop]
-            yield TextBatch(spaced_marks(some), some, places[start:stop], shelf_number(batch))
+            yield TextBatch(
+                spaced_marks(some), some, record_positions[start:stop], source_key_of_batch(batch)
+            )
 
 
 def _fingerprints(batch: TextBatch, unit: Unit) -> Iterator[Any]:
-    yield Count("documents", len(batch.texts))
+    count("documents", len(batch.texts))
     if len(fingerprints := unit.fingerprints(batch)):
         yield fingerprints
 
@@ -165,8 +171,10 @@ def _decisions(
     partitions = partitions_for(
         label, fingerprints, weigh=lambda rows: _BYTES_PER_FINGERPRINT * len(rows)
     )
-    by_anchor = fingerprints | f"{label}ByAnchor" >> pooled(_by_anchor, partitions)
-    return groups_in_threads(by_anchor, f"Decide{label}", _decided, finds_overlaps, keyed=True)
+    by_anchor = Cut(fingerprints, _by_anchor, partitions)
+    return map_groups(
+        by_anchor, f"Decide{label}", _decided, finds_overlaps, keyed=True, threads=True
+    )
 
 
 def _by_anchor(parts: list[Fingerprints], partitions: int) -> Iterator[tuple[int, Fingerprints]]:
@@ -175,9 +183,9 @@ def _by_anchor(parts: list[Fingerprints], partitions: int) -> Iterator[tuple[int
 
 def _decided(parts: list[Fingerprints], finds_overlaps: bool) -> Iterator[tuple[int, Rows]]:
     found = decisions(Fingerprints.concatenate(parts), finds_overlaps)
-    shelves, found = found["shelf"].to_numpy(), found.drop_columns("shelf")
-    for shelf, rows in by_shelf(shelves):
-        yield shelf, Rows(found.take(rows))
+    source_keys, found = found["source_key"].to_numpy(), found.drop_columns("source_key")
+    for source_key, rows in by_source_key(source_keys):
+        yield source_key, Rows(found.take(rows))
 
 
 def _documents(group: _Group) -> DocumentBatch:
@@ -185,14 +193,14 @@ def _documents(group: _Group) -> DocumentBatch:
     if not group["held"]:
         raise InputError("the input changed while the job was reading it")
     table = pa.concat_tables(batch.table for batch in group["held"])
-    return DocumentBatch(table.sort_by("place"), group["held"][0].origin)
+    return DocumentBatch(table.sort_by("record_position"), group["held"][0].source_split)
 
 
-def _rows_at(documents: DocumentBatch, places: Any) -> Any:
+def _rows_at(documents: DocumentBatch, record_positions: Any) -> Any:
     """Every request must be answered: one that got lost would change the result in silence."""
-    known = documents.table["place"].to_numpy()
-    rows = np.searchsorted(known, places)
-    if not np.array_equal(known.take(rows, mode="clip"), places):
+    known = documents.table["record_position"].to_numpy()
+    rows = np.searchsorted(known, record_positions)
+    if not np.array_equal(known.take(rows, mode="clip"), record_positions):
         raise InputError("the input changed while the job was reading it")
     return rows
 
@@ -201,10 +209,14 @@ def _requests(group: _Group, asked: pa.Table) -> Iterator[_Request]:
     """Looks up the texts that some rows ask about. The rows must be in text order."""
     if not len(asked):
         return
-    documents, places = _documents(group), asked["place"].to_numpy()
-    wanted = documents.table.take(_rows_at(documents, places[np.diff(places, prepend=-1) > 0]))
+    documents, record_positions = _documents(group), asked["record_position"].to_numpy()
+    wanted = documents.table.take(
+        _rows_at(documents, record_positions[np.diff(record_positions, prepend=-1) > 0])
+    )
     for batch in _pieces(replace(documents, table=wanted)):
-        start, stop = np.searchsorted(places, [batch.places[0], batch.places[-1] + 1])
+        start, stop = np.searchsorted(
+            record_positions, [batch.record_positions[0], batch.record_positions[-1] + 1]
+        )
         yield batch, asked[start:stop]
 
 
@@ -226,20 +238,23 @@ def _cuts(request: _Request, unit: Unit, with_hashes: bool) -> Iterator[tuple[in
         return
     characters = spans.in_characters(batch.marked)
     columns = {
-        "place": batch.places[spans.rows],
+        "record_position": batch.record_positions[spans.rows],
         "is_emptied": spans.is_emptied[spans.rows],
-        **{name: copies[name].take(spans.copies) for name in ("first_place", "first_shelf")},
+        **{
+            name: copies[name].take(spans.copies)
+            for name in ("first_record_position", "first_source_key")
+        },
     }
     names = "start", "end", "first_character", "end_character"
     for name, values in zip(names, (spans.starts, spans.ends, *characters), strict=True):
         columns[name] = values.astype(np.uint32)
     if with_hashes:
         columns["hash"] = spans.hashes(batch.texts)
-    yield batch.shelf, Rows(pa.table(columns))
+    yield batch.source_key, Rows(pa.table(columns))
 
 
 def _all_cuts(batches: Iterable[Rows]) -> pa.Table:
-    return whole_table(sorted(batches, key=lambda batch: batch.table["place"][0].as_py()))
+    return whole_table(sorted(batches, key=lambda batch: batch.table["record_position"][0].as_py()))
 
 
 def _shortened(group: _Group) -> Iterator[DocumentBatch]:
@@ -247,13 +262,17 @@ def _shortened(group: _Group) -> Iterator[DocumentBatch]:
     if group["cuts"]:
         cuts = _all_cuts(group["cuts"])
         lengths = pc.subtract(cuts["end_character"], cuts["first_character"])
-        emptied = pc.unique(cuts["place"].filter(cuts["is_emptied"]))
+        emptied = pc.unique(cuts["record_position"].filter(cuts["is_emptied"]))
         count("passages", len(cuts))
         count("passage_characters", pc.sum(lengths).as_py())
         count("removed", len(emptied))
-        count("shortened", pc.count_distinct(cuts["place"]).as_py() - len(emptied))
-        table = documents.table.filter(pc.invert(pc.is_in(documents.table["place"], emptied)))
-        cuts = cuts.select(["place", "start", "end"]).filter(pc.invert(cuts["is_emptied"]))
+        count("shortened", pc.count_distinct(cuts["record_position"]).as_py() - len(emptied))
+        table = documents.table.filter(
+            pc.invert(pc.is_in(documents.table["record_position"], emptied))
+        )
+        cuts = cuts.select(["record_position", "start", "end"]).filter(
+            pc.invert(cuts["is_emptied"])
+        )
         documents = _with_cuts_made(replace(documents, table=table), cuts)
     count("kept", len(documents))
     if len(documents):
@@ -261,22 +280,22 @@ def _shortened(group: _Group) -> Iterator[DocumentBatch]:
 
 
 def _with_cuts_made(documents: DocumentBatch, cuts: pa.Table) -> DocumentBatch:
-    if documents.origin:
-        return replace(documents, origin=with_cuts(documents.origin, cuts))
-    texts = cut(documents.column("text"), documents.table["place"].to_numpy(), cuts)
+    if documents.source_split:
+        return replace(documents, source_split=with_cuts(documents.source_split, cuts))
+    texts = cut(documents.column("text"), documents.table["record_position"].to_numpy(), cuts)
     return DocumentBatch(documents.unloaded().table.append_column("text", texts))
 
 
 def _tallied(group: _Group) -> Iterator[Rows]:
     if group["cuts"]:
         documents, cuts = _documents(group), _all_cuts(group["cuts"])
-        ids = documents.column("id").take(_rows_at(documents, cuts["place"].to_numpy()))
+        ids = documents.column("id").take(_rows_at(documents, cuts["record_position"].to_numpy()))
         starts, ends = (
             cuts[name].cast(pa.int64()) for name in ("first_character", "end_character")
         )
         columns = {
             "hash": cuts["hash"],
-            "place": cuts["place"],
+            "record_position": cuts["record_position"],
             "id": ids,
             "start": starts,
             "end": ends,
@@ -288,11 +307,11 @@ def _tallied(group: _Group) -> Iterator[Rows]:
 def _by_first(group: _Group) -> Iterator[tuple[int, Rows]]:
     if group["cuts"]:
         documents, cuts = _documents(group), _all_cuts(group["cuts"])
-        ids = documents.column("id").take(_rows_at(documents, cuts["place"].to_numpy()))
-        asked = cuts.select(["first_character", "end_character", "first_place"])
-        for shelf, rows in by_shelf(cuts["first_shelf"].to_numpy()):
+        ids = documents.column("id").take(_rows_at(documents, cuts["record_position"].to_numpy()))
+        asked = cuts.select(["first_character", "end_character", "first_record_position"])
+        for source_key, rows in by_source_key(cuts["first_source_key"].to_numpy()):
             own = ids.take(rows).dictionary_encode()
-            yield shelf, Rows(asked.take(rows).append_column("id", own))
+            yield source_key, Rows(asked.take(rows).append_column("id", own))
 
 
 def _named(group: _Group) -> Iterator[Rows]:

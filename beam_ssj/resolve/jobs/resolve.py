@@ -8,6 +8,7 @@ import pyarrow as pa
 from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import find_field
 from beam_ssj.io.formats.column_names import column_names
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.names import format_of
@@ -18,10 +19,9 @@ from beam_ssj.io.write.write_table import Output
 from beam_ssj.matching.transforms.gold import describe_gold
 from beam_ssj.resolve.transforms.entities import Dicts, require_free_names
 from beam_ssj.resolve.transforms.resolve import Resolve
-from beam_ssj.wiring.batches import Rows, packed_batches
-from beam_ssj.wiring.fields import find_field
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.shuffle import flat_map
+from beam_ssj.steps.batches import Rows, to_batches
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
 
 COUNTERS = "records", "bad_records", "pairs_compared", "entities"
 
@@ -101,7 +101,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         encoding=arguments.encoding,
     )
     if arguments.gold:
-        annotate(
+        attach(
             result["members"], options.say(result["score"], lambda found: describe_gold(found[0]))
         )
     write = WriteRecords(arguments.output, read, mirror=arguments.mirror, annotate=True)
@@ -109,7 +109,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.merged:
         require_free_names(names)
         cells = dict.fromkeys(["entity", *names], pa.large_string())
-        merged = packed_batches(result["merged"], "Merged", dict, Dicts)
+        merged = to_batches(result["merged"], "Merged", dict, Dicts)
         outputs.append(
             Output(
                 merged,
@@ -120,7 +120,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
             )
         )
     if arguments.save_model:
-        model = result["model"] | "AsPage" >> flat_map(
+        model = result["model"] | "AsPage" >> map_batches(
             lambda text: [Rows(pa.table([[text]], _JSON))]
         )
         outputs.append(Output(model, arguments.save_model, PAGE_FORMAT, ["json"], schema=_JSON))
@@ -145,14 +145,14 @@ def _has_once(names: list[str], name: str) -> bool:
     return find_field(names, name) not in (None, -1)
 
 
-def remarks(arguments: Arguments, figures: Mapping[str, int]) -> Iterator[str]:
+def summary_lines(arguments: Arguments, statistics: Mapping[str, int]) -> Iterator[str]:
     if names := ", ".join(map(repr, arguments.left_out)):
         yield f"warning: left out the columns that not every table has exactly once: {names:.300}"
-    if unblocked := figures.get("without_block"):
+    if unblocked := statistics.get("without_block"):
         names = ", ".join(arguments.block_on)
         yield f"warning: {unblocked:,} records have nothing in {names}, and were compared with none"
     if arguments.previous:
         known, merges, splits = (
-            figures.get(name, 0) for name in ("previous_records", "merges", "splits")
+            statistics.get(name, 0) for name in ("previous_records", "merges", "splits")
         )
         yield f"against --previous: {known:,} records known, {merges:,} merges, {splits:,} splits"

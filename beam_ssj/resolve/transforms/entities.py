@@ -20,26 +20,24 @@ from beam_ssj.resolve.linkage import link
 from beam_ssj.resolve.merging import ADDED_COLUMNS, merged_records
 from beam_ssj.resolve.naming import claims_of, entity_names, heirs_of
 from beam_ssj.resolve.tables import arrays, beside, rows_of
-from beam_ssj.resolve.transforms.pairs import by_hash
 from beam_ssj.resolve.transforms.records import CELL, Survey, cells_in
 from beam_ssj.rows import Document, EntityMember
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, packed_batches
-from beam_ssj.wiring.counters import Count, count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.inputs import as_text, id_and
-from beam_ssj.wiring.own_rows import RowFields
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, tables_of
-from beam_ssj.wiring.threaded import in_threads
+from beam_ssj.steps.batches import Rows, to_batches
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import as_text, id_and
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.own_rows import RowFields
+from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
 
 _NO_LINKS = pa.schema({"node": pa.uint64(), "root": pa.uint64(), "probability": pa.float64()})
 
 
-def linked(scored: beam.PCollection, threshold: float, labels: Once) -> beam.PCollection:
+def linked(scored: beam.PCollection, threshold: float, labels: SideInput) -> beam.PCollection:
     """Gives packed tables of node, root and probability, for the records that are not alone."""
-    edges = scored | "Edges" >> flat_map(_edges, threshold)
-    components = whole_clusters(edges, pairs=scored | "Narrow" >> flat_map(_narrow))
-    return components | "Link" >> in_threads(_link, threshold, labels)
+    edges = scored | "Edges" >> map_batches(_edges, threshold)
+    components = whole_clusters(edges, pairs=scored | "Narrow" >> map_batches(_narrow))
+    return components | "Link" >> map_batches(_link, threshold, labels, threads=True)
 
 
 def _edges(scored: Rows, threshold: float) -> Iterator[Edges]:
@@ -68,40 +66,37 @@ def named_members(
     records: beam.PCollection,
     links: beam.PCollection,
     previous: beam.PCollection | None,
-    partitions: Once,
+    partitions: SideInput,
 ) -> beam.PCollection:
     """Gives the records of whole entities, with root, entity and match_probability added."""
     by_node = {"records": records, "links": links}
     if previous is not None:
         by_node["previous"] = _earlier_members(previous)
-    keyed = {
-        name: each | f"ByNode-{name}" >> by_hash("node", partitions)
-        for name, each in by_node.items()
-    }
-    meeting = cogrouped("RecordsAndLinks", **keyed) | "AddRoots" >> flat_map(_with_roots)
-    members = meeting | "Members" >> flat_map(lambda tables: [Rows(tables["records"])])
-    by_root = {"members": members | "ByRoot" >> by_hash("root", partitions)}
+    keyed = {name: by_column(each, "node", partitions) for name, each in by_node.items()}
+    meeting = cogroup("RecordsAndLinks", **keyed) | "AddRoots" >> map_batches(_with_roots)
+    members = meeting | "Members" >> map_batches(lambda tables: [Rows(tables["records"])])
+    by_root = {"members": by_column(members, "root", partitions)}
     if previous is not None:
-        claims = meeting | "Claims" >> flat_map(_claims)
-        bearers = members | "Bearers" >> flat_map(
+        claims = meeting | "Claims" >> map_batches(_claims)
+        bearers = members | "Bearers" >> map_batches(
             lambda rows: [Rows(rows.select(["node", "root"]))]
         )
-        heirs = cogrouped(
+        heirs = cogroup(
             "ClaimsAndBearers",
-            claims=claims | "ByName" >> by_hash("name_node", partitions),
-            bearers=bearers | "BearersByNode" >> by_hash("node", partitions),
-        ) | "Heirs" >> flat_map(_heirs)
-        by_root["heirs"] = heirs | "HeirsByRoot" >> by_hash("root", partitions)
-    return cogrouped("Entities", **by_root) | "Name" >> in_threads(_name)
+            claims=by_column(claims, "name_node", partitions),
+            bearers=by_column(bearers, "node", partitions),
+        ) | "Heirs" >> map_batches(_heirs)
+        by_root["heirs"] = by_column(heirs, "root", partitions)
+    return cogroup("Entities", **by_root) | "Name" >> map_batches(_name, threads=True)
 
 
 def _earlier_members(rows: beam.PCollection) -> beam.PCollection:
     """A reader's documents have the entity as their text."""
     if RowFields().take_batches_of(rows):
-        batches = packed_batches(rows, "Previous", Document, DocumentBatch)
+        batches = to_batches(rows, "Previous", Document, DocumentBatch)
     else:
-        batches = packed_batches(rows, "Previous", Document, adapt=_as_earlier_member)
-    return batches | "PreviousNodes" >> flat_map(_with_nodes)
+        batches = to_batches(rows, "Previous", Document, adapt=_as_earlier_member)
+    return batches | "PreviousNodes" >> map_batches(_with_nodes)
 
 
 def _as_earlier_member(row: Any) -> Document:
@@ -146,8 +141,8 @@ def _name(group: dict[str, list[Rows]]) -> Iterator[Any]:
     tables = tables_of(group)
     members = tables["members"]
     names, merges = entity_names(members, tables.get("heirs"))
-    yield Count("entities", pc.count_distinct(members["root"]).as_py())
-    yield Count("merges", merges)
+    count("entities", pc.count_distinct(members["root"]).as_py())
+    count("merges", merges)
     yield Rows(beside(members, entity=names))
 
 

@@ -13,9 +13,8 @@ from beam_ssj.resolve.report import DoubtfulPair, ResolveFindings
 from beam_ssj.resolve.tables import arrays
 from beam_ssj.resolve.transforms.records import CELL, Survey
 from beam_ssj.rows import GoldScore
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.shuffle import flat_map, once, whole_table
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
 
 _DOUBTFUL = 10  # pairs on each side of the threshold
 _LEAST_DOUBTFUL = 0.02  # the probability below which a pair is not worth a look
@@ -25,17 +24,19 @@ def findings_of(
     scored: beam.PCollection,
     members: beam.PCollection,
     score: beam.PCollection | None,
-    survey: Once,
-    model: Once,
+    survey: SideInput,
+    model: SideInput,
     threshold: float,
 ) -> beam.PCollection:
     """Gives one ResolveFindings. `members` are whole entities with their cells."""
-    closest = scored | "ClosestOfBatch" >> flat_map(lambda rows: _closest([rows], threshold))
-    doubtful = Once(once(scored.pipeline, "Closest", _closest, Once(closest), threshold))
-    quoted = Once(members | "Quote" >> flat_map(_quoted, doubtful))
-    sizes = Once(members | "Sizes" >> flat_map(_sizes))
-    scores = [] if score is None else Once(score)
-    return once(
+    closest = scored | "ClosestOfBatch" >> map_batches(lambda rows: _closest([rows], threshold))
+    doubtful = SideInput(
+        run_once(scored.pipeline, "Closest", _closest, SideInput(closest), threshold)
+    )
+    quoted = SideInput(members | "Quote" >> map_batches(_quoted, doubtful))
+    sizes = SideInput(members | "Sizes" >> map_batches(_sizes))
+    scores = [] if score is None else SideInput(score)
+    return run_once(
         scored.pipeline,
         "Findings",
         _findings,

@@ -15,42 +15,38 @@ from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.formats import read_gold_links
 from beam_ssj.resolve.tables import beside, rows_of
-from beam_ssj.resolve.transforms.pairs import by_hash
 from beam_ssj.resolve.transforms.records import Survey
 from beam_ssj.rows import READY_TOKEN, GoldScore
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.shuffle import (
-    cogrouped,
-    flat_map,
-    for_each_group,
-    once,
-    tables_of,
-    whole_table,
-)
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.shuffle import by_column, cogroup, map_groups, tables_of
 
 
 def gold_score(
-    members: beam.PCollection, gold: Location, encoding: str, survey: Once, partitions: Once
+    members: beam.PCollection,
+    gold: Location,
+    encoding: str,
+    survey: SideInput,
+    partitions: SideInput,
 ) -> beam.PCollection:
     """Gives one GoldScore for packed tables of whole entities."""
-    links = annotate(
-        once(members.pipeline, "ReadGold", _read, gold, encoding, survey), Source([gold])
+    links = attach(
+        run_once(members.pipeline, "ReadGold", _read, gold, encoding, survey), Source([gold])
     )
-    headers = Once(links | "FirstRows" >> flat_map(_first_ids))
-    truth = cluster_members(links, counted=False) | "Truth" >> flat_map(_truth)
-    found = members | "Found" >> flat_map(lambda rows: [Rows(rows.select(["node", "root"]))])
-    joined = cogrouped(
+    headers = SideInput(links | "FirstRows" >> map_batches(_first_ids))
+    truth = cluster_members(links, counted=False) | "Truth" >> map_batches(_truth)
+    found = members | "Found" >> map_batches(lambda rows: [Rows(rows.select(["node", "root"]))])
+    joined = cogroup(
         "TruthAndFound",
-        truth=truth | "TruthByNode" >> by_hash("node", partitions),
-        found=found | "FoundByNode" >> by_hash("node", partitions),
-    ) | "Join" >> flat_map(_join, headers)
-    tallies = for_each_group(joined | "ByTruth" >> by_hash("truth", partitions), "Tally", _tally)
-    pairs = Once(
-        members | "CountPairs" >> flat_map(lambda rows: [_pairs_within(rows.table, "root")]), sum
+        truth=by_column(truth, "node", partitions),
+        found=by_column(found, "node", partitions),
+    ) | "Join" >> map_batches(_join, headers)
+    tallies = map_groups(by_column(joined, "truth", partitions), "Tally", _tally)
+    pairs = SideInput(
+        members | "CountPairs" >> map_batches(lambda rows: [_pairs_within(rows.table, "root")]), sum
     )
-    return once(members.pipeline, "Score", _score, Once(tallies), pairs)
+    return run_once(members.pipeline, "Score", _score, SideInput(tallies), pairs)
 
 
 def _read(gold: Location, encoding: str, survey: Survey) -> Iterator[Rows]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import apache_beam as beam
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.native.arrays import groups, offsets_of, pieces
@@ -17,12 +16,10 @@ from beam_ssj.resolve.learning import learn
 from beam_ssj.resolve.model import Model
 from beam_ssj.resolve.tables import arrays, beside, values_in
 from beam_ssj.resolve.transforms.records import CELL, Survey, comparable, is_sampled
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import Count
-from beam_ssj.wiring.partitions import cut_by_hash, pooled
-from beam_ssj.wiring.shuffle import cogrouped, flat_map, once, whole_table
-from beam_ssj.wiring.threaded import groups_in_threads, in_threads
+from beam_ssj.steps.batches import Rows, whole_table
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
+from beam_ssj.steps.shuffle import by_column, cogroup, cut_table, map_groups
 
 _BYTES_OF_KEYS = 3000  # that the search needs for a record
 _COMPARED_BYTES, _BYTES_PER_CELL = 16 << 20, 24
@@ -38,50 +35,45 @@ def weigh(records: Rows) -> int:
     return int(_BYTES_OF_KEYS * len(records) + 15 * content)
 
 
-def by_hash(column: str, partitions: Once) -> beam.PTransform:
-    """Repartitions packed rows by a column of 64-bit hashes."""
-    return pooled(lambda batches, count: _cut(whole_table(batches), column, count), partitions)
-
-
-def _cut(table: pa.Table, column: str, partitions: int) -> Iterator[tuple[int, Rows]]:
-    return cut_by_hash(table, table[column].to_numpy(), partitions)
-
-
 def compared_pairs(
-    records: beam.PCollection, survey: Once, labels: Once, partitions: Once
+    records: beam.PCollection, survey: SideInput, labels: SideInput, partitions: SideInput
 ) -> beam.PCollection:
     """Gives packed tables of the candidates and the labelled pairs, with what `compare` finds."""
-    values = records | "Values" >> in_threads(comparable, survey)
-    entries = values | "Keys" >> in_threads(_entries, survey, partitions, keyed=True)
-    found = groups_in_threads(entries, "Search", _search, partitions, keyed=True)
-    nearest = groups_in_threads(found, "Nearest", _nearest, partitions, keyed=True)
-    meeting = cogrouped(
+    values = records | "Values" >> map_batches(comparable, survey, threads=True)
+    entries = values | "Keys" >> map_batches(_entries, survey, partitions, keyed=True, threads=True)
+    found = map_groups(entries, "Search", _search, partitions, keyed=True, threads=True)
+    nearest = map_groups(found, "Nearest", _nearest, partitions, keyed=True, threads=True)
+    meeting = cogroup(
         "PairsAndRights",
-        records=values | "ByNode" >> by_hash("node", partitions),
+        records=by_column(values, "node", partitions),
         nearest=nearest,
-        labelled=once(records.pipeline, "LabelledPairs", _labelled, labels, partitions, keyed=True),
+        labelled=run_once(
+            records.pipeline, "LabelledPairs", _labelled, labels, partitions, keyed=True
+        ),
     )
-    sent = meeting | "SendToLefts" >> in_threads(_send_to_lefts, labels, partitions, keyed=True)
-    return groups_in_threads(sent, "Compare", _compare, survey, labels)
+    sent = meeting | "SendToLefts" >> map_batches(
+        _send_to_lefts, labels, partitions, keyed=True, threads=True
+    )
+    return map_groups(sent, "Compare", _compare, survey, labels, threads=True)
 
 
 def _entries(batch: Rows, survey: Survey, partitions: int) -> Iterator[Any]:
     records = batch.table.filter(batch.table["has_block"])
-    yield Count("without_block", len(batch) - len(records))
+    count("without_block", (len(batch) - len(records)))
     if len(records):
-        yield from _cut(candidates.key_entries(records, survey.profile), "key", partitions)
+        yield from cut_table(candidates.key_entries(records, survey.profile), "key", partitions)
 
 
 def _search(entries: Iterable[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
-    return _cut(candidates.neighbours(whole_table(entries)), "node", partitions)
+    return cut_table(candidates.neighbours(whole_table(entries)), "node", partitions)
 
 
 def _nearest(found: Iterable[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
-    return _cut(candidates.nearest_pairs(whole_table(found)), "right", partitions)
+    return cut_table(candidates.nearest_pairs(whole_table(found)), "right", partitions)
 
 
 def _labelled(labels: Labels, partitions: int) -> Iterator[tuple[int, Rows]]:
-    return _cut(labels.pairs, "right", partitions)
+    return cut_table(labels.pairs, "right", partitions)
 
 
 def _send_to_lefts(
@@ -118,13 +110,13 @@ def _compare(sent: list[tuple[Rows | None, Rows]], survey: Survey, labels: Label
         compared = compare(records.take(rows), *places.reshape(2, -1), survey.profile)
         some = pairs[start:stop]
         yield Rows(beside(some, compared, label=labels.of(some)))
-    yield Count("pairs_compared", len(pairs))
+    count("pairs_compared", len(pairs))
 
 
-def learnt_model(compared: beam.PCollection, survey: Once) -> Once:
+def learnt_model(compared: beam.PCollection, survey: SideInput) -> SideInput:
     """Gives a step's argument that becomes the Model, learnt from the pairs of a sample."""
-    sample = Once(compared | "SamplePairs" >> flat_map(_sample, survey))
-    return Once(once(compared.pipeline, "Learn", _learn, sample, survey), only)
+    sample = SideInput(compared | "SamplePairs" >> map_batches(_sample, survey))
+    return SideInput(run_once(compared.pipeline, "Learn", _learn, sample, survey), only)
 
 
 def _sample(compared: Rows, survey: Survey) -> Iterator[Rows]:

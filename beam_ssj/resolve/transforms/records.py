@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import FIELD_PREFIX, Field, find_field, value_of
 from beam_ssj.io.formats.cells import canonical_values, cell_text
 from beam_ssj.native.arrays import flags, single_chunk
 from beam_ssj.native.hashing import hash_strings
@@ -20,15 +21,13 @@ from beam_ssj.resolve.model import Model
 from beam_ssj.resolve.profile import MOST_COLUMNS, Profile
 from beam_ssj.resolve.tables import mixed, with_values
 from beam_ssj.rows import READY_TOKEN, Document, StoredDocument
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.batches import Rows, packed_batches
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.documents import DocumentBatch
-from beam_ssj.wiring.fields import FIELD_PREFIX, Field, find_field, value_of
-from beam_ssj.wiring.inputs import as_text
-from beam_ssj.wiring.own_rows import RowFields, own_batches
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.shuffle import flat_map, once
+from beam_ssj.steps.batches import Rows, to_batches
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.inputs import as_text
+from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
+from beam_ssj.steps.own_rows import RowFields, to_document_batches
+from beam_ssj.steps.warnings import warn
 
 CELL = "cell "  # before the name of each of the table's own columns
 
@@ -47,12 +46,12 @@ class RecordFields:
         """Gives packed tables of id, node, source, what `keep` needs, and the cells as text."""
         is_plain = not (self.source or self.preference.functions)
         if is_plain and RowFields(self.id).take_batches_of(rows, *self.preference.fields):
-            batches = packed_batches(rows, "Records", Document, DocumentBatch)
-            return batches | "Tables" >> flat_map(self._of_reader)
+            batches = to_batches(rows, "Records", Document, DocumentBatch)
+            return batches | "Tables" >> map_batches(self._of_reader)
         columns = {"file": pa.large_string(), **self.preference.columns}
-        return own_batches(rows, "Records", self._adapt, columns)[0] | "Tables" >> flat_map(
-            self._of_own
-        )
+        return to_document_batches(rows, "Records", self._adapt, columns)[
+            0
+        ] | "Tables" >> map_batches(self._of_own)
 
     def _adapt(self, row: Any) -> tuple[Any, ...]:
         """Rows need not have the same fields, so each one's cells travel as one JSON text."""
@@ -128,14 +127,18 @@ class _Totals(NamedTuple):
         table = batch.table
         names = [name for name in table.column_names if name.startswith(CELL)]
         size = sum(pc.sum(pc.binary_length(table[name])).as_py() or 0 for name in names)
-        files = table.group_by("file").aggregate([("place", "min"), ("id", "min")]).to_pylist()
+        files = (
+            table.group_by("file")
+            .aggregate([("record_position", "min"), ("id", "min")])
+            .to_pylist()
+        )
         prefixes = {f"{each['file']}:": each for each in files}
         yield cls(
             len(table),
             size,
             {name.removeprefix(CELL): at for at, name in enumerate(names)},
             {
-                name: each["place_min"]
+                name: each["record_position_min"]
                 for name, each in prefixes.items()
                 if each["id_min"].startswith(name)
             },
@@ -174,13 +177,14 @@ def survey_of(
     records: beam.PCollection,
     columns: Sequence[str] | None,
     block_on: Sequence[str],
-    model: Once | None,
-) -> Once:
+    model: SideInput | None,
+) -> SideInput:
     """Gives a step's argument that becomes the Survey."""
-    totals = Once(records | "Totals" >> flat_map(_Totals.of), _Totals.total)
-    sample = Once(records | "Sample" >> flat_map(_sample, totals))
-    return Once(
-        once(records.pipeline, "Survey", _survey, sample, totals, columns, block_on, model), only
+    totals = SideInput(records | "Totals" >> map_batches(_Totals.of), _Totals.total)
+    sample = SideInput(records | "Sample" >> map_batches(_sample, totals))
+    return SideInput(
+        run_once(records.pipeline, "Survey", _survey, sample, totals, columns, block_on, model),
+        only,
     )
 
 
@@ -231,7 +235,7 @@ def _fullest(sample: pa.Table, names: Sequence[str]) -> list[str]:
     }
     fullest = sorted(filled, key=lambda name: (-filled[name], name))
     for name in fullest[MOST_COLUMNS:]:
-        remark(f"only the {MOST_COLUMNS} fullest columns are compared, and not", name)
+        warn(f"only the {MOST_COLUMNS} fullest columns are compared, and not", name)
     return sorted(fullest[:MOST_COLUMNS])
 
 

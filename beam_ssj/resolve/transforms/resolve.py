@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from beam_ssj.dedup.keep import Keep, Preference
 from beam_ssj.errors import InputError
+from beam_ssj.fields.access import Field
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.storage.files import Location, PathLike, Source
 from beam_ssj.resolve.formats import read_labels, read_model
@@ -19,15 +20,12 @@ from beam_ssj.resolve.transforms.findings import findings_of
 from beam_ssj.resolve.transforms.gold import gold_score
 from beam_ssj.resolve.transforms.records import RecordFields, Survey, survey_of
 from beam_ssj.rows import EntityMember, GoldScore
-from beam_ssj.wiring.arguments import Once, only
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.fields import Field
-from beam_ssj.wiring.inputs import Collections, as_text
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.partitions import partitions_for
-from beam_ssj.wiring.shuffle import flat_map, once, require_global_window
-from beam_ssj.wiring.threaded import in_threads
-from beam_ssj.wiring.transform import Outputs, Transform
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.inputs import Collections, as_text, require_global_window
+from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.transform import Outputs, Transform
 
 Names = str | Sequence[str]
 
@@ -110,37 +108,39 @@ class Resolve(Transform):
     def expand(self, given: Collections) -> beam.PCollection | Outputs:
         rows, previous = _inputs(given)
         pipeline, threshold, records = rows.pipeline, self._threshold, self._fields.records(rows)
-        annotate(
+        attach(
             records,
             Source([each for each in (self._labels, self._model) if isinstance(each, Location)]),
         )
         partitions = partitions_for(
             "Records", records, weigh=pairs.weigh, num_shards=self._num_shards
         )
-        stored = self._model and Once(
-            once(pipeline, "ReadModel", lambda path: [read_model(path)], self._model), only
+        stored = self._model and SideInput(
+            run_once(pipeline, "ReadModel", lambda path: [read_model(path)], self._model), only
         )
         survey = survey_of(records, self._columns, self._block_on, stored)
-        labels = Once(once(pipeline, "Labels", _labels, self._labels, self._encoding, survey), only)
+        labels = SideInput(
+            run_once(pipeline, "Labels", _labels, self._labels, self._encoding, survey), only
+        )
 
         compared = pairs.compared_pairs(records, survey, labels, partitions)
         model = stored or pairs.learnt_model(compared, survey)
-        scored = compared | "Score" >> in_threads(pairs.scored, model)
+        scored = compared | "Score" >> map_batches(pairs.scored, model, threads=True)
         with_cells = self._with_merged or self._with_findings
         members = entities.named_members(
-            records | "AllColumns" >> flat_map(entities.with_all_columns, survey, with_cells),
+            records | "AllColumns" >> map_batches(entities.with_all_columns, survey, with_cells),
             entities.linked(scored, threshold, labels),
             previous,
             partitions,
         )
 
-        narrow = members | "Narrow members" >> flat_map(entities.as_members)
-        results = Outputs(members=narrow | "UnpackMembers" >> beam.ParDo(Unpack(EntityMember)))
+        narrow = members | "Narrow members" >> map_batches(entities.as_members)
+        results = Outputs(members=narrow | "UnpackMembers" >> to_rows(EntityMember))
         if self._with_merged:
-            merged = members | "Merge" >> in_threads(
-                entities.merge, survey, self._fields.preference, self._by_vote
+            merged = members | "Merge" >> map_batches(
+                entities.merge, survey, self._fields.preference, self._by_vote, threads=True
             )
-            results["merged"] = merged | "UnpackMerged" >> beam.ParDo(Unpack(dict, entities.Dicts))
+            results["merged"] = merged | "UnpackMerged" >> to_rows(dict, entities.Dicts)
         if self._with_model:
             results["model"] = model.collection | "AsJson" >> beam.Map(
                 Model.to_json
@@ -150,10 +150,10 @@ class Resolve(Transform):
             score = members | "Gold" >> beam.ptransform_fn(gold_score)(
                 self._gold, self._encoding, survey, partitions
             )
-            packed = score | "PackScore" >> flat_map(
+            packed = score | "PackScore" >> map_batches(
                 lambda each: [Rows.from_rows([each], GoldScore)]
             )
-            results["score"] = packed | "UnpackScore" >> beam.ParDo(Unpack(GoldScore))
+            results["score"] = packed | "UnpackScore" >> to_rows(GoldScore)
         if self._with_findings:
             results["findings"] = findings_of(scored, members, score, survey, model, threshold)
         return results if len(results) > 1 else results["members"]

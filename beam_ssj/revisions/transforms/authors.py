@@ -25,7 +25,7 @@ from beam_ssj.revisions.transforms.history_tasks import (
     Reading,
     read_rows,
 )
-from beam_ssj.wiring.batches import Rows
+from beam_ssj.steps.batches import Rows
 
 ROW_TYPES = {"token": AuthoredToken, "revision": RevisionEffect, "contributor": ContributorShare}
 

@@ -39,19 +39,14 @@ from beam_ssj.revisions.fragments import Fragment
 from beam_ssj.revisions.selection import Selection
 from beam_ssj.revisions.sites import Site
 from beam_ssj.revisions.transforms.row_batcher import BatchingFn
-from beam_ssj.wiring.batches import Unpack
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Keyed, Packed, PackedFn, with_side_outputs
-from beam_ssj.wiring.shuffle import (
-    flat_map,
-    for_each_group,
-    merged,
-    shard_count,
-    spread,
-    stable_key,
-)
-from beam_ssj.wiring.transform import Outputs, Transform
+from beam_ssj.steps.batches import to_rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.options import shard_count
+from beam_ssj.steps.packed import Keyed, Packed
+from beam_ssj.steps.shuffle import map_groups, merged, spread, stable_key
+from beam_ssj.steps.transform import Outputs, PackedStep, Transform, with_side_outputs
 
 FORMATS = ("wiki", "warc")
 _ARCHIVE_EXTENSIONS = (".warc", ".arc", ".wet")
@@ -93,7 +88,7 @@ class HistoryTransform(Transform):
         require_paths(paths, type(self).__name__)
         rows, bad = self.read(paths)
         if self._lists_skipped:
-            annotate(rows, *map(Skipped, bad))
+            attach(rows, *map(Skipped, bad))
         if self._with_errors:
             return Outputs(**{self.output_name: rows}, errors=dead_letters(*bad))
         return rows
@@ -154,13 +149,13 @@ def read_rows(
 ) -> tuple[beam.PCollection, list[beam.PCollection]]:
     """Calls `read_histories` for a step whose only output is batches of its rows."""
     (batches,), bad = read_histories(paths, step, rows=Packed)
-    return batches | "Unpack" >> beam.ParDo(Unpack(step.row_type)), bad
+    return batches | "Unpack" >> to_rows(step.row_type), bad
 
 
 def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, beam.PCollection]:
     """Returns the groups of tasks, and the bad records met on the way."""
     shards = shard_count(paths.pipeline)
-    cut = flat_map(_parts, reading.format, reading.split_size, shards, keyed=True)
+    cut = map_batches(_parts, reading.format, reading.split_size, shards, keyed=True)
     parts, scans, bad_records = with_side_outputs(
         spread(spread_files(paths) | "Cut" >> cut, "Spread"),
         "Scan",
@@ -176,7 +171,7 @@ def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, 
         contexts=Keyed,
         page_keys=Keyed,
     )
-    fragmented = for_each_group(page_keys, "FindFragmented", _fragmented, keyed=True)
+    fragmented = map_groups(page_keys, "FindFragmented", _fragmented, keyed=True)
     tasks = merged([parts, contexts, fragmented], "Tasks")
     return tasks | "GroupTasks" >> beam.GroupByKey(), bad_records
 
@@ -191,7 +186,7 @@ def _parts(
             yield stable_key(file.path, part.start), part
 
 
-class _ScanFn(PackedFn):
+class _ScanFn(PackedStep):
     """Scans each range of a dump, and reads the captures of each web archive."""
 
     def __init__(self, reading: Reading) -> None:
@@ -210,7 +205,7 @@ class _ScanFn(PackedFn):
                 yield stable_key(found.url), found
 
 
-class _FollowFn(PackedFn):
+class _FollowFn(PackedStep):
     """Goes through the scans of a file, to tell each range what precedes it."""
 
     def __init__(self, partitions: int) -> None:

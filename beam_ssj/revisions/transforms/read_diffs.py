@@ -14,11 +14,11 @@ from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
 from beam_ssj.io.storage.files import PathLike, Source, locations_of
 from beam_ssj.revisions.formats.stored_diffs import diffs_in, read_options
 from beam_ssj.revisions.rows import Diff
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Packed, PackedFn, with_side_outputs
-from beam_ssj.wiring.shuffle import spread
-from beam_ssj.wiring.transform import Outputs, Transform
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.shuffle import spread
+from beam_ssj.steps.transform import Outputs, PackedStep, Transform, with_side_outputs
 
 
 class ReadDiffs(Transform):
@@ -60,13 +60,13 @@ class ReadDiffs(Transform):
         batches, bad = with_side_outputs(
             splits, "Read", read, batches=Packed, bad_records=SkippedRecord
         )
-        diffs = batches | "Unpack" >> beam.ParDo(Unpack(Diff))
+        diffs = batches | "Unpack" >> to_rows(Diff)
         skipped = [Skipped(bad)] if self._skip else []
-        annotate(diffs, Source(self._locations), *skipped)
+        attach(diffs, Source(self._locations), *skipped)
         return Outputs(diffs=diffs, errors=dead_letters(bad)) if self._with_errors else diffs
 
 
-class _ReadFn(PackedFn):
+class _ReadFn(PackedStep):
     def __init__(self, options: ReadOptions, skip: bool) -> None:
         self._options, self._skip = options, skip
 

@@ -15,11 +15,13 @@ from beam_ssj.revisions.rebuild import Fault, Neighbours, in_order, missing_betw
 from beam_ssj.revisions.rows import Diff, Revision
 from beam_ssj.revisions.selection import checked_time
 from beam_ssj.revisions.transforms.row_batcher import BatchingFn
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Keyed, Packed, with_side_outputs
-from beam_ssj.wiring.shuffle import flat_map, require_global_window, stable_key
-from beam_ssj.wiring.transform import Transform
+from beam_ssj.steps.batches import Rows, to_batches, to_rows
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.packed import Keyed, Packed
+from beam_ssj.steps.shuffle import stable_key
+from beam_ssj.steps.transform import Transform, with_side_outputs
 
 
 class Reconstruct(Transform):
@@ -38,8 +40,8 @@ class Reconstruct(Transform):
 
     def expand(self, diffs: beam.PCollection) -> beam.PCollection:
         require_global_window(diffs, "Reconstruct")
-        batches = packed_batches(diffs, "Diffs", Diff, adapt=_as_diff)
-        chains = batches | "ByChain" >> flat_map(_by_chain, keyed=True) | beam.GroupByKey()
+        batches = to_batches(diffs, "Diffs", Diff, adapt=_as_diff)
+        chains = batches | "ByChain" >> map_batches(_by_chain, keyed=True) | beam.GroupByKey()
         texts, summaries, bad_diffs = with_side_outputs(
             chains,
             "Rebuild",
@@ -55,10 +57,10 @@ class Reconstruct(Transform):
             current=Packed,
             bad_records=SkippedRecord,
         )
-        revisions = (current if self._at else texts) | "Unpack" >> beam.ParDo(Unpack(Revision))
+        revisions = (current if self._at else texts) | "Unpack" >> to_rows(Revision)
         checks = [] if self._at else [Check(current)]
         skipped = [Skipped(bad_diffs), Skipped(missing_diffs)] if self._skip else []
-        return annotate(revisions, *skipped, *checks)
+        return attach(revisions, *skipped, *checks)
 
 
 def _as_diff(row: Any) -> Diff:

@@ -38,9 +38,10 @@ from beam_ssj.revisions.transforms.history_tasks import (
     read_rows,
 )
 from beam_ssj.revisions.transforms.split_pages import settle_split_pages, to_shuffle
-from beam_ssj.wiring.batches import Unpack
-from beam_ssj.wiring.packed import Keyed, Packed, at_bundle_end
-from beam_ssj.wiring.shuffle import merged
+from beam_ssj.steps.batches import to_rows
+from beam_ssj.steps.packed import Keyed, Packed
+from beam_ssj.steps.shuffle import merged
+from beam_ssj.steps.transform import at_bundle_end
 
 Extractor = Callable[[Revision | None, Revision], Iterable[Any]]
 
@@ -151,7 +152,7 @@ class RevisionDiff(HistoryTransform):
         step = _DiffsFn(self.reading, self._with_deleted_text)
         (whole, *cut), bad = read_histories(paths, step, rows=Packed, drafts=Keyed, summaries=Keyed)
         batches = merged([whole, settle_split_pages(*cut)], "AllDiffs")
-        return batches | "Unpack" >> beam.ParDo(Unpack(Diff)), bad
+        return batches | "Unpack" >> to_rows(Diff), bad
 
 
 def _yielded_type(extract: Extractor) -> Any:

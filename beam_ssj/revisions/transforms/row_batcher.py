@@ -6,9 +6,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from beam_ssj.wiring.batches import Rows, arrow_schema
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.packed import PackedFn, at_bundle_end
+from beam_ssj.native.batching import Batcher, batched
+from beam_ssj.steps.batches import Rows, arrow_schema
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.transform import PackedStep, at_bundle_end
 
 _BATCH_CHARACTERS = 4 << 20
 _ROW_OVERHEAD = 300
@@ -20,42 +21,31 @@ def batch_of(rows: list[Any], row_type: Any) -> Rows:
 
 
 def in_lists(rows: Iterable[Any]) -> Iterator[list[Any]]:
-    batcher = _Batcher()
-    yield from batcher.add(rows)
-    if batcher.held:
-        yield batcher.held
+    return batched(rows, _BATCH_CHARACTERS, _size_of)
 
 
-class _Batcher:
-    def __init__(self) -> None:
-        self.held: list[Any] = []
-        self._size = 0
-
-    def add(self, rows: Iterable[Any]) -> Iterator[list[Any]]:
-        for row in rows:
-            self.held.append(row)
-            self._size += _ROW_OVERHEAD + sum([len(cell) for cell in row if type(cell) is str])
-            if self._size >= _BATCH_CHARACTERS:
-                full, self.held, self._size = self.held, [], 0
-                yield full
+def _size_of(row: Any) -> int:
+    return _ROW_OVERHEAD + sum([len(cell) for cell in row if type(cell) is str])
 
 
-class BatchingFn(PackedFn):
+class BatchingFn(PackedStep):
     """A step that gathers the rows of many small elements into batches, and what they count."""
 
     def __init__(self, row_type: Any) -> None:
         self.row_type = row_type
 
     def start_bundle(self) -> None:
-        self._batcher = _Batcher()
+        self._batcher = Batcher[Any](_BATCH_CHARACTERS)
         self.counts: Counter[str] = Counter()
 
     def batches(self, rows: Iterable[Any]) -> Iterator[Rows]:
-        return map(self._batch, self._batcher.add(rows))
+        for row in rows:
+            if full := self._batcher.add(row, _size_of(row)):
+                yield self._batch(full)
 
     def finish_bundle(self) -> Any:
-        if self._batcher.held:
-            yield at_bundle_end(self._batch(self._batcher.held))
+        if rest := self._batcher.flush():
+            yield at_bundle_end(self._batch(rest))
         for name, amount in self.counts.items():
             count(name, amount)
 

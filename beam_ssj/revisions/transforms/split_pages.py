@@ -14,9 +14,9 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.revisions import diffs
 from beam_ssj.revisions.rows import Diff
 from beam_ssj.revisions.transforms.row_batcher import batch_of, in_lists
-from beam_ssj.wiring.batches import Rows
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.shuffle import for_each_group, merged, stable_key
+from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.shuffle import map_groups, merged, stable_key
 
 _Part = tuple[str, int]  # a page, and the start of a range
 
@@ -50,8 +50,8 @@ def to_shuffle(page: str, start: int, drafts: Iterable[Diff]) -> Iterator[Tagged
 
 
 def settle_split_pages(drafts: beam.PCollection, summaries: beam.PCollection) -> beam.PCollection:
-    positions = for_each_group(summaries, "Position", _positions, keyed=True)
-    return for_each_group(merged([drafts, positions], "DraftsAndPlaces"), "Settle", _settle)
+    positions = map_groups(summaries, "Position", _positions, keyed=True)
+    return map_groups(merged([drafts, positions], "DraftsAndPlaces"), "Settle", _settle)
 
 
 def _positions(parts: Iterable[_Summaries]) -> Iterator[tuple[int, _Positions]]:

@@ -10,9 +10,9 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.read.paths import create_paths
 from beam_ssj.io.storage.files import locations_of
 from beam_ssj.io.write.write_table import Output
+from beam_ssj.steps.shuffle import merged
 from beam_ssj.web.transforms.counts import MIN_LINKS, TARGET_FIELDS, CountAnchors, CountLinks
 from beam_ssj.web.transforms.read_crawl import ReadManifest, WatAnchors
-from beam_ssj.wiring.shuffle import merged
 
 CRAWL_COUNTERS = (
     "files",

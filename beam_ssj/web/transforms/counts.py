@@ -13,6 +13,11 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.native.arrays import single_chunk
+from beam_ssj.steps.batches import Rows, to_batches, user_type_of
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.transform import Transform
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import COUNTED_ROWS, PageLinks
 from beam_ssj.web.transforms.sums import (
@@ -23,10 +28,6 @@ from beam_ssj.web.transforms.sums import (
     sums,
     text_of,
 )
-from beam_ssj.wiring.batches import Rows, packed_batches, user_type_of
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.shuffle import flat_map, require_global_window
-from beam_ssj.wiring.transform import Transform
 
 MIN_LINKS = 6
 # For each level, its own column and then the finer ones from which it can be made.
@@ -97,7 +98,7 @@ class CountAnchors(Transform):
             fields,
             lambda row: (*(text_of(row, *each) for each in names), number_of(row, "count")),
         )
-        batches = batches | "DropEmpty" >> flat_map(_with_text)
+        batches = batches | "DropEmpty" >> map_batches(_with_text)
         if self._level != "url":
             batches = as_sites(batches, links, [self._target], self._level, self._private_domains)
         return sums(
@@ -169,7 +170,7 @@ class CountLinks(Transform):
                 | "Pages" >> beam.MapTuple(_capture).with_output_types(PageLinks)
             )
         # A URL's number is the largest of its captures', so pages can be dropped before merging.
-        chosen = packed_batches(rows, "Pages", PageLinks) | flat_map(_chosen, *self._choice)
+        chosen = to_batches(rows, "Pages", PageLinks) | map_batches(_chosen, *self._choice)
         return sums(chosen, "url", PageLinks, function=np.maximum)
 
 

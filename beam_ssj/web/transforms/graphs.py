@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.errors import require_choice
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.transform import Transform
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.rows import Edge, InLinks
 from beam_ssj.web.transforms.sums import as_sites, counted_batches, number_of, sums, text_of
-from beam_ssj.wiring.shuffle import require_global_window
-from beam_ssj.wiring.transform import Transform
 
 LEVELS = ("host", "domain")
 

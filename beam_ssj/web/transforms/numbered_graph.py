@@ -17,19 +17,20 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.errors import require_choice
 from beam_ssj.native.arrays import Array, groups, offsets_of, single_chunk, string_array
 from beam_ssj.native.hashing import hash_strings
+from beam_ssj.steps.batches import Rows, to_batches, to_rows, whole_table
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.inputs import require_global_window
+from beam_ssj.steps.mapping import SideInput, map_batches
+from beam_ssj.steps.packed import Keyed, Packed
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import map_groups
+from beam_ssj.steps.transform import Outputs, Transform, with_side_outputs
 from beam_ssj.web.domains import DomainFinder
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.hosts import reversed_names
 from beam_ssj.web.rows import Edge, NumberedEdge, Vertex
 from beam_ssj.web.transforms.graphs import LEVELS, LinkGraph
 from beam_ssj.web.transforms.sums import in_batches
-from beam_ssj.wiring.arguments import Once
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.packed import Keyed, Packed, with_side_outputs
-from beam_ssj.wiring.partitions import partitions_for
-from beam_ssj.wiring.shuffle import flat_map, for_each_group, require_global_window, whole_table
-from beam_ssj.wiring.transform import Outputs, Transform
 
 _SAMPLE_SIZE = 8192
 
@@ -53,29 +54,29 @@ class NumberedGraph(Transform):
 
     def expand(self, links: beam.PCollection) -> Outputs:
         require_global_window(links, "NumberedGraph")
-        hosts = packed_batches(links | LinkGraph("host"), "Hosts", Edge)
+        hosts = to_batches(links | LinkGraph("host"), "Hosts", Edge)
         domains_of = DomainFinder(self._private_domains) if self._level == "domain" else None
-        named = hosts | "Name" >> flat_map(_named, domains_of)
-        samples = named | "Sample" >> flat_map(_sample, keyed=True)
-        sample = Once(for_each_group(samples, "MergeSamples", _merged_sample), list)
-        cut = flat_map(_by_target, partitions_for("Graph", named), sample, keyed=True)
+        named = hosts | "Name" >> map_batches(_named, domains_of)
+        samples = named | "Sample" >> map_batches(_sample, keyed=True)
+        sample = SideInput(map_groups(samples, "MergeSamples", _merged_sample), list)
+        cut = map_batches(_by_target, partitions_for("Graph", named), sample, keyed=True)
         by_source, sizes = with_side_outputs(
             named | "Cut" >> cut | "ByTarget" >> beam.GroupByKey(),
             "NumberTargets",
-            flat_map(_number_targets),
+            map_batches(_number_targets),
             parts=Keyed,
             sizes=Packed,
         )
         edges, vertices = with_side_outputs(
             by_source | "BySource" >> beam.GroupByKey(),
             "NumberSources",
-            flat_map(_number_sources, Once(sizes, _first_numbers)),
+            map_batches(_number_sources, SideInput(sizes, _first_numbers)),
             edges=Packed,
             vertices=Packed,
         )
         return Outputs(
-            vertices=vertices | "Vertices" >> beam.ParDo(Unpack(Vertex)),
-            edges=edges | "Edges" >> beam.ParDo(Unpack(NumberedEdge)),
+            vertices=vertices | "Vertices" >> to_rows(Vertex),
+            edges=edges | "Edges" >> to_rows(NumberedEdge),
         )
 
 

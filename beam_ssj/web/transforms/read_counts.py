@@ -10,14 +10,14 @@ from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.transform import Outputs, Transform, with_side_outputs
 from beam_ssj.web.formats.count_tables import layout_of, read_counts
 from beam_ssj.web.rows import COUNTED_ROWS
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Packed, with_side_outputs
-from beam_ssj.wiring.shuffle import flat_map
-from beam_ssj.wiring.transform import Outputs, Transform
 
 
 class ReadCounts(Transform):
@@ -47,13 +47,13 @@ class ReadCounts(Transform):
 
     def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
         require_paths(paths, "ReadCounts")
-        read = flat_map(_read, self._columns, self._skip)
+        read = map_batches(_read, self._columns, self._skip)
         batches, bad_records = with_side_outputs(
             spread_files(paths), "Read", read, batches=Packed, bad_records=SkippedRecord
         )
-        rows = batches | "Unpack" >> beam.ParDo(Unpack(COUNTED_ROWS[self._columns]))
+        rows = batches | "Unpack" >> to_rows(COUNTED_ROWS[self._columns])
         if self._skip:
-            annotate(rows, Skipped(bad_records))
+            attach(rows, Skipped(bad_records))
         return Outputs(counts=rows, errors=dead_letters(bad_records)) if self._with_errors else rows
 
 

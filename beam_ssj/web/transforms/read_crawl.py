@@ -14,18 +14,25 @@ from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, Location, PathLike
 from beam_ssj.native.threads import Backlog
+from beam_ssj.steps.batches import Rows, to_rows
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.same_on_workers import SameOnWorkers
+from beam_ssj.steps.shuffle import map_groups
+from beam_ssj.steps.transform import (
+    Outputs,
+    PackedStep,
+    Transform,
+    at_bundle_end,
+    with_side_outputs,
+)
+from beam_ssj.steps.warnings import warn
 from beam_ssj.web.domains import SAME_SUFFIX_LIST
 from beam_ssj.web.formats.crawl import links_in, listed_files, record_batches
 from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.rows import Link, PageLinks
-from beam_ssj.wiring.batches import Rows, Unpack
-from beam_ssj.wiring.counters import count
-from beam_ssj.wiring.lineage import annotate
-from beam_ssj.wiring.packed import Packed, PackedFn, at_bundle_end, with_side_outputs
-from beam_ssj.wiring.remarks import remark
-from beam_ssj.wiring.same_on_workers import SameOnWorkers
-from beam_ssj.wiring.shuffle import flat_map, for_each_group
-from beam_ssj.wiring.transform import Outputs, Transform
 
 _USUAL_LINK_BYTES = 300
 _NO_REL = (
@@ -110,8 +117,8 @@ class WatAnchors(Transform):
         batches, bad_records = with_side_outputs(
             spread_files(paths), "Read", read, batches=Packed, bad_records=SkippedRecord
         )
-        rows = batches | "Unpack" >> beam.ParDo(Unpack(self._row_type))
-        annotate(rows, Skipped(bad_records))
+        rows = batches | "Unpack" >> to_rows(self._row_type)
+        attach(rows, Skipped(bad_records))
         if self._with_errors:
             return Outputs({self._output: rows, "errors": dead_letters(bad_records)})
         return rows
@@ -145,11 +152,13 @@ class ReadManifest(Transform):
 
     def expand(self, paths: beam.PCollection) -> beam.PCollection:
         require_paths(paths, "ReadManifest")
-        manifests = spread_files(paths) | "Gather" >> flat_map(lambda file: [(0, file)], keyed=True)
-        return for_each_group(manifests, "List", listed_files, self._base, self._segments)
+        manifests = spread_files(paths) | "Gather" >> map_batches(
+            lambda file: [(0, file)], keyed=True
+        )
+        return map_groups(manifests, "List", listed_files, self._base, self._segments)
 
 
-class _ReadFn(PackedFn):
+class _ReadFn(PackedStep):
     """Unpacks the files and cuts them into records, while other threads find the links."""
 
     def __init__(self, settings: _Settings, skip_damage: bool) -> None:
@@ -179,7 +188,7 @@ class _ReadFn(PackedFn):
                 count(name, amount)
             if found.counts["pages_without_rel"] and not self._has_warned:
                 self._has_warned = True
-                remark(_NO_REL)
+                warn(_NO_REL)
             yield from (report(record, skip=True) for record in found.skipped)
             yield found.rows
 

@@ -12,15 +12,15 @@ import pyarrow as pa
 from beam_ssj.errors import InputError
 from beam_ssj.io.write.sorting import RowOrder
 from beam_ssj.native.stream_merge import fold
+from beam_ssj.steps.batches import Rows, to_batches, to_rows, user_type_of
+from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.shuffle import Cut, cut_table, map_groups
 from beam_ssj.web.domains import DomainFinder
 from beam_ssj.web.grouping import reduced
 from beam_ssj.web.hosts import hosts_of
 from beam_ssj.web.rows import COUNTED_ROWS, Link
-from beam_ssj.wiring.batches import Rows, Unpack, packed_batches, user_type_of
-from beam_ssj.wiring.counters import Count, count
-from beam_ssj.wiring.partitions import cut_by_text, partitions_for, pooled
-from beam_ssj.wiring.shuffle import flat_map, for_each_group
-from beam_ssj.wiring.threaded import in_threads
 
 _BATCH_ROWS = 1 << 18  # engines refuse large elements
 
@@ -60,8 +60,10 @@ def counted_batches(
     """
     row_type = COUNTED_ROWS[tuple(columns)]
     if user_type_of(rows) is Link:
-        return packed_batches(rows, "Links", Link) | "Choose" >> in_threads(_of_links, columns)
-    return packed_batches(rows, "Rows", row_type, adapt=lambda row: row_type(*adapt(row)))
+        return to_batches(rows, "Links", Link) | "Choose" >> map_batches(
+            _of_links, columns, threads=True
+        )
+    return to_batches(rows, "Rows", row_type, adapt=lambda row: row_type(*adapt(row)))
 
 
 def _of_links(links: Rows, columns: Mapping[str, str]) -> Iterator[Rows]:
@@ -79,10 +81,10 @@ def as_sites(
 ) -> beam.PCollection:
     """Turns these columns of the `counted_batches` of `rows` into hosts or registered domains."""
     if user_type_of(rows) is not Link:
-        batches = batches | "Hosts" >> flat_map(_converted, columns, hosts_of)
+        batches = batches | "Hosts" >> map_batches(_converted, columns, hosts_of)
     if level == "domain":
         domains_of = DomainFinder(private_domains)
-        batches = batches | "Domains" >> flat_map(_converted, columns, domains_of)
+        batches = batches | "Domains" >> map_batches(_converted, columns, domains_of)
     return batches
 
 
@@ -109,10 +111,14 @@ def sums(
     merge = partial(_merge, function)
     # Weighed before any adding up, whose result depends on how the rows are batched.
     partitions = partitions_for("Counts", batches)
-    smaller = batches | "Reduce" >> in_threads(lambda batch: [merge([batch])])
-    parts = smaller | "Combine" >> pooled(_combine, partitions, merge, together)
-    totals = for_each_group(parts, "Total", _total, merge, finish)
-    return totals | "Order" >> in_threads(_largest_first) | "Unpack" >> beam.ParDo(Unpack(row_type))
+    smaller = batches | "Reduce" >> map_batches(lambda batch: [merge([batch])], threads=True)
+    parts = Cut(smaller, _combine, partitions, merge, together)
+    totals = map_groups(parts, "Total", _total, merge, finish)
+    return (
+        totals
+        | "Order" >> map_batches(_largest_first, threads=True)
+        | "Unpack" >> to_rows(row_type)
+    )
 
 
 def _merge(function: np.ufunc, batches: list[Rows]) -> Rows:
@@ -121,10 +127,10 @@ def _merge(function: np.ufunc, batches: list[Rows]) -> Rows:
 
 def _combine(
     batches: list[Rows], partitions: int, merge: _Merge, together: str
-) -> Iterator[Count | tuple[int, Rows]]:
+) -> Iterator[tuple[int, Rows]]:
     combined = merge(batches)
-    yield Count("shuffled_rows", len(combined))
-    yield from cut_by_text([combined], partitions, together)
+    count("shuffled_rows", len(combined))
+    yield from cut_table(combined.table, together, partitions)
 
 
 def _total(

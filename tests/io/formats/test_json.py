@@ -4,13 +4,13 @@ import random
 
 import pyarrow as pa
 import pytest
-from io_reading import origins, read
+from io_reading import read, source_splits
 
 from beam_ssj import InputError
+from beam_ssj.fields.field_text import reach, scalar_text
 from beam_ssj.io.formats import json_values, lines
 from beam_ssj.io.formats.json_fields import decoded, plain_fields
 from beam_ssj.rows import READY_TOKEN
-from beam_ssj.wiring.field_text import reach, scalar_text
 
 
 def any_text(rng):
@@ -131,7 +131,9 @@ def test_a_dotted_name_reaches_inside(folder, record, name, text):
 
 def test_further_fields_may_be_nested_or_absent(folder):
     (folder / "a.jsonl").write_text('{"text":"a","m":{"s":1.50}}\n{"text":"b"}')
-    ((documents,),) = (origin.read() for origin in origins("a.jsonl", extra_fields=("m.s",)))
+    ((documents,),) = (
+        source_split.read() for source_split in source_splits("a.jsonl", extra_fields=("m.s",))
+    )
     assert documents.table["field m.s"].fill_null("").to_pylist() == ["1.50", ""]
 
 

@@ -10,7 +10,7 @@ from beam_ssj import InputError, SimilarPair
 from beam_ssj.io.formats.pair_files import TRUTH_FORMAT, read_gold, read_truth
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS
 from beam_ssj.io.storage.files import File
-from beam_ssj.wiring.batches import Rows
+from beam_ssj.steps.batches import Rows
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from io_reading import origins, rows_of
+from io_reading import rows_of, source_splits
 
 from beam_ssj import InputError
 from beam_ssj.io.formats import parquet_batches
@@ -13,7 +13,7 @@ from beam_ssj.rows import READY_TOKEN
 
 def documents(table, **options):
     pq.write_table(table, "a.parquet")
-    rows, bad = rows_of(origins("a.parquet", **options))
+    rows, bad = rows_of(source_splits("a.parquet", **options))
     assert not bad
     return [row[:2] for row in rows]
 
@@ -60,7 +60,7 @@ def test_uuids_and_maps(folder):
 def test_partition_columns_are_fields(folder):
     table = pa.table({"text": ["a", "b"], "lang": ["e n", None], "year": [1, 2]})
     pq.write_to_dataset(table, "in", ["year", "lang"])
-    rows, _ = rows_of(origins("in", id_field="year", text_fields=("text", "lang")))
+    rows, _ = rows_of(source_splits("in", id_field="year", text_fields=("text", "lang")))
     assert [row[:2] for row in rows] == [("1", "a e n"), ("2", "b ")]
 
 
@@ -85,14 +85,14 @@ def test_a_list_that_repeats_a_long_text_is_refused_before_it_is_decoded(folder)
     items = pa.DictionaryArray.from_arrays([0] + [1] * 50_000, ["a", "b" * 1_000_000])
     lists = pa.ListArray.from_arrays([0, 1, 1, 50_001], items)
     pq.write_table(pa.table({"text": lists}), "a.parquet", store_schema=False)
-    assert "larger than the limit" in rows_of(origins("a.parquet"))[1][0]
+    assert "larger than the limit" in rows_of(source_splits("a.parquet"))[1][0]
 
 
 @pytest.mark.parametrize("kind", [pa.list_, pa.large_list, lambda item: pa.list_(item, 2)])
 def test_lists_that_outgrow_their_dictionary(folder, kind):
     lists = pa.array([[f"a{n}", "b"] for n in range(3000)], kind(pa.string()))
     pq.write_table(pa.table({"text": lists}), "a.parquet", dictionary_pagesize_limit=99)
-    texts = [row[1].split(READY_TOKEN)[1:] for row in rows_of(origins("a.parquet"))[0]]
+    texts = [row[1].split(READY_TOKEN)[1:] for row in rows_of(source_splits("a.parquet"))[0]]
     assert texts == lists.to_pylist()
 
 
@@ -100,7 +100,7 @@ def test_lists_that_outgrow_their_dictionary(folder, kind):
 @pytest.mark.parametrize("split_size", [10, 1 << 20])
 def test_damage_is_one_line_that_names_the_file(name, split_size):
     path = Path(__file__).parent / "parquet" / f"{name}.parquet"
-    (bad,) = set(rows_of(origins(path, split_size, text_fields=("*",)))[1])
+    (bad,) = set(rows_of(source_splits(path, split_size, text_fields=("*",)))[1])
     assert f"{name}.parquet" in bad and "damaged" in bad and "\n" not in bad
 
 
@@ -109,4 +109,4 @@ def test_a_codec_that_pyarrow_lacks_is_not_damage(folder):
     gzip, lzo = (b"text\x15" + bytes([2 * codec]) for codec in (2, 3))  # as the footer names them
     Path("a.parquet").write_bytes(Path("a.parquet").read_bytes().replace(gzip, lzo))
     with pytest.raises(InputError, match=r"a\.parquet: pyarrow cannot decode it"):
-        rows_of(origins("a.parquet"))
+        rows_of(source_splits("a.parquet"))

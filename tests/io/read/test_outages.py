@@ -12,7 +12,7 @@ import zstandard
 
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.records import Split
-from beam_ssj.io.read.rereading import Origin
+from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.storage import files
 
 TEXT = random.Random(1).randbytes(9000).hex("\n", 20).encode()
@@ -59,5 +59,5 @@ def test_an_outage_is_never_damage(monkeypatch, name, kind):
     monkeypatch.setattr(files, "_open_stream", lambda *_: Failing(out.getvalue()))
     file = files.File(name, f"mock://bucket/{name}", len(out.getvalue()))
     with pytest.raises(kind) as raised:
-        list(Origin([Split(file, 0, True)], ReadOptions()).read())
+        list(SourceSplit([Split(file, 0, True)], ReadOptions()).read())
     assert raised.value is Failing.failure

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import zstandard
 from apache_beam.testing.util import assert_that, equal_to
-from io_reading import origins, read, rows_of
+from io_reading import read, rows_of, source_splits
 
 from beam_ssj import Document, InputError, ReadDocuments, Tokenize
 from beam_ssj.io.formats import lines
@@ -144,14 +144,14 @@ def test_records_with_ids_are_read_and_found_again_with_no_count_of_lines(
     records[6] = "broken"
     content, numbers = scattered(rng, records)
     (folder / "a.jsonl").write_text(content, newline="")
-    tasks = origins("a.jsonl", rng.randint(9, 150), counts_lines=False)
+    tasks = source_splits("a.jsonl", rng.randint(9, 150), counts_lines=False)
     rows, (bad,) = rows_of(tasks)
     assert [row[:2] for row in rows] == [(str(n), "é" * n) for n in range(9) if n != 6]
     assert bad.startswith(f"a.jsonl, line {numbers[6]}: not a JSON")
-    for origin in tasks:
-        for table, *_ in origin.read():
-            again = origin.documents(
-                table["place"].to_numpy()[::2], table["digest"].to_numpy()[::2]
+    for source_split in tasks:
+        for table, *_ in source_split.read():
+            again = source_split.documents(
+                table["record_position"].to_numpy()[::2], table["digest"].to_numpy()[::2]
             )
             assert [text for _, texts in again for text in texts] == list(table["text"])[::2]
 
@@ -206,7 +206,12 @@ def test_lines_above_the_header_are_named_and_keep_their_numbers(folder, split_s
     rows, (bad,) = read(folder, "a.csv", content, split_size)
     assert rows == [("1", "a", 5), ("3", "c", 7)]
     assert bad.startswith("a.csv, line 6: 1 fields")
-    said = {each.item for task in origins("a.csv") for part in task.read() for each in part.remarks}
+    said = {
+        each.item
+        for task in source_splits("a.csv")
+        for part in task.read()
+        for each in part.warnings
+    }
     assert said == {"'\"Sales'", "';'"}
 
 

@@ -11,7 +11,7 @@ from beam_ssj import InputError
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.digests import digests_of
 from beam_ssj.io.formats.records import Split
-from beam_ssj.io.read.rereading import Origin
+from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.storage.files import File
 
 
@@ -37,17 +37,23 @@ WRITERS = {
 def test_a_second_reading_refuses_records_that_differ_or_are_missing(tmp_path, name, later):
     path = tmp_path / name
     split = Split(File(name, str(path), path.write_bytes(WRITERS[name](list("abc")))), 3, True)
-    origin = Origin([split], ReadOptions())
-    ((table, *_),) = origin.read()
-    places, digests = (table[name].to_numpy()[[2, 0]] for name in ("place", "digest"))
-    assert origin.located(places)["file"].to_pylist() == [name, name]
-    found = [text for _, texts in origin.documents(places, digests) for text in texts.to_pylist()]
+    source_split = SourceSplit([split], ReadOptions())
+    ((table, *_),) = source_split.read()
+    record_positions, digests = (
+        table[name].to_numpy()[[2, 0]] for name in ("record_position", "digest")
+    )
+    assert source_split.located(record_positions)["file"].to_pylist() == [name, name]
+    found = [
+        text
+        for _, texts in source_split.documents(record_positions, digests)
+        for text in texts.to_pylist()
+    ]
     assert found == ["a", "c"]
-    assert sum(len(rows) for *_, rows in origin.stored(places, digests)) == 2
+    assert sum(len(rows) for *_, rows in source_split.stored(record_positions, digests)) == 2
     path.write_bytes(WRITERS[name](list(later)))
-    for read in origin.documents, origin.stored:
+    for read in source_split.documents, source_split.stored:
         with pytest.raises(InputError, match=f"{name}: changed while"):
-            list(read(places, digests))
+            list(read(record_positions, digests))
 
 
 def test_a_digest_depends_on_every_byte_of_its_record_and_on_no_other():

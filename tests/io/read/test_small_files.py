@@ -2,11 +2,11 @@ import gzip
 import random
 
 import pytest
-from io_reading import origins, rows_of
+from io_reading import rows_of, source_splits
 
 from beam_ssj import InputError
 from beam_ssj.io.read import rereading
-from beam_ssj.io.read.rereading import Origin
+from beam_ssj.io.read.rereading import SourceSplit
 
 KINDS = {
     "txt": ({}, "", ["a b", "", "é"], ["\udcff"]),
@@ -33,39 +33,43 @@ def write_files(folder, ending, rng, faulty):
 @pytest.mark.parametrize("seed", range(4))
 def test_small_files_read_together_give_what_they_give_alone(folder, ending, seed):
     write_files(folder, ending, random.Random(seed), faulty=seed > 1)
-    (origin,) = origins(".", **KINDS[ending][0])
-    alone = [Origin([split], origin.options) for split in origin.splits]
-    assert rows_of([origin]) == rows_of(alone)
+    (source_split,) = source_splits(".", **KINDS[ending][0])
+    alone = [SourceSplit([split], source_split.options) for split in source_split.splits]
+    assert rows_of([source_split]) == rows_of(alone)
     if seed <= 1:
-        assert len(list(rereading._runs(*origin))) == 1
-    (documents,) = origin.read()
+        assert len(list(rereading._runs(*source_split))) == 1
+    (documents,) = source_split.read()
     some = documents.table.take(list(range(1, len(documents.table), 3)))
-    asked = some["place"].to_numpy(), some["digest"].to_numpy()
-    assert [text for _, texts in origin.documents(*asked) for text in texts] == list(some["text"])
-    assert sum(len(rows) for *_, rows in origin.stored(*asked)) == len(some)
+    asked = some["record_position"].to_numpy(), some["digest"].to_numpy()
+    assert [text for _, texts in source_split.documents(*asked) for text in texts] == list(
+        some["text"]
+    )
+    assert sum(len(rows) for *_, rows in source_split.stored(*asked)) == len(some)
 
 
 @pytest.mark.parametrize("later", ["other\n", ""])
 def test_the_small_file_that_changed_is_named(folder, later):
     for name in "abc":
         (folder / name).write_text(f"{name}\n")
-    (origin,) = origins(".")
-    ((table, *_),) = origin.read()
+    (source_split,) = source_splits(".")
+    ((table, *_),) = source_split.read()
     (folder / "b").write_text(later)
     with pytest.raises(InputError, match="b: changed while"):
-        list(origin.documents(table["place"].to_numpy(), table["digest"].to_numpy()))
+        list(
+            source_split.documents(table["record_position"].to_numpy(), table["digest"].to_numpy())
+        )
 
 
 @pytest.mark.parametrize("last", ["", '\n{"text": "more"}', "}"])
 def test_files_of_one_indented_object_each(folder, last):
     for name in "abc":
         (folder / f"{name}.json").write_text(f' {{\n "text": "{name}"\n}}{last * (name == "c")}\n')
-    (origin,) = origins(".")
-    alone = [Origin([split], origin.options) for split in origin.splits]
-    assert rows_of([origin]) == rows_of(alone)
-    assert len(list(rereading._runs(*origin))) == (3 if last else 1)
-    ((table, *_),) = origin.read()
-    ((_, texts),) = origin.documents(
-        table["place"].to_numpy()[1:2], table["digest"].to_numpy()[1:2]
+    (source_split,) = source_splits(".")
+    alone = [SourceSplit([split], source_split.options) for split in source_split.splits]
+    assert rows_of([source_split]) == rows_of(alone)
+    assert len(list(rereading._runs(*source_split))) == (3 if last else 1)
+    ((table, *_),) = source_split.read()
+    ((_, texts),) = source_split.documents(
+        table["record_position"].to_numpy()[1:2], table["digest"].to_numpy()[1:2]
     )
     assert texts.to_pylist() == ["b"]

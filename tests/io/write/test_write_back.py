@@ -8,7 +8,7 @@ from crawls import response
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.names import format_of
 from beam_ssj.io.formats.records import Split
-from beam_ssj.io.read.rereading import Origin, places_of
+from beam_ssj.io.read.rereading import SourceSplit, record_positions_of
 from beam_ssj.io.storage.files import File
 from beam_ssj.io.write.write_back import Changes, Selection, WriteBack
 
@@ -30,9 +30,14 @@ def written_back(path, content, encoding):
     options, out = ReadOptions(encoding=encoding), io.BytesIO()
     split, write_back = Split(file, 0, True), WriteBack([file], options, Changes())
     chunks = list(format_of(file, options).read(split))
-    places = np.concatenate([places_of(split, each.records.positions) for each in chunks])
+    record_positions = np.concatenate(
+        [record_positions_of(split, each.records.positions) for each in chunks]
+    )
     digests = np.concatenate([each.digests for each in chunks])
-    selection = Selection(Origin([split], options), pa.table({"place": places, "digest": digests}))
+    selection = Selection(
+        SourceSplit([split], options),
+        pa.table({"record_position": record_positions, "digest": digests}),
+    )
     write_back.format.write(out, None, [selection.as_row()])
     return out.getvalue()
 

@@ -13,14 +13,14 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from beam_ssj import InputError, ReadDocuments, WriteRecords
+from beam_ssj.fields.marked_text import spaced_marks
 from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.cuts import cut
-from beam_ssj.io.read.rereading import Origin
+from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.storage.files import File
 from beam_ssj.io.write import write_records
 from beam_ssj.io.write.write_back import Changes, Selection, layout_of
 from beam_ssj.rows import ready_text
-from beam_ssj.wiring.marked_text import spaced_marks
 
 MIRROR = (
     "dedup",
@@ -104,12 +104,16 @@ def test_a_mirror_replaces_only_our_own_earlier_output(run, refused, folder):
 
 def changed(folder, name, content, changes, columns, **settings):
     file = File(name, str(folder / name), (folder / name).write_bytes(content))
-    origin = Origin([Split(file, 0, True)], ReadDocuments(name, **settings).reading.options)
-    records = pa.concat_tables(each.table for each in origin.read()).select(["place", "digest"])
+    source_split = SourceSplit(
+        [Split(file, 0, True)], ReadDocuments(name, **settings).reading.options
+    )
+    records = pa.concat_tables(each.table for each in source_split.read()).select(
+        ["record_position", "digest"]
+    )
     for column in columns.items():
         records = records.append_column(*column)
-    layout, out = layout_of(file, origin.options), io.BytesIO()
-    layout.write(out, changes.blocks([Selection(origin, records)], layout), changes.added)
+    layout, out = layout_of(file, source_split.options), io.BytesIO()
+    layout.write(out, changes.blocks([Selection(source_split, records)], layout), changes.added)
     return out.getvalue()
 
 
@@ -156,7 +160,7 @@ def test_a_cut_through_several_items_leaves_a_list_of_as_many(folder):
     items = ["keep gone", "all", "gone é", None]
     text = pa.array(["", ready_text(item or "" for item in items)], pa.large_string())[1:]
     assert spaced_marks(text)[0].as_py().split("\n\n\n") == ["", *items[:3], ""]
-    cuts = pa.table({"place": [0], "start": [8], "end": [25]})
+    cuts = pa.table({"record_position": [0], "start": [8], "end": [25]})
     (new,), left = cut(text, np.array([0]), cuts).to_pylist(), ["keep ", "", " é", ""]
     written = with_texts(folder, "a.jsonl", json.dumps({"text": items, "n": 1}).encode(), new)
     assert written == json.dumps({"text": left, "n": 1}).encode()

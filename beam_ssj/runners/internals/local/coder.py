@@ -12,11 +12,11 @@ from apache_beam.runners.pipeline_context import PipelineContext
 
 from beam_ssj.native.packing import pack_apart, unpack, unpack_apart
 from beam_ssj.runners.store import open_stores
-from beam_ssj.wiring.counters import observe
-from beam_ssj.wiring.packed import PackedCoder
+from beam_ssj.steps.counters import observe
+from beam_ssj.steps.packed import Lazy, PackedCoder
 
 _URN = "beam_ssj:coder:stored:v1"
-_INLINE, _STORED = b"i", b"s"
+_INLINE, _STORED, _LAZY = b"i", b"s", b"l"
 _LARGEST_INLINE = 512
 
 
@@ -25,6 +25,8 @@ class _StoredCoder(PackedCoder):
         self._store, self._collection = store, collection
 
     def encode(self, value: object) -> bytes:
+        if isinstance(value, Lazy):
+            return _LAZY + self.encode(value.get())
         store = open_stores[self._store]
         if self._collection not in store.collections:  # the remainder of a split element
             return _INLINE + super().encode(value)
@@ -37,11 +39,13 @@ class _StoredCoder(PackedCoder):
             return _INLINE + bytes(parts[0])
         return _STORED + store.put(self._collection, parts, is_fresh)
 
-    def decode(self, encoded: bytes) -> Any:
+    def decode(self, encoded: bytes, again: bool = False) -> Any:
+        if encoded.startswith(_LAZY):
+            return Lazy(lambda: self.decode(encoded[1:], again=True))
         if encoded.startswith(_INLINE):
             return unpack(encoded[1:])
         store = open_stores[self._store]
-        parts = store.get(encoded[1:])
+        parts = store.get(encoded[1:], again)
         value = unpack_apart(parts)
         store.last_read = value, parts
         return value

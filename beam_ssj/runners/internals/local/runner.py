@@ -23,7 +23,7 @@ from beam_ssj.runners.internals.local.lifetimes import Lifetimes
 from beam_ssj.runners.internals.local.running_stage import RunningStage
 from beam_ssj.runners.internals.local.workers import Workers
 from beam_ssj.runners.store import Store, open_stores
-from beam_ssj.wiring.memory import MemoryOptions
+from beam_ssj.steps.options import StepOptions
 
 require_uses(fn_runner.FnApiRunner.run_via_runner_api, "create_stages", "run_stages")
 require_uses(fn_runner.FnApiRunner.run_stages, "WorkerHandlerManager", "_execute_bundle")
@@ -47,7 +47,7 @@ class FnApiRunner(fn_runner.FnApiRunner):
             encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options())
             self._provision.pipeline_options.CopyFrom(encoded)
         self._replays = bool(direct.direct_runner_bundle_repeat or direct.direct_test_splits)
-        budget = budget_in_bytes(options.view_as(MemoryOptions).beam_ssj_memory)
+        budget = budget_in_bytes(options.view_as(StepOptions).beam_ssj_memory)
         self._store = store = Store(_temporary_folder(options), int(_WAITING_SHARE * budget))
         open_stores[store.name] = store
         try:

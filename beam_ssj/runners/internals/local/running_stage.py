@@ -12,7 +12,7 @@ from apache_beam.portability import common_urns
 from apache_beam.portability.api import beam_fn_api_pb2
 
 from beam_ssj.runners.internals.local.workers import Bundle
-from beam_ssj.wiring.counters import NAMESPACE
+from beam_ssj.steps.counters import NAMESPACE
 
 
 class Progress(NamedTuple):

@@ -1,0 +1,107 @@
+"""The rows of a transform that removes some: taken in as documents, and given back whole."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Protocol
+
+import apache_beam as beam
+import pyarrow as pa
+
+from beam_ssj.io.read.read_documents import Reading
+from beam_ssj.rows import Document, StoredDocument
+from beam_ssj.steps.batches import to_batches, to_rows
+from beam_ssj.steps.counters import counted
+from beam_ssj.steps.documents import DocumentBatch, FurtherFields
+from beam_ssj.steps.lookup import DocumentLookup
+from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.metadata import attach, metadata_of
+from beam_ssj.steps.own_rows import RowFields, to_document_batches
+from beam_ssj.steps.payloads import COLUMNS, Payloads, essentials
+
+
+class RankKeys(Protocol):
+    """Names the columns that rows are ranked by, and reads them from a user's own row."""
+
+    @property
+    def fields(self) -> tuple[str, ...]: ...
+
+    @property
+    def functions(self) -> Sequence[Callable[[Any], Any]]: ...
+
+    @property
+    def columns(self) -> Mapping[str, pa.DataType]: ...
+
+    def values(self, row: Any, text: str) -> list[Any]: ...
+
+
+class _InputOrder:
+    fields, functions = (), ()
+    columns: Mapping[str, pa.DataType] = {"record_position": pa.int64()}
+
+    def values(self, row: Any, _text: str) -> list[Any]:
+        return [row.record_position if isinstance(row, StoredDocument) else 0]
+
+
+INPUT_ORDER = _InputOrder()
+
+
+class Corpus:
+    """A reader's documents wait as references. Any other row waits whole, as a payload.
+
+    Without rank keys the rows are a reference, and are not given back.
+    """
+
+    def __init__(
+        self,
+        rows: beam.PCollection,
+        label: str,
+        fields: RowFields,
+        keys: RankKeys | None,
+        skip: bool,
+    ) -> None:
+        self._rows, self.errors = rows, []
+        self._payloads: Payloads | None = None
+        further, functions = (keys.fields, keys.functions) if keys else ((), [])
+        if fields.take_batches_of(rows, *further) and not functions:
+            self.documents = rows
+            self.lookup = DocumentLookup(to_batches(rows, label, Document, DocumentBatch), True)
+            return
+        if keys:
+            self._payloads = Payloads(rows, fields)
+            columns = {"file": pa.large_string(), **COLUMNS, **keys.columns}
+            adapt = partial(_cells, fields=fields, payloads=self._payloads, keys=keys)
+            batches, bad = to_document_batches(rows, label, adapt, columns, skip)
+        else:
+            batches, bad = to_document_batches(rows, label, fields.document, skip=skip)
+        self.documents = batches | f"Documents{label}" >> to_rows(Document, DocumentBatch)
+        self.lookup, self.errors = DocumentLookup(batches, False), [bad]
+
+    def rest(self, removals: beam.PCollection, label: str) -> beam.PCollection:
+        """As `without`, but `Document` rows for a further step, whatever the rows were."""
+        rest = self.lookup.without(removals, label, "text")
+        return rest | f"Unpack{label}" >> to_rows(Document, DocumentBatch)
+
+    def without(self, removals: beam.PCollection) -> beam.PCollection:
+        """Takes packed rows with the `addresses` of those that go."""
+        gone = removals | "CountRemoved" >> map_batches(counted, "removed")
+        lookup = self.lookup.narrowed(essentials, "Essentials") if self._payloads else self.lookup
+        kept = lookup.without(gone, "Subtract", *COLUMNS, "text")
+        return self.restored(kept | "CountKept" >> map_batches(counted, "kept"))
+
+    def restored(self, kept: beam.PCollection, new_texts: bool = False) -> beam.PCollection:
+        """The rows of some of the lookup' batches, whose column "text" may have been changed."""
+        if self._payloads:
+            return self._payloads.restored(kept, "Restore", new_texts)
+        documents = kept | "UnpackKept" >> to_rows(Document, DocumentBatch)
+        kinds = Reading, FurtherFields
+        return attach(
+            documents, *(note for kind in kinds for note in metadata_of(self._rows, kind))
+        )
+
+
+def _cells(row: Any, fields: RowFields, payloads: Payloads, keys: RankKeys) -> tuple[Any, ...]:
+    """Gives a row's values for the columns that it waits in."""
+    written = fields.as_written(row)
+    file = row.file if isinstance(row, StoredDocument) else None
+    document = fields.with_own_tokens(written)
+    return (*document, file, *payloads.of(row, written), *keys.values(row, written.text))

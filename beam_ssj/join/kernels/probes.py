@@ -1,0 +1,136 @@
+"""Kernels that draw a sample of each set, and find which other sets have each of its tokens."""
+
+from typing import Any
+
+from numpy import uint64
+
+from beam_ssj.native.arrays import Array
+from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.kernels import look_ahead, slot_of
+
+_COUNT, _ROSTER, _SIZES = 0, 1, 2  # the columns of a tally; the sizes take two
+_EXACT_COUNTS = 192
+_NEAR_CLASSES = 0x1FF  # a size class and four on either side
+
+
+@kernel
+def draw_sample(offsets: Array, hashes: Array, largest: Array, sample: Array) -> None:
+    """Copy each set's hashes up to its `largest`, and move `offsets` to them."""
+    start, drawn = 0, 0
+    for row in range(len(largest)):
+        bound = largest[row]
+        for token_hash in hashes[start : offsets[row + 1]]:
+            sample[uint64(drawn)] = token_hash
+            drawn += token_hash <= bound
+        start, offsets[row + 1] = offsets[row + 1], drawn
+
+
+@kernel
+def shorten(hashes: Array, short: Array) -> None:
+    for at in range(len(hashes)):
+        short[at].low, short[at].high = hashes[at], hashes[at] >> uint64(32)
+
+
+@step
+def _as_number(probed: Any) -> Any:
+    return uint64(probed.high) << uint64(32) | uint64(probed.low)
+
+
+@kernel
+def as_numbers(hashes: Array, numbers: Array) -> None:
+    for at in range(len(hashes)):
+        numbers[at] = _as_number(hashes[at])
+
+
+@step
+def _partition_of(probed: Any, partitions: int) -> Any:
+    """By the bits between those that choose a sample and those that place it in a table."""
+    return (_as_number(probed) >> uint64(24) & uint64(0xFFFFFF)) * uint64(partitions) >> uint64(24)
+
+
+@kernel
+def count_by_partition(hashes: Array, totals: Array) -> None:
+    for token_hash in hashes:
+        totals[_partition_of(token_hash, len(totals))] += 1
+
+
+@kernel
+def deal(
+    offsets: Array, hashes: Array, first_row: int, cursors: Array, out: Array, rows: Array
+) -> None:
+    """Write each hash and the row of its set at the cursor of its partition."""
+    for row in range(len(offsets) - 1):
+        for token_hash in hashes[offsets[row] : offsets[row + 1]]:
+            partition = _partition_of(token_hash, len(cursors))
+            at = uint64(cursors[partition])
+            out[at], rows[at] = token_hash, first_row + row
+            cursors[partition] += 1
+
+
+@kernel
+def number_repeated(hashes: Array, table: Array, groups: Array) -> int:
+    """Number the hashes that occur more than once, and give the others -1."""
+    count = 0
+    for index in range(len(hashes)):
+        look_ahead(table, hashes, index)
+        slot = slot_of(table, hashes, hashes[index])
+        first = table[slot]
+        if first < 0:
+            table[slot], groups[index] = index, -1
+            continue
+        if groups[first] < 0:
+            groups[first] = count
+            count += 1
+        groups[index] = groups[first]
+    return count
+
+
+@kernel
+def tally(
+    offsets: Array, groups: Array, members: Array, classes: Array, sides: Array, two_sided: bool,
+    tallies: Array,
+) -> None:  # fmt: skip
+    """The size classes are two masks: one a side, or those seen at all and those seen again."""
+    for row in range(len(members)):
+        bit = uint64(1) << uint64(classes[row])
+        for group in groups[offsets[row] : offsets[row + 1]]:
+            if group >= 0:
+                tallies[group, _COUNT] += uint64(1)
+                tallies[group, _ROSTER] += members[row]
+                if not two_sided:
+                    tallies[group, _SIZES + 1] |= tallies[group, _SIZES] & bit
+                tallies[group, _SIZES + sides[row]] |= bit
+
+
+@step
+def _key(count: Any, roster: Any) -> Any:
+    """Keys ascend with their count, which the top byte holds."""
+    level = min(count, uint64(_EXACT_COUNTS))
+    while count >= uint64(2 * _EXACT_COUNTS):
+        count, level = count >> uint64(1), level + uint64(1)
+    return level << uint64(56) | roster >> uint64(8)
+
+
+@kernel
+def keep_shared(
+    offsets: Array, groups: Array, classes: Array, sides: Array, two_sided: bool,
+    tallies: Array, most: int, keys: Array,
+) -> None:  # fmt: skip
+    """Write the key of each hash that a possible partner has too, and move `offsets` to them."""
+    start, kept = 0, 0
+    for row in range(len(classes)):
+        own, lowest = uint64(1) << uint64(classes[row]), uint64((classes[row] + 60) % 64)
+        near = uint64(_NEAR_CLASSES) << lowest | uint64(_NEAR_CLASSES) >> (
+            uint64(64) - lowest
+        ) % uint64(64)
+        for group in groups[start : offsets[row + 1]]:
+            if group < 0 or tallies[group, _COUNT] > uint64(most):
+                continue
+            if two_sided:
+                others = tallies[group, _SIZES + 1 - sides[row]]
+            else:
+                others = tallies[group, _SIZES] & ~own | tallies[group, _SIZES + 1]
+            if others & near:
+                keys[kept] = _key(tallies[group, _COUNT], tallies[group, _ROSTER])
+                kept += 1
+        start, offsets[row + 1] = offsets[row + 1], kept

@@ -1,0 +1,44 @@
+"""The pipeline options that our steps read: how finely to divide work, and in how much memory."""
+
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+
+from beam_ssj.errors import InputError
+from beam_ssj.native.machine import budget_in_bytes
+
+DEFAULT_SHARDS, MOST_SHARDS = 4, 100_000
+
+
+class StepOptions(PipelineOptions):
+    @classmethod
+    def _add_argparse_args(cls, parser: Any) -> None:
+        parser.add_argument(
+            "--beam_ssj_num_shards",
+            type=int,
+            help="How many tasks the transforms of beam_ssj divide their work into, at least.",
+        )
+        parser.add_argument("--beam_ssj_memory", help="A local run's memory budget, such as 2G.")
+
+
+def shard_count(pipeline: beam.Pipeline, chosen: int | None = None) -> int:
+    given = chosen or pipeline.options.view_as(StepOptions).beam_ssj_num_shards
+    return checked_shards(given or DEFAULT_SHARDS)
+
+
+def checked_shards(count: int) -> int:
+    if not 1 <= count <= MOST_SHARDS:
+        raise InputError(f"num_shards must be from 1 to {MOST_SHARDS}, not {count}")
+    return count
+
+
+def memory_budget(pipeline: beam.Pipeline) -> int | None:
+    """Gives the bytes for all of a local run, or None on a runner that keeps its shuffles itself.
+
+    About 60% of them are for the tasks and batches in flight, and the rest for values that wait.
+    """
+    if not isinstance(pipeline.runner, FnApiRunner):
+        return None
+    return budget_in_bytes(pipeline.options.view_as(StepOptions).beam_ssj_memory)

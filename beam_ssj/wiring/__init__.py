@@ -1,1 +1,0 @@
-"""The Beam plumbing that transforms, readers and writers share."""
