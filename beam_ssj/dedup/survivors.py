@@ -55,5 +55,11 @@ def _undecided(members: Members, are_like_first: Array) -> Array:
 
 
 def _swept(members: Members, sets: MatchedSets, rule: Rule, chains: bool) -> Array:
-    sweep = Sweep(members, sets, rule, chains)
-    return first_members(members, sweep.components()) if chains else sweep.survivors()
+    if not chains:
+        return Sweep(members, sets, rule, chains=False).survivors()
+    rows = first_members(members, Sweep(members, sets, rule, chains=True).components())
+    if not members.must_stay.any():
+        return rows
+    # A duplicate of indexed documents goes for the best of them, and not through a chain.
+    best = _swept(members._replace(may_remove=members.must_stay), sets, rule, chains=False)
+    return np.where(best == np.arange(len(rows)), rows, best)

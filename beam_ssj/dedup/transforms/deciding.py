@@ -82,7 +82,8 @@ def decide(
     """
     if "reference" in documents:
         policy = policy._replace(chains=False, is_two_sided=True)
-    is_settled = policy.chains and boilerplate is None  # The components are the clusters.
+    # The components then give the survivors. Only an index has `edges`, and its documents all stay.
+    is_settled = policy.chains and boilerplate is None and not edges
     purpose = Purpose(policy.with_similarities or not is_settled, coarse=not is_settled)
     for name, side in tokens.items():
         side | f"CountShort{name}" >> map_batches(_count_short)
