@@ -36,7 +36,7 @@ def lines(_folder, content):
 
 def json_record(_folder, content):
     """Whatever the compiled parser accepts, msgspec reads alike, and an edit changes only that."""
-    record = content.decode(errors="replace")
+    record = content.decode(errors="ignore")
     columns, found = plain_fields(pa.array([record], pa.large_string()), ["text", "id"])
     if not found.any():
         return
