@@ -123,7 +123,9 @@ def _candidates(rows: list[dict[str, str]]) -> set[frozenset[str]]:
     cells = [table[name].combine_chunks() for name in names]
     profile = Profile(names, cells, len(rows))
     records = with_values(pa.table({"node": nodes, "block": 0 * nodes}), profile.values(cells))
-    found = candidates.neighbours(candidates.key_entries(records, profile))
+    found = candidates.neighbours(
+        candidates.key_entries(records, profile), profile.distinct_records
+    )
     ids = dict(zip(nodes, table["id"].to_pylist(), strict=True))
     ends = arrays(candidates.nearest_pairs(found), "left", "right")
     return {frozenset((ids[one], ids[other])) for one, other in zip(*ends, strict=True)}

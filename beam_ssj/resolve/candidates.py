@@ -35,7 +35,9 @@ _ALWAYS_ALONE, _PAIRED = 2, 4  # how many common ones are keys all the same, and
 _FEW_WORDS, _GRAMS = 4, 4  # a short record may have an error in every word, so it adds 3-grams
 _WINDOW = 100  # how far the search goes each way among the records of one key
 _SEGMENTS, _SEGMENT_BITS = 4, 128
-_LEAST_EQUAL_BITS = 294  # of 512, which is a cosine of about 0.23
+# Of 512 bits, 294 are equal at a cosine of about 0.23, and 320 at 0.38. In a larger table more
+# records are that near by chance, and a match needs more evidence.
+_EQUAL_BITS, _AT_RECORDS = (294, 320), (10_000, 4_000_000)
 _COPY = 1 << 10  # in place of the equal bits
 
 
@@ -114,7 +116,7 @@ def sketches(vectors: Vectors, token_weights: Array) -> Array:
     return np.packbits(bits.reshape(len(bits), -1), axis=1).view(np.uint64)
 
 
-def neighbours(entries: pa.Table) -> pa.Table:
+def neighbours(entries: pa.Table, table_size: float) -> pa.Table:
     """Searches all the entries of some keys. Gives the columns node, other and nearness.
 
     Of records with the same content only the first searches, and the others are linked to it.
@@ -131,9 +133,8 @@ def neighbours(entries: pa.Table) -> pa.Table:
     copies = np.flatnonzero((originals >= 0) & (originals != np.arange(len(nodes))))
 
     order, heaps = order[is_first], np.full((len(nodes), NEIGHBOURS), -1)
-    kernels.find_nearest(
-        keys[order], records[order], sketched[order], _WINDOW, _LEAST_EQUAL_BITS, heaps
-    )
+    least_bits = int(np.interp(np.log(table_size), np.log(_AT_RECORDS), _EQUAL_BITS))
+    kernels.find_nearest(keys[order], records[order], sketched[order], _WINDOW, least_bits, heaps)
     found = heaps[heaps >= 0]
     return pa.table(
         {

@@ -8,7 +8,7 @@ import pyarrow as pa
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import cpdist
 
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, offsets_of
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.resolve.lists import Lists
 from beam_ssj.resolve.profile import Profile
@@ -33,6 +33,7 @@ class Level(IntEnum):
     IN_ANOTHER_COLUMN = 9
     NEAR = 10
     VERY_NEAR = 11
+    ALIKE_BUT_FOR_NUMBERS = 12
 
     @property
     def words(self) -> str:
@@ -47,6 +48,7 @@ _RARE, _COMMON = 6, 30  # records with a value; it is common only in over a hund
 _MOVED = 0.8  # the share of a cell that other columns must hold
 _NEAR, _VERY_NEAR = 0.05, 0.01  # the share of a column's values that lie between two
 _FULL = 0.4  # the share of the usual columns that two records need to be judged in full
+_PHRASE = 4  # words, with which a cell is no longer a code or a telephone number
 _STRANGERS = 5000
 _LONGEST_EDITED = 64  # characters; in longer values the order of words matters less
 
@@ -70,12 +72,17 @@ def compare(records: pa.Table, lefts: Array, rights: Array, profile: Profile) ->
     similarity[edited] = np.maximum(similarity[edited], edit_similarity)
 
     levels = (Level.DIFFERENT + np.digitize(similarity, _ALIKE_STEPS)).astype(np.uint8)
+    is_phrase = np.minimum(vectors.word_counts[ours], vectors.word_counts[theirs]) >= _PHRASE
+    is_variant = (
+        is_phrase & (levels >= Level.PARTLY_ALIKE) & _numbers_differ(vectors, lefts, rights)
+    )
+    levels[is_variant] = Level.ALIKE_BUT_FOR_NUMBERS
     for at, (column, quantiles) in enumerate(zip(profile.columns, profile.quantiles, strict=True)):
         if len(quantiles):
             apart = _share_between(column.magnitudes(values[at]), quantiles, lefts, rights)
-            if column.kind == "decimal number":  # its digits say nothing, unlike those of a code
-                levels[:, at] = Level.DIFFERENT
-            is_unlike = levels[:, at] < Level.ALIKE
+            # Any two numbers share some digits. Only most of a code's show a typing error.
+            is_unlike = (levels[:, at] < Level.ALIKE) | (column.kind == "decimal number")
+            levels[is_unlike, at] = Level.DIFFERENT
             levels[is_unlike & (apart <= _NEAR), at] = Level.NEAR
             levels[is_unlike & (apart <= _VERY_NEAR), at] = Level.VERY_NEAR
     counts = profile.value_counts(vectors)
@@ -121,6 +128,21 @@ def _cell_overlaps(
     kernels.overlap_cells(lists, vectors.cells, lefts, rights, marks, here, of_right)
     ours, theirs = squares[lefts], squares[rights]
     return here / np.sqrt(ours * theirs), np.maximum(of_left / ours, of_right / theirs)
+
+
+def _numbers_differ(vectors: Vectors, lefts: Array, rights: Array) -> Array:
+    """Tells where each of two cells has a word with a digit that the other lacks.
+
+    That is how two models, two volumes or two houses of one street differ.
+    """
+    lists = vectors.of_values
+    chosen = vectors.has_digit[lists.tokens]
+    lists = Lists(offsets_of(chosen)[lists.offsets], lists.tokens[chosen], lists.weights[chosen])
+    shared, unused = np.empty((2, len(lefts), vectors.cells.shape[1]), np.float32)
+    marks = np.zeros(len(vectors.token_hashes), np.uint64)
+    kernels.overlap_cells(lists, vectors.cells, lefts, rights, marks, shared, unused)
+    counts = np.diff(lists.offsets).astype(np.int32)[vectors.cells]
+    return np.asarray(shared < np.minimum(counts[lefts], counts[rights]))
 
 
 def _record_cosines(vectors: Vectors, token_weights: Array, lefts: Array, rights: Array) -> Array:

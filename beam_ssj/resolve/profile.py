@@ -18,6 +18,9 @@ from beam_ssj.resolve.vectors import Vectors
 MOST_COLUMNS = 64  # a comparison marks a token's columns in one word
 
 _MOST_CATEGORIES = 500
+_LEAST_RECORDS = (
+    500  # what a smaller table counts as, or all that two records share would be common
+)
 _WORD_WEIGHT = 1.5  # against a 3-gram, of which a word has several
 _CODE = r"^\S*[0-9]\S*(?: [0-9:.]+)?$"  # also a date with its time
 
@@ -47,7 +50,8 @@ class Profile:
         is_serial: by column, whether it holds codes that no two records share. Those are mostly
             row numbers or times of entry, which would make duplicates look different.
         selectivity: by column, from 0 if all records have one value to 1 if each has its own.
-        usual_selectivity: the sum of that over the columns that two records usually both have.
+        has_single_words: by column, whether it holds text of mostly one word.
+        usual_selectivity: the sum over the columns that two records usually both have.
     """
 
     def __init__(self, names: Sequence[str], sample: Sequence[pa.Array], records: int) -> None:
@@ -63,15 +67,19 @@ class Profile:
         table = with_values(pa.table({}), values)
         distinct = table.take(np.unique(self.contents(table), return_index=True)[1])
         self.distinct_records = len(distinct) / self.sampled_share
+        self._most_rarity = np.log(max(self.distinct_records + 1, _LEAST_RECORDS))
         vectors = self.vectors(values_in(distinct))
         in_records = np.bincount(vectors.of_records.tokens, minlength=len(vectors.token_hashes))
         self._tokens = Counts.of(vectors.token_hashes, in_records)
         self._values = Counts.of(*np.unique(_cell_hashes(vectors), return_counts=True))
 
         is_filled = vectors.lengths[vectors.cells] > 0
-        rarity = 1 - np.log(self.value_counts(vectors)) / np.log(self.distinct_records + 1)
+        rarity = 1 - np.log(self.value_counts(vectors)) / self._most_rarity
         mean_rarity = (rarity * is_filled).sum(axis=0) / np.maximum(is_filled.sum(axis=0), 1)
         self.selectivity = np.where(self.is_serial, 0, mean_rarity**2)
+        words = vectors.word_counts[vectors.cells].sum(axis=0)
+        is_text = np.array([column.kind == "text" for column in self.columns])
+        self.has_single_words = is_text & (words < 1.5 * is_filled.sum(axis=0))
         self.usual_selectivity = float((self.selectivity * is_filled.mean(axis=0) ** 2).sum())
 
     def values(self, cells: Sequence[pa.Array | pa.ChunkedArray]) -> list[pa.Array]:
@@ -97,7 +105,7 @@ class Profile:
 
     def token_weights(self, vectors: Vectors) -> Array:
         """Gives each token's inverse document frequency."""
-        rarity = np.log((self.distinct_records + 1) / self.token_counts(vectors))
+        rarity = self._most_rarity - np.log(self.token_counts(vectors))
         return np.asarray(rarity * np.where(vectors.is_word, _WORD_WEIGHT, 1))
 
     def value_counts(self, vectors: Vectors) -> Array:

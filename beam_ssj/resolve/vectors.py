@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array
+from beam_ssj.native.arrays import Array, flags
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
@@ -25,8 +25,8 @@ class Vectors:
 
     Attributes:
         cells: by record and column, the number of the value.
-        unspaced, value_hashes, word_counts, damping: by value.
-        token_hashes, is_word: by token.
+        unspaced, value_hashes, lengths, word_counts, damping: by value.
+        token_hashes, is_word, has_digit: by token.
         of_values, of_records: their tokens, weighted by the damping of long cells.
     """
 
@@ -44,6 +44,10 @@ class Vectors:
         # A word is not the 3-gram that it spells.
         tokens = Numbering(np.concatenate([words.hashes(), grams.hashes() + np.uint64(1)]))
         self.token_hashes, self.is_word = tokens.distinct, tokens.firsts < words.offsets[-1]
+
+        spelled = words.strings(tokens.firsts[self.is_word])
+        self.has_digit = self.is_word.copy()
+        self.has_digit[self.is_word] = flags(pc.match_substring_regex(spelled, "[0-9]"))
 
         offsets = np.concatenate([words.offsets[:-1], grams.offsets + words.offsets[-1]])
         both_kinds = np.arange(len(offsets) - 1, dtype=np.int32).reshape(2, -1).T

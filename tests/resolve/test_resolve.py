@@ -256,6 +256,38 @@ def test_columns_that_say_nothing_or_repeat_others_do_no_harm(resolve, data):
     )
 
 
+def test_the_people_of_a_household_stay_apart(resolve, data):
+    right = entities(data / "records/dirty/febrl3-entities.csv")
+    rows = list({right[row["id"]]: row for row in read(data / "records/dirty/febrl3.csv")}.values())
+    for row, relative in zip(rows[1:900:3], rows[:900:3], strict=True):
+        row |= {
+            name: relative[name]
+            for name in row
+            if name not in ("id", "given_name", "date_of_birth", "soc_sec_id")
+        }
+    assert resolve(write("in.csv", rows[:900])).counters["entities"] >= 880
+
+
+def test_a_few_labels_teach_what_the_table_cannot(resolve, data):
+    """Without dates of birth, a relative looks like a record with a wrong first name."""
+    right = entities(data / "records/dirty/febrl3-entities.csv")
+    rows = list({right[row["id"]]: row for row in read(data / "records/dirty/febrl3.csv")}.values())
+    rows = [{name: row[name] for name in list(row)[:7]} for row in rows if all(row.values())][:600]
+    for row, relative in zip(rows[1::3], rows[::3], strict=True):
+        row |= relative | {"id": row["id"], "given_name": row["given_name"]}
+    copies = [
+        row | {"id": f"copy {row['id']}", "suburb": row["suburb"] + "x"} for row in rows[2::6]
+    ]
+    table = write("in.csv", rows + copies)
+    assert resolve(table).counters["entities"] < 450
+    pairs = zip(rows[1:24:3], rows[:24:3], strict=True)
+    write(
+        "labels.csv",
+        [{"left": one["id"], "right": other["id"], "match": 0} for one, other in pairs],
+    )
+    assert 560 < resolve(table, "--labels", "labels.csv").counters["entities"] <= 600
+
+
 def test_the_bytes_do_not_depend_on_how_the_work_is_divided(resolve, data, monkeypatch):
     """The samples are made smaller than the table, as they are for a large one."""
     monkeypatch.setattr("beam_ssj.resolve.transforms.records._SAMPLED_RECORDS", 400)

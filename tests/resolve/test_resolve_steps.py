@@ -65,7 +65,7 @@ def test_numbers_and_dates_are_near_by_their_values_and_not_their_digits():
     others = [[f"{price}.25", f"{1900 + price % 120}-06-15"] for price in range(1, 900)]
     rows = [["99.95", "1999-12-31"], ["100.1", "2000-01-01"], ["899.95", "1907-03-04"], *others]
     assert levels(rows, 0, 1) == [Level.VERY_NEAR, Level.VERY_NEAR]
-    assert levels(rows, 0, 2) == [Level.DIFFERENT, Level.BARELY_ALIKE]
+    assert levels(rows, 0, 2) == [Level.DIFFERENT, Level.DIFFERENT]
 
 
 def test_levels_tell_swaps_gaps_errors_and_how_rare_a_value_is():
@@ -83,6 +83,12 @@ def test_levels_tell_swaps_gaps_errors_and_how_rare_a_value_is():
     ]
 
 
+def test_two_models_of_one_product_differ_in_their_numbers():
+    rows = [["steel kettle kx200 2 l"], ["steel kettle kx300 2 l"], ["steel kettle kx200 l"]]
+    assert levels(rows, 0, 1) == [Level.ALIKE_BUT_FOR_NUMBERS]
+    assert levels(rows, 0, 2) == [Level.VERY_ALIKE]
+
+
 def plain_vectors(records):
     def tokens(value):
         grams = [value[at : at + 3] for at in range(max(1, len(value) - 2))]
@@ -92,7 +98,7 @@ def plain_vectors(records):
     sets = [set().union(*map(tokens, row)) for row in rows]
 
     def weight(token):
-        rarity = math.log((len(sets) + 1) / sum(token in each for each in sets))
+        rarity = math.log(500 / sum(token in each for each in sets))
         return rarity * (1.5 if token[0] == "word" else 1)
 
     return [{token: weight(token) for token in each} for each in sets]
@@ -143,7 +149,9 @@ def test_the_search_gives_the_nearest_that_share_a_key_however_keys_are_partitio
         nearest = sorted(((bits[one] == bits[other]).sum(), other) for other in others)[-20:]
         expected |= {(min(one, other), max(one, other)) for equal, other in nearest if equal >= 294}
     for count in 1, 4:
-        parts = (candidates.neighbours(entries.filter(keys % count == at)) for at in range(count))
+        parts = (
+            candidates.neighbours(entries.filter(keys % count == at), 80) for at in range(count)
+        )
         pairs = candidates.nearest_pairs(pa.concat_tables(parts))
         assert set(zip(*arrays(pairs, "left", "right"), strict=True)) == expected
 

@@ -41,7 +41,7 @@ def compared_pairs(
     """Gives packed tables of the candidates and the labelled pairs, with what `compare` finds."""
     values = records | "Values" >> map_batches(comparable, survey, threads=True)
     entries = values | "Keys" >> map_batches(_entries, survey, partitions, keyed=True, threads=True)
-    found = map_groups(entries, "Search", _search, partitions, keyed=True, threads=True)
+    found = map_groups(entries, "Search", _search, survey, partitions, keyed=True, threads=True)
     nearest = map_groups(found, "Nearest", _nearest, partitions, keyed=True, threads=True)
     meeting = cogroup(
         "PairsAndRights",
@@ -59,13 +59,14 @@ def compared_pairs(
 
 def _entries(batch: Rows, survey: Survey, partitions: int) -> Iterator[Any]:
     records = batch.table.filter(batch.table["has_block"])
-    count("without_block", (len(batch) - len(records)))
+    count("without_block", len(batch) - len(records))
     if len(records):
         yield from cut_table(candidates.key_entries(records, survey.profile), "key", partitions)
 
 
-def _search(entries: Iterable[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
-    return cut_table(candidates.neighbours(whole_table(entries)), "node", partitions)
+def _search(entries: Iterable[Rows], survey: Survey, partitions: int) -> Iterator[tuple[int, Rows]]:
+    found = candidates.neighbours(whole_table(entries), survey.profile.distinct_records)
+    return cut_table(found, "node", partitions)
 
 
 def _nearest(found: Iterable[Rows], partitions: int) -> Iterator[tuple[int, Rows]]:
