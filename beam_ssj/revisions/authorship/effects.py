@@ -19,7 +19,8 @@ def row_type(names: tuple[str, ...]) -> Any:
         return RevisionEffect
     number = Optional[int]  # noqa: UP045
     more = [(f"{name}_{change}", number) for name in names for change in ("added", "removed")]
-    made: Any = NamedTuple("CountedEffect", [*get_type_hints(RevisionEffect).items(), *more])  # type: ignore[misc]
+    define: Any = NamedTuple  # a type checker cannot follow fields that are made at run time
+    made = define("CountedEffect", [*get_type_hints(RevisionEffect).items(), *more])
     # No module holds this class, so a pickled row must say how to make it again.
     made.__reduce__ = lambda row: (_row, (names, tuple(row)))
     return made
@@ -36,7 +37,8 @@ def effects(page: PageAuthors, radius: int) -> Iterator[RevisionEffect]:
     tokens = zip(page.tracked.changes.tolist(), page.surviving(), strict=True)
     make, previous = row_type(tuple(page.matches))._make, 0
     for place, (header, _, number, sha1) in enumerate(page.edits):
-        counts, matches = [None] * 4, list[int | None]([None] * 2 * len(page.matches))
+        counts: list[int | None] = [None] * 4
+        matches: list[int | None] = [None] * (2 * len(page.matches))
         if number:
             changes, surviving = next(tokens)
             counts = [*changes, surviving]

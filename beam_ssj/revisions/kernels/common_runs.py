@@ -31,10 +31,11 @@ class Matcher(NamedTuple):
 
 def new_matcher(longest: int, words: int, long_passage: int, max_steps: int) -> Matcher:
     """Makes room for a new passage of `longest` words, and an old one of twice as many."""
-    old, lists = np.empty(2 * longest, np.int32), np.empty((3, longest), np.int32)
+    old = np.empty(2 * longest, np.int32)
+    new, partners, earlier = np.empty((3, longest), np.int32)
     by_word, runs = np.empty((words, 2), np.int32), np.empty((longest, 2), np.int64)
     waiting = np.empty((longest, 4), np.int64)
-    return Matcher(old, *lists, by_word, runs, waiting, long_passage, max_steps)
+    return Matcher(old, new, partners, earlier, by_word, runs, waiting, long_passage, max_steps)
 
 
 @step
