@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import zstandard
 from crawls import record, response, zipped
-from io_reading import origins, rows_of, written_back
+from io_reading import rows_of, source_splits, written_back
 
 from beam_ssj import InputError
 
@@ -177,7 +177,7 @@ SAMPLES = {
 def texts_in(path, split_size=1 << 20, **options):
     """Gives None if the reader refuses the file or a record, which it must do in one clear line."""
     try:
-        rows, refusals = rows_of(origins(path, split_size, **options))
+        rows, refusals = rows_of(source_splits(path, split_size, **options))
     except InputError as error:
         rows, refusals = [], [str(error)]
     for message in refusals:
