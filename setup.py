@@ -21,11 +21,12 @@ setup(
     extras_require={
         "gcp": ["apache-beam[gcp]"],
         "aws": ["apache-beam[aws]"],
+        "hf": ["huggingface_hub>=0.30"],
         "hadoop": ["apache-beam[hadoop]"],
         "test": ["psutil", "pytest", "pytest-xdist"],
         "yaml": ["apache-beam[yaml]"],
         "test-cloud": ["apache-beam[gcp,aws,hadoop]", "moto[server]", "setuptools>=70.1"],
-        "test-frames": ["datasets", "pandas", "polars"],
+        "test-frames": ["datasets", "duckdb", "openpyxl", "pandas", "polars"],
         "docs": ["mkdocs>=1.6,<2", "mkdocstrings[python]"],
         "lint": ["mypy==2.5.0", "ruff==0.17.8"],
     },

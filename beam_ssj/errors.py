@@ -69,7 +69,7 @@ def root_cause(error: BaseException) -> str:
     return re.sub(r"^.*\bStorageError: ", "", cause)
 
 
-_MODULE_OF_EXTRA = {"gcp": "apache_beam.io.gcp.gcsio", "aws": "boto3"}
+_MODULE_OF_EXTRA = {"gcp": "apache_beam.io.gcp.gcsio", "aws": "boto3", "hf": "huggingface_hub"}
 
 
 def require_extra(extra: str, needed_by: str) -> None:

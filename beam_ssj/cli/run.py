@@ -13,7 +13,7 @@ import pyarrow as pa
 from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.options.value_provider import NestedValueProvider, ValueProvider
 
-from beam_ssj.cli.progress import show_progress
+from beam_ssj.cli.run_record import RunRecord
 from beam_ssj.errors import InputError, input_error_message
 from beam_ssj.io.formats.table_formats import PAGE_FORMAT
 from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path
@@ -23,6 +23,7 @@ from beam_ssj.runners import dataflow
 from beam_ssj.runners.internals.argument_parsers import flags_of
 from beam_ssj.runners.launch import create_pipeline, is_local, run_pipeline
 from beam_ssj.runners.options import check_beam_flags
+from beam_ssj.runners.progress import show_progress
 from beam_ssj.steps.metadata import all_metadata
 
 
@@ -55,6 +56,7 @@ def run_job(
     )
     if arguments.metrics:
         _check_metrics_path(arguments.metrics, sources, destinations)
+        record = RunRecord(name, arguments, results)
     try:
         with show_progress(name, pipeline.runner):
             metrics = run_pipeline(pipeline, job.COUNTERS)
@@ -70,7 +72,7 @@ def run_job(
         print(f"{name}: the template is staged", file=sys.stderr)
         return
     if arguments.metrics:
-        _write_metrics(arguments.metrics, metrics)
+        _write_metrics(arguments.metrics, record.completed(metrics))
     largest = {name: spread["max"] for name, spread in metrics["distributions"].items()}
     statistics = metrics["counters"] | largest
     summary_lines = (

@@ -1,5 +1,6 @@
 """A finished run's metrics, summed over its steps."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,8 @@ from apache_beam.runners.runner import PipelineResult
 
 from beam_ssj.steps.counters import NAMESPACE
 from beam_ssj.steps.warnings import WARNINGS_NAMESPACE, warning_lines
+
+AMOUNTS_NAMESPACE = "beam_ssj_amounts"  # of the counts that only --metrics shows
 
 
 def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str, Any]:
@@ -31,7 +34,11 @@ def collect_metrics(result: PipelineResult, expected: Iterable[str]) -> dict[str
         }
         for name, parts in sorted(by_name.items())
     }
-    metrics = {"counters": counters, "distributions": distributions}
+    metrics: dict[str, Any] = {"counters": counters, "distributions": distributions}
+    for each in result.metrics().query(MetricsFilter().with_namespace(AMOUNTS_NAMESPACE))[
+        "counters"
+    ]:
+        metrics.setdefault("amounts", Counter())[each.key.metric.name] += each.result or 0
     made = result.metrics().query(MetricsFilter().with_namespace(WARNINGS_NAMESPACE))["counters"]
     warnings = warning_lines(each.key.metric.name for each in made)
     return metrics | {"remarks": warnings} if warnings else metrics

@@ -12,7 +12,7 @@ COMMAND = [sys.executable, "-m", "beam_ssj.main"]
 SLOW_JOIN = """
 import sys, time
 from beam_ssj.main import main
-from beam_ssj.cli import progress
+from beam_ssj.runners import progress
 from beam_ssj.join.task import JoinTask
 progress._QUIET_SECONDS, matches = 0, JoinTask.matches
 JoinTask.matches = lambda task: time.sleep(0.8) or matches(task)

@@ -6,8 +6,8 @@ import apache_beam as beam
 import pytest
 
 from beam_ssj import pipeline_options
-from beam_ssj.cli.progress import _described
 from beam_ssj.runners.internals.local.running_stage import Progress
+from beam_ssj.runners.progress import _described
 from beam_ssj.steps.counters import count
 
 RUNNER, SEEN = [], []

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.fields.access import find_field
-from beam_ssj.io.formats.columns import EVERY_FIELD
+from beam_ssj.io.formats.columns import EVERY_FIELD, is_row_numbers
 from beam_ssj.io.formats.digests import digests_of
 from beam_ssj.io.formats.lines import read_opening
 from beam_ssj.io.formats.records import (
@@ -292,8 +292,9 @@ def choose_columns(
     id_column = None if id_field is None else column(id_field)
     if not takes_all:
         return id_column, texts
-    # A first column without a name holds the row numbers that pandas and R add.
-    others = [at for at, name in enumerate(names) if at != id_column and (at or name)]
+    others = [
+        at for at, name in enumerate(names) if at != id_column and not is_row_numbers(name, at)
+    ]
     if not others:
         raise InputError(f"{file.name}: has no column but its id")
     return id_column, others + texts

@@ -8,11 +8,12 @@ from typing import Any
 from beam_ssj.errors import InputError
 from beam_ssj.fields.access import find_field
 from beam_ssj.io.formats.base import Format, id_field_among
+from beam_ssj.io.formats.columnar import ColumnarFormat
+from beam_ssj.io.formats.columns import is_row_numbers
 from beam_ssj.io.formats.delimited import CsvFormat
 from beam_ssj.io.formats.json_fields import decoded
 from beam_ssj.io.formats.json_lines import JsonLinesFormat
 from beam_ssj.io.formats.parquet_fields import readable_paths
-from beam_ssj.io.formats.parquet_file import open_parquet
 from beam_ssj.io.formats.partitions import partition_values
 from beam_ssj.io.formats.records import Records, Split, first_record
 from beam_ssj.io.storage.files import DamagedFile
@@ -29,7 +30,11 @@ def column_names(reader: Format) -> list[str]:
         names = _all_names(reader)
     identifier = id_field_among(names, reader.options)
     at = None if identifier is None else find_field(names, identifier)
-    return [name for position, name in enumerate(names) if name and position != at]
+    return [
+        name
+        for position, name in enumerate(names)
+        if name and position != at and not is_row_numbers(name, position)
+    ]
 
 
 def _all_names(reader: Format) -> list[str]:
@@ -45,8 +50,8 @@ def _all_names(reader: Format) -> list[str]:
         # An object that is null in some record is no column beside its own fields.
         outer = {key.rpartition(".")[0] for key in keys}
         return [key for key in keys if key not in outer]
-    with open_parquet(reader.file) as parquet:
-        stored = [".".join(path) for path in readable_paths(list(parquet.schema_arrow))]
+    assert isinstance(reader, ColumnarFormat)
+    stored = [".".join(path) for path in readable_paths(list(reader.schema))]
     return list(dict.fromkeys([*stored, *partition_values(reader.file)]))
 
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from beam_ssj.fields.access import field_steps
 from beam_ssj.fields.field_text import BODY_FIELDS, ROLE_FIELDS, field_text, reach
 from beam_ssj.io.formats.base import text_scalar
+from beam_ssj.io.formats.columns import is_row_numbers
 from beam_ssj.native.arrays import flags, offsets_of, string_array
 from beam_ssj.rows import READY_TOKEN
 
@@ -55,8 +56,8 @@ def readable_paths(fields: Sequence[pa.Field]) -> list[list[str]]:
     """Lists the paths to readable values: not to bytes, nor to the row numbers that pandas adds."""
     return [
         path
-        for path, kind in _leaves(fields)
-        if not (kind in _BYTES or pa.types.is_nested(kind) or path[0].startswith("__index_level_"))
+        for at, (path, kind) in enumerate(_leaves(fields))
+        if not (kind in _BYTES or pa.types.is_nested(kind) or is_row_numbers(path[0], at))
     ]
 
 

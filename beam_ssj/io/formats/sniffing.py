@@ -17,10 +17,10 @@ _SIGNATURES = {
     rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _RENAME.format(".zst"),
     rb"\x04\x22\x4d\x18": _RENAME.format(".lz4"),
     rb"7z\xbc\xaf\x27\x1c": _RENAME.format(".7z"),
-    rb"PK\x03\x04": "a zip archive or a workbook; unpack it, or save it as CSV",
+    rb"PK\x03\x04": "a zip archive or a workbook; unpack it, or say --format xlsx",
     rb"Rar!\x1a\x07": "a rar archive; unpack it",
     rb".{257}ustar(\0|  \0)": "a tar archive; unpack it",
-    rb"ARROW1\0|\xff{4}..\0\0": "an Arrow file; save it as Parquet",
+    rb"ARROW1\0|\xff{4}..\0\0": "an Arrow file; say --format arrow",
     rb"PAR1\x15": "Parquet; say --format parquet",
     rb"WARC/\d\.\d+\r?\n|filedesc://": "a web archive; say --format warc or --format wet",
     rb"\s*<(\?xml\s|mediawiki[\s>]|[\w:]+\s+xmlns[=:])": (

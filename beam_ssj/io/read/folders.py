@@ -21,6 +21,7 @@ _DESCRIPTIONS = re.compile(
     r"|(notice|changes|authors|citation)\.(md|rst|cff)"
     r"|(.*-)?(md5|sha\d+|check)sums?(\.txt)?|.*\.(crc|md5|sha\d+)"
     r"|dataset_(infos?|dict)\.json|dumpstatus\.json|thumbs\.db|desktop\.ini)"
+    r"|cache-[0-9a-f]{16}\w*\.arrow|~\$.*\.xls\w?"  # left by Hugging Face's `map`, and by Excel
     r"|(NOTICE|CHANGES|AUTHORS|CITATION|MANIFEST)(\.txt)?"
 )
 # These names describe the data only if the file is one object, and not a list of records.

@@ -84,7 +84,7 @@ class SourceSplit(NamedTuple):
             return Documents(schema.empty_table(), [chunk], Counter(), False, {}, [])
         record_positions = record_positions_of(split, chunk.records.positions)
         columns = [chunk.ids, chunk.texts, record_positions, chunk.digests, *chunk.extra.values()]
-        columns += [_sizes_of(chunk.parts)] if sizes else []
+        columns += [sizes_of(chunk.parts)] if sizes else []
         counts = +Counter({reader.blank_counter: chunk.records.blanks})
         table = pa.Table.from_arrays(columns, schema=schema)
         bad = sorted(chunk.records.bad)
@@ -178,7 +178,7 @@ class SourceSplit(NamedTuple):
                 raise changed(record_positions[done])
 
 
-def _sizes_of(parts: list[pa.Array]) -> pa.Array:
+def sizes_of(parts: list[pa.Array]) -> pa.Array:
     """Lists the bytes of each field of each document. Some transforms need them apart."""
     if len(parts) == 1 and pa.types.is_large_list(parts[0].type):
         offsets = offsets_of(pc.list_value_length(parts[0]).to_numpy()).astype(np.int32)

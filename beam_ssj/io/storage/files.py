@@ -24,6 +24,7 @@ from beam_ssj.errors import InputError, require_extra
 from beam_ssj.io.storage import (
     hdfs,
     http,  # noqa: F401  (Beam finds filesystems among loaded classes)
+    hub,  # noqa: F401
     s3,
     seven_zip,
 )
@@ -70,7 +71,7 @@ _MARKER = re.compile(
     r"_(SUCCESS|FAILURE|temporary|logs|delta_log|(common_|spark_)?metadata|(started|committed)_\w+)"
     r"|__pycache__|__MACOSX"
 )
-_EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws"}
+_EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws", "hf": "hf"}
 
 
 class DamagedFile(Exception):

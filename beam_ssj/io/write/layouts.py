@@ -25,8 +25,9 @@ from beam_ssj.io.formats.parquet_file import outer_compression
 from beam_ssj.io.formats.parquet_writer import ParquetStyle
 from beam_ssj.io.formats.partitions import partition_fields, partition_values, with_partitions
 from beam_ssj.io.formats.records import Records
-from beam_ssj.io.formats.table_formats import cells_of
+from beam_ssj.io.formats.table_formats import TABLE_FORMATS, cells_of
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, extension_of, open_file
+from beam_ssj.io.write.destination import STANDARD_OUTPUT
 from beam_ssj.io.write.json_edits import with_members, with_text
 from beam_ssj.native.arrays import flags, single_chunk, span_strings, string_buffers
 from beam_ssj.native.threads import threaded_map
@@ -39,6 +40,7 @@ class Layout:
     """Writes records as one file stores them. A block of records is here an array of bytes."""
 
     has_header = False  # which other files must share, to go into the same output
+    keeps_format = True  # whether the records can be written in the format that they came in
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         self.file, self.options = file, options
@@ -57,6 +59,12 @@ class Layout:
     @property
     def compression(self) -> str:
         return compression_of(self.file.path)
+
+    def choose_output(self, name: str) -> None:
+        """Refuses an output whose name promises a format that the records cannot be given."""
+        promised = format_name(name, ReadOptions())
+        if promised not in ("lines", self.name) and extension_of(name) != self.extension:
+            raise InputError(f"{name}: the output keeps the input's format, which is {self.name}")
 
     def common_style(self, files: Sequence[File]) -> Any:
         """Works out what one output for all these files needs, as a small value for `adopt`."""
@@ -279,7 +287,16 @@ class _Parquet(Layout):
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file, options)
-        self._style = ParquetStyle.of(file)
+        self._style = self._style_of(file)
+
+    def _style_of(self, file: File) -> ParquetStyle:
+        return ParquetStyle.of(file)
+
+    def _style_if_sound(self, file: File) -> ParquetStyle | None:
+        try:
+            return self._style_of(file)
+        except DamagedFile:
+            return None  # reading it will report the damage
 
     @property
     def compression(self) -> str:
@@ -289,7 +306,7 @@ class _Parquet(Layout):
         """Unifies the schemas, and adds the columns that are kept in the names of folders."""
         own = [file for file in files if format_name(file.path, self.options) == self.name]
         style = self._style
-        for file, other in zip(own, threaded_map(_style_if_sound, own), strict=True):
+        for file, other in zip(own, threaded_map(self._style_if_sound, own), strict=True):
             try:
                 style = style.merged(other) if other else style
             except pa.ArrowException as error:
@@ -298,7 +315,7 @@ class _Parquet(Layout):
                     "cannot be written to one output; --mirror writes each to its own"
                 ) from None
         in_folders = [each for each in partition_fields(own) if each.name not in style.schema.names]
-        return style.with_fields(in_folders).with_codecs_of(own)
+        return style.with_fields(in_folders).with_codecs_of(own if self.keeps_format else [])
 
     def adopt(self, style: ParquetStyle) -> None:
         self._style = style
@@ -333,11 +350,32 @@ class _Parquet(Layout):
         style.with_fields(list(added)).write(stream, blocks, self.options.text_fields)
 
 
-def _style_if_sound(file: File) -> ParquetStyle | None:
-    try:
-        return ParquetStyle.of(file)
-    except DamagedFile:
-        return None  # reading it will report the damage
+class _Converted(_Parquet):
+    """Writes the rows of a workbook or an Arrow file in the format of the output's name."""
+
+    keeps_format = False
+
+    def _style_of(self, file: File) -> ParquetStyle:
+        reader: Any = format_of(file, self.options)
+        schema = reader.schema
+        return ParquetStyle(schema, dict(schema.metadata or {}), True, None, False, False)
+
+    def choose_output(self, name: str) -> None:
+        promised = "parquet" if name.endswith("/") else format_name(name, ReadOptions())
+        self._output = "jsonl" if name == STANDARD_OUTPUT else promised
+        if self._output not in TABLE_FORMATS:
+            raise InputError(
+                f"{name}: {self.name} is read but not written; "
+                "end the output's name in .parquet, .csv, .tsv or .jsonl"
+            )
+
+    def write(self, stream: IO[bytes], blocks: Iterable[Any], added: pa.Schema) -> None:
+        self._require_new(self._style.schema.names, added.names)
+        style = self._style.with_fields(list(added))
+        if self._output == "parquet":
+            style.write(stream, blocks, self.options.text_fields)
+        else:
+            TABLE_FORMATS[self._output].write(stream, style.schema, blocks)
 
 
 def _replaced(values: pa.Array, dotted: str | None, differs: pa.Array, texts: pa.Array) -> Any:
@@ -389,6 +427,8 @@ _LAYOUTS: dict[str, type[Layout]] = {
     "tsv": _Table,
     "jsonl": _Json,
     "parquet": _Parquet,
+    "arrow": _Converted,
+    "xlsx": _Converted,
     "files": _Paths,
     "wet": _Wet,
     "warc": Archive,

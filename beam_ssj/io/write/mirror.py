@@ -12,7 +12,7 @@ from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.read_documents import Reading
 from beam_ssj.io.storage.files import File, create_file, require_writable
 from beam_ssj.io.write.destination import Destination
-from beam_ssj.io.write.layouts import Archive, Layout, WholeFile
+from beam_ssj.io.write.layouts import Archive, Layout, WholeFile, layout_class
 from beam_ssj.io.write.write_back import Changes, Selection, first_with_content, layout_of
 from beam_ssj.io.write.write_table import Part
 from beam_ssj.native.threads import read_ahead
@@ -25,6 +25,11 @@ class Mirror:
         self._reading, self._changes = reading, changes
         for file in files:
             require_writable(file.name)
+            if not layout_class(file, reading.options).keeps_format:
+                raise InputError(
+                    f"{file.name}: its format is read but not written, so leave out --mirror, "
+                    "and end the output's name in .parquet, .csv, .tsv or .jsonl"
+                )
         changes.try_on(self._layout(first_with_content(files)))
 
     def _layout(self, file: File) -> Layout:

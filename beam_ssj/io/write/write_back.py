@@ -24,7 +24,7 @@ from beam_ssj.io.formats.table_formats import TableFormat
 from beam_ssj.io.read.cuts import cut
 from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.storage import s3
-from beam_ssj.io.storage.files import DamagedFile, File, extension_of, open_file
+from beam_ssj.io.storage.files import DamagedFile, File, open_file
 from beam_ssj.io.write.layouts import Layout, layout_class
 from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.packing import pack_table, unpack_table
@@ -156,7 +156,10 @@ def first_with_content(files: list[File]) -> File:
 class WriteBack:
     """Writes one output in the layout of the first file with content, which all must share."""
 
-    def __init__(self, files: list[File], options: ReadOptions, changes: Changes) -> None:
+    def __init__(
+        self, files: list[File], options: ReadOptions, changes: Changes, output: str
+    ) -> None:
+        self._output = output
         self._first, self._options, self._changes = first_with_content(files), options, changes
         # Unpickling one such file gives the writer's process the settings for all.
         self._on_s3 = next((file for file in files if file.path.startswith(s3.PREFIX)), None)
@@ -167,15 +170,11 @@ class WriteBack:
     def _layout(self) -> Layout:
         layout = layout_of(self._first, self._options)
         layout.adopt(self._style)
+        layout.choose_output(self._output)
         return layout
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_layout"}
-
-    def check_output_name(self, name: str) -> None:
-        promised, layout = format_name(name, ReadOptions()), self._layout
-        if promised not in ("lines", layout.name) and extension_of(name) != layout.extension:
-            raise InputError(f"{name}: the output keeps the input's format, which is {layout.name}")
 
     @property
     def format(self) -> TableFormat:

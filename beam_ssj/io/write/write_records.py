@@ -3,7 +3,7 @@
 import functools
 import secrets
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 import pyarrow as pa
@@ -38,12 +38,18 @@ from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.lookup import source_key_of
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import all_metadata, metadata_of
+from beam_ssj.steps.metadata import all_metadata, attach, metadata_of
 from beam_ssj.steps.own_rows import OwnDocuments
 from beam_ssj.steps.shuffle import cogroup
 from beam_ssj.steps.transform import Transform
 
 _NO_RECORDS = pa.schema({"record_position": pa.int64(), "digest": pa.uint32()}).empty_table()
+
+
+class Written(NamedTuple):
+    """A note on an output: the reader's own batches that it is written from."""
+
+    batches: beam.PCollection
 
 
 class WriteRecords(Transform):
@@ -101,8 +107,7 @@ class WriteRecords(Transform):
         if self._mirror:
             stage = functools.partial(Mirror(files, self._reading, changes).stage, reader.tasks)
             return Output(selections, self._path, schema=SELECTIONS, stage=stage)
-        write_back = WriteBack(files, options, changes)
-        write_back.check_output_name(str(self._path))
+        write_back = WriteBack(files, options, changes, str(self._path))
         return Output(
             selections | "AsRows" >> map_batches(_as_row, write_back),
             self._path,
@@ -134,7 +139,8 @@ class WriteRecords(Transform):
             rows, Document, DocumentBatch
         ):
             batches = to_batches(rows, "Records", Document, DocumentBatch)
-            return batches | "ByTask" >> map_batches(_by_task, new_texts is not False, keyed=True)
+            by_task = map_batches(_by_task, new_texts is not False, keyed=True)
+            return attach(batches | "ByTask" >> by_task, Written(batches))
         compared = []
         if new_texts is None and (self._annotate or is_result_type(user_type_of(rows))):
             taken = (note.batches for note in all_metadata([rows], OwnDocuments))

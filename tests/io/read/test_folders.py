@@ -50,7 +50,7 @@ def test_records_are_read_under_a_name_that_often_describes_data(folder, content
     assert found("in") == ["in/a.jsonl", "in/metadata.json"]
 
 
-@pytest.mark.parametrize("name", ["book.xlsx", "part-00000", "_more.jsonl", "_old/a.jsonl"])
+@pytest.mark.parametrize("name", ["book.docx", "part-00000", "_more.jsonl", "_old/a.jsonl"])
 def test_a_file_that_may_be_data_stops_the_job(folder, name):
     make(folder / "in", f"a.jsonl b.jsonl {name}")
     with pytest.raises(InputError, match=f"in/{name}: "):

@@ -1,4 +1,4 @@
-"""How far a run has come: a line that is redrawn on a terminal, and now and then one in a log."""
+"""How far a run has come: a line that is redrawn on a screen, and now and then one in a log."""
 
 import os
 import shutil
@@ -28,7 +28,8 @@ def show_progress(job: str, runner: object) -> Iterator[None]:
                 parts += _described(stage)
         return ", ".join(parts)
 
-    show = _redraw if sys.stderr.isatty() else _log
+    is_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
+    show = _redraw if is_notebook or sys.stderr.isatty() else _log
     painter = threading.Thread(target=show, args=(line, finished), daemon=True)
     painter.start()
     try:
@@ -66,8 +67,11 @@ def _log(line: Callable[[], str], finished: threading.Event) -> None:
 def _redraw(line: Callable[[], str], finished: threading.Event) -> None:
     if finished.wait(_QUIET_SECONDS):
         return
+    width = shutil.get_terminal_size().columns - 1
+    # A notebook knows no control code that clears a line.
+    clear = _CLEAR_LINE if sys.stderr.isatty() else f"\r{' ' * width}\r"
     while not finished.wait(_REFRESH_SECONDS):
         # The cursor goes back to the start, so that any other output overwrites the line.
-        sys.stderr.write(f"{_CLEAR_LINE}{line()[: shutil.get_terminal_size().columns - 1]}\r")
+        sys.stderr.write(f"{clear}{line()[:width]}\r")
         sys.stderr.flush()
-    sys.stderr.write(_CLEAR_LINE)
+    sys.stderr.write(clear)
