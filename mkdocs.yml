@@ -51,6 +51,7 @@ nav:
       - docs/revisions.md
       - docs/authors.md
   - Python:
+      - docs/notebooks.md
       - docs/transforms.md
       - docs/api.md
   - Reference:

@@ -3,10 +3,13 @@ from .decontaminate.transforms.decontaminate import Decontaminate as Decontamina
 from .dedup.transforms.cluster import Cluster as Cluster
 from .dedup.transforms.deduplicate import Deduplicate as Deduplicate
 from .errors import InputError as InputError
-from .frames.calls import drop_duplicates as drop_duplicates
-from .frames.calls import find_clusters as find_clusters
-from .frames.calls import find_pairs as find_pairs
-from .frames.calls import match_tables as match_tables
+from .frames.duplicates import drop_duplicates as drop_duplicates
+from .frames.duplicates import find_clusters as find_clusters
+from .frames.duplicates import find_pairs as find_pairs
+from .frames.overlaps import drop_leaks as drop_leaks
+from .frames.overlaps import remove_passages as remove_passages
+from .frames.records import match_tables as match_tables
+from .frames.records import resolve_table as resolve_table
 from .index.query import Index as Index
 from .index.transforms.match_index import MatchIndex as MatchIndex
 from .index.transforms.write_index import WriteIndex as WriteIndex

@@ -64,6 +64,11 @@ def with_field(row: Any, name: str, text: str) -> Any:
         value = changed_value(old, text)
     except ValueError as error:
         raise InputError(f"the field {name!r} {error}, so it cannot be changed") from None
+    return with_value(row, name, value)
+
+
+def with_value(row: Any, name: str, value: Any) -> Any:
+    """Copies the row with another value in one field."""
     if isinstance(row, Mapping):
         return {**row, name: value}
     is_further = isinstance(row, StoredDocument) and name in row.fields

@@ -22,7 +22,7 @@ _BATCH_BYTES, _BYTES_PER_ROW, _BATCHES_PER_TASK = 4 << 20, 64, 8
 
 
 class _Batches(NamedTuple):
-    """The origin of the documents in some of the file's batches."""
+    """Some of the file's batches, which one task reads."""
 
     path: str
     numbers: range
@@ -49,7 +49,7 @@ class _Batches(NamedTuple):
 
 
 class ReadStaged(Transform):
-    """Writes a table of id, text, place and further fields, and gives its rows as documents."""
+    """Writes what `Table.documents` gives to a file, and reads its rows as documents."""
 
     def __init__(self, path: str, table: pa.Table) -> None:
         super().__init__()

@@ -1,184 +1,193 @@
-"""The kinds of table that a notebook has. None of their libraries is imported before it is met."""
+"""A user's table as documents, and the way back from their ids to the user's own."""
 
-import importlib
+import contextlib
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.dedup.keep import best_first
+from beam_ssj.dedup.keep import Keep, Preference, best_first
 from beam_ssj.errors import InputError, repeated_id
-from beam_ssj.fields.access import FIELD_PREFIX, Field
-from beam_ssj.ids import id_ranks
-from beam_ssj.io.formats.cells import clean_cells
-from beam_ssj.native.arrays import Array, filtered, flags
+from beam_ssj.fields.access import FIELD_PREFIX, find_field
+from beam_ssj.fields.marked_text import viewed
+from beam_ssj.frames.columns import BadRows, Field, every_field, field_named, fields_named
+from beam_ssj.frames.kinds import Column, as_list, frame_of
+from beam_ssj.io.formats.base import joined_fields
+from beam_ssj.io.formats.columns import EVERY_FIELD
+from beam_ssj.io.read.rereading import sizes_of
+from beam_ssj.native.arrays import Array, flags, single_chunk
+from beam_ssj.rows import BadRecord
+from beam_ssj.steps.documents import TEXT_SIZES
 
-Columns = str | Sequence[str] | Callable[[Any], Any]
-
-_KINDS = {
-    ("pandas", "DataFrame"),
-    ("polars", "DataFrame"),
-    ("pyarrow", "Table"),
-    ("pyarrow", "RecordBatch"),
-    ("datasets", "Dataset"),
-}
+Name: TypeAlias = str | int | Callable[[Any], Any]
+Names: TypeAlias = Name | Sequence[Name]
 
 
 class Table:
-    """`documents` has the columns id, text and place. An id is the rank of the user's own."""
+    """Reads the id and the text of each row, and any further fields that a transform needs.
 
-    def __init__(
-        self, data: Any, text: Columns | None, identifier: Field | None, cleans_cells: bool = False
-    ) -> None:
-        self._kind, self._cleans_cells = _kind_of(data), cleans_cells
-        self._data: Any = list(data) if self._kind == "list" else data
-        places = np.arange(len(self._data))
-        self._own_ids = pa.array(places) if identifier is None else self._column(identifier)
-        self._row_of_rank = places if identifier is None else _in_id_order(self._own_ids)
-        ranks = pa.array(np.argsort(self._row_of_rank)).cast(pa.large_string())
-        self.documents = pa.table(
-            {"id": ranks, "text": self._texts(text), "record_position": places}
-        )
+    Without `identifier` the ids are the labels of a pandas index, or else the rows' positions.
+    """
+
+    def __init__(self, data: Any, text: Names | None, identifier: Name | None) -> None:
+        self.frame = frame = frame_of(data)
+        self._bad: BadRows = {}
+        self._ignores_index = False
+        if identifier is None and text == EVERY_FIELD:
+            has_ids = find_field(list(map(str, frame.names)), "id") is not None
+            identifier = "id" if has_ids and not frame.is_series else None
+        self.identifier = identifier
+        id_field = None if identifier is None else field_named(frame, identifier)
+        self._own_ids, self.ids = self._read_ids(id_field)
+        self.has_lasting_ids = bool(id_field or (frame.index_levels() and not self._ignores_index))
+        if text == EVERY_FIELD:
+            self.text_fields = list(every_field(frame, id_field))
+            if not self.text_fields:
+                raise InputError("the table has no column of text but its id")
+        elif text is None and frame.is_series:
+            self.text_fields = [Field(str(frame.names[0]), frame.column(0), at=0)]
+        else:
+            self.text_fields = fields_named(frame, "text" if text is None else text)
+        marks_lists = text != EVERY_FIELD or frame.is_series
+        self.parts = [each.texts(self._bad, marks_lists).fill_null("") for each in self.text_fields]
+        self.texts = joined_fields(self.parts)
+        self._further = {TEXT_SIZES: sizes_of(self.parts)} if len(self.parts) > 1 else {}
 
     @classmethod
-    def of_records(cls, data: Any, text: Columns | None, identifier: Field | None) -> "Table":
-        """With the defaults of matching: any column "id", and all the others as the text."""
-        names = _column_names(data, _kind_of(data))
-        identifier = identifier or next((name for name in names if str(name).lower() == "id"), None)
-        text = text or [name for name in names if name != identifier] or None
-        return cls(data, text, identifier, cleans_cells=True)
-
-    def rows(self) -> Iterable[Any]:
-        if self._kind == "pandas":
-            return iter(self._data.to_dict("records"))
-        if self._kind == "polars":
-            return iter(self._data.iter_rows(named=True))
-        return iter(self._data.to_pylist() if self._kind == "pyarrow" else self._data)
-
-    def _column(self, field: Field) -> pa.Array | pa.ChunkedArray:
-        if callable(field):
-            return pa.array(map(field, self.rows()))
-        if self._kind == "list":
-            raise InputError(f"a list of strings has no column {field!r}")
-        names = _column_names(self._data, self._kind)
-        if field not in names:
-            raise InputError(
-                f"no column {field!r}; the columns are {', '.join(map(str, names)):.200}"
-            )
-        if self._kind == "datasets":
-            return self._data.select_columns(field).with_format("arrow")[:][field]
-        column = self._data[field]
-        if self._kind == "pandas":
-            return pa.array(column, from_pandas=True)
-        return column.to_arrow() if self._kind == "polars" else column
-
-    def _texts(self, text: Columns | None) -> pa.Array | pa.ChunkedArray:
-        try:
-            if self._kind == "list" and text is None:
-                columns = [pa.array(self._data, pa.large_string(), from_pandas=True)]
-            else:
-                fields = (
-                    [text or "text"]
-                    if text is None or isinstance(text, str) or callable(text)
-                    else text
-                )
-                columns = list(map(self._column, fields))
-            texts = [column.cast(pa.large_string()).fill_null("") for column in columns]
-        except (pa.ArrowException, UnicodeError) as error:
-            raise InputError(f"the texts must be strings: {error}") from None
-        if self._cleans_cells:
-            texts = list(map(clean_cells, texts))
-        return (
-            texts[0]
-            if len(texts) == 1
-            else pc.binary_join_element_wise(*texts, pa.scalar(" ", pa.large_string()))
+    def beside(
+        cls,
+        data: Any,
+        own: tuple[Names | None, Name | None],
+        first: tuple[Names | None, Name | None],
+    ) -> Self:
+        """Reads a second table, whose text and id are by default named as the first one's are."""
+        frame = frame_of(data)
+        text, identifier = (
+            theirs if ours is None and not frame.is_series else ours
+            for ours, theirs in zip(own, first, strict=True)
         )
+        return cls(frame, text, identifier)  # type: ignore[arg-type]
+
+    def _read_ids(self, field: Field | None) -> tuple[Column, pa.Array]:
+        """Gives the ids as the user has them, and as text."""
+        if field is not None:
+            texts = field.texts(self._bad, marks_lists=False)
+            for row in np.flatnonzero(flags(pc.equal(texts.fill_null(""), ""))).tolist():
+                self._bad.setdefault(row, "the id is empty")
+            own = as_list(texts) if field.path else field.column
+            if (row := _first_repeat(texts, self._bad)) is not None:
+                raise repeated_id(as_list(own[row : row + 1])[0])
+            return own, texts
+        if (index := self.frame.index()) is not None:
+            labels = list(map(str, index)) if isinstance(index, list) else index
+            texts = Field("index", labels).texts(self._bad)
+            if not texts.null_count and _first_repeat(texts, {}) is None:
+                return index, texts
+            self._ignores_index = True
+        positions = pa.array(np.arange(len(self.frame)))
+        return positions, positions.cast(pa.large_string())
 
     def carry(self, *names: str) -> None:
-        """Add these columns as further fields."""
+        """Adds these fields to the documents, as a reader's `fields` does."""
         for name in names:
-            if FIELD_PREFIX + name not in self.documents.column_names:
-                self._add(name, self._column(name))
+            if FIELD_PREFIX + name not in self._further:
+                self.add(name, field_named(self.frame, name).texts(self._bad))
 
-    def ranked_by(self, key: Callable[[Any], Any]) -> str:
-        """A rule of `keep` that prefers what this function does."""
-        name = f"rank {self.documents.num_columns}"
-        self._add(name, pa.array(best_first(list(map(key, self.rows())), largest=True)))
-        return f"min:{name}"
+    def add(self, name: str, texts: pa.Array) -> None:
+        self._further[FIELD_PREFIX + name] = texts
 
-    def _add(self, name: str, values: pa.Array | pa.ChunkedArray) -> None:
-        self.documents = self.documents.append_column(
-            FIELD_PREFIX + name, values.cast(pa.large_string())
-        )
+    def carry_keep(self, keep: Keep) -> list[str]:
+        """Carries what the rules need. A function is applied here, and becomes a field of ranks."""
+        rules = Preference(keep).rules
+        for number, rule in enumerate(rules):
+            if callable(rule):
+                ranks = best_first(list(map(rule, self.frame.rows())), largest=True)
+                self.add(f"rank {number}", pa.array(ranks).cast(pa.large_string()))
+                rules[number] = f"min:rank {number}"
+        self.carry(*Preference(rules).fields)
+        return rules
 
-    def name_for_index(self, has_ids: bool) -> None:
-        """Replaces the ranks by the user's own ids, or else by ids that no index can hold."""
-        ids = self._own_ids.cast(pa.large_string())
-        if not has_ids:
-            ids = pc.utf8_replace_slice(ids, 0, 0, f"{secrets.token_hex(6)} ")
-        self.documents = self.documents.set_column(0, "id", ids)
+    def avoid_stored_ids(self) -> str:
+        """Puts a prefix before ids that mean nothing outside this call, and returns it."""
+        prefix = "" if self.has_lasting_ids else f"{secrets.token_hex(6)} "
+        self.ids = pc.utf8_replace_slice(self.ids, 0, 0, prefix)
+        return prefix
 
-    def _rows_of(self, ids: pa.ChunkedArray) -> Array:
-        return np.asarray(self._row_of_rank[ids.cast(pa.int64()).to_numpy()])
+    def documents(self, skips_bad_rows: bool) -> pa.Table:
+        """Gives the columns id, text and record_position, and the further fields."""
+        rows = np.arange(len(self.ids))
+        columns = {"id": self.ids, "text": self.texts, "record_position": rows}
+        table = pa.table(columns | self._further)
+        if not self._bad:
+            return table
+        if not skips_bad_rows:
+            raise InputError(f"row {min(self._bad)}: {self._bad[min(self._bad)]}")
+        return table.filter(~np.isin(rows, list(self._bad)))
 
-    def with_own_ids(self, result: pa.Table, *names: str) -> pa.Table:
-        for name in names:
-            own = self._own_ids.take(self._rows_of(result[name]))
-            result = result.set_column(result.column_names.index(name), name, own)
-        return result
+    def errors(self, source: str) -> list[BadRecord]:
+        return [BadRecord(source, row, cause) for row, cause in sorted(self._bad.items())]
 
-    def like(self, result: pa.Table) -> Any:
-        """As a table of the user's kind."""
-        if self._kind in ("list", "pyarrow"):
-            return result
-        if self._kind == "pandas":
-            return result.to_pandas()
-        library = importlib.import_module(self._kind)
-        return library.from_arrow(result) if self._kind == "polars" else library.Dataset(result)
+    def rows_of(self, ids: pa.ChunkedArray) -> Array:
+        """Finds the position of each id."""
+        usable = self.ids
+        if self._bad:  # A bad row may have the id of a good one.
+            usable = pc.if_else(np.isin(np.arange(len(usable)), list(self._bad)), None, usable)
+        return np.asarray(pc.index_in(ids.cast(pa.large_string()), usable), np.int64)
+
+    def own_ids(self, ids: pa.ChunkedArray) -> Column:
+        if self._ignores_index:
+            message = "the index has repeated or missing labels, so the ids are the rows' positions"
+            warnings.warn(message, stacklevel=4)
+        return own_values(ids, self.ids, self._own_ids)
+
+    def texts_of(self, ids: pa.ChunkedArray) -> pa.Array:
+        return viewed(single_chunk(self.texts.take(self.rows_of(ids))), "text")
 
     def only(self, ids: pa.ChunkedArray) -> Any:
-        """The user's own table with these rows."""
-        rows = np.flatnonzero(flags(pc.is_in(self.documents["id"], ids)))
-        if self._kind == "list":
-            return [self._data[row] for row in rows.tolist()]
-        if self._kind == "polars":
-            return self._data[rows]
-        if self._kind == "datasets":
-            return self._data.select(rows)
-        if self._kind == "pandas":
-            return self._data.take(rows)
-        is_kept = np.bincount(rows, minlength=len(self._data)) > 0
-        is_table = isinstance(self._data, pa.Table)
-        return filtered(self._data, is_kept) if is_table else self._data.filter(is_kept)
+        """Gives the user's own table with the rows of these ids."""
+        return self.frame.take(np.sort(self.rows_of(ids)))
 
 
-def _column_names(data: Any, kind: str) -> list[str]:
-    if kind == "list":
-        return []
-    return list(data.columns if kind in ("pandas", "polars") else data.column_names)
+def sides(
+    left: Any,
+    text: Names | None,
+    identifier: Name | None,
+    right: Any,
+    right_text: Names | None,
+    right_id: Name | None,
+    usual_text: str | None = None,
+) -> dict[str, Table]:
+    """Reads the table "left" and, if one is given, the table "right"."""
+    text = usual_text if text is None else text
+    tables = {"left": Table(left, text, identifier)}
+    if right is not None:
+        tables["right"] = Table.beside(right, (right_text, right_id), (text, identifier))
+    elif right_text is not None or right_id is not None:
+        raise InputError("right_id and right_text have no use with one table")
+    return tables
 
 
-def _kind_of(data: Any) -> str:
-    for each in type(data).__mro__:
-        library = each.__module__.partition(".")[0]
-        if (library, each.__name__) in _KINDS:
-            return library
-    if isinstance(data, str | bytes | Mapping) or not isinstance(data, Iterable):
-        raise InputError(
-            "give a list of strings, or a table of pandas, Polars, Arrow or Hugging Face, "
-            f"not a {type(data).__name__}"
-        )
-    return "list"
+def _first_repeat(ids: pa.Array, bad: BadRows) -> int | None:
+    rows = np.delete(np.arange(len(ids)), list(bad))
+    some = ids.take(rows) if bad else ids
+    repeats = rows[np.asarray(pc.index_in(some, some)) != np.arange(len(some))]
+    return int(repeats[0]) if len(repeats) else None
 
 
-def _in_id_order(ids: pa.Array | pa.ChunkedArray) -> Array:
-    if ids.null_count:
-        raise InputError("an id is null")
-    ranks = id_ranks(ids.cast(pa.large_string()))
-    order = np.argsort(ranks)
-    if len(repeated := order[1:][np.diff(ranks[order]) == 0]):
-        raise repeated_id(ids[int(repeated[0])].as_py())
-    return order
+def own_values(found: pa.ChunkedArray, texts: pa.Array, values: Column) -> Column:
+    """Turns the texts of a column's values back into those values.
+
+    If some of them came from elsewhere, all are given the column's type if they fit it.
+    """
+    rows = pc.index_in(found.cast(pa.large_string()), texts, skip_nulls=True)
+    if rows.null_count > found.null_count:
+        with contextlib.suppress(pa.ArrowException):
+            return found if isinstance(values, list) else found.cast(values.type)
+        return found
+    if isinstance(values, list):
+        return [None if row is None else values[row] for row in rows.to_pylist()]
+    return values.take(rows)

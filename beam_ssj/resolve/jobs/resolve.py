@@ -17,9 +17,9 @@ from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.write.write_records import WriteRecords
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.matching.transforms.gold import describe_gold
-from beam_ssj.resolve.transforms.entities import Dicts, require_free_names
+from beam_ssj.resolve.transforms.entities import merged_output
 from beam_ssj.resolve.transforms.resolve import Resolve
-from beam_ssj.steps.batches import Rows, to_batches
+from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.metadata import attach
 
@@ -107,18 +107,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     write = WriteRecords(arguments.output, read, mirror=arguments.mirror, annotate=True)
     outputs = [write.output(result["members"])]
     if arguments.merged:
-        require_free_names(names)
-        cells = dict.fromkeys(["entity", *names], pa.large_string())
-        merged = to_batches(result["merged"], "Merged", dict, Dicts)
-        outputs.append(
-            Output(
-                merged,
-                arguments.merged,
-                None,
-                ["entity"],
-                schema=pa.schema(cells | {"records": pa.int64()}),
-            )
-        )
+        outputs.append(merged_output(result["merged"], names, arguments.merged))
     if arguments.save_model:
         model = result["model"] | "AsPage" >> map_batches(
             lambda text: [Rows(pa.table([[text]], _JSON))]

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.errors import InputError, repeated_id
 from beam_ssj.io.formats.table_formats import unguarded
+from beam_ssj.io.storage.files import PathLike
+from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.components import Edges, contract
 from beam_ssj.join.transforms.components import whole_clusters
 from beam_ssj.native.hashing import hash_strings
@@ -159,6 +161,14 @@ class Dicts(Rows):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Dicts, (self.table,)
+
+
+def merged_output(merged: beam.PCollection, names: list[str], path: PathLike | None) -> Output:
+    """Describes the merged records as a table, for a caller that knows their columns."""
+    require_free_names(names)
+    cells = dict.fromkeys(["entity", *names], pa.large_string())
+    schema = pa.schema(cells | {"records": pa.int64()})
+    return Output(to_batches(merged, "Merged", dict, Dicts), path, None, ["entity"], schema=schema)
 
 
 def require_free_names(names: list[str]) -> None:
