@@ -41,6 +41,7 @@ nav:
       - docs/settings.md
   - Tasks:
       - docs/dedup.md
+      - docs/streams.md
       - docs/passages.md
       - docs/decontaminate.md
       - docs/stored-index.md
@@ -72,6 +73,7 @@ nav:
       - docs/developers/reading.md
       - docs/developers/join.md
       - docs/developers/dedup.md
+      - docs/developers/streams.md
       - docs/developers/matching.md
       - docs/developers/miners.md
       - docs/developers/batches.md

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from beam_ssj.fields.access import field_steps
+from beam_ssj.fields.access import field_steps, has_field, value_of
 from beam_ssj.fields.marked_text import attachment, system_message
 from beam_ssj.rows import ready_text
 
@@ -41,6 +41,14 @@ def reach(value: Any, name: str) -> Any:
         if inner is not ABSENT:
             return inner
     return ABSENT
+
+
+def nested_value(row: Any, name: str) -> Any:
+    """Finds the value of a name that may have dots in any kind of row, or ABSENT."""
+    if has_field(row, name):
+        return value_of(row, name)
+    first, _, rest = name.partition(".")
+    return reach(value_of(row, first), rest) if has_field(row, first) else ABSENT
 
 
 def field_text(value: Any, name: str) -> str:

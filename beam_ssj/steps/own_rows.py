@@ -1,5 +1,6 @@
 """Finds the id and the text in a user's own rows."""
 
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import InputError
 from beam_ssj.fields.access import Field, field_of, has_field, value_of
-from beam_ssj.fields.field_text import ABSENT, LISTS, field_text, reach
+from beam_ssj.fields.field_text import LISTS, field_text, nested_value
 from beam_ssj.fields.marked_text import View, joined_texts, viewed_text
 from beam_ssj.native.batching import Batcher
 from beam_ssj.native.threads import Backlog
@@ -93,16 +94,11 @@ def _text_at(row: Any, field: Field) -> Any:
     if callable(field) or has_field(row, field):
         return value_of(row, field)
     try:
-        return joined_texts([field_text(_nested(row, name), name) for name in field.split(",")])
+        return joined_texts(
+            [field_text(nested_value(row, name), name) for name in field.split(",")]
+        )
     except ValueError as error:
         raise InputError(f"{error} in the row {row!r:.80}") from None
-
-
-def _nested(row: Any, name: str) -> Any:
-    if has_field(row, name):
-        return value_of(row, name)
-    first, _, rest = name.partition(".")
-    return reach(value_of(row, first), rest) if has_field(row, first) else ABSENT
 
 
 def _as_string(identifier: str, text: Any) -> str:
@@ -144,15 +140,42 @@ class _AdaptFn(PackedStep):
             raise error
         count("bad_records")
         cause = str(error) if isinstance(error, InputError) else f"{error!r}"
-        return [TaggedOutput("errors", BadRecord(f"{row!r:.200}", None, cause))]
+        return [
+            TaggedOutput("errors", BadRecord(f"{row!r:.200}", None, cause)),
+            TaggedOutput("failed", (row, cause, "".join(traceback.format_exception(error)))),
+        ]
+
+
+class FailedRows(NamedTuple):
+    """Metadata on errors: the same as (whole row, cause, stack), for Beam YAML."""
+
+    rows: beam.PCollection
+    row_type: Any
+
+
+def _checked(
+    rows: beam.PCollection, label: str, step: _AdaptFn, output_type: Any, skip: bool
+) -> list[beam.PCollection]:
+    row_type, types = rows.element_type or Any, {"rows": output_type, "errors": BadRecord}
+    if skip:
+        types["failed"] = beam.typehints.Tuple[row_type, str, str]
+    good, errors, *failed = with_side_outputs(rows, f"Check{label}", beam.ParDo(step), **types)
+    return [good, attach(errors, *(FailedRows(each, row_type) for each in failed))]
 
 
 def adapted(
     rows: beam.PCollection, label: str, adapt: Callable[[Any], Any], row_type: Any, skip: bool
 ) -> list[beam.PCollection]:
     """Applies `adapt` to each row. With `skip`, a row that fails becomes a BadRecord."""
-    step = beam.ParDo(_AdaptFn(adapt, skip))
-    return with_side_outputs(rows, f"Check{label}", step, rows=row_type, errors=BadRecord)
+    return _checked(rows, label, _AdaptFn(adapt, skip), row_type, skip)
+
+
+def documents_and_rows(
+    rows: beam.PCollection, label: str, fields: RowFields, skip: bool
+) -> list[beam.PCollection]:
+    """Gives (document, row) for a step that takes one row at a time, and the errors."""
+    pair = beam.typehints.Tuple[Document, rows.element_type or Any]
+    return adapted(rows, label, lambda row: (fields.document(row), row), pair, skip)
 
 
 class _BatchFn(_AdaptFn):
@@ -200,8 +223,8 @@ def to_document_batches(
     skip: bool = False,
 ) -> list[beam.PCollection]:
     """Packs rows into DocumentBatches. `adapt` gives an id, a text and the values of `columns`."""
-    step = beam.ParDo(_BatchFn(adapt, skip, pa.schema({**DOCUMENT_COLUMNS, **columns})))
-    batches, errors = with_side_outputs(rows, f"Check{label}", step, rows=Packed, errors=BadRecord)
+    step = _BatchFn(adapt, skip, pa.schema({**DOCUMENT_COLUMNS, **columns}))
+    batches, errors = _checked(rows, label, step, Packed, skip)
     return [attach(batches, OwnDocuments(batches)), errors]
 
 

@@ -38,6 +38,14 @@ class _RowsStayRows(beam.coders.Coder):
         return self._schema_coder.decode(encoded[1:])
 
 
+def row_coder(hint: Any) -> beam.coders.Coder:
+    """Gives a coder from which rows with this type hint come back as they went in."""
+    if hint is Document:
+        return beam.coders.FastPrimitivesCoder()
+    coder = beam.coders.registry.get_coder(hint)
+    return _RowsStayRows(coder) if isinstance(coder, beam.coders.RowCoder) else coder
+
+
 class Payloads:
     """Rows come back as they went in, under their type hint.
 
@@ -54,10 +62,7 @@ class Payloads:
         self._hint = rows.element_type or Any
         if not fields.are_named and _field_count(self._hint) <= 2:
             self._hint = Document
-        coder = beam.coders.registry.get_coder(self._hint)
-        if self._hint is Document:
-            coder = beam.coders.FastPrimitivesCoder()
-        self._coder = _RowsStayRows(coder) if isinstance(coder, beam.coders.RowCoder) else coder
+        self._coder = row_coder(self._hint)
 
     def of(self, row: Any, document: Document) -> tuple[bytes | None, bool]:
         """The values of COLUMNS. There is no payload where the columns id and text say it all."""

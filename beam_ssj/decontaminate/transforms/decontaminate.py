@@ -10,6 +10,8 @@ import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from apache_beam.pvalue import TaggedOutput
+from apache_beam.transforms.window import GlobalWindows
 from apache_beam.utils.shared import Shared
 
 from beam_ssj.decontaminate.item_grams import LeakRule, tokens_of
@@ -22,16 +24,17 @@ from beam_ssj.io.read.corpus import INPUT_ORDER, Corpus
 from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.native.arrays import filtered, pieces, string_buffers
-from beam_ssj.rows import Annotation, Leak, LeakedShare, ShortItem
+from beam_ssj.rows import Annotation, Document, Leak, LeakedShare, ShortItem
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.mapping import SideInput, map_batches
 from beam_ssj.steps.metadata import attach
-from beam_ssj.steps.own_rows import all_errors
+from beam_ssj.steps.own_rows import all_errors, documents_and_rows
+from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.shuffle import merged
-from beam_ssj.steps.transform import Outputs, Transform
+from beam_ssj.steps.transform import Outputs, Transform, with_side_outputs
 from beam_ssj.text.tokenizer import Tokenizer
 from beam_ssj.text.transforms import (
     BATCH_BYTES,
@@ -43,6 +46,9 @@ from beam_ssj.text.transforms import (
 
 DEFAULT_THRESHOLD, DEFAULT_NGRAM, DEFAULT_MIN_WORDS = 0.7, 8, 5
 
+# The rows that stay, packed hits, and errors.
+_Searched = tuple[beam.PCollection, beam.PCollection, list[beam.PCollection]]
+
 
 class Decontaminate(Transform):
     """Drops the rows of "corpus" that hold an item of a test set. Every other key names such a set.
@@ -52,6 +58,8 @@ class Decontaminate(Transform):
 
     Rows come back whole, and are never shuffled. Each worker holds all the items. With any `with_`
     argument the result is a dict, where they are "kept".
+
+    The corpus may be a stream, and in any window. Each row is then answered as it comes.
 
     An item of several fields is also found by its first field alone, and with any labels between
     its options.
@@ -121,10 +129,16 @@ class Decontaminate(Transform):
     def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection | Outputs:
         if not isinstance(given, Mapping) or "corpus" not in given or len(given) < 2:
             raise InputError("Decontaminate takes {'corpus': ..., 'any name': test items, ...}")
-        for rows in given.values():
-            require_global_window(rows, "Decontaminate")
+        for name, rows in given.items():
+            if name != "corpus" or not isinstance(rows, beam.PCollection):
+                require_global_window(rows, f"Decontaminate, for {name!r},")
+        is_stream = not (given["corpus"].is_bounded and given["corpus"].windowing.is_default())
+        if is_stream and (self._with_shares or self._with_findings):
+            raise InputError(
+                "with_shares and with_findings need the whole corpus, not a stream or windows: "
+                "use with_removed"
+            )
         settings, rule, skip = self._settings, self._rule, self._with_errors
-        corpus = Corpus(given["corpus"], "corpus", self._fields, INPUT_ORDER, skip)
         test_sets, bad_items = zip(
             *(
                 read_items(rows, name, self._item_fields, settings, rule, skip)
@@ -135,14 +149,10 @@ class Decontaminate(Transform):
         )
         items = merged(test_sets, "AllItems")
         search = SideInput(items, partial(_shared_search, Shared(), settings, rule))
-        some = corpus.lookup.batches | "Pieces" >> map_batches(_pieces)
-        results = some | "Search" >> map_batches(_searched, search, threads=True)
-        kept = corpus.restored(
-            results | "Kept" >> map_batches(lambda result: filter(len, [result.kept]))
-        )
+        search_in = self._row_by_row if is_stream else self._in_batches
+        kept, hits, bad_rows = search_in(given["corpus"], search)
         files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
         outputs = Outputs(kept=attach(kept, settings, *files))
-        hits = results | "Hits" >> map_batches(lambda result: result.hits)
         if self._with_removed:
             outputs["removed"] = _as_rows(hits | "Leaks" >> map_batches(_leaks), Leak)
         if self._with_annotations:
@@ -162,8 +172,26 @@ class Decontaminate(Transform):
                 findings_of, self._described()
             )
         if self._with_errors:
-            outputs["errors"] = all_errors(kept.pipeline, [*corpus.errors, *bad_items])
+            outputs["errors"] = all_errors(kept.pipeline, [*bad_rows, *bad_items])
         return outputs if len(outputs) > 1 else kept
+
+    def _in_batches(self, rows: beam.PCollection, search: SideInput) -> _Searched:
+        corpus = Corpus(rows, "corpus", self._fields, INPUT_ORDER, self._with_errors)
+        some = corpus.lookup.batches | "Pieces" >> map_batches(_pieces)
+        results = some | "Search" >> map_batches(_searched, search, threads=True)
+        kept = corpus.restored(
+            results | "Kept" >> map_batches(lambda result: filter(len, [result.kept]))
+        )
+        return kept, results | "Hits" >> map_batches(lambda result: result.hits), corpus.errors
+
+    def _row_by_row(self, rows: beam.PCollection, search: SideInput) -> _Searched:
+        """Batches and threads would hold rows back, and forget their times and windows."""
+        checked, errors = documents_and_rows(rows, "corpus", self._fields, self._with_errors)
+        step, row_type = map_batches(_searched_row, search), rows.element_type or Any
+        hits, kept = with_side_outputs(checked, "Search", step, hits=Packed, kept=row_type)
+        if self._with_errors:  # They share a collection with the test sets' errors.
+            errors |= "ErrorsOfAllWindows" >> beam.WindowInto(GlobalWindows())
+        return kept, hits, [errors]
 
     def _described(self) -> list[tuple[str, str]]:
         rule = self._rule
@@ -176,7 +204,12 @@ class Decontaminate(Transform):
 
 
 def _as_rows(batches: beam.PCollection, row_type: type) -> beam.PCollection:
-    return batches | f"Unpack{row_type.__name__}" >> to_rows(row_type)
+    label = f"Unpack{row_type.__name__}"
+    if batches.is_bounded and batches.windowing.is_default():
+        return batches | label >> to_rows(row_type)
+    # The direct runner, which runs streams in tests, cannot hand on Beam's batches.
+    rows = map_batches(lambda batch: batch.rows(row_type))
+    return batches | label >> rows.with_output_types(row_type)
 
 
 def _pieces(documents: DocumentBatch) -> Iterator[DocumentBatch]:
@@ -223,6 +256,11 @@ def _searched(batch: DocumentBatch, search: _Search) -> Iterator[Any]:
     count("kept", len(kept))
     count("removed", (len(batch) - len(kept)))
     yield _Result(kept, hits)
+
+
+def _searched_row(checked: tuple[Document, Any], search: _Search) -> Iterator[Any]:
+    (result,) = _searched(DocumentBatch.from_rows([checked[0]], Document), search)
+    yield from result.hits or [TaggedOutput("kept", checked[1])]
 
 
 def _leaks(hits: Rows) -> Iterator[Rows]:

@@ -54,7 +54,7 @@ def decide_against_index(
     version = version_at_start(documents.pipeline, index)
     known, boilerplate = known_numbers(documents, version, updates), None
     if not comparison.count_boilerplate:
-        indexed = run_once(documents.pipeline, "DrawIndexed", _drawn, version, known)
+        indexed = run_once(documents.pipeline, "DrawIndexed", drawn_from_index, version, known)
         batch = packed_tokens(sets_of(documents, "Batch"))
         boilerplate = boilerplate_of(batch, join.similarity, more=[indexed])
     arguments = version, known, join.similarity, boilerplate or NO_BOILERPLATE, policy.preference
@@ -70,7 +70,7 @@ def decide_against_index(
     return attach(merged([settled, decisions], "AllDecisions"), index.source)
 
 
-def _drawn(index: Pinned, known: Array) -> Iterator[Draw]:
+def drawn_from_index(index: Pinned, known: Array) -> Iterator[Draw]:
     snapshot = index.snapshot
     numbers, sizes = snapshot.overview(known)
     yield Sampler().draw(

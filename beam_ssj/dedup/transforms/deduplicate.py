@@ -13,8 +13,11 @@ from beam_ssj.dedup.transforms.deciding import Policy, decide, rank_keys, refere
 from beam_ssj.dedup.transforms.decisions import clustered, removals_of
 from beam_ssj.dedup.transforms.findings import Caption, gather_findings
 from beam_ssj.dedup.transforms.identical import decide_identical
+from beam_ssj.dedup.transforms.streaming import Streaming
+from beam_ssj.dedup.transforms.within import Seconds
 from beam_ssj.errors import InputError, require_choice
 from beam_ssj.fields.access import FIELD_PREFIX, Field
+from beam_ssj.fields.groups import GroupBy
 from beam_ssj.index.transforms.pinned import IndexPath, Pinned
 from beam_ssj.index.transforms.screening import add_kept
 from beam_ssj.io.read.bad_records import Check
@@ -52,6 +55,7 @@ class Deduplicate(Transform):
 
         documents | Deduplicate()
         rows | Deduplicate(0.9, id="url", text="body", keep=lambda row: row["score"])
+        events | Deduplicate(within=600, id="event_id", text="body", group_by="tenant")
 
     Rows come back whole. On `{"left": corpus, "right": reference}` it keeps what has no duplicate
     in the reference. With any `with_` argument the result is a dict, where they are "kept".
@@ -72,6 +76,10 @@ class Deduplicate(Transform):
         index: the folder of a stored index. Rows with a duplicate in it go first. Its settings
             then replace the defaults.
         update: add the rows that stay to that index.
+        within: for a stream. In order of event time, then id, a row goes if it matches a kept row
+            that is at most this many seconds earlier. Late rows stay. Boilerplate counts, unless
+            there is an index to find it in.
+        group_by: with `within`, compare only rows that agree in this field, function or list.
         with_removed: also give "removed", a `RemovedDocument` for each row that goes.
         with_annotations: also give "annotations", an `Annotation` for each row with a duplicate.
         with_errors: go on after a bad row, and give it in "errors".
@@ -100,12 +108,30 @@ class Deduplicate(Transform):
         join: SimilarityJoin | None = None,
         index: IndexPath | None = None,
         update: bool = False,
+        within: Seconds | None = None,
+        group_by: GroupBy = None,
         with_annotations: bool = False,
         with_errors: bool = False,
         with_findings: bool = False,
     ) -> None:
         super().__init__()
         require_choice("method", method, METHODS)
+        self._streaming = Streaming.of(
+            within,
+            group_by,
+            keep=keep,
+            no_chains=no_chains,
+            count_boilerplate=count_boilerplate,
+            method=method,
+            recall=recall,
+            seed=seed,
+            num_shards=num_shards,
+            join=join,
+            index=index,
+            update=update,
+            with_annotations=with_annotations,
+            with_findings=with_findings,
+        )
         of_join = given_settings(method=method, recall=recall, seed=seed, num_shards=num_shards)
         given = given_settings(
             threshold=threshold,
@@ -148,6 +174,8 @@ class Deduplicate(Transform):
         self._policy = Policy(Preference(keep), not no_chains, with_similarities)
 
     def expand(self, given: Collections) -> beam.PCollection | Outputs:
+        if self._streaming.takes(given):
+            return self._streaming.apply(given, self._comparison, self._index, self._asked)
         sides, preference = sides_of(given, "Deduplicate"), self._policy.preference
         if len(sides) == 2 and (self._index or preference.rules != ["first"]):
             raise InputError(
