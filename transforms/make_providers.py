@@ -5,10 +5,11 @@ from pathlib import Path
 import apache_beam as beam
 
 import beam_ssj
+from beam_ssj.beam_yaml import has_errors
 
 _HEAD = """\
 # The transforms of beam_ssj for Beam YAML. A transform's `config` holds its Python arguments.
-# make_providers.py writes this file.
+# Those from beam_yaml also take `error_handling`. make_providers.py writes this file.
 - type: python
   transforms:
 """
@@ -17,7 +18,7 @@ _HEAD = """\
 def providers() -> str:
     public = {name: getattr(beam_ssj, name) for name in sorted(beam_ssj.__all__)}
     return _HEAD + "".join(
-        f"    {name}: beam_ssj.{name}\n"
+        f"    {name}: beam_ssj{'.beam_yaml' * has_errors(value)}.{name}\n"
         for name, value in public.items()
         if isinstance(value, type) and issubclass(value, beam.PTransform)
     )

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 import reference
+import yaml
 from apache_beam.yaml.main import run as run_yaml
 
 CATALOGUE = Path(__file__).parents[2] / "transforms"
+PROVIDERS = [{"include": "providers.yaml"}]
 PAIRS = [("1", "3"), ("1", "5"), ("2", "7"), ("3", "5"), ("4", "12"), ("6", "9")]
 WORDS = [
     word
@@ -98,10 +100,77 @@ def test_an_index_is_written_and_then_matched(checkout):
     assert [(row["left"], row["right"]) for row in rows] == [("w1", "1"), ("w3", "6")]
 
 
+def run_spec(spec, folder):
+    (folder / "transforms/spec.yaml").write_text(yaml.safe_dump(spec))
+    run_yaml(["--yaml_pipeline_file=transforms/spec.yaml"])
+
+
+def table(stem, **more):
+    return {"type": "WriteToJson", "config": {"path": f"{stem}.out"}, **more}
+
+
+def rows_of(name):
+    files = Path().glob(f"{name}.out*")
+    return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+
+def test_the_stream_with_stand_ins_for_its_source_and_sinks(checkout):
+    spec = yaml.safe_load((CATALOGUE / "deduplicate_stream.yaml").read_text())
+    _, deduplicate, *sinks = spec["pipeline"]["transforms"]
+    posts = [("1", "a", 0), ("2", "a", 600), ("3", "b", 5), ("4", "a", 601), (None, "a", 9)]
+    rows = [
+        {"event_id": key, "tenant": tenant, "body": "the bridge is closed", "time": time}
+        for key, tenant, time in posts
+    ]
+    timed = {"language": "python", "timestamp": "time"}
+    spec["pipeline"]["transforms"] = [
+        {"type": "Create", "config": {"elements": rows}},
+        {"type": "AssignTimestamps", "name": "Posts", "input": "Create", "config": timed},
+        deduplicate,
+        *(table(sink["name"], name=sink["name"], input=sink["input"]) for sink in sinks),
+    ]
+    del spec["options"]
+    run_spec(spec, checkout)
+    assert sorted(row["event_id"] for row in rows_of("Kept")) == ["1", "3", "4"]
+    ((element, message, stack),) = (row.values() for row in rows_of("Bad"))
+    assert set(element) == set(rows[-1].values())  # WriteToJson makes a list of a nested row
+    assert message == "an id must be a string or an integer, not None"
+    assert "Traceback" in stack
+
+
+@pytest.mark.parametrize("name", ["Tokenize", "Deduplicate", "RemovePassages", "Decontaminate"])
+def test_error_handling_gives_the_whole_row(checkout, name):
+    rows = [{"id": "1", "text": "a b c d e f"}, {"id": None, "text": "long " * 100}]
+    source = {"corpus": "Rows", "quiz": "Quiz"} if name == "Decontaminate" else "Rows"
+    steps = [
+        {"type": "Create", "name": "Rows", "config": {"elements": rows}},
+        {"type": "Create", "name": "Quiz", "config": {"elements": [rows[0] | {"text": "g h"}]}},
+        {"type": name, "input": source, "config": {"error_handling": {"output": "bad"}}},
+        table("good", name="Good", input=name),
+        {"type": "StripErrorMetadata", "input": f"{name}.bad"},
+        table("bad", name="Bad", input="StripErrorMetadata"),
+    ]
+    if name == "Decontaminate":
+        steps[1]["config"]["elements"].append({"id": None, "text": "a bad item"})
+    run_spec({"pipeline": {"transforms": steps}, "providers": PROVIDERS}, checkout)
+    assert [row["id"] for row in rows_of("good")] == ["1"]
+    assert rows[1] in rows_of("bad")
+    assert len(rows_of("bad")) == 1 + (name == "Decontaminate")
+
+
+def test_error_handling_of_a_reader_names_the_record(checkout):
+    Path("in.jsonl").write_text('{"id": 1, "text": "a"}\n{"id": 2\n')
+    config = {"paths": "in.jsonl", "error_handling": {"output": "bad"}}
+    steps = [{"type": "ReadDocuments", "config": config}, table("bad", input="ReadDocuments.bad")]
+    run_spec({"pipeline": {"transforms": steps}, "providers": PROVIDERS}, checkout)
+    assert [row["element"] for row in rows_of("bad")] == [{"source": "in.jsonl", "position": 2}]
+
+
 def test_each_pipeline_is_checked():
     assert {path.stem for path in CATALOGUE.glob("*.yaml")} == {
         "providers",
         "remove_passages",
+        "deduplicate_stream",
         *WITH_AN_INDEX,
         *(Path(name).stem for name in SAME_FILE),
         *EXPECTED,
