@@ -1,11 +1,19 @@
-"""The command's jobs. Each is a module in the `jobs` of a feature, which lists it in `JOBS`,
-and gives the flags of a typical call in `EXAMPLES`.
+"""The command's jobs.
 
-It has `add_options(parser)`, `COUNTERS`, and `build(pipeline, arguments)`, which gives the outputs
-to write. An optional `summary_lines(arguments, statistics)` adds to the summary, from the
-counters and each distribution's maximum. An optional `reworded(arguments, message)` adapts a
-worker's error to the call. An optional `answer(arguments)` may give a text to print in place of
-any pipeline. `arguments.given` has the names of the flags that the call gives.
+A job is a module in a feature's `jobs` package. That package describes it in `JOBS`, and gives the
+flags of a typical call in `EXAMPLES`. The module has:
+
+- `add_options(parser)`, which adds its flags;
+- `COUNTERS`, the counters that the summary shows even when they are 0;
+- `build(pipeline, arguments)`, which returns the outputs to write. `arguments.given` has the names
+  of the flags that the user has typed.
+
+It may also have:
+
+- `summary_lines(arguments, statistics)`, which yields lines for the summary. `statistics` has the
+  counters and each distribution's maximum;
+- `reworded(arguments, message)`, which adapts a worker's error message to the call;
+- `answer(arguments)`, which may return a text to print in place of running a pipeline.
 """
 
 import importlib
