@@ -41,7 +41,7 @@ def written_back(path, **options):
     """The bytes of one output that keeps every record."""
     tasks, out, rows = source_splits(path, **options), io.BytesIO(), []
     files = [split.file for source_split in tasks for split in source_split.splits]
-    write_back = WriteBack(files, ReadOptions(**options), Changes())
+    write_back = WriteBack(files, ReadOptions(**options), Changes(), "-")
     for source_split in tasks:
         tables = [each.table.select(["record_position", "digest"]) for each in source_split.read()]
         if sum(map(len, tables)):

@@ -13,7 +13,7 @@ from beam_ssj.io.read.read_documents import Reading
 from beam_ssj.io.storage.files import File, create_file, require_writable
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.layouts import Archive, Layout, WholeFile, layout_class
-from beam_ssj.io.write.write_back import Changes, Selection, first_with_content, layout_of
+from beam_ssj.io.write.write_back import Changes, Selection, first_usable, layout_of
 from beam_ssj.io.write.write_table import Part
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.steps.mapping import SideInput, map_batches
@@ -30,7 +30,7 @@ class Mirror:
                     f"{file.name}: its format is read but not written, so leave out --mirror, "
                     "and end the output's name in .parquet, .csv, .tsv or .jsonl"
                 )
-        changes.try_on(self._layout(first_with_content(files)))
+        changes.try_on(self._layout(first_usable(files, reading.options)))
 
     def _layout(self, file: File) -> Layout:
         options = self._reading.options

@@ -149,8 +149,13 @@ def layout_of(file: File, options: ReadOptions) -> Layout:
         raise InputError(f"{file.name}: {damage}") from None
 
 
-def first_with_content(files: list[File]) -> File:
-    return next(filter(_has_content, files), files[0])
+def first_usable(files: list[File], options: ReadOptions) -> File:
+    """Finds the file that gives an output its layout. Reading will report the damaged ones."""
+    for file in filter(_has_content, files):
+        with contextlib.suppress(DamagedFile):
+            layout_class(file, options)(file, options)
+            return file
+    return files[0]
 
 
 class WriteBack:
@@ -160,7 +165,7 @@ class WriteBack:
         self, files: list[File], options: ReadOptions, changes: Changes, output: str
     ) -> None:
         self._output = output
-        self._first, self._options, self._changes = first_with_content(files), options, changes
+        self._first, self._options, self._changes = first_usable(files, options), options, changes
         # Unpickling one such file gives the writer's process the settings for all.
         self._on_s3 = next((file for file in files if file.path.startswith(s3.PREFIX)), None)
         self._style = layout_of(self._first, options).common_style(files)

@@ -127,6 +127,12 @@ def test_shards_whose_values_would_change_are_refused(folder, first, second, mes
         written_back(folder)
 
 
+def test_a_damaged_first_shard_can_be_skipped(folder):
+    saved(folder, {"text": ["a"]}, {"text": ["b"]})
+    (folder / "0.parquet").write_bytes((folder / "0.parquet").read_bytes()[:-1])
+    assert opened(written_back(folder)).read().to_pydict() == {"text": ["b"]}
+
+
 def test_sparks_own_list_of_the_columns_goes_when_a_column_is_added(folder):
     (folder / "year=2024").mkdir()
     (folder / "year=2024/a.parquet").write_bytes((SAMPLES / "spark-lz4.parquet").read_bytes())
