@@ -28,7 +28,7 @@ ENCODINGS = [
 def written_back(path, content, encoding):
     file = File(path.name, str(path), path.write_bytes(content))
     options, out = ReadOptions(encoding=encoding), io.BytesIO()
-    split, write_back = Split(file, 0, True), WriteBack([file], options, Changes())
+    split, write_back = Split(file, 0, True), WriteBack([file], options, Changes(), "-")
     chunks = list(format_of(file, options).read(split))
     record_positions = np.concatenate(
         [record_positions_of(split, each.records.positions) for each in chunks]
