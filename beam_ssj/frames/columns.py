@@ -119,8 +119,8 @@ def every_field(frame: Frame, identifier: Field | None) -> Iterator[Field]:
         if isinstance(column, list) and any(isinstance(cell, Mapping) for cell in column):
             with contextlib.suppress(pa.ArrowException, UnicodeError, OverflowError):
                 column = pa.array(column, from_pandas=True)  # which shows the inner fields
-        is_listed = isinstance(column, list)
-        for path in [[name]] if is_listed else readable_paths([pa.field("cell", column.type)]):
+        kind = pa.string() if isinstance(column, list) else column.type
+        for path in readable_paths([pa.field("cell", kind)]):
             if not (identifier and (identifier.at, list(identifier.path)) == (at, path[1:])):
                 yield Field(".".join([name, *path[1:]]), column, path[1:], at)
 

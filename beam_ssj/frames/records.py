@@ -1,7 +1,7 @@
 """One call for records that stand for the same thing: in two tables, or within one."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 import numpy as np
@@ -14,6 +14,7 @@ from beam_ssj.frames.kinds import Column
 from beam_ssj.frames.running import (
     Documents,
     Found,
+    Results,
     asks_findings,
     by_name,
     in_own_ids,
@@ -113,8 +114,8 @@ def resolve_table(
         resolve_table(customers)
         resolve_table(customers, id="key", with_merged=True, keep="max:updated").merged
 
-    It learns from the rows which columns tell, and how much. With `with_merged` or `gold` the
-    result is a dict of tables, where this one is "members".
+    It learns from the rows which columns tell, and how much. With `gold` or any `with_` argument
+    the result is a dict, where this table is "members".
 
     Args:
         data: a list of dicts, or a table of pandas, Polars, Arrow, DuckDB or Hugging Face.
@@ -132,7 +133,8 @@ def resolve_table(
         block_on: columns in which two rows must agree to be compared.
         source: the column that names a row's table, if the rows came from several.
         labels: known pairs, as triples of two ids and a bool. They are obeyed and learnt from.
-        model: the file of a saved model, to use in place of learning.
+        with_model: also give "model", the learnt weights as one JSON text.
+        model: a file that holds such a text, to use in place of learning.
         gold: a file of the right pairs, or of id and entity. Also gives "score".
         settings: any other argument of `Resolve`.
     """
@@ -144,8 +146,6 @@ def resolve_table(
         raise InputError(f"the table already has a column {taken[0]!r}")
     if keep is not None and Preference(keep).functions:
         raise InputError("keep takes no function here; add its values as a column, and name that")
-    if settings.get("with_model"):
-        raise InputError("a model is saved by the command or a pipeline; model= then takes it")
     names = list(_distinct(field.name for field in table.text_fields))
     for name, texts in zip(names, table.parts, strict=True):
         table.add(name, texts)
@@ -162,16 +162,25 @@ def resolve_table(
         found = by_name(given | resolve, "members")
         if with_merged:
             found["merged"] = merged_output(found["merged"], shown, None)
+        if "model" in found:
+            found["model"] |= "AsRow" >> beam.Map(_Model).with_output_types(_Model)
         return found
 
     found = run("resolve_table", tables, build, options, report)
-    members = found.pop("members")
+    members, model = found.pop("members"), found.pop("model", None)
     members = members.take(np.argsort(table.rows_of(members["id"]))).select(added)
     others = {name: in_own_ids(each, {"entity": table}) for name, each in found.items()}
     if with_merged:
         others["merged"] |= _own_cells(found["merged"], table, names)
     marked = table.frame.extended(in_own_ids(members, {"entity": table}))
-    return returned("members", marked, table, others)
+    result = returned("members", marked, table, others)
+    if model is None:
+        return result
+    return Results(by_name(result, "members"), model=model["json"][0].as_py())
+
+
+class _Model(NamedTuple):
+    json: str
 
 
 def _distinct(names: Iterator[str]) -> Iterator[str]:

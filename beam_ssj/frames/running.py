@@ -68,7 +68,7 @@ def run(
                     for key, rows in found.items()
                 ]
                 if report is not None:
-                    quoted = {key: documents[key] for key in ("left", "right") if key in documents}
+                    quoted = {key: documents[key] for key in documents if key in ("left", "right")}
                     outputs.append(WriteReport(report).output({"findings": findings, **quoted}))
                 write_outputs(outputs, None)
         except Exception as error:

@@ -79,8 +79,8 @@ class Table:
             for row in np.flatnonzero(flags(pc.equal(texts.fill_null(""), ""))).tolist():
                 self._bad.setdefault(row, "the id is empty")
             own = as_list(texts) if field.path else field.column
-            if (row := _first_repeat(texts, self._bad)) is not None:
-                raise repeated_id(as_list(own[row : row + 1])[0])
+            if (again := _first_repeat(texts, self._bad)) is not None:
+                raise repeated_id(as_list(own[again : again + 1])[0])
             return own, texts
         if (index := self.frame.index()) is not None:
             labels = list(map(str, index)) if isinstance(index, list) else index

@@ -2,6 +2,7 @@
 
 import datetime
 import inspect
+import json
 import logging
 from typing import NamedTuple
 
@@ -156,7 +157,9 @@ def test_leaks_name_the_items_of_each_test_set(tmp_path):
 
 def test_entities_keep_their_names_and_merged_columns_their_types():
     customers = pyarrow.csv.read_csv(EXAMPLES / "customers.csv")
-    members, merged = resolve_table(customers, with_merged=True, keep="max:updated").values()
+    result = resolve_table(customers, with_merged=True, keep="max:updated", with_model=True)
+    members, merged = result.members, result.merged
+    assert "updated" in str(json.loads(result.model))
     assert merged["entity"].to_pylist() == sorted(set(ENTITIES))
     assert (merged["updated"][0], merged["records"][0].as_py()) == (customers["updated"][18], 3)
     later = customers.take(list(range(23, 0, -1)))  # without the record that names entity 1

@@ -70,7 +70,7 @@ class WorkbookFormat(ColumnarFormat):
     def _table(self) -> pa.Table:
         if not self._sheets:
             return pa.table({})
-        sheet, seen, columns = self._sheets[0], Counter[str](), {}
+        sheet, seen, columns = self._sheets[0], Counter[str](), dict[str, pa.Array]()
         for name in self._needed:
             if find_field(sheet.header, name) == -1:
                 raise no_such_column(self.file, sheet.header, name, self.options)
