@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from beam_ssj.errors import InputError
 from beam_ssj.fields.access import value_or_none, with_value
+from beam_ssj.io.formats.parquet_types import without_views
 from beam_ssj.native.arrays import Array, filtered
 
 # A column stays a list of Python values where Arrow has no one type for it.
@@ -224,7 +225,9 @@ class _Arrow(Frame):
 
     @functools.cached_property
     def _table(self) -> pa.Table:
-        return pa.table({"text": self._data} if self.is_series else self._data)
+        table = pa.table({"text": self._data} if self.is_series else self._data)
+        plain = without_views(table.schema)
+        return table if plain == table.schema else table.cast(plain)
 
     def __len__(self) -> int:
         return len(self._data)
@@ -234,8 +237,15 @@ class _Arrow(Frame):
 
     def take(self, rows: Array) -> Any:
         is_kept = np.bincount(rows, minlength=len(self)) > 0
-        is_table = isinstance(self._data, pa.Table)
-        return filtered(self._data, is_kept) if is_table else self._data.filter(is_kept)
+        kept = filtered(self._table, is_kept)
+        if self.is_series:
+            column = kept.column(0).cast(self._data.type)
+            return column.combine_chunks() if isinstance(self._data, pa.Array) else column
+        if kept.schema != self._data.schema:
+            kept = kept.cast(self._data.schema)
+        if isinstance(self._data, pa.Table):
+            return kept
+        return pa.record_batch([each.combine_chunks() for each in kept.columns], schema=kept.schema)
 
     def edited(self, at: int, cells: Mapping[int, Any]) -> Frame:
         field = self._table.field(at)

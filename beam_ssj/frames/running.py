@@ -24,6 +24,11 @@ from beam_ssj.runners.progress import show_progress
 from beam_ssj.steps.batches import arrow_schema, to_rows
 from beam_ssj.steps.own_rows import Id, packed_ids
 
+# In a notebook, Beam would ask for the extra that draws collections, which no call here needs.
+logging.getLogger("apache_beam.runners.interactive.interactive_environment").addFilter(
+    lambda record: not str(record.msg).startswith("Dependencies required for Interactive Beam")
+)
+
 Documents = dict[str, beam.PCollection]
 Found = dict[str, Any]  # collections, or an Output without a path for one that needs its settings
 

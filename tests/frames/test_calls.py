@@ -111,6 +111,13 @@ def test_a_function_chooses_what_stays():
     assert drop_duplicates(texts, keep=lambda text: str(text).isupper()) == texts[1:]
 
 
+@pytest.mark.parametrize("kind", [pa.string(), pa.string_view()])
+@pytest.mark.parametrize("wrap", [pa.table, pa.record_batch, lambda columns: columns["text"]])
+def test_arrow_rows_come_back_in_their_own_form(kind, wrap):
+    table = Table(wrap({"text": pa.array([A, B, C], kind)}), None, None)
+    assert table.only(pa.chunked_array([["2", "0"]])) == wrap({"text": pa.array([A, C], kind)})
+
+
 def test_clusters_with_their_texts(tmp_path):
     members = find_clusters([A, B, A], with_text=True, report=tmp_path / "report.html")
     assert listed(members) == [(0, 0, 2, A), (2, 0, 2, A)]
