@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 
 class InputError(ValueError):
-    """A wrong call or unusable input. The message is one line that names the cause and place."""
+    """A wrong call or unusable input. The message is one line that says what and where."""
 
 
 class StorageError(OSError):
-    """A file cannot be written. The message is one line that names the cause and place."""
+    """A file cannot be written. The message is one line that says which and why."""
 
 
 DISK_IS_FULL = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
@@ -21,7 +21,7 @@ _IN_TRACEBACK = re.compile(r"beam_ssj\.errors\.InputError: (.*?)(?: \[while runn
 
 
 def input_error_message(error: BaseException) -> str | None:
-    """The message of the InputError behind `error`, or None if something else went wrong."""
+    """Gives the message of the InputError behind `error`, or None if there is none."""
     for cause in _causes(error):
         if isinstance(cause, InputError):
             return str(cause).partition(" [while running ")[0]
@@ -31,7 +31,7 @@ def input_error_message(error: BaseException) -> str | None:
 
 
 def was_interrupted(error: BaseException) -> bool:
-    """Beam wraps a Ctrl-C that arrives inside a step in an error of its own."""
+    """Recognises a Ctrl-C, which Beam wraps in an error of its own if it arrives inside a step."""
     return any(
         isinstance(cause, KeyboardInterrupt) or str(cause).startswith("KeyboardInterrupt")
         for cause in _causes(error)
@@ -62,7 +62,7 @@ _EXCEPTION_LINE = re.compile(r"\b[\w.]+(?:Error|Exception): .*")
 
 
 def root_cause(error: BaseException) -> str:
-    """One line for any other failure: the innermost exception that a runner's report names."""
+    """Describes any other failure in one line: the innermost exception in a runner's report."""
     described = f"{type(error).__name__}: {error}"
     named = _EXCEPTION_LINE.findall(described) or described.splitlines()
     cause = str(named[-1]).partition(" [while running ")[0][:500]

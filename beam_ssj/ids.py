@@ -17,7 +17,7 @@ def id_key(identifier: str) -> tuple[bool, int, str, str]:
 
 
 def id_ranks(ids: pa.Array | pa.ChunkedArray) -> Array:
-    """Integers that compare as `id_key` does, among these ids."""
+    """Gives integers that order these ids as `id_key` does."""
     ids = single_chunk(ids)
     if len(ids) == 0:
         return np.zeros(0, np.int64)
@@ -37,7 +37,7 @@ def id_ranks(ids: pa.Array | pa.ChunkedArray) -> Array:
 
 
 def distinct_in_order(ids: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, Array]:
-    """Each id once, in order, and where each of the given ones is among those."""
+    """Gives the distinct ids in order, and the index of each given id among them."""
     _, firsts, places = np.unique(id_ranks(ids), return_index=True, return_inverse=True)
     return single_chunk(ids).take(firsts), places
 

@@ -20,7 +20,7 @@ class Document(NamedTuple):
 
 
 class StoredDocument(Document):
-    """A `Document` that knows its file, its place in the input, and any further fields.
+    """A `Document` that knows its file, its record position, and any further fields.
 
     They are attributes and not items, so it unpacks and compares as any `Document` does.
     """
@@ -97,7 +97,7 @@ class ClusterMember(NamedTuple):
 
 
 class RemovedDocument(NamedTuple):
-    """A document that went, the one that stays for it, and their similarity."""
+    """A document that was removed, its survivor, and their similarity."""
 
     id: str
     kept_id: str
@@ -150,7 +150,7 @@ class EntityMember(NamedTuple):
 
 
 class RemovedPassage(NamedTuple):
-    """`text[start:end]` of a document, whose opening first stood in the document `first_id`."""
+    """The cut `text[start:end]` of a document. Its opening first occurred in `first_id`."""
 
     id: str
     start: int
@@ -194,7 +194,7 @@ class IndexVersion(NamedTuple):
 
 
 class GoldScore(NamedTuple):
-    """Pairs against the right ones: all that were found, and those from the best threshold on."""
+    """How pairs score against the gold ones: all pairs, and those that reach the best threshold."""
 
     gold: int
     unknown_ids: int  # in the gold pairs, but not among the documents

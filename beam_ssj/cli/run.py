@@ -48,8 +48,8 @@ def run_job(
     later = [Location.of(arguments.metrics)] if arguments.metrics else []
     destinations = write_outputs(outputs, errors, not getattr(arguments, "errors", None), later)
     results = [output.rows for output in outputs]
-    notes = all_metadata(results, Source)
-    sources = [location for note in notes for location in note.locations]
+    inputs = all_metadata(results, Source)
+    sources = [location for each in inputs for location in each.locations]
     dataflow.refuse_local_files(
         pipeline.options,
         [each.given for each in sources + [each.location for each in destinations]],

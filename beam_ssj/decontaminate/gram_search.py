@@ -23,7 +23,7 @@ def anchor_length(length: int) -> int:
 
 
 def span_hashes(words: Tokens, places: Array, length: int) -> Array:
-    """Hashes the `length` words from each place on. They may run into the next text."""
+    """Hashes the `length` words from each word on. They may run into the next text."""
     hashes = room_for(len(places), np.uint64)
     kernels.hash_spans(words.content, words.starts, words.ends[length - 1 :], places, hashes)
     return hashes
@@ -39,7 +39,7 @@ def bloom_filter_of(parts: Sequence[Array]) -> Array:
 
 
 def found_at(grams: Numbering, words: Tokens, places: Array, length: int) -> tuple[Array, Array]:
-    """Gives those of the ascending places where a gram of this length starts, and its number."""
+    """Keeps the ascending positions where a gram of this length starts, with its number."""
     places = places[: np.searchsorted(places, len(words.starts) - length, "right")]
     numbers = grams.find(span_hashes(words, places, length))
     places, numbers = places[numbers >= 0], numbers[numbers >= 0]
@@ -48,7 +48,7 @@ def found_at(grams: Numbering, words: Tokens, places: Array, length: int) -> tup
 
 
 def candidates(anchors: Array, words: Tokens, length: int) -> Array:
-    """Gives the places where a run may start, from a Bloom filter of the wanted runs' anchors."""
+    """Finds where a run may start, from a Bloom filter of the wanted runs' anchors."""
     reach = anchor_length(length)
     stride = length - reach + 1
     places = np.arange(stride - 1, len(words.starts) - reach + 1, stride)

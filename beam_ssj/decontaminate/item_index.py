@@ -94,7 +94,7 @@ class ItemIndex:
             yield np.asarray(words.ids)[texts[best]], items[best], coverage[best]
 
     def _held_grams(self, words: Tokens) -> tuple[Array, Array]:
-        """Gives the ascending places where a gram or a short item starts, and its number."""
+        """Gives the ascending positions where a gram or a short item starts, and its number."""
         ngram, opening = self._rule.ngram, self._rule.opening
         found = [found_at(self._grams, words, candidates(self._anchors, words, ngram), ngram)]
         if self._short_lengths:

@@ -44,7 +44,7 @@ def fill_bloom_filter(bloom: Array, hashes: Array) -> None:
 
 @kernel
 def pass_bloom_filter(bloom: Array, hashes: Array, places: Array) -> int:
-    """Note the places of the hashes that the Bloom filter may have. Returns how many."""
+    """Lists the indices of the hashes that the Bloom filter may have. Returns how many."""
     passed = 0
     for place in range(len(hashes)):
         prefetch(bloom, int64(_bloom_word(bloom, hashes[min(place + _AHEAD, len(hashes) - 1)])))

@@ -28,7 +28,7 @@ _LENGTH = "length"
 
 
 class Preference:
-    """Each rule breaks the ties of those before it. The last word has the place, then the id."""
+    """Ranks documents by the rules in turn. Remaining ties go by input order, and then by id."""
 
     def __init__(self, keep: Keep) -> None:
         listed = _BETWEEN_RULES.split(keep) if isinstance(keep, str) else keep
@@ -49,7 +49,7 @@ class Preference:
 
     @property
     def columns(self) -> dict[str, pa.DataType]:
-        """What `ranks` needs besides the id."""
+        """Gives the columns that `ranks` needs besides the id."""
         return {
             "record_position": pa.int64(),
             **({_LENGTH: pa.int64()} if self.needs_length else {}),
@@ -58,7 +58,7 @@ class Preference:
         }
 
     def values(self, row: Any, text: str) -> list[Any]:
-        """Those columns for a row of the user's."""
+        """Gives the values of `columns` for a row of the user's."""
         values: list[Any] = [row.record_position if isinstance(row, StoredDocument) else 0]
         if self.needs_length:
             values.append(len(text))
@@ -76,7 +76,7 @@ class Preference:
         return documents.select(["id", *self.columns])
 
     def ranks(self, keys: pa.Table, groups: Array) -> Array:
-        """Gives each row's turn, from 0 for the most preferred. Only those of one group compare."""
+        """Ranks the rows from 0 for the most preferred. Ranks compare only within a group."""
         by_rule = [self._ranks_by(rule, keys, groups) for rule in self.rules]
         order = np.lexsort(
             [id_ranks(keys["id"]), keys["record_position"].to_numpy(), *by_rule[::-1]]
@@ -95,13 +95,13 @@ class Preference:
 
 
 def _field_ranks(keys: pa.Table, field: str, groups: Array, largest: bool) -> Array:
-    """In a group that has a date, a number such as 2024 or 20240131 is a date too."""
+    """Ranks by a field. In a group that has a date, a number such as 2024 is a date too."""
     encoded = single_chunk(keys[FIELD_PREFIX + field]).fill_null("").dictionary_encode()
     texts = [each.strip() for each in encoded.dictionary.to_pylist()]
     codes = np.asarray(encoded.indices)
     is_date = np.array([_NUMBER.fullmatch(text) is None for text in texts], bool)[codes]
     is_dated = np.isin(groups, groups[is_date])
-    # Dates come first, so that a value which is none is named before a number beside it.
+    # Dates are read first, so that an error names an invalid date and not a number beside it.
     readings = (2 * ~is_date + is_dated) * len(texts) + codes
     _, firsts, kinds = np.unique(readings, return_index=True, return_inverse=True)
     values = []
@@ -119,7 +119,7 @@ def _field_ranks(keys: pa.Table, field: str, groups: Array, largest: bool) -> Ar
 
 
 def best_first(values: list[Any], largest: bool) -> Array:
-    """Integers that are equal where the values are. None and NaN come last either way."""
+    """Ranks values, equal ones alike. None and NaN come last either way."""
     present = [row for row, value in enumerate(values) if value is not None and value == value]
     try:
         present.sort(key=values.__getitem__, reverse=largest)

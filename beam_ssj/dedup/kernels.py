@@ -39,7 +39,7 @@ def _reaches(bound: OverlapBound, overlap: Any, size: Any, other_size: Any) -> b
 def _may_match(
     sets: SweptSets, one: int, other: int, position: int, other_position: int, bound: OverlapBound
 ) -> bool:
-    """Two sets share nothing before their first common token, and differ in each differing bit."""
+    """Applies the positional filter at the first common token, and then the bitmap filter."""
     own, other_own = sets.own_sizes[one], sets.own_sizes[other]
     required = required_overlap(bound, min(own, other_own), max(own, other_own))
     if min(own - position, other_own - other_position) < required:
@@ -68,7 +68,11 @@ def _score(sets: SweptSets, one: int, other: int, marks: Array, bound: OverlapBo
 
 @step
 def _offer(choices: Choices, member: int, other: int, score: float) -> None:
-    """The best is named, and of equal ones the first. One that stays out of turn comes last."""
+    """Makes `other` the member's survivor if it is better than the one so far.
+
+    The more similar one is better, and of equals the one that ranks first. A survivor that ranks
+    after the member itself is the last resort.
+    """
     ranks, best = choices.ranks, choices.survivors[member]
     score = 1.0 if choices.takes_first[member] else score
     ours = ranks[other] < ranks[member], score, -ranks[other]
@@ -79,7 +83,7 @@ def _offer(choices: Choices, member: int, other: int, score: float) -> None:
 
 @step
 def _is_settled(choices: Choices, member: int, listed: int) -> bool:
-    """A list ascends by rank, so the rest of it has no earlier duplicate than one found so far."""
+    """Says whether the rest of a list, which ascends by rank, can hold no better survivor."""
     best = choices.survivors[member]
     is_later = best >= 0 and choices.ranks[listed] >= choices.ranks[best]
     return bool(is_later and choices.takes_first[member])

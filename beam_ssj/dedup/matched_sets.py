@@ -15,7 +15,7 @@ _NO_SETS = HashLists(np.zeros(1, np.int64), np.zeros(0, np.uint64))
 
 
 class MatchedSets:
-    """Goes through the tables of (node, tokens) again for each question. A set may come twice.
+    """Reads the tables of (node, tokens) anew for each call. They may hold a set twice.
 
     A set is named by the number of its node, as `numbering` has it.
     """

@@ -53,14 +53,16 @@ class Texts(NamedTuple):
     """The normalised texts of some documents, from which a report can quote."""
 
     texts: pa.Array
-    spans: HashLists  # by token: its first byte in its text, and below that the one past its last
+    spans: HashLists  # by token: its start in its text in the top 32 bits, and its end below
 
     @classmethod
     def of(cls, tokens: Tokens) -> "Texts":
         (starts, ends), offsets = tokens.spans(), tokens.offsets
         texts = span_strings(tokens.content, starts[offsets[:-1]], ends[offsets[1:] - 1])
-        origins = np.repeat(starts[offsets[:-1]], np.diff(offsets))
-        return cls(texts, HashLists(offsets, (starts - origins << 32 | ends - origins).view("u8")))
+        text_starts = np.repeat(starts[offsets[:-1]], np.diff(offsets))
+        return cls(
+            texts, HashLists(offsets, (starts - text_starts << 32 | ends - text_starts).view("u8"))
+        )
 
     @classmethod
     def concatenate(cls, parts: Sequence["Texts"]) -> "Texts":

@@ -13,7 +13,7 @@ from beam_ssj.native.arrays import Array
 
 
 class Survivors(NamedTuple):
-    """By document."""
+    """The outcome for each document."""
 
     rows: Array  # of the document that stays in its place, which is its own if it stays
     similarities: Array  # to that one
@@ -28,7 +28,7 @@ def first_members(members: Members, roots: Array) -> Array:
 
 
 def choose_survivors(members: Members, sets: MatchedSets, rule: Rule, chains: bool) -> Survivors:
-    """In most components every document is a duplicate of the first. Only the others are swept."""
+    """Compares each document with its component's first, and sweeps only where that fails."""
     rows, everyone = first_members(members, members.roots), np.arange(len(members.roots))
     similarities, are_duplicates = sets.compare(members.sets, members.sets[rows], rule)
     are_saved = np.zeros(len(rows), bool)

@@ -21,7 +21,7 @@ forest_kernels = LazyModule("beam_ssj.join.kernels.forest")
 
 
 class Sweep:
-    """Holds a window of the documents and a block of the listed ones at a time."""
+    """Sweeps in bounded memory: it holds some of the documents and some of the index at a time."""
 
     def __init__(self, members: Members, sets: MatchedSets, rule: Rule, chains: bool) -> None:
         self._members, self._sets, self._rule = members, sets, rule

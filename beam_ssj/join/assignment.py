@@ -1,4 +1,7 @@
-"""One-to-one pairs, best first, among groups of identical documents. n copies cost n."""
+"""Choosing one-to-one pairs, best first, among groups of identical documents.
+
+A group is never expanded into its pairs, so n copies cost n steps.
+"""
 
 import numpy as np
 
@@ -15,7 +18,10 @@ def groups_of(group_of_rank: Array, count: int) -> Groups:
 
 
 def assign(left: Array, right: Array, scores: Array, lefts: Groups, rights: Groups) -> Array:
-    """Takes edges between groups. Gives three rows: the edge and the two members of each pair."""
+    """Chooses pairs from the edges between groups.
+
+    The result has a column for each pair: its edge, its left member and its right member.
+    """
     order = np.lexsort((left, -scores))
     left, right, scores = left[order].astype(np.int64), right[order].astype(np.int64), scores[order]
     new_score = np.append(True, scores[1:] != scores[:-1])[: len(order)]

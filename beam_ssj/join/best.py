@@ -1,4 +1,4 @@
-"""Each set's best partners in a task, for a threshold so low that listing all pairs would not do.
+"""Finding each set's best partners in a task, where the threshold is too low to list all pairs.
 
 Overlaps are counted exactly: the 64 most costly tokens as a bitmap, the others in posting lists.
 """
@@ -17,19 +17,19 @@ from beam_ssj.native.threads import threaded_map
 kernels = LazyModule("beam_ssj.join.kernels.best")
 
 _BITS = 64
-_BITMAPS_PER_POSTING = 16  # that are tested in the same time
+_BITMAPS_PER_POSTING = 16  # This many bitmaps are tested in the time of one posting.
 _PAIRS_AT_ONCE = 1 << 16
 
 
 class Best(NamedTuple):
-    """What is wanted: in a self-join, a set's partners are those with larger ids."""
+    """Asks for each set's `top_k` partners. In a self-join, those are sets with larger ids."""
 
     top_k: int
     two_sided: bool
 
 
 class BestSearch:
-    """For some members of a task, among others. `work` estimates its time, in postings."""
+    """Searches the `targets` for each of the `queries`. `work` estimates the time, in postings."""
 
     def __init__(self, members: Members, queries: Array, targets: Array) -> None:
         self._members, self._queries, self._targets = members, queries, targets
@@ -62,9 +62,9 @@ class BestSearch:
         )  # fmt: skip
 
     def found(self, ranks: Array, similarity: Similarity, best: Best) -> Iterator[Array]:
-        """Three rows: the ranks of each pair's ids, and its overlap.
+        """Yields arrays with a column for each pair: the ranks of its two ids, and its overlap.
 
-        `ranks` has those of the members' ids in turn, ascending for each.
+        `ranks` has the ranks of each member's ids in turn, ascending within a member.
         """
         if not (len(self._queries) and len(self._targets)):
             return

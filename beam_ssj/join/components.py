@@ -38,7 +38,7 @@ class Forest(NamedTuple):
 
 
 def contract(parts: Iterable[Edges]) -> Edges:
-    """The same components, as an edge from every node to its root. A root points at itself."""
+    """Gives the same components as an edge from every node to its root, which points at itself."""
     return fold(parts, _stars, lambda part: part.nodes, _CONTRACT_EVERY)
 
 
@@ -74,7 +74,7 @@ def forest_of(parts: Iterable[tuple[int, Edges]], partitions: int) -> Iterator[F
 
 
 def final_roots(forests: Iterable[Forest]) -> Iterator[tuple[int, Edges]]:
-    """For each partition, its nodes and their component's smallest node.
+    """Gives each partition's nodes, each with the smallest node of its component.
 
     Reads the forests three times, and holds 16 bytes a node beside one forest.
     """
@@ -89,7 +89,7 @@ def final_roots(forests: Iterable[Forest]) -> Iterator[tuple[int, Edges]]:
 
 
 def _places(ascending: Array, wanted: Array) -> Array:
-    """Searched for in order, so that the cache serves nearly every step."""
+    """Does what `np.searchsorted` does, in sorted order, so that it seldom misses the cache."""
     order, places = np.argsort(wanted), np.empty(len(wanted), np.uint32)
     places[order] = np.searchsorted(ascending, wanted[order])
     return places

@@ -1,6 +1,6 @@
 """The matches of one task as a graph, for callers that want components and not pairs.
 
-A node is the 64-bit hash of a document's id. Identical sets go by the smallest of their nodes.
+A node is the 64-bit hash of a document's id. Identical sets are named by their smallest node.
 """
 
 from collections.abc import Iterator
@@ -23,12 +23,12 @@ _RIGHT_SALT = np.uint64(0x9E3779B97F4A7C15)
 
 
 def nodes_of(ids: pa.Array | pa.ChunkedArray, is_right: Array | bool = False) -> Array:
-    """The same id on the two sides of a join is two documents, and so two nodes."""
+    """Hashes ids into nodes. The same id on the two sides of a join makes two nodes."""
     return np.asarray(hash_strings(ids) ^ _RIGHT_SALT * np.asarray(is_right, np.uint64))
 
 
 class TaskGraph:
-    """Takes a task's distinct sets: `weights` says how many of `rows`, in turn, each stands for."""
+    """Connects a task's distinct sets, each of which stands for the next `weights` of `rows`."""
 
     def __init__(self, sets: Sets, rows: Array, weights: Array, is_right: Array) -> None:
         self._sets, self._rows, self._weights, self._is_right = sets, rows, weights, is_right
@@ -45,7 +45,7 @@ class TaskGraph:
         self._has_others[ones] = self._has_others[others] = True
 
     def connect_crowds(self) -> None:
-        """A crowded key becomes a node too, through which the sets of all tasks are connected."""
+        """Makes each crowded key a node, which connects the sets that have it across all tasks."""
         sets, rows = self._sets, self._rows[self._starts]
         codes = sets.codes[ranges(sets.offsets[rows], sets.sizes[rows])]
         is_crowded = are_crowded(sets.hashes)[codes]

@@ -38,11 +38,11 @@ class HashLists(NamedTuple):
         return np.diff(self.offsets)
 
     def sums(self) -> Array:
-        """A 64-bit hash of each list. None may be empty."""
+        """Gives a 64-bit hash of each list. No list may be empty."""
         return np.add.reduceat(self.hashes, self.offsets[:-1])
 
     def take(self, rows: Array) -> Self:
-        """In a time that follows the rows, however many others there are."""
+        """Gives the lists at these rows. Its time does not depend on how many others there are."""
         if len(rows) == len(self.offsets) - 1 and np.array_equal(rows, np.arange(len(rows))):
             return self
         starts = self.offsets[rows]
@@ -64,7 +64,7 @@ class HashLists(NamedTuple):
         return type(self)(offsets, hashes[: offsets[-1]])
 
     def overlaps(self, ones: Array, others: Array) -> Array:
-        """For pairs of rows whose lists are distinct."""
+        """Counts the common hashes of each pair of rows. No list may repeat a hash."""
         pairs, which = np.unique(others.astype(np.int64) << 32 | ones, return_inverse=True)
         shared = np.zeros(len(pairs), np.int64)
         kernels.count_shared(*self, pairs & 0xFFFFFFFF, pairs >> 32, table_for(self.sizes), shared)
@@ -72,5 +72,5 @@ class HashLists(NamedTuple):
 
 
 def table_for(sizes: Array) -> Array:
-    """Room for a kernel to enter any one of these sets, at four to eight slots a token."""
+    """Allocates a hash table for any one of these sets, at four to eight slots a token."""
     return room_for(4 << int(sizes.max(initial=0)).bit_length(), np.int32)

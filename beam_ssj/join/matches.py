@@ -36,7 +36,7 @@ class Matches:
         return cls(ids, offsets_of(counts), sizes, nothing, nothing, nothing)
 
     def compact(self) -> Self:
-        """The same matches, without the groups that take no part."""
+        """Gives the same matches, without the groups that are in none."""
         used, renumbered = np.unique(np.stack([self.left, self.right]), return_inverse=True)
         counts = self.starts[used + 1] - self.starts[used]
         ids = self.ids.take(ranges(self.starts[used], counts))
@@ -59,12 +59,12 @@ class Matches:
         )
 
     def _by_id(self) -> Array:
-        """The rows of `ids`, sorted within each group."""
+        """Gives the rows of `ids`, sorted by id within each group."""
         group_of = np.repeat(np.arange(len(self.sizes)), np.diff(self.starts))
         return np.lexsort((id_ranks(self.ids), group_of))
 
     def representatives(self, similarity: Similarity) -> pa.Table:
-        """Left, right and similarity of one pair for each match, with the smallest ids."""
+        """Gives left, right and similarity of each match's pair with the smallest ids."""
         rows = self._by_id()
         left = rows[self.starts[self.left]]
         right = rows[self.starts[self.right] + (self.left == self.right)]
@@ -72,7 +72,11 @@ class Matches:
         return pa.table(columns, names=SimilarPair._fields[:3])
 
     def across(self, similarity: Similarity) -> tuple[pa.Table, pa.Table, pa.Table]:
-        """Of a two-sided join: a pair for each match, and each side's other ids, as copies."""
+        """Gives one pair for each match of a two-sided join, and for each side a table of copies.
+
+        Such a table lists the other ids of each group ("copy") with the id that stands for them
+        ("of").
+        """
         rows, counts = self._by_id(), np.diff(self.starts)
         sides = np.stack([self.left, self.right])
 
@@ -85,12 +89,14 @@ class Matches:
         return pairs, copies(np.unique(self.left)), copies(np.unique(self.right))
 
     def _cells(self) -> Array:
-        """Offsets into all the matches' left-by-right grids of sets, laid end to end."""
+        """Numbers the left-by-right pairs of all matches in turn, and gives each match's offset."""
         counts = np.diff(self.starts)
         return offsets_of(counts[self.left] * counts[self.right])
 
     def cut(self) -> Iterator[tuple["Matches", int, int]]:
-        """Arguments for `pairs` that give a bounded number each, however large a group is."""
+        """Yields arguments for `pairs`, each for a bounded number of pairs, however large a group
+        is.
+        """
         cells = self._cells()
         for first in range(0, cells[-1], PAIRS_AT_ONCE):
             stop = min(first + PAIRS_AT_ONCE, int(cells[-1]))
@@ -118,7 +124,7 @@ class Matches:
     def first_pairs(
         self, count: int, similarity: Similarity, two_sided: bool
     ) -> Iterator[pa.Table]:
-        """In each match, every left set's first `count` pairs by id. No other is better."""
+        """Gives each left set's first `count` pairs by id in each match, since ties go by id."""
         rows, members = self._by_id(), np.diff(self.starts)
         ranks = np.unique(id_ranks(self.ids), return_inverse=True)[1][rows]
         places = np.repeat(np.arange(len(members)), members) * len(rows) + ranks

@@ -23,25 +23,27 @@ _SCORES: dict[str, Callable[[Array, Array, Array], Any]] = {
     "overlap": lambda overlap, a, b: overlap.astype(np.float64),
 }
 MEASURES = tuple(_SCORES)
-SAME_SIMILARITY = 12  # decimals; equal cosines can differ in their last bit
+SAME_SIMILARITY = 12  # Scores tie at so many decimals: equal cosines can differ in a last bit.
 
-_ROUNDING = 1e-9  # far above the error of a few float operations
+_ROUNDING = 1e-9  # This is far above the error of a few float operations.
 _MAX_EXPONENT = 100
-_MAX_DENOMINATOR = 1 << 62  # above the product of any two sizes
+_MAX_DENOMINATOR = 1 << 62  # This is above the product of any two sizes.
 
 
 class OverlapBound(NamedTuple):
-    """A match has an overlap of at least per_small * small + per_large * large + constant.
+    """A threshold in the form that kernels take.
 
-    Its smaller set has at least `size_ratio` of the larger one's size. All four err low. The
-    last word is whether the measure's fraction, or a cosine's square, reaches the one given.
+    A match has an overlap of at least per_small * small + per_large * large + constant, and its
+    smaller set has at least `size_ratio` of the larger one's size. These four floats err low, so
+    they only filter. A pair matches if its similarity, or a cosine's square, reaches numerator /
+    denominator.
     """
 
     per_small: float
     per_large: float
     constant: float
     size_ratio: float
-    measure: int  # its place in MEASURES
+    measure: int  # an index into MEASURES
     numerator: int
     denominator: int
 
@@ -85,18 +87,18 @@ class Similarity:
         return int(t)
 
     def size_ratio(self) -> Fraction:
-        """The least share of a set's tokens that any match has in common with it."""
+        """Gives the least share of a set's tokens that any match has in common with it."""
         t = self.threshold
         if self.measure == "dice":
             return t / (2 - t)
         return {"jaccard": t, "cosine": t * t, "braun_blanquet": t}.get(self.measure, Fraction(0))
 
     def probe_prefixes(self, sizes: Array) -> Array:
-        """How many first tokens of a set must meet any partner that is no larger."""
+        """Gives the prefix lengths that are enough to meet any partner that is no larger."""
         return self._prefixes(sizes, self.size_ratio())
 
     def index_prefixes(self, sizes: Array) -> Array:
-        """How many first tokens of a set must meet any partner that is no smaller."""
+        """Gives the prefix lengths that are enough to meet any partner that is no smaller."""
         t = self.threshold
         shares = {"jaccard": 2 * t / (1 + t), "overlap": Fraction(0)}
         return self._prefixes(sizes, shares.get(self.measure, t))
@@ -127,7 +129,7 @@ class Similarity:
         return np.asarray(_SCORES[self.measure](*columns))
 
     def accepts(self, overlap: Array, left_size: Array, right_size: Array) -> Array:
-        """Which pairs meet the threshold. Those too close for floats are settled in integers."""
+        """Says which pairs meet the threshold. Close ones are settled in integers."""
         margin = self.scores(overlap, left_size, right_size) / float(self.threshold) - 1
         accepted: Array = margin > 0
         close = np.flatnonzero(abs(margin) < _ROUNDING)
@@ -152,7 +154,7 @@ def prefix_lengths(sizes: Array, common_share: Fraction, least: int = 1) -> Arra
 
 
 def _rounded_up(value: Fraction) -> tuple[int, int]:
-    """The least fraction from `value` on that fits 64 bits. No similarity lies between the two."""
+    """Rounds up to the nearest fraction that fits 64 bits. No similarity lies between the two."""
     top, bottom = value.limit_denominator(_MAX_DENOMINATOR).as_integer_ratio()
     if Fraction(top, bottom) >= value:
         return top, bottom
@@ -162,7 +164,7 @@ def _rounded_up(value: Fraction) -> tuple[int, int]:
 
 
 def _decimal(threshold: Threshold) -> Fraction:
-    """The number as it is spelled: 0.55 is 55/100, not the float nearest to that."""
+    """Reads the number as it is spelled: 0.55 is 55/100, not the float nearest to that."""
     try:
         spelled = Decimal(str(threshold))
     except InvalidOperation:

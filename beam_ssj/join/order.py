@@ -28,7 +28,7 @@ _MERGE_EVERY = 1 << 24
 class Counts(NamedTuple):
     hashes: Array
     counts: Array
-    complete: bool = False  # every token that is not here occurs exactly once in this run
+    complete: bool = False  # If true, every token that is not listed occurs exactly once.
 
     @property
     def nbytes(self) -> int:
@@ -44,7 +44,7 @@ def partition_counts(counts: Counts, partitions: int) -> Iterator[tuple[int, Cou
 
 
 def add_counts(parts: Iterable[Counts]) -> Counts:
-    """The sum for each token. Memory follows the distinct tokens, not the parts."""
+    """Adds up each token's counts, in memory that grows only with the distinct tokens."""
     return fold(chain([_NOTHING], parts), _merge, lambda part: part.hashes, _MERGE_EVERY)
 
 
@@ -55,7 +55,7 @@ def _merge(parts: list[Counts]) -> Counts:
 
 
 def commonest(table: Counts, limit: int) -> Counts:
-    """In no order. Ties go to the smaller hash, so that all workers keep the same tokens."""
+    """Keeps the `limit` commonest, unsorted. Ties go to the smaller hash, so all workers agree."""
     if len(table.hashes) <= limit:
         return table
     least = np.sort(table.counts)[-limit]
@@ -66,7 +66,7 @@ def commonest(table: Counts, limit: int) -> Counts:
 
 
 def repeated_tokens(totals: Counts, limit: int, partitions: int) -> Counts:
-    """What one partition contributes to a table of `limit` tokens."""
+    """Gives the tokens that one partition contributes to a table of `limit` tokens."""
     repeated = totals.counts > 1
     # Hashes spread evenly, so twice the fair share holds all that can make the table.
     share = min(limit, 2 * limit // partitions + 64)
@@ -86,10 +86,10 @@ class TokenOrder:
         self._counts = np.append(table.counts, 0)  # a missing token, at -1, sorts first
 
     def sort(self, sets: Sets) -> tuple[Sets, int]:
-        """The ordered sets, and how many of their tokens have no known count."""
+        """Sorts each set, and counts the tokens that have no known count."""
         counts = self._counts[self._numbering.find(sets.hashes)]
         if sets.words is None:
-            # A token that occurs once meets no other set, so its place among such is of no account.
+            # A token that occurs once is in no other set, so the order among such does not matter.
             tied = counts > 0 if self._complete else sets.listed
             rows = np.flatnonzero(tied)
             by_tie = np.append(np.flatnonzero(~tied), rows[_ascending(sets.hashes[rows])])
@@ -103,9 +103,10 @@ class TokenOrder:
 
 
 def ordered_by_own_counts(hashed: Hashed, go_last: Callable[[Array], Array] | None = None) -> Sets:
-    """Orders sets that meet no others than these, rarest first. A lone token gets no list.
+    """Sorts sets that are compared only with each other, rarest token first.
 
-    `go_last` takes token hashes, and says which come after all others.
+    A token that occurs once gets no posting list. `go_last` takes token hashes, and says which come
+    after all others.
     """
     sets, counts = Sets.encode(hashed, keep_words=False)
     turns = counts + counts.max(initial=0) * go_last(sets.hashes) if go_last else counts
@@ -120,7 +121,7 @@ def _in_order(sets: Sets, order: Array) -> Array:
 
 
 def _ascending(hashes: Array) -> Array:
-    """`argsort`, by way of a plain sort, which is faster and gets nearly all in place."""
+    """Does what `argsort` does, faster: a plain sort of hash and index leaves little to mend."""
     bits = len(hashes).bit_length()
     packed = np.sort(hashes >> bits << bits | np.arange(len(hashes), dtype=np.uint64))
     nearly: Array = (packed & (1 << bits) - 1).view(np.int64)

@@ -21,16 +21,16 @@ BUCKETS = 1 << BUCKET_BITS
 MAX_TASK_TOKENS = 50_000_000
 SCANS_PER_TOKEN = 20  # moving and indexing a token costs about as much as this many scans
 
-_TOKENS = 2  # the last of a census's three tallies
+_TOKENS = 2  # the index of the last of a histogram's three tallies
 
 
 def buckets_of(hashes: Array) -> Array:
-    """By bits that are even in the keys of join/probes.py too."""
+    """Gives each hash's bucket, from bits that are evenly spread in the keys of probes.py too."""
     return (hashes >> 40).view(np.int64) & BUCKETS - 1
 
 
 class Histogram:
-    """By side and bucket: the postings, the indexed postings, and the tokens of their sets."""
+    """Counts, by side and bucket, the postings, the indexed postings and their sets' tokens."""
 
     def __init__(self) -> None:
         self.lists = np.zeros((2, 3, BUCKETS))
@@ -70,7 +70,7 @@ class Tile(NamedTuple):
     task: int
     side: int
     crossing: bool  # the task joins side 0 with side 1, not side 0 with itself
-    other: int  # the group that it meets there
+    other: int  # the other group of sets in that task
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,10 @@ class Plan:
     groups: Array  # by shard; 1 unless the shard is tiled
     first_tasks: Array  # by shard
     two_sided: bool
-    size_ranges: SizeRanges | None = None  # the groups of the only shard, if not by a hash
+    size_ranges: SizeRanges | None = None  # If given, the only shard's groups are these ranges.
 
     def tiles(self, shard: int, group: int, side: int) -> Iterator[Tile]:
-        """The tasks that need this group of the shard's sets."""
+        """Yields the tasks that need this group of the shard's sets."""
         count, first = int(self.groups[shard]), int(self.first_tasks[shard])
         for other in range(count):
             if self.two_sided:
@@ -97,7 +97,7 @@ class Plan:
 def make_plan(
     histogram: Histogram, two_sided: bool, shards: int, max_task_tokens: int, size_ratio: float = 0
 ) -> Plan:
-    """About `shards` tasks, and more where one would hold over `max_task_tokens`.
+    """Plans about `shards` tasks, and more where one would hold over `max_task_tokens`.
 
     With a `size_ratio`, sets whose sizes differ more need not meet.
     """
@@ -121,7 +121,7 @@ def make_plan(
     tiled_whole = _plan(np.zeros(BUCKETS, np.int32), np.array([whole]), two_sided)
     if whole == 1 or histogram.tokens == 0:
         return tiled_whole
-    # Ranges are even in tokens alone, so those must be most of the work.
+    # Size ranges balance only the tokens, so they serve only if tokens are most of the work.
     if size_ratio and scans.sum() <= SCANS_PER_TOKEN * histogram.tokens:
         tasks = max(shards, math.ceil(histogram.tokens / max_task_tokens))
         ranges, sent = even_ranges(histogram.by_size, size_ratio, tasks, max_task_tokens)
@@ -161,7 +161,7 @@ def _plan(shard_of_bucket: Array, groups: Array, two_sided: bool) -> Plan:
 
 
 def _pack_evenly(weights: Array, bins: int) -> Array:
-    """Heaviest first, each into the lightest bin."""
+    """Gives each weight's bin. The heaviest is taken first, and each goes into the lightest bin."""
     loads = [(0.0, number) for number in range(min(bins, len(weights)))]
     chosen = np.empty(len(weights), np.int32)
     order = np.argsort(-weights, kind="stable")

@@ -24,7 +24,7 @@ class Index(NamedTuple):
 
 
 def wide_bitmaps(sizes: Array) -> tuple[Array, Array]:
-    """Starts and zeroed room for a bitmap of four to eight bits a token for each long set."""
+    """Allocates a zeroed bitmap of four to eight bits a token for each long set, with its start."""
     words = np.zeros(len(sizes), np.int64)
     long = sizes > _LONG_SET
     words[long] = 1 << np.ceil(np.log2(sizes[long] / _TOKENS_PER_WIDE_WORD)).astype(np.int64)

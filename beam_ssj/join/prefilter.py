@@ -1,9 +1,11 @@
-"""The exact join of long shingles, from a sample of each set.
+"""The sample prefilter: the exact join of long shingles, from a sample of each set.
 
-A set asks for the company of its tokens with the smallest hashes: all below a bound, and more if
-those do not fill its prefix. Two sets that match share one of these. Put first the tokens that no
-possible partner has, then the others by their keys: the first common one then lies in both
-prefixes, since a set that asked beyond the bound has all that it asked for in its prefix.
+Each set probes with its smallest token hashes: all that are below a common bound, and more if those
+are fewer than its prefix is long.
+
+No match is lost. Order all tokens like this: first those that no possible partner has, then the
+others by their keys. The first common token of a match lies in both prefixes, and each set has
+probed with it, since a set that went beyond the bound has all its probes in its prefix.
 """
 
 import math
@@ -27,7 +29,7 @@ _CLASSES_PER_RATIO, _NARROWEST_CLASS = 4, 0.01
 
 
 def sample_share(similarity: Similarity) -> float | None:
-    """The share of all tokens to look at, or None if the prefixes are too long for a sieve."""
+    """Gives the share of all tokens to sample, or None if the prefixes are too long for that."""
     share = _SAMPLE_PER_PREFIX * (1 - similarity.bound().size_ratio)
     return max(share, _LEAST_SHARE) if share <= _MOST_SHARE else None
 

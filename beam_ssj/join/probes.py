@@ -1,9 +1,11 @@
-"""Finding the sets that have company, by shuffling only some hashes of each.
+"""Finding the sets that may have a match, by shuffling only some hashes of each.
 
-Each set asks who else has its hashes: its LSH bands, or a sample of its tokens. A hash that a
-possible partner has too is answered with a key. The key stands for all the sets that have the
-hash, so the many hashes that the same sets share become one key, and near-copies meet in few
-tasks. Keys ascend with the number of those sets. A set that is left without a key has no match.
+Each set sends probes, which ask what other sets have its hashes: its LSH bands, or a sample of its
+tokens. Meanwhile it waits in a buffer. A hash that a possible partner has too is answered with a
+key, and a set that gets no key has no match.
+
+A key stands for all the sets that have the hash. So the many hashes that the same sets share become
+one key, and near-copies meet in few tasks. Keys ascend with the number of those sets.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,28 +24,29 @@ from beam_ssj.native.numbering import Numbering, free_table
 kernels = LazyModule("beam_ssj.join.kernels.probes")
 
 WHOLE_HASH = np.dtype([("low", np.uint32), ("high", np.uint32)])
-# Tokens that share one are taken for company, which loses nothing and is rare below 10**12 of them.
+# Two tokens with the same short hash only make a needless candidate, and below 10**12 tokens that
+# is rare.
 SHORT_HASH = np.dtype([("low", np.uint32), ("high", np.uint16)])
 CROWDED_LEVEL = 199  # This is the top byte of a key that 24,576 sets share.
 
 
 class SetProbes(NamedTuple):
-    """What a method asks for a batch of sets."""
+    """A batch of sets, with the hashes that each of them probes with."""
 
     sets: Hashed
     hashes: HashLists  # of WHOLE_HASH or SHORT_HASH
-    size_classes: Array  # 0 to 63, in a circle; those of a match are at most four apart
-    surplus: Array  # how many of its commonest answered hashes each set can do without
+    size_classes: Array  # from 0 to 63, wrapping round; those of a match are at most four apart
+    surplus: Array  # how many of its keys each set may drop, commonest first
 
 
 class ProbeRequest(NamedTuple):
-    """The hashes of a batch, before the number of partitions is known."""
+    """The probes of a batch, before they are divided into partitions."""
 
     members: Array  # a hash of each set and its id
     size_classes: Array
     hashes: HashLists
     side: int
-    buffer: int | None  # where all its sets wait, if they do so together
+    buffer: int | None  # the buffer of all its sets, or None if each set's hash chooses one
 
     @property
     def nbytes(self) -> int:
@@ -51,14 +54,14 @@ class ProbeRequest(NamedTuple):
 
 
 def buffers_of(members: Array, buffer: int | None, side: int, partitions: int) -> Array:
-    """Where each set waits for its answers. The last bit is its side."""
+    """Gives the buffer in which each set waits for its responses. The last bit is its side."""
     if buffer is None:
         return hash_partitions(members, partitions) << 1 | side
     return np.full(len(members), buffer & ~1 | side)
 
 
 class PartitionRequest(NamedTuple):
-    """Those hashes of some sets that fall into one partition."""
+    """The probes of some sets that fall into one partition."""
 
     buffers: Array  # distinct
     buffer_numbers: Array
@@ -94,11 +97,11 @@ def partition_requests(
 
 
 class PartitionResponse(NamedTuple):
-    """From one partition to all shelves."""
+    """One partition's responses, to the sets of all buffers."""
 
     buffers: Array  # distinct
-    probed: Array  # by shelf, as in `Answer`
-    buffer_numbers: Array  # of the members
+    probed: Array  # by buffer, as in `ProbeResponse`
+    buffer_numbers: Array  # by member: an index into `buffers`
     members: Array
     keys: HashLists
 
@@ -108,7 +111,7 @@ class PartitionResponse(NamedTuple):
 
 
 class ProbeResponse(NamedTuple):
-    """From some partitions to one shelf."""
+    """The responses of some partitions to the sets of one buffer."""
 
     probed: int  # how many hashes this answers, with a key or without
     members: Array
@@ -118,7 +121,7 @@ class ProbeResponse(NamedTuple):
 def _all_buffers(
     parts: Sequence[PartitionRequest] | Sequence[PartitionResponse],
 ) -> tuple[Array, Array]:
-    """The distinct shelves, and the number of each member's among them."""
+    """Gives the distinct buffers, and the index of each member's buffer among them."""
     buffers = np.unique(np.concatenate([part.buffers for part in parts]))
     numbers = (
         narrowed(np.searchsorted(buffers, part.buffers))[part.buffer_numbers] for part in parts
@@ -127,7 +130,7 @@ def _all_buffers(
 
 
 def responses_by_buffer(parts: Sequence[PartitionResponse]) -> Iterator[tuple[int, ProbeResponse]]:
-    """Of many partitions at once: what one has for one shelf is too little to send."""
+    """Regroups responses by buffer. It takes many partitions, so that the pieces are not tiny."""
     buffers, numbers = _all_buffers(parts)
     probed = np.zeros(len(buffers), np.int64)
     for part in parts:
@@ -143,7 +146,7 @@ def responses_by_buffer(parts: Sequence[PartitionResponse]) -> Iterator[tuple[in
 
 
 class HashTallies:
-    """The sets that have each hash of one partition. It holds a tally for each, and no list."""
+    """Tallies the sets that have each hash of one partition, without listing them."""
 
     def __init__(self, parts: Sequence[PartitionRequest], two_sided: bool) -> None:
         self._members, self._classes, self._counts = (
@@ -163,12 +166,12 @@ class HashTallies:
         kernels.tally(offsets_of(self._counts), self._groups, *sets, self._tallies)
 
     def sizes(self) -> Array:
-        """For each distinct hash, how many sets have it."""
+        """Counts the sets that have each distinct hash."""
         lone = np.ones(np.count_nonzero(self._groups < 0), np.int64)
         return np.concatenate([lone, self._tallies[:, 0].astype(np.int64)])
 
     def responses(self, most_sets: int | None = None) -> PartitionResponse:
-        """A hash that more than `most_sets` have gets no key."""
+        """Answers the probes. A hash that more than `most_sets` sets have gets no key."""
         offsets, keys = offsets_of(self._counts), np.empty(self._tallies[:, 0].sum(), np.uint64)
         sets = self._classes, self._sides, self._two_sided
         kernels.keep_shared(offsets, self._groups, *sets, self._tallies, most_sets or 1 << 62, keys)
@@ -183,7 +186,7 @@ class HashTallies:
 
 
 class PendingSets(NamedTuple):
-    """By set: what it takes to understand the answers, and to plan the tasks."""
+    """What is kept of each waiting set, to read its responses and to plan the tasks."""
 
     members: Array
     probed: Array
@@ -199,7 +202,7 @@ class PendingSets(NamedTuple):
         return type(self)(*(column[rows] for column in self))
 
     def keys(self, responses: Sequence[ProbeResponse]) -> HashLists:
-        """Each set's distinct keys, ascending."""
+        """Gives each set's distinct keys, ascending, without its surplus."""
         numbering = Numbering(self.members)
         owners = numbering.find(np.concatenate([each.members for each in responses]))
         if sum(each.probed for each in responses) != self.probed.sum() or (owners < 0).any():
@@ -207,7 +210,7 @@ class PendingSets(NamedTuple):
         lists = HashLists.concatenate([each.keys for each in responses])
         distinct = len(numbering.firsts)
         answered = np.bincount(owners, lists.sizes, distinct).astype(np.int64)
-        # Rows that are the same, id and all, get each other's answers too.
+        # Rows that are the same, id and all, also get each other's responses.
         wanted = answered - self.surplus[numbering.firsts] * np.bincount(numbering.codes)
         wanted, answered = np.maximum(wanted, 0), answered * (wanted > 0)
         useful = np.flatnonzero(wanted[owners])
@@ -235,7 +238,7 @@ def with_crowds_spread(keys: HashLists, fingerprints: Array) -> HashLists:
 
 
 def keyed_sets(batch: Hashed, keys: HashLists, coarse: bool = False) -> Sets:
-    """From distinct tokens to sets for a join, which compares two under their first common key."""
+    """Makes the sets for a join by keys, which compares a pair under its first common key."""
     numbering = Numbering(keys.hashes)
     vocabulary = numbering.distinct, ~(coarse & are_crowded(numbering.distinct))
     return Sets(batch.ids, keys.offsets, numbering.codes, *vocabulary, contents=batch.lists)

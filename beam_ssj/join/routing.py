@@ -1,4 +1,4 @@
-"""Which posting lists a batch of sets enters, and the blocks that take it to their tasks."""
+"""Routing: which posting lists the sets enter, and the blocks that take them to their tasks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,7 +31,7 @@ class Entries(NamedTuple):
 
 
 def _entries(sets: Sets, similarity: Similarity | None) -> Entries:
-    """The postings of the sets: their keys, else their prefixes, else one list for all."""
+    """Gives a posting for each key or prefix token. In brute force, all sets enter one list."""
     if sets.contents:
         prefixes = indexed = sets.sizes
     elif similarity is not None:
@@ -59,7 +59,10 @@ def _distinct(ascending: Array) -> Array:
 def add_to_histogram(
     entries: Entries, sizes: Array, likeness: Array, side: int, histogram: Histogram
 ) -> Array:
-    """Add the postings, and give the rows that have any. Sets of one likeness are compared once."""
+    """Adds the postings, and gives the rows that have any.
+
+    Sets with the same `likeness` are identical and compared as one, so their scans count once.
+    """
     compared = np.zeros(len(sizes), bool)
     compared[Numbering(likeness).firsts] = True
     probes, entering = compared[entries.rows], _distinct(entries.rows)
@@ -73,13 +76,13 @@ def add_to_histogram(
 
 
 def _likeness(sets: Sets, similarity: Similarity | None) -> Array:
-    """Identical sets stay together to be collapsed, except in brute force, which spreads them."""
+    """Hashes each set, so that copies stay together. Brute force spreads them by id instead."""
     is_brute_force = similarity is None and sets.contents is None
     return hash_strings(sets.ids) if is_brute_force else sets.fingerprints()
 
 
-def scan(sets: Sets, side: int, similarity: Similarity | None, histogram: Histogram) -> Sets:
-    """The sets that enter any list. Their postings are added to the census."""
+def add_sets(sets: Sets, side: int, similarity: Similarity | None, histogram: Histogram) -> Sets:
+    """Adds the sets' postings to the histogram, and gives the sets that have any."""
     entries, likeness = _entries(sets, similarity), _likeness(sets, similarity)
     sizes = (sets.contents or sets).sizes
     return sets.take(add_to_histogram(entries, sizes, likeness, side, histogram))
@@ -88,7 +91,7 @@ def scan(sets: Sets, side: int, similarity: Similarity | None, histogram: Histog
 def route(
     sets: Sets, side: int, similarity: Similarity | None, plan: Plan
 ) -> Iterator[tuple[int, Block]]:
-    """Each set goes once to each task that has a list of its prefix."""
+    """Sends each set once to each task that has a posting list of its prefix."""
     if plan.size_ranges:
         yield from _route_by_size(sets, side, plan, plan.size_ranges)
         return

@@ -1,4 +1,4 @@
-"""Indexing some distinct sets, and running their posting lists on all cores."""
+"""Building the posting lists of some distinct sets, and scanning them on all cores."""
 
 import threading
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _NO_KEYS = Keys(np.zeros(0, np.int64), np.zeros(0, np.uint64), np.zeros(0, bool)
 
 
 class Search(NamedTuple):
-    """What is asked of a scan."""
+    """Which pairs a scan is to find."""
 
     bound: OverlapBound
     crossing: bool  # pairs have a set from each side
@@ -45,7 +45,7 @@ class _Result(NamedTuple):
 
 
 class Scan:
-    """Iterate `found()`; the counts are final once it ends."""
+    """One scan of posting lists. Iterate `found()`; the counts are final once it ends."""
 
     def __init__(
         self, members: Members, search: Search, by_keys: bool, keys: Keys = _NO_KEYS
@@ -60,7 +60,7 @@ class Scan:
         self.comparisons = self.scanned = 0
 
     def found(self) -> Iterator[Array]:
-        """Rows of smaller member, larger member and overlap."""
+        """Yields arrays with a row for each match: smaller member, larger member and overlap."""
         if self._search.spanning:
             # Each lane has a forest of its own: a shared one would make the edges depend on timing.
             lanes = thread_count()
@@ -107,7 +107,9 @@ class Scan:
         return _Result(scratch.found[:count].copy(), comparisons, scanned)
 
     def _stretches(self, most: int | None = None) -> list[_Stretch]:
-        """Cut the probes so that no stretch can scan much more than the budget, or into `most`."""
+        """Cuts the probes into stretches that each scan about the budget, or into `most` larger
+        ones.
+        """
         list_starts = self._index.list_starts
         lengths = np.diff(list_starts)
         own = np.flatnonzero(lengths)

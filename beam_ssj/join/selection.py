@@ -15,13 +15,13 @@ def _worst_last(pairs: pa.Table) -> Array:
 
 
 def run_starts(ordered: Array) -> Array:
-    """For each of these sorted keys, the index of the first that equals it."""
+    """Gives, for each of these sorted keys, the index of the first that equals it."""
     is_first = np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]
     return np.maximum.accumulate(np.where(is_first, np.arange(len(ordered)), 0))
 
 
 def ranked_for_each_left(pairs: pa.Table, count: int) -> pa.Table:
-    """The best few, with their `rank` from 1. A pair that is repeated comes once."""
+    """Gives each left id's best `count` pairs, with their `rank` from 1. Repeats are dropped."""
     lefts, rights = id_ranks(pairs["left"]), id_ranks(pairs["right"])
     order = np.lexsort((rights, _worst_last(pairs), lefts))
     order = order[(np.diff(lefts[order], prepend=-1) | np.diff(rights[order], prepend=-1)) != 0]
@@ -34,9 +34,10 @@ def best_for_each_left(pairs: pa.Table, count: int) -> pa.Table:
 
 
 def one_to_one(pairs: pa.Table, **copies: pa.Table) -> pa.Table:
-    """Best first, each pair whose two documents are both still free.
+    """Takes the pairs best first, and keeps each whose two documents are both still free.
 
-    A table `left` or `right` has documents ("copy") for which one in the pairs ("of") stands too.
+    A table `left` or `right` lists further documents ("copy"), each with the identical one that
+    stands for it in the pairs ("of").
     """
     sides = [_grouped(pairs[side], copies.get(side)) for side in ("left", "right")]
     (left_ids, lefts, left_groups), (right_ids, rights, right_groups) = sides
@@ -56,7 +57,7 @@ def _grouped(ends: pa.ChunkedArray, copies: pa.Table | None) -> tuple[pa.Array, 
 
 
 def leaders(roots: Array, *preferences: Array) -> Array:
-    """For each row, the row of its cluster that is least by the preferences in turn."""
+    """Gives, for each row, the row that comes first in its cluster by the preferences in turn."""
     order = np.lexsort((*reversed(preferences), roots))
     chosen = np.empty(len(order), np.int64)
     chosen[order] = order[run_starts(roots[order])]

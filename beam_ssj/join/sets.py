@@ -33,12 +33,12 @@ class Sets:
     hashes: Array
     listed: Array  # false where a token needs no posting list here
     words: pa.Array | None = None
-    # The tokens, where the codes stand for ascending keys instead.
+    # In a join by keys, the codes stand for ascending keys, and these are the tokens.
     contents: HashLists | None = None
 
     @classmethod
     def encode(cls, tokens: Tokens | Hashed, keep_words: bool) -> tuple[Self, Array]:
-        """The sets, and how often each code occurred, repeats included."""
+        """Gives the sets, and how often each code occurred, repeats included."""
         if isinstance(tokens, Hashed):
             lists, spell = tokens.lists, None
         else:
@@ -53,7 +53,7 @@ class Sets:
 
     @classmethod
     def concatenate(cls, batches: Sequence["Sets"]) -> "Sets":
-        """All the sets, under one vocabulary without words."""
+        """Merges batches under one vocabulary, without words."""
         numbering = Numbering(np.concatenate([batch.hashes for batch in batches]))
         listed = np.zeros(len(numbering.distinct), bool)
         listed[numbering.codes[np.concatenate([batch.listed for batch in batches])]] = True
@@ -91,7 +91,7 @@ class Sets:
         return self.offsets[1:] - self.offsets[:-1]
 
     def fingerprints(self) -> Array:
-        """A 64-bit hash of each set, the same in every batch."""
+        """Gives a 64-bit hash of each set, which does not depend on its batch."""
         if self.contents:
             return self.contents.sums()
         sums = np.empty(len(self), np.uint64)
@@ -106,7 +106,7 @@ class Sets:
         return HashLists(offsets_of(sizes), self.hashes[self.codes[ranges(starts, sizes)]])
 
     def take(self, rows: Array) -> Self:
-        """The sets at these ascending rows, with only the vocabulary they use and no words."""
+        """Gives the sets at these ascending rows, with only their vocabulary and no words."""
         if len(rows) == len(self):
             return replace(self, words=None)
         offsets = offsets_of(self.offsets[rows + 1] - self.offsets[rows])
@@ -127,7 +127,7 @@ class Sets:
     def __reduce__(self) -> tuple[Any, ...]:
         hashes, listed = self.hashes, self.listed
         codes = self.codes.astype(np.min_scalar_type(len(hashes)), copy=False)
-        # Shingles hardly repeat, so a hash for each is less than a code and a vocabulary entry.
+        # Shingles hardly repeat, so their plain hashes are smaller than codes and a vocabulary.
         is_flat = self.words is None and codes.nbytes + hashes.nbytes > 8 * len(codes)
         if is_flat:
             hashes, listed = hashes[self.codes], listed[self.codes]

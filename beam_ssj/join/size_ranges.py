@@ -13,7 +13,7 @@ from beam_ssj.native.arrays import Array
 # The least size of each class. A range is a run of classes.
 CLASSES = np.unique(np.ceil(2 ** np.arange(0, 40, 1 / 32))).astype(np.int64)
 
-_COUNTS = 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128  # of ranges, to try in turn
+_COUNTS = 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128  # the numbers of ranges to try, in turn
 _UNEVENNESS = 1.2  # how much more than an even share a tile may hold
 _SLACK = 1 - 1e-9
 
@@ -24,22 +24,23 @@ def tokens_by_class(sizes: Array) -> Array:
 
 class SizeRanges(NamedTuple):
     least: Array  # the least size of each range, ascending from 1
-    ratio: float  # of the smaller set of a match to the larger, at least
+    ratio: float  # the least ratio of a match's smaller set to its larger one
 
     def of(self, sizes: Array) -> Array:
         return np.searchsorted(self.least[1:], sizes, "right")
 
     def reach(self, sizes: Array) -> tuple[Array, Array]:
-        """The first and the last range in which each set may have a match."""
+        """Gives the first and the last range in which each set may have a match."""
         return self.of(sizes * self.ratio * _SLACK), self.of(sizes / self.ratio / _SLACK)
 
 
 def even_ranges(
     tokens: Array, ratio: float, tasks: int, max_task_tokens: int
 ) -> tuple[SizeRanges, float]:
-    """The fewest that divide these `tokens_by_class`, and the tiles that a token then goes to.
+    """Finds the fewest ranges that divide the result of `tokens_by_class` evenly.
 
-    Those are infinite if the sizes are too much alike.
+    It also gives the number of tiles that the average token goes to, which is infinite if the sizes
+    are too much alike for any ranges to serve.
     """
     used = np.flatnonzero(tokens)
     sizes, tokens = CLASSES[used], tokens[used]

@@ -27,8 +27,8 @@ from beam_ssj.native.numbering import Numbering
 kernels = LazyModule("beam_ssj.join.kernels.sets")
 
 _MATCHES_AT_ONCE = 1 << 18
-_POSTINGS_PER_MATCH = 500  # that take as long to count as a match does to pass on
-_CROWDED = 1000  # sets with one key, beyond which a prefix join beats testing all their pairs
+_POSTINGS_PER_MATCH = 500  # Passing one match on takes as long as scanning this many.
+_CROWDED = 1000  # If more sets share a key, a prefix join beats testing all their pairs.
 
 
 def _list_numbers(listed: Array) -> Array:
@@ -36,7 +36,7 @@ def _list_numbers(listed: Array) -> Array:
 
 
 def _worth_a_list(sets: Sets, rows: Array, prefixes: Array) -> Array:
-    """With more tokens than postings, as for shingles, leave out those that are in no prefix."""
+    """Says which tokens get a posting list. In a large vocabulary, only those in a prefix do."""
     if len(sets.listed) <= prefixes.sum():
         return sets.listed
     in_prefix = np.zeros(len(sets.listed), bool)
@@ -45,7 +45,7 @@ def _worth_a_list(sets: Sets, rows: Array, prefixes: Array) -> Array:
 
 
 class JoinTask:
-    """Iterate `matches()`; the counts are final once it ends.
+    """Joins the blocks of one task. Iterate `matches()`; the counts are final once it ends.
 
     An exhaustive task tests every pair. Any other expects keys or ordered sets, and looks only at
     the lists that its blocks mark as its own. A spanning one gives only enough matches to connect
@@ -82,7 +82,7 @@ class JoinTask:
         waiting = [] if self._search.crossing else [self._copies(members)]
         held = sum(map(len, waiting))
         searches = self._searches(members)
-        # Scan for as long as that has cost less than a search would, so never much more than it.
+        # Scan until that has cost as much as a search for the best would, and then search instead.
         credit = sum(search.work for search in searches) if searches else math.inf
         for scan, member_of in self._scans(members, chosen):
             credit -= scan.index_pairs
@@ -141,7 +141,7 @@ class JoinTask:
     def _best_matches(
         self, searches: list[BestSearch], members: Members, ids: pa.Array
     ) -> Iterator[Matches]:
-        """Each id is a group of its own. The same id on the two sides is two documents."""
+        """Runs the searches, with each id as a group of its own. The two sides may share ids."""
         assert self._best is not None
         member_of = np.repeat(np.arange(len(members.sizes)), members.weights)
         order = np.lexsort((id_ranks(ids), members.sides[member_of] * self._best.two_sided))
@@ -156,7 +156,11 @@ class JoinTask:
             self.work += search.work
 
     def _distinct_sets(self) -> tuple[Array, Array, Array]:
-        """The row of each, smallest first, how many rows it stands for, and those rows in turn."""
+        """Collapses identical sets.
+
+        It gives one row for each distinct set, smallest set first; how many rows each stands for;
+        and all those rows, in the same order.
+        """
         sets = self._sets
         originals = np.arange(len(sets))
         if not self._search.exhaustive:
@@ -190,7 +194,7 @@ class JoinTask:
         )  # fmt: skip
 
     def _copies(self, members: Members) -> Array:
-        """Identical sets match each other, in the task that has their first token's list."""
+        """Gives the matches of identical sets. Only the task with their first token's list does."""
         copied = np.flatnonzero((members.weights > 1) & (members.probe_prefixes > 0))
         copied = copied[members.list_numbers[members.codes[members.code_starts[copied]]] >= 0]
         weights = members.weights[copied]
@@ -198,7 +202,9 @@ class JoinTask:
         return np.column_stack([copied, copied, members.sizes[copied]])
 
     def _scans(self, members: Members, chosen: Array) -> Iterator[tuple[Scan, Array]]:
-        """Each with the members that its own stand for."""
+        """Yields the scans that this task needs, each with the task's number for each of its
+        members.
+        """
         sets, everyone = self._sets, np.arange(len(chosen))
         if not sets.contents:
             yield Scan(members, self._search, False), everyone

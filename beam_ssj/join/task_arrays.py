@@ -40,20 +40,20 @@ class Scratch(NamedTuple):
 
 
 class Keys(NamedTuple):
-    """By member: the ascending keys of which a pair must share one. Empty if it need not."""
+    """For each member, the ascending keys of which a pair must share one. Empty means any pair."""
 
     offsets: Array
     values: Array
-    is_own: Array  # whether a pair that first shares this one is to be reported here
+    is_own: Array  # true if this scan reports the pairs whose first common key this is
 
 
 class Targets(NamedTuple):
-    """Distinct sets, smallest first."""
+    """The distinct sets among which best partners are looked for, smallest first."""
 
     sizes: Array
-    run_starts: Array  # of the sets of each size
+    run_starts: Array  # where the sets of each size begin
     bitmaps: Array
-    copy_starts: Array  # into `ranks`, which has those of each set's ids, ascending
+    copy_starts: Array  # where a set's ids begin in `ranks`, in which they ascend
     copy_stops: Array
     ranks: Array
     bits: Array  # by code; 0 for a token that has a list

@@ -44,7 +44,9 @@ class Banding:
         threshold: Threshold = 0.8,
         recall: float = DEFAULT_RECALL,
     ) -> Self:
-        """Fill in what is missing so that a pair at the threshold is found with this chance."""
+        """Chooses any missing setting, so that a pair at the threshold is found with chance
+        `recall`.
+        """
         require_positive("num_hashes", num_hashes)
         require_positive("rows_per_band", rows_per_band)
         similarity = float(Similarity.parse("jaccard", threshold).threshold)
@@ -79,7 +81,7 @@ class Banding:
         return np.arange(0, self.num_hashes - self.rows_per_band + 1, stride)
 
     def recall(self, jaccard: Array | float) -> Array:
-        """The chance that two sets of this similarity share a band."""
+        """Gives the chance that two sets of this similarity share a band."""
         *_, chance = _recall_by_hashes(jaccard, self.rows_per_band, self.shifted, self.num_hashes)
         return np.asarray(chance)
 
@@ -87,7 +89,7 @@ class Banding:
 def _recall_by_hashes(
     jaccard: Array | float, rows: int, shifted: bool, most: int
 ) -> Iterator[Array | float]:
-    """The recall with 1, 2, ... hashes, each of which agrees with chance `jaccard`."""
+    """Yields the recall with 1, 2, ... hashes, each of which agrees with chance `jaccard`."""
     band = jaccard**rows
     found = [0 * band]
     for hashes in range(1, most + 1):

@@ -31,7 +31,7 @@ def memberships(
     partitions: Array,
     max_size: int | None,
 ) -> Iterator[tuple[int, pa.Table]]:
-    """Rows of key, id and the number of sets that the row stands for, by partition."""
+    """Yields, by partition, rows of key, id and the number of sets that the row stands for."""
     sets = np.tile(np.arange(len(ids)), len(banding.starts))
     columns = band_keys(signatures, banding), ids.take(sets), np.ones(len(sets), np.int64)
     table = pa.table(columns, names=["key", "id", "sets"])
@@ -45,7 +45,7 @@ def _block_numbers(table: pa.Table) -> tuple[Array, Array]:
 
 
 def _shrink(table: pa.Table, max_size: int | None) -> pa.Table:
-    """Each block that is known to be oversized becomes one row."""
+    """Replaces each block that is known to be oversized with one row."""
     if max_size is None:
         return table
     numbers, sizes = _block_numbers(table)
@@ -60,7 +60,7 @@ def _shrink(table: pa.Table, max_size: int | None) -> pa.Table:
 def buckets(
     parts: Iterable[pa.Table], max_size: int | None, compress_keys: bool
 ) -> tuple[pa.Table, Array]:
-    """The LshBucket rows of one partition, and their true sizes."""
+    """Gives the LshBucket rows of one partition, and their true sizes."""
     table = fold(
         parts,
         lambda held: _shrink(pa.concat_tables(held), max_size),

@@ -15,7 +15,7 @@ def _permuted(token: Any, multiplier: Any, increment: Any) -> Any:
 
 @kernel
 def sign(offsets: Array, hashes: Array, multipliers: Array, increments: Array, out: Array) -> None:
-    """Lower out[set, k] to the least of multipliers[k] * token + increments[k], modulo 2**32.
+    """Lowers out[set, k] to the least of multipliers[k] * token + increments[k], modulo 2**32.
 
     Four tokens go through each pass, which vectorises over the hash functions. The last token
     fills up the last pass: a repeat cannot change a minimum.
@@ -40,7 +40,7 @@ def _absorb(key: Any, value: Any) -> Any:
 
 @kernel
 def hash_bands(signatures: Array, starts: Array, width: int, keys: Array) -> None:
-    """A 64-bit key for each band, from its first row's number and its values."""
+    """Makes a 64-bit key for each band, from its first row's number and its values."""
     for row in range(len(signatures)):
         for band in range(len(starts)):
             key = _absorb(uint64(0), (starts[band] + 1) << 32 | width)
@@ -53,7 +53,7 @@ def hash_bands(signatures: Array, starts: Array, width: int, keys: Array) -> Non
 def count_first_meetings(
     blocks: Array, members: Array, firsts: Array, stops: Array, met: Array, counts: Array
 ) -> None:
-    """For each band, count the pairs that share it and no earlier one.
+    """Counts, for each band, the pairs that share it and no earlier one.
 
     Set i is in block blocks[i, band], or in none if that is negative. It meets the `members` from
     firsts[block] to stops[block] that come after it, which lie at the end.
@@ -73,7 +73,7 @@ def count_first_meetings(
 
 @kernel
 def first_shared_bands(blocks: Array, left: Array, right: Array, bands: Array) -> None:
-    """The first band in which each pair shares a block, or the number of bands."""
+    """Finds the first band in which each pair shares a block. With none, it is the band count."""
     for pair in range(len(bands)):
         ours, theirs, band = blocks[left[pair]], blocks[right[pair]], 0
         while band < len(ours) and (ours[band] < 0 or ours[band] != theirs[band]):

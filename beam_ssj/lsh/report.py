@@ -26,13 +26,13 @@ def _report(scores: list[Score], recall: float) -> str:
     best = cheapest(scores, recall)
     shown = best or max(scores, key=lambda score: score.found.sum())
     if len(scores) == 1:
-        verdict = "It reaches" if best else "It does not reach"
+        outcome = "It reaches" if best else "It does not reach"
     else:
-        verdict = "It is the cheapest that reaches" if best else "It finds most, but none reaches"
+        outcome = "It is the cheapest that reaches" if best else "It finds most, but none reaches"
     return page(
         "LSH settings",
         f"{shown.banding}: {shown.found.sum():,} of {shown.total.sum():,} true pairs found in "
-        f"{shown.comparisons:,} comparisons. {verdict} a recall of {recall}.",
+        f"{shown.comparisons:,} comparisons. {outcome} a recall of {recall}.",
         _recall_by_similarity(shown),
         _recall_by_cost(scores, shown),
         _block_sizes(shown),

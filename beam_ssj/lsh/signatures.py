@@ -29,7 +29,7 @@ def sign(sets: HashLists, num_hashes: int, seed: int) -> Array:
 
 
 def signed_batches(tokens: Tokens, num_hashes: int, seed: int) -> Iterator[tuple[Hashed, Array]]:
-    """The sets that are not empty with their signatures, in pieces of bounded size."""
+    """Yields the sets that are not empty with their signatures, in pieces of bounded size."""
     whole = Hashed.of(tokens)
     for start, stop in pieces(np.arange(len(whole.ids) + 1) * num_hashes, _HASHES_AT_ONCE):
         batch = whole.take(np.arange(start, stop))
@@ -38,14 +38,14 @@ def signed_batches(tokens: Tokens, num_hashes: int, seed: int) -> Iterator[tuple
 
 @functools.lru_cache(maxsize=16)
 def hash_functions(count: int, seed: int) -> tuple[Array, Array]:
-    """Odd multipliers and increments. A longer signature begins with the shorter one."""
+    """Gives odd multipliers and increments. A longer signature begins with the shorter one."""
     drawn = [mmh3.hash64(f"{seed}:{number}", signed=False) for number in range(count)]
     multipliers, increments = np.array(drawn, np.uint64).astype(np.uint32).T
     return multipliers | 1, increments.copy()
 
 
 def band_hashes(signatures: Array, banding: Banding) -> Array:
-    """A 64-bit stand-in for each key, by set and band."""
+    """Gives a 64-bit hash in place of each key, by set and band."""
     starts = banding.starts
     keys = np.empty((len(signatures), len(starts)), np.uint64)
     kernels.hash_bands(signatures, starts, banding.rows_per_band, keys)
@@ -53,7 +53,7 @@ def band_hashes(signatures: Array, banding: Banding) -> Array:
 
 
 def band_keys(signatures: Array, banding: Banding) -> pa.Array:
-    """ "band:value-value-...", for one band after another."""
+    """Spells out the keys as "band:value-value-...", for one band after another."""
     values = [pa.array(column).cast(pa.string()) for column in signatures.T]
     keys = [
         pc.binary_join_element_wise(

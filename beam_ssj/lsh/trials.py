@@ -23,7 +23,7 @@ def family_of(banding: Banding) -> tuple[int, bool]:
 
 
 def longest_by_family(bandings: Iterable[Banding]) -> dict[tuple[int, bool], Banding]:
-    """Within a family, fewer hashes only mean fewer of the same bands."""
+    """Gives each family's longest banding. Its first bands are those of the shorter ones."""
     by_length = sorted(bandings, key=lambda banding: banding.num_hashes)
     return {family_of(banding): banding for banding in by_length}
 
@@ -37,7 +37,7 @@ class TruePairs(NamedTuple):
 
 @dataclass
 class Tally:
-    """Sums over disjoint parts of all pairs. Candidates and finds are by their first band."""
+    """The counts for a part of all pairs. A pair counts in the first band that it shares."""
 
     true_pairs: Array  # by tenth, and by the nearest thousandth
     candidates: dict[tuple[int, bool], Array]
@@ -62,7 +62,7 @@ def tally_tile(
     bandings: Sequence[Banding],
     oversized: Array,
 ) -> Tally:
-    """Tally all pairs of rows or, given a `first_partner`, those with a row on each side of it."""
+    """Tallies all pairs of rows or, given `first_partner`, those with a row on each side of it."""
     tenths = 10 * truth.common // truth.union
     steps = np.rint(STEPS * truth.common / truth.union).astype(np.int64)
     tally = Tally(_histogram(tenths, steps, STEPS + 1), {}, {})
@@ -111,7 +111,7 @@ class Score(NamedTuple):
 
     @classmethod
     def of(cls, banding: Banding, tally: Tally, sizes: Iterable[tuple[Array, Array]]) -> Self:
-        """`sizes` has distinct block sizes and their counts, for each part of its bands."""
+        """Scores a banding. `sizes` has the distinct block sizes and their counts, in parts."""
         family, bands = family_of(banding), len(banding.starts)
         parts = [(np.zeros(0, np.int64), np.zeros(0, np.int64)), *sizes]
         distinct, size_of = np.unique(
@@ -149,6 +149,6 @@ def ratio(part: float, whole: float) -> float | None:
 
 
 def cheapest(scores: Iterable[Score], recall: float) -> Score | None:
-    """Of the settings that reach the recall, the one with the fewest comparisons, then hashes."""
+    """Picks the setting that reaches the recall with the fewest comparisons, then hashes."""
     enough = [s for s in scores if s.total.any() and s.found.sum() / s.total.sum() >= recall]
     return min(enough, key=lambda s: (s.comparisons, s.banding.num_hashes), default=None)

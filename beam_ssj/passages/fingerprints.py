@@ -1,8 +1,8 @@
 """Decides which fingerprinted pieces of text came before.
 
 A fingerprint stands for `count` windows of a document, or for the bytes of a line, from `start` on.
-Two fingerprints are of the same text if `anchor` and `hash` agree. `place` orders the documents,
-and `shelf` is the key by which a document is looked up again.
+Two fingerprints are of the same text if `anchor` and `hash` agree. `record_position` orders the
+documents, and `source_key` is the key by which a document is looked up again.
 """
 
 from collections.abc import Iterator, Sequence
@@ -27,10 +27,12 @@ _OPAQUE = np.dtype((np.void, _FINGERPRINT.itemsize))  # which NumPy copies whole
 
 @dataclass(frozen=True)
 class Fingerprints:
-    """A batch of fingerprints. A shelf has a range of places, so only its first one is stored."""
+    """A batch of fingerprints. A source key covers a range of record positions, so it is stored
+    once.
+    """
 
     rows: Array
-    source_keys: dict[int, int]  # by the first place of each batch of texts
+    source_keys: dict[int, int]  # by the first record position of each batch of texts
 
     @classmethod
     def of(
@@ -83,7 +85,7 @@ def decisions(fingerprints: Fingerprints, finds_overlaps: bool) -> pa.Table:
 
     Segments of windows that share an anchor but differ may still share some windows. With
     `finds_overlaps` they are given too, flagged `may_overlap`. If such a segment is a copy, all its
-    windows came before, but perhaps earlier than at `first_place`.
+    windows came before, but perhaps earlier than at `first_record_position`.
     """
     anchors, hashes, record_positions, starts = (
         fingerprints.rows.view(_FINGERPRINT)[name]

@@ -16,7 +16,7 @@ def joined(firsts: Array, seconds: Array) -> Array:
 
 
 def run_hashes(words: Array, length: int) -> Array:
-    """Hashes the `length` words from each place on, whichever texts they belong to."""
+    """Hashes the `length` words from each word on, even across the end of a text."""
     hashes, covered = words, 1
     while covered < length:
         step = min(covered, length - covered)

@@ -19,7 +19,7 @@ class Axis(NamedTuple):
 
     @classmethod
     def of_counts(cls, title: str, counts: Sequence[float]) -> "Axis":
-        """Whole powers of ten around the counts."""
+        """Makes a logarithmic axis from the whole powers of ten around the counts."""
         low = int(math.log10(max(1, min(counts, default=1))))
         high = max(low + 1, math.ceil(math.log10(max([1, *counts]))))
         return cls(title, 10**low, 10**high, logarithmic=True)
@@ -81,7 +81,7 @@ def plot(across: Axis, up: Axis, *series: Series) -> Html:
 
 
 def bars(title: str, rows: Sequence[tuple[str, int]], logarithmic: bool = False) -> Html:
-    """A labelled bar for each count."""
+    """Draws a labelled bar for each count."""
     lengths = [math.log1p(count) if logarithmic else count for _, count in rows]
     marks = []
     for number, ((label, count), length) in enumerate(zip(rows, lengths, strict=True)):

@@ -1,4 +1,4 @@
-"""Two texts side by side, cut down to the places where they differ."""
+"""Two texts side by side, cut down to the passages in which they differ."""
 
 import difflib
 import operator
@@ -18,7 +18,7 @@ _GAP = " … "
 
 
 def side_by_side(left: str, right: str) -> tuple[Html, Html]:
-    """The first few differences, marked. A shared opening, such as a licence, is passed over."""
+    """Marks the first few differences. A shared opening, such as a licence, is left out."""
     texts = [viewed_text(text, "text").strip() for text in (left, right)]
     whole = [_PIECE.findall(text[:_MOST_CHARACTERS]) for text in texts]
     keys = [[piece.strip().casefold() for piece in side] for side in whole]
@@ -39,7 +39,7 @@ def side_by_side(left: str, right: str) -> tuple[Html, Html]:
 
 
 def pair_cells(names: Sequence[str], left: str, right: str) -> list[Html]:
-    """`side_by_side`, with each text under its name."""
+    """Does what `side_by_side` does, and puts each text under its name."""
     return [
         joined([tag("small", name), tag("div", text, class_="text")])
         for name, text in zip(names, side_by_side(left, right), strict=True)

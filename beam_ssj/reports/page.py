@@ -40,7 +40,7 @@ def joined(parts: Iterable[object]) -> Html:
 
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
-    """An attribute's underscores become hyphens, and a last one is dropped, as in `class_`."""
+    """Makes an element. In attributes, underscores become hyphens, and `class_` becomes `class`."""
     listed = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{html.escape(str(value))}"'
         for key, value in attributes.items()

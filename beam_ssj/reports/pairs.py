@@ -21,7 +21,7 @@ _SIDES = "Left", "Right"
 
 
 class PairDigest(NamedTuple):
-    """Stands for some pairs. The digests of any division of them add up to the same."""
+    """A histogram and a sample of some pairs. The total is the same for any batching."""
 
     histogram: Counter[int]
     samples: list[Pair]

@@ -22,7 +22,7 @@ class Findings(Protocol):
     """The one element of a collection `findings`."""
 
     def quoted_ids(self) -> Sequence[Sequence[str]]:
-        """By side, the documents whose texts the page shows."""
+        """Gives, for each side, the ids of the documents whose texts the page shows."""
 
     def html(self, texts: Sequence[Mapping[str, str]]) -> str: ...
 
@@ -56,7 +56,7 @@ class WriteReport(Transform):
         return beam.pvalue.PDone(output.rows.pipeline)
 
     def output(self, given: Mapping[str, beam.PCollection]) -> Output:
-        """For a job, which commits all its outputs together."""
+        """Gives the page as an Output, for a job that commits all its outputs together."""
         findings, sides = with_documents(given, "findings", "WriteReport")
         texts = []
         for number, (name, side) in enumerate(sides.items()):

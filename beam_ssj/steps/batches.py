@@ -25,7 +25,7 @@ from beam_ssj.steps.transform import Step
 
 @functools.cache
 def arrow_schema(row_type: Any) -> pa.Schema:
-    """The columns of a schema row type, with 64-bit string offsets."""
+    """Gives the columns of a schema row type, with 64-bit string offsets."""
     # Beam reads Optional[int], but takes int | None for an opaque type.
     fields = [
         (name, Union[get_args(hint)] if isinstance(hint, UnionType) else hint)  # noqa: UP007
@@ -64,11 +64,11 @@ class Rows:
         return map(row_type, *(self.table[name].to_pylist() for name in row_type._fields))
 
     def select(self, names: Sequence[str]) -> pa.Table:
-        """Some of the columns, for which a subclass need not make the others."""
+        """Gives some of the columns. A subclass can do that without making the others."""
         return self.table.select(names)
 
     def loaded(self) -> Iterator[Self]:
-        """The batch with all its columns, which a subclass may have left in their files."""
+        """Yields the batch with all its columns, which a subclass may have to read from files."""
         yield self
 
     def __len__(self) -> int:
@@ -87,7 +87,7 @@ def whole_table(batches: Iterable[Rows]) -> pa.Table:
 
 
 def user_type_of(rows: beam.PCollection) -> Any:
-    """The class of the rows, also where Beam has wrapped it in a schema."""
+    """Gives the class of the rows, also where Beam has wrapped it in a schema."""
     return getattr(rows.element_type, "user_type", None) or rows.element_type
 
 
@@ -156,7 +156,7 @@ class _PackFn(Step):
 
 
 def _maker(rows: beam.PCollection, row_type: Any, batch_type: type) -> YieldsBatches | None:
-    """Our step that made the rows, if it made them in such batches."""
+    """Finds the step of ours that made the rows, if it made them in such batches."""
     step = getattr(rows.producer and rows.producer.transform, "fn", None)
     if not isinstance(step, YieldsBatches) or step.row_type != row_type:
         return None

@@ -27,21 +27,24 @@ class SourceSplit(Protocol):
     def documents(
         self, record_positions: Array, digests: Array
     ) -> Iterator[tuple[pa.Array, pa.Array]]:
-        """Blocks of ids and texts, by ascending place."""
+        """Reads these records again, and yields their ids and texts in input order."""
 
     def located(self, record_positions: Array) -> dict[str, pa.Array]:
-        """Columns that name each place, `file` among them."""
+        """Gives columns that say where each record is, `file` among them."""
 
 
 class FurtherFields(NamedTuple):
-    """A note on a collection of documents: the fields that its batches have as columns."""
+    """Metadata on a collection of documents: the fields that its batches have as columns."""
 
     names: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class DocumentBatch(Rows):
-    """The columns id and text. With an origin also place and digest, and text may be left out."""
+    """Has the columns id and text.
+
+    A batch from a source split also has record_position and digest, and may leave its texts out.
+    """
 
     source_split: SourceSplit | None = None
 

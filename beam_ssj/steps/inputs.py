@@ -37,7 +37,7 @@ def sides_of(collections: Collections, transform: str, windows: bool = False) ->
 
 
 def with_documents(given: Any, name: str, transform: str) -> tuple[beam.PCollection, Sides]:
-    """The collection `name` of a dict, and the documents with it: "left" and any "right"."""
+    """Gives the collection `name` of a dict, and the documents with it: "left" and any "right"."""
     if not isinstance(given, Mapping) or set(given) - {"right"} != {name, "left"}:
         raise InputError(f"{transform} takes {{{name!r}: ..., 'left': documents}}, and any 'right'")
     for each in given.values():
@@ -64,7 +64,7 @@ def as_ordered_set(row: Any) -> OrderedSet:
 
 
 def as_pair(row: Any) -> SimilarPair:
-    """A SimilarPair as it is, and of any other pair the two ids and any `similarity`."""
+    """Takes a SimilarPair as it is, and from any other pair the two ids and any `similarity`."""
     if isinstance(row, Mapping):
         row = beam.Row(**row)
     if all(hasattr(row, name) for name in SimilarPair._fields):

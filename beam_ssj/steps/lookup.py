@@ -106,7 +106,7 @@ def _ids(batches: list[Rows]) -> pa.ChunkedArray:
 
 
 def _chosen(group: dict[str, list[Any]], keeps_asked: bool) -> Iterator[DocumentBatch]:
-    """Each request must find one document, or the result would change in silence."""
+    """Keeps the documents that were asked for, or the others. Each request must find one."""
     held, asked = _ids(group["held"]), _ids(group["asked"])
     requests = pc.index_in(held, asked)  # Of equal requests, this names only the first.
     answers = np.bincount(requests.drop_null().to_numpy(), minlength=len(asked))

@@ -14,7 +14,9 @@ share_cores_with_siblings()
 
 
 class Transform(beam.PTransform):
-    """Checks its own input: Beam would warn about every annotation that allows two sides."""
+    """The base of our transforms. They check their own input, since Beam's hints allow no two
+    sides.
+    """
 
     def default_type_hints(self) -> IOTypeHints:
         return IOTypeHints.empty()

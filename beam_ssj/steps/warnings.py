@@ -17,14 +17,14 @@ _MOST_LINES, _MOST_ITEMS = 200, 10
 
 
 class WarningLine(NamedTuple):
-    """The arguments of `remark`, for code that runs outside a step."""
+    """The arguments of `warn`, for code that runs outside a step."""
 
     text: str
     item: str = ""
 
 
 def warn(text: str, item: str = "") -> None:
-    """From a step: have the summary say `text`, once, and after it all the items given with it."""
+    """Has the summary say `text` once, with all the items given for it. Call it in a step."""
     count(json.dumps([text, item]), namespace=WARNINGS_NAMESPACE)
     # A program that uses the library prints no summary.
     logging.getLogger(__name__).warning("%s", f"{text}: {item}" if item else text)
@@ -33,7 +33,7 @@ def warn(text: str, item: str = "") -> None:
 def warning_lines(recorded: Iterable[str]) -> list[str]:
     lines = list(_lines(sorted(map(json.loads, set(recorded)))))
     hidden = len(lines) - _MOST_LINES
-    return [*lines[:_MOST_LINES], f"and {hidden:,} more remarks"] if hidden > 1 else lines
+    return [*lines[:_MOST_LINES], f"and {hidden:,} more warnings"] if hidden > 1 else lines
 
 
 def _lines(warnings: list[list[str]]) -> Iterator[str]:

@@ -200,7 +200,7 @@ def split_words(content: Array, offsets: Array, alphabet: Alphabet, out: Words) 
 def _locate_ascii(
     content: Array, at: int, run: int, alphabet: Alphabet, edges: Array, count: Any, in_word: Any
 ) -> tuple[int, Any]:
-    """Note the edges in a run of up to STRIDE bytes of ASCII."""
+    """Writes the edges in a run of up to STRIDE bytes of ASCII."""
     letters = bytes_among(content, at, alphabet.ascii_letters)
     signs = bytes_among(content, at, alphabet.ascii_signs)
     changes = letters ^ (letters << uint64(1) | uint64(in_word))
@@ -218,7 +218,7 @@ def _locate_ascii(
 
 @kernel
 def locate_words(content: Array, offsets: Array, alphabet: Alphabet, edges: Array) -> int:
-    """Note where each word of `split_words` starts and ends, in turn. Returns how many edges.
+    """Writes where each word of `split_words` starts and ends, and counts these edges.
 
     Needs room for two more.
     """
@@ -249,7 +249,7 @@ def locate_words(content: Array, offsets: Array, alphabet: Alphabet, edges: Arra
 
 @kernel
 def locate_points(content: Array, wanted: Array, starts: Array, points: Array) -> int:
-    """Note each character beyond ASCII that is `wanted`. Returns how many there are."""
+    """Lists each character beyond ASCII that is `wanted`. Returns how many there are."""
     count = at = 0
     while at < len(content):
         run = _ascii_run(content, at)

@@ -38,7 +38,7 @@ def _point_before(content: Array, at: int, start: int) -> tuple[Any, int]:
 
 @step
 def _point_from(content: Array, at: int, stop: int) -> tuple[Any, int]:
-    """The character that starts here, and the place after it."""
+    """Gives the character that starts here, and the offset after it."""
     if at >= stop:
         return _SPACE, stop
     point, length = character_at(content, at)

@@ -37,14 +37,14 @@ class _Alignment(NamedTuple):
         return np.asarray(self.normal[pieces] + places - self.written[pieces])
 
     def written_place(self, places: Array, are_ends: bool) -> Array:
-        """A place inside a changed piece moves outwards, to take in whole characters."""
+        """An offset inside a changed piece moves outwards, to take in whole characters."""
         pieces = np.searchsorted(self.normal, places, "left" if are_ends else "right") - 1
         found = self.written[pieces] + places - self.normal[pieces]
         return np.where(self.is_changed[pieces], self.written[pieces + are_ends], found)
 
 
 class WordSpans:
-    """The words of a batch of texts, in one numbering. A place is a byte offset in the batch."""
+    """The words of a batch of texts, in one numbering. Offsets count bytes in the batch."""
 
     def __init__(self, texts: pa.Array, alphabet: str, rule: Rule | None) -> None:
         content, offsets = string_buffers(texts)
@@ -65,7 +65,7 @@ class WordSpans:
         self.offsets = self.words_before(self.text_offsets)
 
     def words_before(self, places: Array) -> Array:
-        """Counts the words that start before each place, which is the start of a line or a text."""
+        """Counts the words that start before each offset, which begins a line or a text."""
         places = self._alignment.normal_place(places) if self._alignment else places
         return (np.searchsorted(self._edges, places) + 1) // 2
 

@@ -14,7 +14,7 @@ from beam_ssj.join import task as join_module
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.order import Counts, TokenOrder, add_counts, repeated_tokens
 from beam_ssj.join.plan import Histogram, make_plan
-from beam_ssj.join.routing import route, scan
+from beam_ssj.join.routing import add_sets, route
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.task import JoinTask
@@ -46,7 +46,7 @@ def join(sides, similarity, shards=1, batch=1000, limit=10**6, tokens=10**9, bru
     order = TokenOrder([repeated_tokens(totals, limit, 1)], limit)
     indexed, histogram = None if brute else similarity, Histogram()
     entering = [
-        (side, scan(sets if brute else order.sort(sets)[0], side, indexed, histogram))
+        (side, add_sets(sets if brute else order.sort(sets)[0], side, indexed, histogram))
         for side, sets, _ in encoded
     ]
     plan = make_plan(unpack(pack(histogram)), len(sides) == 2, shards, tokens)

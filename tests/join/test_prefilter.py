@@ -70,7 +70,7 @@ def tasks_of(sides, similarity, share, shards, most_tokens=10**9):
     histogram, entering, routed = Histogram(), [], defaultdict(list)
     for sets, pending, request in batches:
         keyed = keyed_sets(sets, pending.keys(responses[request.buffer | request.side]))
-        entering.append((request.side, routing.scan(keyed, request.side, None, histogram)))
+        entering.append((request.side, routing.add_sets(keyed, request.side, None, histogram)))
     plan = make_plan(histogram, len(sides) == 2, shards, most_tokens, similarity.bound().size_ratio)
     for side, sets in entering:
         for number, block in routing.route(sets, side, None, plan) if len(sets) else ():
@@ -207,6 +207,6 @@ def test_an_answer_that_is_missing_is_an_error():
         pending.keys(responses[1:])
 
 
-def test_measures_with_long_prefixes_have_no_sieve():
+def test_measures_with_long_prefixes_are_not_sampled():
     rules = ("containment", 0.9), ("overlap", 5), ("jaccard", 0.4)
     assert [sample_share(Similarity.parse(*rule)) for rule in rules] == [None] * 3

@@ -50,7 +50,7 @@ class Page:
 
 
 def test_own_rows_are_in_the_order_of_their_ids(pipeline, monkeypatch):
-    monkeypatch.setattr(input_order, "SHELF_BYTES", 3000)
+    monkeypatch.setattr(input_order, "SPLIT_BYTES", 3000)
     documents = oracles.patchwork(3, count=40)
     cuts = oracles.cuts(documents, "words", 5)
     shapes = [

@@ -55,9 +55,9 @@ def test_a_join_gives_the_rows_of_right_through_updates(run):
     best = "--top_k", 2, "--one_to_one"
     assert run(*join, "--index", "index", *best).rows == run(*join, *right, *best).rows
     described = run("index", "--describe", "--output", "index").stdout
-    facts = dict(line.split() for line in described.splitlines())
+    properties = dict(line.split() for line in described.splitlines())
     expected = {"measure": "cosine", "documents": "91", "deleted": "0", "segments": "1"}
-    assert facts.items() >= expected.items()
+    assert properties.items() >= expected.items()
 
 
 @pytest.mark.parametrize("chains", [True, False])

@@ -6,7 +6,7 @@ from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.warnings import warn
 
 
-def test_remarks_from_steps_and_threads_come_once_and_in_order():
+def test_warnings_from_steps_and_threads_come_once_and_in_order():
     pipeline = beam.Pipeline(options=pipeline_options())
     names = pipeline | beam.Create([*"lkjihgfedcbaa"])
     _ = names | map_batches(lambda name: [warn("left out", name)], threads=True)

@@ -30,7 +30,7 @@ _QUOTED_CHARACTERS = 2000  # of an item, for a report
 class Items(NamedTuple):
     """A batch of test items."""
 
-    table: pa.Table  # item_id, source, place, text, hash, words and is_short
+    table: pa.Table  # item_id, source, record_position, text, hash, words and is_short
     grams: ItemGrams
 
 

@@ -76,7 +76,7 @@ def answer(arguments: Arguments) -> str | None:
     index = Pinned.latest(arguments.output)
     manifest, settings = index.manifest, index.manifest.settings
     deleted = len(read_list(index.folder, manifest.deleted))
-    facts = {
+    properties = {
         "measure": settings.measure,
         "threshold": f"{float(settings.similarity.threshold):.15g}",
         "tokenizer": settings.tokenizer,
@@ -94,4 +94,4 @@ def answer(arguments: Arguments) -> str | None:
         "tokens": sum(segment.tokens for segment in manifest.segments),
         "bytes": manifest.size,
     }
-    return "\n".join(f"{name:17} {value}" for name, value in facts.items())
+    return "\n".join(f"{name:17} {value}" for name, value in properties.items())

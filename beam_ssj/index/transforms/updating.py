@@ -81,7 +81,7 @@ def update_index(
     loaded = SideInput(orders, lambda stored: Order(read_list(index.folder, only(stored))))
     dealt = files | "Post" >> map_batches(_post, change, plan, loaded, keyed=True, threads=True)
     posted = map_groups(dealt, "WritePostings", _write_postings, change, plan, threads=True)
-    checks = [SideInput(note.done) for note in all_metadata([written], Check)]
+    checks = [SideInput(each.done) for each in all_metadata([written], Check)]
     waits_for = plan, SideInput(orders, only), SideInput(posted, dict), gone, *checks
     committed = run_once(pipeline, "Commit", _commit, change, *waits_for, keyed=True)
     # Behind a shuffle, so that a retried commit still finds the files that it reads.

@@ -24,7 +24,7 @@ from beam_ssj.io.storage.files import DamagedFile, File, is_plain_and_local
 from beam_ssj.native.arrays import Array, are_among, flags
 
 BLANK_LINE = r"^\s*$"
-POSITION_BITS = 40  # a place is a file's number, and then this many bits of position
+POSITION_BITS = 40  # A record position is a file's number, and then this many bits of offset.
 OFFSET = "offset"  # the unit of a line's position where the lines before it were not counted
 _WORTH_A_SEEK = 1 << 15  # the bytes that can be scanned in the time of fetching one line
 TOO_LARGE = f"larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for a document"

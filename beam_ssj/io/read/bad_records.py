@@ -15,13 +15,13 @@ BAD_RECORDS = "bad_records"  # the counter, and the tag of a reader's output
 
 
 class Skipped(NamedTuple):
-    """A note on a collection: the SkippedRecord rows that its reader left out."""
+    """Metadata on a collection: the SkippedRecord rows that its reader left out."""
 
     records: beam.PCollection
 
 
 class Check(NamedTuple):
-    """A note on a collection: a branch that must end without error before output is committed."""
+    """Metadata on a collection: a branch that must end without error before output is committed."""
 
     done: beam.PCollection
 

@@ -20,7 +20,7 @@ from beam_ssj.steps.documents import SourceSplit
 
 
 def cut(texts: pa.Array, record_positions: Array, cuts: pa.Table) -> pa.Array:
-    """Cuts spans from texts. `cuts` has place, start and end in bytes. Both inputs ascend."""
+    """Cuts spans from texts. `cuts` has record_position, start and end in bytes. Both ascend."""
     if len(cuts) and len(record_positions):
         first, stop = np.searchsorted(
             cuts["record_position"].to_numpy(), [record_positions[0], record_positions[-1] + 1]

@@ -52,7 +52,7 @@ class Reading(NamedTuple):
 
 
 class Reader(NamedTuple):
-    """A note on a reader's own output, for a step that writes its files back."""
+    """Metadata on a reader's own output, for a step that writes its files back."""
 
     reading: Reading
     tasks: beam.PCollection  # lists of splits
@@ -157,13 +157,13 @@ def read_documents(
         ids=Packed,
         bad_records=SkippedRecord,
     )
-    notes: list[object] = [Skipped(bad_records)] if skip else []
+    metadata: list[object] = [Skipped(bad_records)] if skip else []
     if unique_ids and not skip:
-        notes.append(Check(_for_each_partition(ids, "Repeats", _refuse_repeats, reading)))
+        metadata.append(Check(_for_each_partition(ids, "Repeats", _refuse_repeats, reading)))
     documents = batches | "Unpack" >> to_rows(Document, DocumentBatch)
     tasks = planned | "Tasks" >> map_batches(lambda keyed: keyed[1:])  # apart from the reading
-    notes += [reading, Reader(reading, tasks, documents), FurtherFields(options.extra_fields)]
-    return attach(documents, Source(locations), *notes), bad_records
+    metadata += [reading, Reader(reading, tasks, documents), FurtherFields(options.extra_fields)]
+    return attach(documents, Source(locations), *metadata), bad_records
 
 
 def _for_each_partition(

@@ -35,14 +35,14 @@ _COLUMNS = {
 
 
 def record_positions_of(split: Split, positions: Array) -> Array:
-    """Packs a file's number and a record's position into one "place", which is in input order."""
+    """Packs a file's number and an offset into a record position, which ascends in input order."""
     return (split.file_number << POSITION_BITS) + positions.astype(np.int64)
 
 
 class Documents(NamedTuple):
     """Holds some megabytes of a task's documents in input order, and the bad records among them."""
 
-    table: pa.Table  # id, text, place, digest, a column for each extra field, any TEXT_SIZES
+    table: pa.Table  # id, text, record_position, digest, extra fields, any TEXT_SIZES
     bad: list[SkippedRecord]
     counts: Counter[str]  # what the files hold besides documents, by the counter's name
     ids_can_repeat: bool
@@ -108,7 +108,7 @@ class SourceSplit(NamedTuple):
         }
 
     def by_split(self, record_positions: Array) -> Iterator[tuple[Split, Array]]:
-        """Gives each split that holds some of the places, with their indices by ascending place."""
+        """Gives each split that holds some of the records, with their indices in input order."""
         order = np.argsort(record_positions)
         firsts = np.array([split.file_number for split in self.splits]) << POSITION_BITS
         bounds = np.searchsorted(record_positions[order], [firsts, firsts + (1 << POSITION_BITS)])

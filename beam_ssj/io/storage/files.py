@@ -111,7 +111,7 @@ class Location(NamedTuple):
 
 
 class Source(NamedTuple):
-    """A note on a collection: the files behind it, which no output may replace."""
+    """Metadata on a collection: the files behind it, which no output may replace."""
 
     locations: list[Location]
 

@@ -45,7 +45,7 @@ class Selection(NamedTuple):
     """The records of one reading task that are to be written."""
 
     source_split: SourceSplit
-    records: pa.Table  # by ascending place: place, digest, a new text or null, and any added fields
+    records: pa.Table  # in input order: record_position, digest, new text or null, added fields
     cuts: tuple[pa.Table, ...] = ()
 
     @property

@@ -47,7 +47,7 @@ _NO_RECORDS = pa.schema({"record_position": pa.int64(), "digest": pa.uint32()}).
 
 
 class Written(NamedTuple):
-    """A note on an output: the reader's own batches that it is written from."""
+    """Metadata on an output: the reader's own batches that it is written from."""
 
     batches: beam.PCollection
 
@@ -143,7 +143,7 @@ class WriteRecords(Transform):
             return attach(batches | "ByTask" >> by_task, Written(batches))
         compared = []
         if new_texts is None and (self._annotate or is_result_type(user_type_of(rows))):
-            taken = (note.batches for note in all_metadata([rows], OwnDocuments))
+            taken = (each.batches for each in all_metadata([rows], OwnDocuments))
             compared = [batches for batches in taken if self._is_source_of(batches)]
         cells = RowCells(reading.options, new_texts, self._is_source_of(rows))
         return records_by_id(rows, reader.documents, None if self._annotate else cells, compared)

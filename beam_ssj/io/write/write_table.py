@@ -31,7 +31,7 @@ class Output(NamedTuple):
     """A collection with the place and the form in which it is to be written."""
 
     rows: beam.PCollection
-    path: PathLike | None  # None for rows that are written nowhere: only their notes count
+    path: PathLike | None  # None for rows that are written nowhere: only their metadata counts
     format: TableFormat | None = None  # by default the path decides
     sort_by: Sequence[str] | None = None  # by default every plain column in turn
     hidden: Sequence[str] = ()  # columns that only serve the sort
@@ -110,15 +110,15 @@ def write_outputs(
     pipeline, run = collections[0].pipeline, secrets.token_hex(6)
     outputs = [output for output in outputs if output.path is not None]
     if errors is not None and (skipped := all_metadata(collections, Skipped)):
-        records = merged([note.records for note in skipped], "AllBadRecords")
+        records = merged([each.records for each in skipped], "AllBadRecords")
         outputs = [*outputs, Output(records, errors, optional=errors_optional)]
     targets = [_target(output, run) for output in outputs]
     destinations = [target.destination for target in targets]
-    sources = [each for note in all_metadata(collections, Source) for each in note.locations]
+    sources = [each for source in all_metadata(collections, Source) for each in source.locations]
 
     once = pipeline | "BeforeWriting" >> beam.Impulse()
     at_start = once | "CheckOutputs" >> map_batches(_check, destinations, sources, later)
-    checks = [note.done for note in all_metadata(collections, Check)]
+    checks = [each.done for each in all_metadata(collections, Check)]
     staged = [
         _staged(output, target, number)
         for number, (output, target) in enumerate(zip(outputs, targets, strict=True))

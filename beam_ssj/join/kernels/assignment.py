@@ -20,7 +20,10 @@ def choose(
     left: Array, right: Array, runs: Array, ties: Array, lefts: Groups, rights: Groups,
     free_lefts: Array, free_rights: Array, heap: Array, chosen: Array,
 ) -> int:  # fmt: skip
-    """A run is one left group's edges of one score, and `ties` bounds the runs of each score."""
+    """Chooses pairs, best score first, and returns how many it wrote to `chosen`.
+
+    A run is the edges of one left group that have one score. `ties` bounds the runs of each score.
+    """
     count = 0
     for tie in range(len(ties) - 1):
         waiting = heap[: ties[tie + 1] - ties[tie]]

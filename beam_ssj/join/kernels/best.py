@@ -19,7 +19,7 @@ _STRIDE = 64
 
 @step
 def _score(measure: int, overlap: Any, size: Any, other: Any) -> Any:
-    """In the order of MEASURES."""
+    """Computes the similarity. `measure` is an index into MEASURES."""
     if measure == 0:
         return overlap / (size + other - overlap)
     if measure == 1:
@@ -54,7 +54,7 @@ def _replace_worst(heap: Array, score: float, rank: int, overlap: int) -> None:
 def _offer(
     targets: Targets, target: Any, overlap: int, size: int, after: int, bound: Any, heap: Array
 ) -> Any:
-    """Offer the target's ids beyond the rank `after`. Returns a score just below the worst kept."""
+    """Offers the target's ids ranked beyond `after`. Returns a score just below the worst kept."""
     other = targets.sizes[target]
     score = rint(_score(bound.measure, overlap, size, other) * _SCALE) / _SCALE
     first, stop = targets.copy_starts[target], targets.copy_stops[target]
@@ -93,7 +93,7 @@ def _most_shared(bitmaps: Array, bitmap: Any) -> Any:
 
 @step
 def _needed(measure: int, least: float, most: int, size: int, other: int) -> int:
-    """The smallest overlap that reaches the score, or `most` + 1."""
+    """Gives the smallest overlap that reaches the score `least`, or `most` + 1 if none does."""
     needed = most + 1
     while needed > 1 and _score(measure, needed - 1, size, other) >= least:
         needed -= 1
@@ -105,7 +105,7 @@ def find_best(
     members: Members, queries: Array, after: Array, targets: Targets, bound: OverlapBound,
     threshold: float, counts: Array, touched: Array, heaps: Array,
 ) -> int:  # fmt: skip
-    """Returns how many targets were scored."""
+    """Fills each query's heap with its best targets, and returns how many it scored."""
     scored, measure = 0, bound.measure
     for query in range(len(queries)):
         start, size = members.code_starts[queries[query]], members.sizes[queries[query]]

@@ -33,7 +33,7 @@ _FITS_THE_CACHE = 4096  # tokens in a table
 
 @step
 def _clear(room: Array, size: int) -> int:
-    """Empty as many slots as a set of this size needs, and give their number."""
+    """Empties as many slots as a set of this size needs, and returns their number."""
     slots = 4
     while slots <= 4 * size:
         slots *= 2
@@ -44,7 +44,7 @@ def _clear(room: Array, size: int) -> int:
 
 @kernel
 def drop_repeated_hashes(offsets: Array, hashes: Array, room: Array, out: Array) -> None:
-    """Copy the first of each hash in each set, and move `offsets` to them."""
+    """Copies each set to `out` without its repeated hashes, and updates `offsets` to match."""
     start, kept = 0, 0
     for row in range(len(offsets) - 1):
         stop = offsets[row + 1]
@@ -81,7 +81,7 @@ def _count_entered(table: Array, entered: Array, tokens: Array) -> int:
 def count_shared(
     offsets: Array, hashes: Array, ones: Array, others: Array, room: Array, shared: Array
 ) -> None:
-    """The overlap of each pair. Pairs that follow each other with one `other` share its table."""
+    """Counts each pair's common tokens. Consecutive pairs with one `other` share its table."""
     table = room
     for pair in range(len(ones)):
         entered = hashes[offsets[others[pair]] : offsets[others[pair] + 1]]
@@ -102,7 +102,7 @@ def _tokens_of(members: Members, member: int) -> slice:
 def fill_blocks(
     members: Members, first: int, stop: int, _bound: OverlapBound, cursors: Array, out: Postings
 ) -> None:
-    """Write a posting for each key, with the bitmap of the whole set."""
+    """Writes a posting for each key, with the bitmap of the whole set."""
     for member in range(first, stop):
         wide = members.wide[members.wide_starts[member] : members.wide_starts[member + 1]]
         bitmap = uint64(0)
@@ -131,7 +131,7 @@ def scan_blocks(
     _keys: Keys,
     scratch: Scratch,
 ) -> tuple[int, int, int]:
-    """`scan_postings` for keys: a pair is a candidate in the first block that it shares."""
+    """Does what `scan_postings` does, for keys. A pair is tested in its first common block."""
     found = comparisons = scanned = 0
     own_list, start, stop = first_list - 1, 0, 0
     for probe in range(first_probe, stop_probe):

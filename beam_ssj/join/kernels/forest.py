@@ -1,4 +1,4 @@
-"""Kernels for a union-find forest, in which the smaller root stays, so that parents descend."""
+"""Kernels for a union-find forest. The smaller root wins, so no parent exceeds its child."""
 
 from typing import Any
 

@@ -8,14 +8,14 @@ from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.kernels import look_ahead, slot_of
 
-_COUNT, _ROSTER, _SIZES = 0, 1, 2  # the columns of a tally; the sizes take two
+_COUNT, _ROSTER, _SIZES = 0, 1, 2  # These are a tally's columns. The sizes take two.
 _EXACT_COUNTS = 192
-_NEAR_CLASSES = 0x1FF  # a size class and four on either side
+_NEAR_CLASSES = 0x1FF  # This masks a size class and the four on either side of it.
 
 
 @kernel
 def draw_sample(offsets: Array, hashes: Array, largest: Array, sample: Array) -> None:
-    """Copy each set's hashes up to its `largest`, and move `offsets` to them."""
+    """Copies each set's hashes that are at most its `largest`, and updates `offsets` to match."""
     start, drawn = 0, 0
     for row in range(len(largest)):
         bound = largest[row]
@@ -44,7 +44,7 @@ def as_numbers(hashes: Array, numbers: Array) -> None:
 
 @step
 def _partition_of(probed: Any, partitions: int) -> Any:
-    """By the bits between those that choose a sample and those that place it in a table."""
+    """Uses the middle bits: the top ones choose the sample, and the low ones a table's slot."""
     return (_as_number(probed) >> uint64(24) & uint64(0xFFFFFF)) * uint64(partitions) >> uint64(24)
 
 
@@ -58,7 +58,7 @@ def count_by_partition(hashes: Array, totals: Array) -> None:
 def deal(
     offsets: Array, hashes: Array, first_row: int, cursors: Array, out: Array, rows: Array
 ) -> None:
-    """Write each hash and the row of its set at the cursor of its partition."""
+    """Writes each hash, and the row of its set, at the cursor of the hash's partition."""
     for row in range(len(offsets) - 1):
         for token_hash in hashes[offsets[row] : offsets[row + 1]]:
             partition = _partition_of(token_hash, len(cursors))
@@ -69,7 +69,7 @@ def deal(
 
 @kernel
 def number_repeated(hashes: Array, table: Array, groups: Array) -> int:
-    """Number the hashes that occur more than once, and give the others -1."""
+    """Numbers the hashes that occur more than once, and gives the others -1."""
     count = 0
     for index in range(len(hashes)):
         look_ahead(table, hashes, index)
@@ -90,7 +90,11 @@ def tally(
     offsets: Array, groups: Array, members: Array, classes: Array, sides: Array, two_sided: bool,
     tallies: Array,
 ) -> None:  # fmt: skip
-    """The size classes are two masks: one a side, or those seen at all and those seen again."""
+    """For each repeated hash, counts its sets, sums their members and marks their size classes.
+
+    The size classes are two bit masks. A two-sided join has one for each side. A self-join has one
+    for the classes that were seen at all, and one for those that were seen twice.
+    """
     for row in range(len(members)):
         bit = uint64(1) << uint64(classes[row])
         for group in groups[offsets[row] : offsets[row + 1]]:
@@ -104,7 +108,9 @@ def tally(
 
 @step
 def _key(count: Any, roster: Any) -> Any:
-    """Keys ascend with their count, which the top byte holds."""
+    """Makes the key of a group of sets. Its top byte grows with their count, so rare keys sort
+    first.
+    """
     level = min(count, uint64(_EXACT_COUNTS))
     while count >= uint64(2 * _EXACT_COUNTS):
         count, level = count >> uint64(1), level + uint64(1)
@@ -116,7 +122,7 @@ def keep_shared(
     offsets: Array, groups: Array, classes: Array, sides: Array, two_sided: bool,
     tallies: Array, most: int, keys: Array,
 ) -> None:  # fmt: skip
-    """Write the key of each hash that a possible partner has too, and move `offsets` to them."""
+    """Writes the key of each hash that a possible partner has too, and updates `offsets`."""
     start, kept = 0, 0
     for row in range(len(classes)):
         own, lowest = uint64(1) << uint64(classes[row]), uint64((classes[row] + 60) % 64)

@@ -17,24 +17,25 @@ from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import popcount, prefetch
 
-_SLACK_SCALE = 16  # slack is kept in sixteenths of a bit, so that the scan needs no floats
-_STRIDE = 128  # postings tested at once, before any of them is looked at alone
-# Near-copies share many lists. For a forest, the pairs of a long list are tested out of turn until
-# so many have failed, or all would be looked at before their first common token connects them.
+_SLACK_SCALE = 16  # Slack counts sixteenths of a bit, so that the scan needs no floats.
+_STRIDE = 128  # This many postings are tested together before any is looked at alone.
+# A pair is normally tested only in the list of its first common token. Near-copies share many
+# lists, so a search for a spanning forest would visit them in each before it connects them. In a
+# long list it therefore tests pairs early, until this many have failed.
 _OUT_OF_TURN = 2
 _AHEAD, _CODES_A_LINE = 12, 16
 
 
 @step
 def list_of(members: Members, member: int, position: int) -> Any:
-    """The list for a member's token, or a negative number if the token has none here."""
+    """Gives the posting list of a member's token, or a negative number if this task has none."""
     token = members.list_numbers[members.codes[uint64(members.code_starts[member] + position)]]
     return 4 * token + 2 * members.sides[member] + (position < members.index_prefixes[member])
 
 
 @step
 def _fetch_ahead(members: Members, member: int, stop: int) -> None:
-    """Members go by size, so their codes lie all over."""
+    """Prefetches a later member's codes. Members are sorted by size, so codes are scattered."""
     start = int64(members.code_starts[min(member + _AHEAD, stop - 1)])
     prefetch(members.codes, start)
     prefetch(members.codes, start + _CODES_A_LINE)
@@ -53,7 +54,7 @@ def count_postings(members: Members, first: int, stop: int, lengths: Array, weig
 
 @step
 def flip_bits(token_hash: Any, wide: Array) -> Any:
-    """Flip a token's bit in any wide bitmap, and give its bit in the narrow one."""
+    """Flips a token's bit in the wide bitmap, if any, and returns its bit in the narrow one."""
     if len(wide):
         word = token_hash >> uint64(12) & uint64(len(wide) - 1)
         wide[word] ^= uint64(1) << (token_hash >> uint64(6) & uint64(63))
@@ -64,7 +65,9 @@ def flip_bits(token_hash: Any, wide: Array) -> Any:
 def fill_postings(
     members: Members, first: int, stop: int, bound: OverlapBound, cursors: Array, out: Postings
 ) -> None:
-    """Write each posting with the bitmap of the tokens from its own on, and the wide bitmaps."""
+    """Writes the postings and the wide bitmaps. A posting's bitmap covers its token and the later
+    ones.
+    """
     for member in range(first, stop):
         _fetch_ahead(members, member, stop)
         start, size = members.code_starts[member], members.sizes[member]
@@ -87,13 +90,14 @@ def fill_postings(
 
 @step
 def _slack(remaining: int, share_of_overlap: float) -> Any:
-    """One set's part of how many tokens a matching pair can differ in, rounded up."""
+    """Gives one set's share of the tokens in which a matching pair may differ, rounded up."""
     return int64(math.ceil(_SLACK_SCALE * (remaining - 2 * share_of_overlap)))
 
 
 @step
 def _any_near(postings: Postings, start: int, stop: int, bitmap: Any, slack: int) -> bool:
-    """The bitmap bound over a stretch of a list, with no branch, so that it vectorises.
+    """Says whether any posting in the range passes the bitmap filter. It has no branch, so it
+    vectorises.
 
     Each bit in which two XOR bitmaps differ is a token that only one of the sets has.
     """
@@ -117,7 +121,7 @@ def partner_list(list_starts: Array, own_list: int, crossing: bool) -> tuple[int
 
 @step
 def partners_end(postings: Postings, start: Any, stop: Any, probe: int, largest: float) -> int:
-    """Where the sets that come before the probe's and are at most `largest` end."""
+    """Finds the end of the postings whose sets precede the probe's and are at most `largest`."""
     member = postings.members[probe]
     while start < stop:
         middle = uint64(start + stop) >> uint64(1)
@@ -128,7 +132,10 @@ def partners_end(postings: Postings, start: Any, stop: Any, probe: int, largest:
 
 @step
 def wide_distance(members: Members, small: int, large: int) -> Any:
-    """The bitmap bound for long sets. Folding the wider bitmap by XOR keeps it a bitmap."""
+    """Gives a lower bound on the tokens in which two long sets differ, from their wide bitmaps.
+
+    The wider bitmap is folded by XOR to the narrower one's width, which keeps the bound valid.
+    """
     narrow = members.wide[members.wide_starts[small] : members.wide_starts[small + 1]]
     wide = members.wide[members.wide_starts[large] : members.wide_starts[large + 1]]
     distance = 0
@@ -193,7 +200,7 @@ def is_match(bound: OverlapBound, overlap: Any, small: Any, large: Any) -> bool:
 
 @step
 def past_connected(postings: Postings, scratch: Scratch, at: Any, end: int, member: int) -> Any:
-    """The first posting from `at` on whose set is not yet known to be connected with the member."""
+    """Skips the postings, from `at` on, whose sets are known to be connected with the member."""
     parents, first = scratch.parents, at
     if len(parents) == 0:
         return at
@@ -223,7 +230,10 @@ def _meet_here(keys: Keys, small: int, large: int, any_key: bool) -> bool:
 def _may_match(
     members: Members, postings: Postings, other: Any, probe: int, bound: OverlapBound, in_turn: bool
 ) -> bool:
-    """The filters after the scan's own. A pair is in turn in the list of its first common token."""
+    """Applies the filters that need no look at all the tokens.
+
+    `in_turn` means that a pair is to be tested only in the list of its first common token.
+    """
     small, small_size = postings.members[other], postings.sizes[other]
     large, size = postings.members[probe], postings.sizes[probe]
     small_remaining, remaining = postings.remaining[other], postings.remaining[probe]
@@ -237,7 +247,7 @@ def _may_match(
         small_at = members.code_starts[small] + small_size - small_remaining
         large_at = members.code_starts[large] + size - remaining
         if members.codes[small_at - 1] == members.codes[large_at - 1]:
-            return False  # the usual case for near-copies, settled without marking
+            return False  # They met in an earlier list, as near-copies usually have.
     return bool(wide_distance(members, small, large) <= size + small_size - 2 * required)
 
 
@@ -255,7 +265,7 @@ def scan_postings(
     keys: Keys,
     scratch: Scratch,
 ) -> tuple[int, int, int]:
-    """Run a stretch of probes. Returns the rows found, the comparisons and the postings scanned.
+    """Runs a range of probes. Returns the rows found, the comparisons and the postings scanned.
 
     A pair is tested only in the list of its first common token. Before that token the sets share
     nothing, so the whole overlap must lie in what remains of both.

@@ -11,7 +11,7 @@ _AHEAD = 8
 
 @kernel
 def drop_repeats(offsets: Array, codes: Array, last_set: Array, occurrences: Array) -> None:
-    """Keep the first of each code in each set, in place, and count all of them."""
+    """Drops each set's repeated codes in place, and counts every code's occurrences."""
     start, kept = 0, 0
     for row in range(len(offsets) - 1):
         stop = offsets[row + 1]
@@ -26,7 +26,7 @@ def drop_repeats(offsets: Array, codes: Array, last_set: Array, occurrences: Arr
 
 @kernel
 def sort_sets(offsets: Array, codes: Array, order: Array, cursors: Array, rows: Array) -> None:
-    """Put every set's codes in `order`, in place, by transposing twice: no comparisons.
+    """Sorts every set's codes by `order`, in place. Two transpositions do it without comparing.
 
     `cursors` arrives as zeros, one a code and one a set; `rows` is as long as `codes`.
     """
@@ -51,7 +51,7 @@ def sort_sets(offsets: Array, codes: Array, order: Array, cursors: Array, rows: 
 
 @kernel
 def take_sets(offsets: Array, codes: Array, rows: Array, out: Array, is_used: Array) -> None:
-    """Copy the codes of some sets, and mark each that occurs."""
+    """Copies the codes of the sets at `rows`, and marks each code that occurs."""
     at = 0
     for place in range(len(rows)):
         prefetch(offsets, int64(rows[min(place + 2 * _AHEAD, len(rows) - 1)]))
@@ -82,7 +82,7 @@ def sum_hashes(offsets: Array, codes: Array, hashes: Array, sums: Array) -> None
 
 @kernel
 def confirm_copies(offsets: Array, codes: Array, originals: Array) -> None:
-    """Make a set its own original unless it equals the one given, token for token."""
+    """Checks each set against its supposed original. One that differs becomes its own original."""
     for row in range(len(originals)):
         original = originals[row]
         if original == row:
@@ -99,7 +99,7 @@ def confirm_copies(offsets: Array, codes: Array, originals: Array) -> None:
 
 @kernel
 def sort_short_lists(offsets: Array, values: Array, longest: int) -> None:
-    """Sort each list of at most `longest` values in place, by insertion."""
+    """Sorts each list of at most `longest` values in place, by insertion."""
     for row in range(len(offsets) - 1):
         own = values[offsets[row] : offsets[row + 1]]
         for index in range(1, len(own) if len(own) <= longest else 0):

@@ -24,7 +24,7 @@ from beam_ssj.steps.transform import with_side_outputs
 
 
 def best_pairs(matched: Matched, top_k: int | None, exclusive: bool) -> beam.PCollection:
-    """Gives packed SimilarPair rows. Identical sets travel as a group, so n of them cost n."""
+    """Gives the best pairs as packed SimilarPair rows, without expanding groups of copies."""
     if not top_k:
         step = map_batches(_across, matched.similarity)
         pairs, left, right = with_side_outputs(

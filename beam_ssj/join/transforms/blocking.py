@@ -11,7 +11,7 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.errors import require_positive
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.plan import MAX_TASK_TOKENS, Histogram, Plan, make_plan
-from beam_ssj.join.routing import route, scan
+from beam_ssj.join.routing import add_sets, route
 from beam_ssj.join.sets import Sets
 from beam_ssj.steps.inputs import Sides
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
@@ -21,15 +21,15 @@ from beam_ssj.steps.partitions import sum_of
 from beam_ssj.steps.shuffle import merged
 from beam_ssj.steps.transform import with_side_outputs
 
-_BUDGET_PER_TOKEN = 64  # a task needs about 30 bytes a token, and the next one 10 meanwhile
+_BUDGET_PER_TOKEN = 64  # A task needs about 30 bytes a token, and the one being prepared 10.
 _FEW_TASKS, _BYTES_PER_TASK, _MOST_ROUTED_BYTES = 8, 256 << 10, 16 << 20
 
 
 class Blocked(NamedTuple):
-    """A note on a collection of blocks: how they were made, and so which pairs they can give."""
+    """Metadata on a collection of blocks: how they were made, and so which pairs they can give."""
 
     method: str  # "prefix", "pairwise" or "lsh"
-    similarity: Similarity | None  # that they were made for, if any
+    similarity: Similarity | None  # the one that they were made for, if any
     two_sided: bool
 
 
@@ -59,7 +59,9 @@ class Tiling:
         require_positive("max_task_tokens", self.max_task_tokens)
 
     def task_tokens(self, pipeline: beam.Pipeline) -> int:
-        """Left at its default, it follows the memory of a local run, which runs one at a time."""
+        """Gives a task's most tokens. A local run has one task at a time, so its default is by
+        memory.
+        """
         budget = memory_budget(pipeline)
         if budget is None or self.max_task_tokens != MAX_TASK_TOKENS:
             return self.max_task_tokens
@@ -67,19 +69,25 @@ class Tiling:
 
 
 class Intake:
-    """How elements become Sets in two steps, between which the plan is made."""
+    """Turns a join's input into Sets, in one step before the tasks are planned and one after.
+
+    This class takes input that is Sets already. probes.py has one for sets that wait in buffers.
+    """
 
     size_ratio = 0.0  # as for `make_plan`
 
     def scan(
         self, element: Any, side: int, similarity: Similarity | None, histogram: Histogram
     ) -> Iterable[Any]:
-        """What has to wait for the plan, with its postings added to the census."""
-        entering = scan(element, side, similarity, histogram)
+        """Adds an element's postings to the histogram, and gives what must wait for the plan."""
+        entering = add_sets(element, side, similarity, histogram)
         return [entering] if len(entering) else []
 
     def share(self, most_bytes: int, waiting: Any, plan: Plan, *_: Any) -> float:
-        """Of what is routed at once. Each block has a vocabulary, so small ones cost the most."""
+        """Says how much one waiting element fills of a batch that is routed together, up to 1.
+
+        Each block carries its own vocabulary, so many tasks call for large batches.
+        """
         tasks = int(plan.first_tasks[-1])
         if tasks <= _FEW_TASKS:
             return 1
@@ -98,7 +106,7 @@ def make_blocks(
     tiling: Tiling,
     intake: Intake = _READY_SETS,
 ) -> beam.PCollection:
-    """From packed Sets, or what the intake makes them of, to (task, Block)."""
+    """Plans the tasks, and routes packed Sets, or the intake's input, to them as (task, Block)."""
     two_sided = len(sets) == 2
     pipeline = next(iter(sets.values())).pipeline
     shards, max_task_tokens = shard_count(pipeline, tiling.num_shards), tiling.task_tokens(pipeline)

@@ -16,8 +16,8 @@ _LEAST_RARE_NGRAM = 3
 
 
 def are_mostly_lone(sets: Sides) -> bool:
-    """Whether a sieve pays: most runs of several words occur only once in a corpus."""
-    made = [note for side in sets.values() for note in nearest_metadata(side, TokenizerSettings)]
+    """Says whether the tokens are long shingles, most of which occur once, so sampling pays."""
+    made = [each for side in sets.values() for each in nearest_metadata(side, TokenizerSettings)]
     return bool(made) and all(
         each.name != "chars" and each.ngram >= _LEAST_RARE_NGRAM for each in made
     )
@@ -31,7 +31,7 @@ def exact_blocks(
     tiling: Tiling,
     purpose: Purpose = FOR_PAIRS,
 ) -> Blocks:
-    """Takes packed Tokens. Both ways give the same matches."""
+    """Makes the blocks of packed Tokens, by the sample prefilter or by a frequency order."""
     share = sample_share(similarity)
     if are_lone and share and counting.frequencies is None:
         quick, ratio = not purpose.with_sets, similarity.bound().size_ratio

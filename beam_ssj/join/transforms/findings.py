@@ -24,7 +24,7 @@ _CLUSTERS_SHOWN = 10
 def gather_findings(
     matched: Matched, batches: Sides, settings: list[tuple[str, str]]
 ) -> beam.PCollection:
-    """One JoinFindings. The packed batches of the documents, or of their sets, are only counted."""
+    """Gives one JoinFindings. The packed batches of documents or sets are only counted."""
     given = {"matches": matched.matches, "efforts": matched.efforts, **batches}
     return given | "Findings" >> _Gather(matched.similarity, settings)
 

@@ -59,7 +59,7 @@ class Counting(NamedTuple):
 
 
 class Ordering:
-    """A note on the sets that one application of FrequencyOrder ordered."""
+    """Metadata on the sets that one application of FrequencyOrder ordered."""
 
 
 class FrequencyOrder(Transform):
@@ -94,7 +94,7 @@ class FrequencyOrder(Transform):
 
 
 def ordered_sets(tokens: Sides, counting: Counting, keep_words: bool) -> Sides:
-    """From packed Tokens to packed, ordered Sets."""
+    """Turns packed Tokens into packed Sets, each with its rarest tokens first."""
     frequencies, limit, num_shards = counting
     encoded, counts = {}, {}
     for name, side in tokens.items():
@@ -129,7 +129,7 @@ def encode(tokens: Tokens, keep_words: bool = False, with_counts: bool = False) 
 
 
 def _weight(counts: Counts) -> int:
-    """By occurrences, since the number of distinct tokens depends on the batches."""
+    """Weighs by occurrences, since the number of distinct tokens depends on the batches."""
     return _BYTES_PER_TOKEN * int(counts.counts.sum())
 
 

@@ -38,7 +38,7 @@ class Effort(NamedTuple):
 
 
 class Matched(NamedTuple):
-    """A join's result before it becomes pairs, in which n identical sets cost n."""
+    """A join's result before it is expanded into pairs. A group of identical sets is one entry."""
 
     matches: beam.PCollection
     efforts: beam.PCollection
@@ -114,21 +114,21 @@ class PairwiseJoin(Transform):
 
     def given_blocks(self, sides: Sides) -> Blocks | None:
         """Gives the input if it is blocks already, and refuses those that would lose pairs."""
-        notes = [
-            note
+        found = [
+            each
             for side in sides.values()
             if side.element_type == Keyed
-            for note in nearest_metadata(side, Blocked)
+            for each in nearest_metadata(side, Blocked)
         ]
-        if not notes:
+        if not found:
             return None
-        if len(notes) > 1 or len(sides) > 1:
+        if len(found) > 1 or len(sides) > 1:
             raise InputError(
                 "blocks that were made apart cannot be joined: make them in one step, "
                 "as in {'left': ..., 'right': ...} | PrefixIndex()"
             )
-        _refuse_loss(notes[0], self.similarity)
-        return Blocks(sides[""], notes[0], self.similarity)
+        _refuse_loss(found[0], self.similarity)
+        return Blocks(sides[""], found[0], self.similarity)
 
     def described(self) -> list[tuple[str, str]]:
         """Lists the settings, for a report."""
@@ -215,8 +215,8 @@ class _GraphFn(_JoinFn):
 
 
 def expand_matches(matched: Matched) -> beam.PCollection:
-    """Packed SimilarPair rows."""
-    # Spread again, since one task can find a large group of identical sets.
+    """Expands the matches into packed SimilarPair rows."""
+    # The matches are spread first, since one task can find a large group of identical sets.
     parts = spread(matched.matches | "Cut" >> map_batches(_cut, keyed=True), "SpreadMatches")
     return parts | "Expand" >> map_batches(
         _expand, matched.similarity, matched.two_sided, threads=True

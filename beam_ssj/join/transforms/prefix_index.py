@@ -64,13 +64,13 @@ _ORDERED_APART = (
 
 
 def _ordering_of(sets: beam.PCollection) -> Ordering | None:
-    """The FrequencyOrder behind the sets, or None for OrderedSet rows of the user's own."""
-    origins: list[object] = nearest_metadata(sets, Ordering | TokenizerSettings)  # type: ignore[arg-type]
-    orderings = {origin for origin in origins if isinstance(origin, Ordering)}
+    """Finds the FrequencyOrder behind the sets, or None for OrderedSet rows of the user's own."""
+    found: list[object] = nearest_metadata(sets, Ordering | TokenizerSettings)  # type: ignore[arg-type]
+    orderings = {each for each in found if isinstance(each, Ordering)}
     if len(orderings) > 1:
         raise InputError(_ORDERED_APART)
     row_type = user_type_of(sets)
-    if orderings and row_type is not TokenSet and all(origin in orderings for origin in origins):
+    if orderings and row_type is not TokenSet and all(each in orderings for each in found):
         return orderings.pop()
     is_empty = sets.producer is not None and _is_empty_create(sets.producer)
     if orderings or not (row_type is OrderedSet or is_empty):

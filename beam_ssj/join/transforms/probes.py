@@ -1,4 +1,7 @@
-"""The steps of join/probes.py. Sets wait on shelves, and only those with company are fetched."""
+"""The steps that run join/probes.py.
+
+Sets wait in buffers while their probes are answered, and only those that get a key are read again.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -43,25 +46,24 @@ from beam_ssj.text.tokens import Tokens
 from beam_ssj.text.transforms import LazyTokens
 
 _BYTES_PER_PROBE, _BYTES_PER_HELD = 48, 16
-_HELD_REPEATS = 2.5  # a set of so many tokens for each distinct one is sooner kept than made again
+_HELD_REPEATS = 2.5  # With this many tokens for each distinct one, keeping beats rereading.
 
 
 class ProbeMethod(NamedTuple):
-    probe: Callable[
-        [Tokens], Iterable[SetProbes]
-    ]  # for the sets that are not empty, in their order
-    most_sets: int | None = None  # a hash that more have brings none of them together
+    # It gives the probes of the sets that are not empty, in their order.
+    probe: Callable[[Tokens], Iterable[SetProbes]]
+    most_sets: int | None = None  # A hash that more sets have makes no candidates.
     statistics: Callable[[HashTallies], None] = lambda _: None  # counts what a partition holds
-    left_out: str | None = None  # the counter of the sets without company
-    quick: bool = False  # which hash `ask` gives the sets' tokens
-    distinct: bool = False  # whether it drops their repeats
-    size_ratio: float = 0  # of the smaller set of a match to the larger, if it is known
+    left_out: str | None = None  # the counter of the sets that get no key
+    quick: bool = False  # whether `probe` gives the tokens their quick hash
+    distinct: bool = False  # whether `probe` drops repeated tokens
+    size_ratio: float = 0  # the least ratio of a match's smaller set to its larger one, if known
 
 
 class _Buffered(NamedTuple):
     sets: LazyTokens | Hashed
     pending: PendingSets
-    buffer: int | None = None  # of the sets of one reading task
+    buffer: int | None = None  # given if all the sets are of one source split
 
     @property
     def nbytes(self) -> int:
@@ -72,7 +74,7 @@ class _Buffered(NamedTuple):
 def candidate_blocks(
     tokens: Sides, method: ProbeMethod, tiling: Tiling, coarse: bool = False
 ) -> beam.PCollection:
-    """From packed Tokens to (task, Block). `Purpose` explains `coarse`."""
+    """Turns packed Tokens into (task, Block) by probing. `Purpose` explains `coarse`."""
     waiting, requests = {}, []
     for side, (name, batches) in enumerate(tokens.items()):
         probe = map_batches(_probe, method.probe, side, threads=True)
@@ -156,7 +158,7 @@ def _of_side(response: tuple[int, Any], side: int) -> list[Any]:
 
 
 class _Candidates(Intake):
-    """From a shelf's sets and their answers to the sets that a join needs."""
+    """Reads a buffer's responses, and hands the sets that got keys to the join."""
 
     def __init__(self, method: ProbeMethod, coarse: bool) -> None:
         self._coarse = coarse
@@ -182,7 +184,7 @@ class _Candidates(Intake):
         entries = Entries(owners, buckets_of(keys.hashes[is_listed]), np.ones(len(owners), bool))
         rows = add_to_histogram(entries, pending.sizes, pending.fingerprints, side, histogram)
         if self._left_out:
-            count(self._left_out, (len(pending.members) - len(rows)))
+            count(self._left_out, len(pending.members) - len(rows))
         start = 0
         for kind, alike in groupby(batches, lambda each: type(each.sets)):
             parts, waits, _ = zip(*alike, strict=True)
@@ -192,7 +194,7 @@ class _Candidates(Intake):
             start = stop
 
     def share(self, most_bytes: int, waiting: Any, plan: Plan, *_: Any) -> float:
-        return 1  # a shelf is large already
+        return 1  # A buffer is large enough to be routed alone.
 
     def sets(self, waiting: list[tuple[LazyTokens | Hashed, HashLists]]) -> Iterator[Sets]:
         ((sets, keys),) = waiting

@@ -30,10 +30,8 @@ def trial_settings(arguments: Arguments) -> dict[str, Any]:
 
 
 def build(pipeline: beam.Pipeline, arguments: Arguments, trial: beam.PTransform) -> list[Output]:
-    """The trial's rows, in the order of their hidden column `place`, and any report."""
+    """Gives the trial's rows, sorted by their hidden column `place`, and any report."""
     documents = pipeline | options.read_documents(arguments.input, arguments)
     result = documents | trial
-    table = options.table_output(result["rows"], arguments, "place")._replace(
-        hidden=["place"]
-    )
+    table = options.table_output(result["rows"], arguments, "place")._replace(hidden=["place"])
     return [table, *options.report_output(result, documents, arguments)]

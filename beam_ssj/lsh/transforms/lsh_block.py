@@ -110,7 +110,7 @@ class LshBlock(Transform):
 def lsh_blocks(
     tokens: Sides, settings: LshSettings, tiling: Tiling, coarse: bool = False
 ) -> beam.PCollection:
-    """From packed Tokens to (task, Block)."""
+    """Turns packed Tokens into (task, Block), for the sets that share a band."""
     most = settings.max_block_size
     method = ProbeMethod(
         partial(_probe, settings), most, lambda found: _count_blocks(found.sizes(), most)

@@ -25,7 +25,7 @@ class Sample:
             )
 
     def of(self, batches: beam.PCollection, label: str, *id_columns: str) -> beam.PCollection:
-        """The packed rows whose ids are all in the sample."""
+        """Keeps the packed rows whose ids are all in the sample."""
         if self._size is None:
             return batches
         return batches | label >> map_batches(_sampled, id_columns, self._size, self._total)

@@ -141,7 +141,7 @@ def _tally(
 
 
 def _true_pairs(batches: list[Rows], ids: pa.Array) -> TruePairs:
-    """As rows of the tile, each pair once."""
+    """Gives each true pair once, as two rows of the tile."""
     if not batches:
         return _NO_PAIRS
     pairs = whole_table(batches)
@@ -155,9 +155,9 @@ def _true_pairs(batches: list[Rows], ids: pa.Array) -> TruePairs:
                 f"and the id {pair[side]!r}"
             )
         rows.append(found.to_numpy().astype(np.int64))
-    _, run_once = np.unique(np.minimum(*rows) << 32 | np.maximum(*rows), return_index=True)
+    _, firsts = np.unique(np.minimum(*rows) << 32 | np.maximum(*rows), return_index=True)
     columns = *rows, pairs["common"].to_numpy(), pairs["union"].to_numpy()
-    return TruePairs(*(column[run_once] for column in columns))
+    return TruePairs(*(column[firsts] for column in columns))
 
 
 _NO_PAIRS = TruePairs(*np.zeros((4, 0), np.int64))

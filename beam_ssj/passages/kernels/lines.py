@@ -11,7 +11,7 @@ _TAB, _LF, _CR, _SPACE = 9, 10, 13, 32
 
 @step
 def _past_line(content: Array, at: int, stop: int) -> int:
-    """Where the next line starts. LF, CRLF and CR all end one."""
+    """Finds where the next line starts. LF, CRLF and CR all end a line."""
     while at < stop and content[uint64(at)] != _LF and content[uint64(at)] != _CR:
         if at + STRIDE <= stop:
             ends = bytes_within(content, at, _LF, _LF + 1) | bytes_within(content, at, _CR, _CR + 1)
@@ -31,7 +31,7 @@ def _is_blank(content: Array, at: int, stop: int) -> bool:
 
 @kernel
 def split_lines(content: Array, offsets: Array, paragraphs: bool, starts: Array) -> int:
-    """Note where each line starts or, for `paragraphs`, each first line after blank ones."""
+    """Writes where each line starts or, for `paragraphs`, each first line after blank ones."""
     count = 0
     for text in range(len(offsets) - 1):
         at, stop, follows_blank = offsets[text], offsets[text + 1], False

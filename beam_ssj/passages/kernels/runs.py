@@ -13,7 +13,7 @@ _AHEAD = 16
 
 @step
 def joined(first: Any, second: Any) -> Any:
-    """The hash of two hashes in this order. A polynomial would confuse some regular texts."""
+    """Hashes two hashes in this order. A polynomial would confuse some regular texts."""
     mixed = first * uint64(0x9E3779B97F4A7C15) + second
     return mixed ^ mixed >> uint64(29)
 
@@ -35,7 +35,7 @@ def _first_least(grams: Array, start: int, stop: int) -> Any:
 
 @kernel
 def winnow(grams: Array, offsets: Array, length: int, choices: int, out: Array) -> int:
-    """Cut each text's windows into segments that share an anchor, and count the segments.
+    """Cuts each text's windows into segments that share an anchor, and counts the segments.
 
     A window's anchor is the first least of its `choices` grams. A row of `out` is the anchor's
     hash, a hash of all the segment's words, its first window, and the number of its windows.
@@ -55,7 +55,7 @@ def winnow(grams: Array, offsets: Array, length: int, choices: int, out: Array) 
             for back in range(1, 3):
                 is_third = is_third and out[count - back, 0] == value
                 is_third = is_third and out[count - back, 1] == words
-            if is_third:  # periodic text: the second is a copy, and stands for all that follow
+            if is_third:  # In periodic text, the second segment is a copy and absorbs the rest.
                 out[count - 1, 3] += uint64(end - start)
             else:
                 out[count, 0], out[count, 1] = value, words
@@ -74,7 +74,7 @@ def find_earliest(
     table: Array,
     earliest: Array,
 ) -> None:
-    """For each row, the one with the least place and start among those with both its hashes."""
+    """Finds, for each row, the earliest in the input that has the same anchor and hash."""
     mask = uint64(len(table) - 1)
     for row in range(len(hashes)):
         prefetch(table, int64(hashes[min(row + _AHEAD, len(hashes) - 1)] & mask))

@@ -14,7 +14,7 @@ from beam_ssj.steps.shuffle import map_groups
 
 
 def gather_findings(cuts: beam.PCollection) -> beam.PCollection:
-    """Takes packed rows of hash, place, id, start, end, cuts and characters."""
+    """Takes packed rows of hash, record_position, id, start, end, cuts and characters."""
     passages = cuts | "SumCuts" >> map_batches(lambda batch: [Rows(by_passage(batch.table))])
     partitions = partitions_for("Passages", passages)
     by_hash = passages | "ByHash" >> map_batches(_by_hash, partitions, keyed=True)
