@@ -64,7 +64,7 @@ def find_nearest(
         for other in range(one + 1, min(one + 1 + window, len(keys))):
             if keys[other] != keys[one]:
                 break
-            bits = 0
+            bits = int64(0)
             for word in range(sketches.shape[1]):
                 bits += int64(popcount(~(sketches[one, word] ^ sketches[other, word])))
             if bits >= least_bits:

@@ -51,7 +51,8 @@ def components(count: int, ones: Array, others: Array) -> Array:
 
 def _agglomerated(nodes: Array, lefts: Array, rights: Array, totals: Array, least: float) -> Array:
     """In each round, joins all the groups that are each other's best. Gives each one's smallest."""
-    parents, sizes, counts = np.arange(len(nodes)), np.ones(len(nodes)), np.ones(len(totals))
+    parents, sizes = np.arange(len(nodes)), np.ones(len(nodes))
+    counts: Array = np.ones(len(totals))
     while True:
         is_between = lefts != rights
         joint = np.minimum(lefts, rights) << 32 | np.maximum(lefts, rights)

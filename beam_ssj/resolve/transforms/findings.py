@@ -35,7 +35,7 @@ def findings_of(
     )
     quoted = SideInput(members | "Quote" >> map_batches(_quoted, doubtful))
     sizes = SideInput(members | "Sizes" >> map_batches(_sizes))
-    scores = [] if score is None else SideInput(score)
+    scores: SideInput | list[GoldScore] = [] if score is None else SideInput(score)
     return run_once(
         scored.pipeline,
         "Findings",

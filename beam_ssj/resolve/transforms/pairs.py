@@ -108,7 +108,8 @@ def _compare(sent: list[tuple[Rows | None, Rows]], survey: Survey, labels: Label
     sizes = sum(pc.binary_length(each).to_numpy() + _BYTES_PER_CELL for each in values_in(records))
     for start, stop in pieces(offsets_of(np.asarray(sizes)[ends[1]]), _COMPARED_BYTES):
         rows, places = np.unique(ends[:, start:stop], return_inverse=True)
-        compared = compare(records.take(rows), *places.reshape(2, -1), survey.profile)
+        lefts, rights = places.reshape(2, -1)
+        compared = compare(records.take(rows), lefts, rights, survey.profile)
         some = pairs[start:stop]
         yield Rows(beside(some, compared, label=labels.of(some)))
     count("pairs_compared", len(pairs))
