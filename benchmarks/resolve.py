@@ -126,9 +126,18 @@ def _candidates(rows: list[dict[str, str]]) -> set[frozenset[str]]:
     found = candidates.neighbours(
         candidates.key_entries(records, profile), profile.distinct_records
     )
-    ids = dict(zip(nodes, table["id"].to_pylist(), strict=True))
-    ends = arrays(candidates.nearest_pairs(found), "left", "right")
-    return {frozenset((ids[one], ids[other])) for one, other in zip(*ends, strict=True)}
+    # A record is compared in the name of all its copies.
+    copies = {node: [each] for node, each in zip(nodes, table["id"].to_pylist(), strict=True)}
+    lefts, rights, is_copy = arrays(candidates.nearest_pairs(found), "left", "right", "is_copy")
+    for original, copy in zip(lefts[is_copy], rights[is_copy], strict=True):
+        copies[original] += copies.pop(copy)
+    groups = [
+        (copies[one], copies[other])
+        for one, other in zip(lefts[~is_copy], rights[~is_copy], strict=True)
+    ]
+    groups += [(each, each) for each in copies.values()]
+    pairs = (frozenset(pair) for group in groups for pair in itertools.product(*group))
+    return {pair for pair in pairs if len(pair) == 2}
 
 
 def growth(data: Path, counts: list[int], output: Path) -> None:

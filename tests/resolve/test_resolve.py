@@ -182,6 +182,7 @@ def test_a_table_with_nothing_to_compare(resolve, rows):
     [
         (["--threshold", "80"], "", "threshold is a probability"),
         (["--keep", "longest"], "", "needs --merged"),
+        (["--merged", "m.csv", "--keep", "max:day"], "", "no column 'day'"),
         (["--block_on", "town"], "", "no column 'town'"),
         (["--labels", "given.csv"], "left,right,match\n1,99,yes\n", "the id '99', which no record"),
         (["--labels", "given.csv"], "left,right,match\n1,2,maybe\n", "line 2: match must be yes"),

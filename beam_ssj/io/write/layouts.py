@@ -95,7 +95,7 @@ class Layout:
     def _require_new(self, names: Sequence[str], added: Sequence[str]) -> None:
         if clashes := [name for name in names if name.strip().casefold() in added]:
             raise InputError(
-                f"{self.file.name}: already has a field {clashes[0]!r}, which --annotate would add"
+                f"{self.file.name}: already has a field {clashes[0]!r}, which this job would add"
             )
 
     def _in_line(self, text: bytes, specials: bytes = b"") -> bytes:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from beam_ssj.cli import options
 from beam_ssj.cli.options import Arguments, Parser
+from beam_ssj.dedup.keep import Preference
 from beam_ssj.errors import InputError
 from beam_ssj.fields.access import find_field
 from beam_ssj.io.formats.column_names import column_names
@@ -78,6 +79,9 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.keep and not arguments.merged:
         raise InputError("--keep chooses the values of merged records, so it needs --merged")
     names, has_several_files = _columns_of_input(arguments)
+    for name in Preference(arguments.keep or "first").fields:
+        if names and name not in ("id", *names):
+            raise InputError(f"--keep: no column {name!r} among {', '.join(map(repr, names)):.200}")
     read = options.read_documents(
         arguments.input, arguments, fields=names, qualify_ids=has_several_files
     )
