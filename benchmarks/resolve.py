@@ -151,16 +151,16 @@ def growth(data: Path, counts: list[int], output: Path) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--records", type=Path, help="the folder of the public dirty tables")
+    parser.add_argument("--records", type=Path, help="the folder of the public tables")
     parser.add_argument("--counts", type=int, nargs="*", default=[100_000, 1_000_000])
     arguments = parser.parse_args()
     cases = arguments.only or ["quality", "search", "growth"]
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "marked.csv")
         if arguments.records and "quality" in cases:
-            quality(arguments.records, arguments.peer_python, output)
+            quality(arguments.records / "dirty", arguments.peer_python, output)
         if arguments.records and "search" in cases:
-            search(arguments.records, output)
+            search(arguments.records / "dirty", output)
         if "growth" in cases:
             growth(arguments.data, arguments.counts, output)
 
