@@ -61,6 +61,7 @@ nav:
       - docs/tokens.md
       - docs/output.md
       - docs/index-format.md
+      - docs/glossary.md
   - Running at scale:
       - docs/runners.md
       - runners/flink/README.md
@@ -76,6 +77,6 @@ nav:
       - docs/developers/streams.md
       - docs/developers/matching.md
       - docs/developers/miners.md
-      - docs/developers/batches.md
+      - docs/developers/steps.md
       - docs/developers/job-servers.md
       - docs/developers/internals.md

@@ -16,6 +16,7 @@ from .index.transforms.write_index import WriteIndex as WriteIndex
 from .io.read.read_documents import ReadDocuments as ReadDocuments
 from .io.write.write_records import WriteRecords as WriteRecords
 from .io.write.write_table import WriteTable as WriteTable
+from .join.transforms.attach_texts import AttachTexts as AttachTexts
 from .join.transforms.frequency_order import FrequencyOrder as FrequencyOrder
 from .join.transforms.pairwise_join import PairwiseJoin as PairwiseJoin
 from .join.transforms.prefix_index import PrefixIndex as PrefixIndex
@@ -27,7 +28,6 @@ from .lsh.tables import LshSetting as LshSetting
 from .lsh.transforms.evaluation import EvaluateLsh as EvaluateLsh
 from .lsh.transforms.evaluation import SweepLsh as SweepLsh
 from .lsh.transforms.lsh_block import LshBlock as LshBlock
-from .matching.transforms.attach_texts import AttachTexts as AttachTexts
 from .matching.transforms.gold import ScorePairs as ScorePairs
 from .matching.transforms.match_records import MatchRecords as MatchRecords
 from .passages.transforms.remove_passages import RemovePassages as RemovePassages

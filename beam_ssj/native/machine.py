@@ -10,6 +10,7 @@ import psutil
 from beam_ssj.errors import InputError
 
 LEAST_BUDGET = 256 << 20
+_PROGRAM_BYTES = 450 << 20  # Python, Beam, the kernels and the buffers of a reader take this.
 
 
 def budget_in_bytes(size: int | str | None) -> int:
@@ -21,6 +22,12 @@ def budget_in_bytes(size: int | str | None) -> int:
     if not count or count < LEAST_BUDGET:
         raise InputError(f"memory must be a size from 256M, such as 512M or 1.5G, not {size!r}")
     return count
+
+
+def bytes_for_data(size: int | str | None) -> int:
+    """Gives what is left of a budget beside the program itself, and at least half of it."""
+    budget = budget_in_bytes(size)
+    return max(budget - _PROGRAM_BYTES, budget // 2)
 
 
 def usable_memory(root: Path = Path("/")) -> int:

@@ -7,7 +7,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from beam_ssj.errors import InputError
-from beam_ssj.native.machine import budget_in_bytes
+from beam_ssj.native.machine import bytes_for_data
 
 DEFAULT_SHARDS, MOST_SHARDS = 4, 100_000
 
@@ -35,10 +35,10 @@ def checked_shards(count: int) -> int:
 
 
 def memory_budget(pipeline: beam.Pipeline) -> int | None:
-    """Gives the bytes for all of a local run, or None on a runner that keeps its shuffles itself.
+    """Gives the bytes for a local run's data, or None on a runner that keeps its shuffles itself.
 
     About 60% of them are for the tasks and batches in flight, and the rest for values that wait.
     """
     if not isinstance(pipeline.runner, FnApiRunner):
         return None
-    return budget_in_bytes(pipeline.options.view_as(StepOptions).beam_ssj_memory)
+    return bytes_for_data(pipeline.options.view_as(StepOptions).beam_ssj_memory)

@@ -155,7 +155,9 @@ def test_a_value_with_one_reader_lives_no_longer_than_that_needs_it():
     [("2G", 2 << 30), ("1.5 GiB", 3 << 29), ("512mb", 1 << 29), (10**9, 10**9)],
 )
 def test_sizes(size, expected):
-    assert memory_budget(beam.Pipeline(options=pipeline_options(memory=size))) == expected
+    assert budget_in_bytes(size) == expected
+    for_data = memory_budget(beam.Pipeline(options=pipeline_options(memory=size)))
+    assert for_data == max(expected - (450 << 20), expected // 2)
 
 
 @pytest.mark.parametrize("size", ["2", 0, "-1G", "lots", "100M"])

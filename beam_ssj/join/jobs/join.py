@@ -12,7 +12,7 @@ from beam_ssj.io.formats.table_formats import TABLE_FORMATS
 from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.jobs import join_options
-from beam_ssj.matching.transforms.attach_texts import AttachTexts
+from beam_ssj.join.transforms.attach_texts import AttachTexts
 from beam_ssj.matching.transforms.gold import ScorePairs, describe_gold
 from beam_ssj.steps.metadata import attach
 

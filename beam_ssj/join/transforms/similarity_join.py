@@ -3,7 +3,6 @@
 import apache_beam as beam
 
 from beam_ssj.errors import InputError, require_choice, require_positive
-from beam_ssj.io.read.unique_ids import has_checked_ids, id_check
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.plan import MAX_TASK_TOKENS
@@ -13,10 +12,10 @@ from beam_ssj.join.transforms.exact_join import are_mostly_lone, described_token
 from beam_ssj.join.transforms.findings import gather_findings
 from beam_ssj.join.transforms.frequency_order import Counting, Frequencies
 from beam_ssj.join.transforms.pairwise_join import Blocks, all_pairs, expand_matches, unpack_pairs
+from beam_ssj.join.transforms.verifying import Verifier, verified
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding, refuse_unused_recall
 from beam_ssj.lsh.transforms.lsh_block import LshSettings, lsh_blocks
 from beam_ssj.steps.inputs import Collections, Sides, sides_of
-from beam_ssj.steps.metadata import attach
 from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.transforms import unique_tokens
 
@@ -41,6 +40,8 @@ class SimilarityJoin(Transform):
         top_k: keep only the best pairs of each left document.
         one_to_one: of two collections, use each document once, best pairs first.
             With either of these two, it is an error if two sets of a collection have one id.
+        verifier: a function of two sets' token lists, in the order of their texts. The pairs that
+            reach the threshold are then only candidates. It gives each its similarity, or None.
         with_findings: give `{"pairs": ..., "findings": ...}`, the latter for `WriteReport`.
     """
 
@@ -62,11 +63,15 @@ class SimilarityJoin(Transform):
         max_block_size: int | None = None,
         top_k: int | None = None,
         one_to_one: bool = False,
+        verifier: Verifier | None = None,
         with_findings: bool = False,
     ) -> None:
         super().__init__()
         require_choice("method", method, METHODS)
         require_positive("top_k", top_k)
+        if verifier and (top_k or one_to_one or with_findings):
+            raise InputError("a verifier cannot go with top_k, one_to_one or findings")
+        self._verifier = verifier
         if threshold is None and top_k:
             if method == "lsh" or with_findings:
                 needs_it = "LSH" if method == "lsh" else "a report, which shows all matches,"
@@ -100,12 +105,10 @@ class SimilarityJoin(Transform):
         # A report shows all matches.
         matched = blocks.matches(top_k=None if self.with_findings else self._top_k)
         if self._top_k or self._one_to_one:
-            pairs = unpack_pairs(best_pairs(matched, self._top_k, self._one_to_one))
-            # Pairs are chosen by id, so two sets with one id would take each other's places.
-            unchecked = (name for name, side in sides.items() if not has_checked_ids(side))
-            attach(pairs, *(id_check(tokens[name], name) for name in unchecked))
+            found = best_pairs(matched, self._top_k, self._one_to_one)
         else:
-            pairs = unpack_pairs(expand_matches(matched))
+            found = expand_matches(matched)
+        pairs = unpack_pairs(verified(found, tokens, self._verifier) if self._verifier else found)
         if not self.with_findings:
             return pairs
         caption = [*self.described(), *described_tokens(sides)]
@@ -113,8 +116,10 @@ class SimilarityJoin(Transform):
 
     def blocks(self, tokens: Sides, are_lone: bool, purpose: Purpose) -> Blocks:
         """Makes the candidates of packed Tokens, for a transform that is given this one."""
-        if self._top_k or self._one_to_one:
-            raise InputError("a join with top_k or one_to_one must be applied by itself")
+        if self._top_k or self._one_to_one or self._verifier:
+            raise InputError(
+                "a join with top_k, one_to_one or a verifier must be applied by itself"
+            )
         return self._blocks(tokens, are_lone, purpose)
 
     def described(self) -> list[tuple[str, str]]:

@@ -13,11 +13,11 @@ from beam_ssj.fields.access import Field
 from beam_ssj.io.read.unique_ids import has_checked_ids
 from beam_ssj.io.storage.files import Location, PathLike, Source
 from beam_ssj.join.measures import Similarity, Threshold
+from beam_ssj.join.transforms.attach_texts import attach_columns
 from beam_ssj.join.transforms.best_pairs import each_used_once
 from beam_ssj.matching.match_report import RECALL_RANKS
 from beam_ssj.matching.search_arrays import MILLION
 from beam_ssj.matching.transforms import searches
-from beam_ssj.matching.transforms.attach_texts import attach_columns
 from beam_ssj.matching.transforms.gold import GoldFile
 from beam_ssj.matching.transforms.match_findings import match_findings
 from beam_ssj.matching.transforms.mutual import mutual_best

@@ -15,7 +15,7 @@ from apache_beam.portability.api import beam_provision_api_pb2
 from apache_beam.runners.portability.fn_api_runner import fn_runner
 from apache_beam.runners.portability.portable_runner import JobServiceHandle
 
-from beam_ssj.native.machine import budget_in_bytes
+from beam_ssj.native.machine import bytes_for_data
 from beam_ssj.runners.internals.checks import require_uses, with_globals
 from beam_ssj.runners.internals.local.bundles import OrderedBundles
 from beam_ssj.runners.internals.local.coder import use_store
@@ -47,7 +47,7 @@ class FnApiRunner(fn_runner.FnApiRunner):
             encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options())
             self._provision.pipeline_options.CopyFrom(encoded)
         self._replays = bool(direct.direct_runner_bundle_repeat or direct.direct_test_splits)
-        budget = budget_in_bytes(options.view_as(StepOptions).beam_ssj_memory)
+        budget = bytes_for_data(options.view_as(StepOptions).beam_ssj_memory)
         self._store = store = Store(_temporary_folder(options), int(_WAITING_SHARE * budget))
         open_stores[store.name] = store
         try:

@@ -42,8 +42,8 @@ class AttachTexts(Transform):
 
     def expand(self, given: Mapping[str, beam.PCollection]) -> beam.PCollection:
         pairs, sides = with_documents(given, "pairs", "AttachTexts")
-        shelves = [lookup_of(side, name, self._fields) for name, side in sides.items()]
-        attached = attach_texts(to_batches(pairs, "Pairs", SimilarPair, adapt=as_pair), *shelves)
+        lookups = [lookup_of(side, name, self._fields) for name, side in sides.items()]
+        attached = attach_texts(to_batches(pairs, "Pairs", SimilarPair, adapt=as_pair), *lookups)
         return attached | "Readable" >> map_batches(_readable) | "Unpack" >> to_rows(PairWithText)
 
 
@@ -52,8 +52,8 @@ def attach_texts(
 ) -> beam.PCollection:
     """Adds left_text and right_text to packed rows with left and right."""
 
-    def fetch(shelves: DocumentLookup, label: str, *columns: str) -> beam.PCollection:
-        return shelves.texts(pairs | f"{label}Ids" >> map_batches(_distinct_ids, columns), label)
+    def fetch(lookup: DocumentLookup, label: str, *columns: str) -> beam.PCollection:
+        return lookup.texts(pairs | f"{label}Ids" >> map_batches(_distinct_ids, columns), label)
 
     if right is None:
         texts = dict.fromkeys(("right", "left"), fetch(left, "Texts", "left", "right"))
