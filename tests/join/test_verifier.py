@@ -21,8 +21,8 @@ def test_a_verifier_scores_the_candidates_and_drops_some(pipeline):
         assert_that(scored, equal_to([("1", "2", 0.889)]))
 
 
-def test_what_would_ignore_a_verifier_is_refused():
+def test_what_would_ignore_a_verifier_is_refused(pipeline):
     with pytest.raises(InputError, match="verifier"):
         SimilarityJoin(0.5, top_k=1, verifier=few_edits)
     with pytest.raises(InputError, match="verifier"):
-        Deduplicate(join=SimilarityJoin(0.5, verifier=few_edits))
+        pipeline | beam.Create(NAMES) | Deduplicate(join=SimilarityJoin(0.5, verifier=few_edits))
