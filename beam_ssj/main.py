@@ -7,7 +7,7 @@ from beam_ssj.cli.command import run_command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command, and give its exit status."""
+    """Runs the command, and gives its exit status."""
     if arguments is None:
         return run_command(sys.argv[1:], owns_process=True)
     return run_command(arguments, owns_process=False)

@@ -29,7 +29,7 @@ class LeakRule:
 
     @property
     def opening(self) -> int:
-        """The number of tokens by which an item that is shorter than a gram is looked for."""
+        """Gives the number of tokens by which an item that is shorter than a gram is looked for."""
         return min(self.min_words, self.ngram)
 
     def required(self, sizes: Array) -> Array:

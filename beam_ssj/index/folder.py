@@ -24,7 +24,7 @@ class Folder(Protocol):
 
     @property
     def name(self) -> str:
-        """The path as messages show it."""
+        """Gives the path as messages show it."""
 
     def entries(self, below: str = "") -> list[str]:
         """Lists the files and folders directly in a folder."""
@@ -38,7 +38,7 @@ class Folder(Protocol):
         """Maps the file into memory, if the storage can. The map outlives the file's deletion."""
 
     def read_ranges(self, name: str, ranges: Sequence[tuple[int, int]], into: Array) -> None:
-        """Copies these parts of a file that cannot be mapped to the same places in `into`."""
+        """Copies these ranges of a file that cannot be mapped to the same offsets in `into`."""
 
     def write(self, name: str, content: memoryview) -> None: ...
 

@@ -52,7 +52,7 @@ class Index:
     def query(
         self, text: str | Sequence[str], threshold: Threshold | None = None
     ) -> list[IndexMatch]:
-        """Every indexed document that matches, best first and then by id.
+        """Gives every indexed document that matches, best first and then by id.
 
         Args:
             text: a string or a list. A list is text, or ready tokens if it was so in the index.

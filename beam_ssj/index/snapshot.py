@@ -159,7 +159,7 @@ class Snapshot:
         return found
 
     def are_stored_as(self, sets: SortedSets, numbers: Array) -> Array:
-        """Whether each set has the very tokens of the document with its number, which may be -1."""
+        """Says which sets equal the stored document with their number, which may be -1."""
         rows, same = np.flatnonzero(numbers >= 0), np.zeros(len(numbers), bool)
         rows = rows[numbers[rows].argsort()]
         theirs = self._sets.lists("tokens", numbers[rows])

@@ -79,7 +79,7 @@ def lsh_keys(
     shifted: bool = False,
     compress_keys: bool = False,
 ) -> list[str]:
-    """One set's keys, as `LshBlock` makes them, with no pipeline and nothing to compile.
+    """Gives one set's keys, as `LshBlock` does, with no pipeline and nothing to compile.
 
         lsh_keys(["to", "be", "or", "not"], num_hashes=40, rows_per_band=5)
 

@@ -19,7 +19,7 @@ class Site(NamedTuple):
 
     @property
     def key(self) -> int:
-        """A hash that is the same for pages of one name, and seldom for others."""
+        """Gives a hash that is the same for pages of one name, and seldom for others."""
         return key_of(f"{self.language} {self.name}")
 
 
@@ -40,7 +40,7 @@ class Page(NamedTuple):
 
     @property
     def key(self) -> int:
-        """The same for pages of one name, and seldom for others."""
+        """Gives a hash that is the same for pages of one name, and seldom for others."""
         return self.site.key ^ key_of(self.id)
 
 

@@ -34,7 +34,7 @@ def normal_anchors(texts: pa.Array, has_entities: Array) -> pa.Array:
 
 
 def completed(out: Array, bounds: Array, is_left: Array, rest: list[str]) -> pa.Array:
-    """Returns the strings that a kernel wrote, with `rest` in the places that it left to Python."""
+    """Returns the strings that a kernel wrote, with `rest` in the rows that it left to Python."""
     written = binary_array(out[: bounds[-1]], bounds).view(pa.large_string())
     return pc.replace_with_mask(written, pa.array(is_left), string_array(rest)) if rest else written
 

@@ -268,7 +268,7 @@ def _leaks(hits: Rows) -> Iterator[Rows]:
 
 
 def _annotations(hits: Rows) -> Iterator[Rows]:
-    """A document's cluster is itself and the items that it holds. Its id may not be its alone."""
+    """Annotates each document, whose cluster is itself and the items that it holds."""
     ranked = hits.table.sort_by([("coverage", "descending"), ("item", "ascending")])
     rows, counts = pc.value_counts(ranked["row"]).flatten()
     best = ranked.select(["id", "item_id", "coverage"]).take(pc.index_in(rows, ranked["row"]))

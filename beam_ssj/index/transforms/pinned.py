@@ -151,7 +151,7 @@ class Pinned:
 
 
 def version_at_start(pipeline: beam.Pipeline, index: Pinned) -> SideInput:
-    """A side input with the `Pinned` version that is the latest when the pipeline runs.
+    """Gives a side input with the `Pinned` version that is the latest when the pipeline runs.
 
     All transforms of a pipeline share it, so that none of them sees another's update.
     """

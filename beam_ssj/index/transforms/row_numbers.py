@@ -18,7 +18,7 @@ _NUMBERED = r"^(?P<prefix>(?:.*:)?)\d+$"
 
 
 def numbering_prefixes(documents: beam.PCollection, updates: bool) -> SideInput:
-    """A side input with what the readers upstream put before the row numbers that they use as ids.
+    """Gives a side input with the prefixes of the row numbers that the readers use as ids.
 
     That is "path:" for each file without ids, and "" where the only file has none.
     """
@@ -29,7 +29,7 @@ def numbering_prefixes(documents: beam.PCollection, updates: bool) -> SideInput:
 
 
 def prefixes_of(ids: pa.Array) -> pa.Array:
-    """What stands before the number in each id, or null for an id of any other form."""
+    """Gives what stands before the number in each id, or null for an id of any other form."""
     return pc.struct_field(pc.extract_regex(ids, _NUMBERED), "prefix")
 
 

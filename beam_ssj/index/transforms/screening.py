@@ -87,7 +87,7 @@ def _update(batches: beam.PCollection, index: Pinned) -> beam.PCollection:
 
 
 def _same_ids(documents: DocumentBatch, index: Pinned, updates: bool) -> Iterator[Rows]:
-    """For each id that the index has too: its number there, and whether the tokens are equal."""
+    """Gives the number of each document that the index has, and whether its tokens agree."""
     snapshot = index.snapshot
     suspects = documents.table.filter(snapshot.numbers(documents.column("id")) >= 0)
     for sets in (
@@ -102,10 +102,10 @@ def _same_ids(documents: DocumentBatch, index: Pinned, updates: bool) -> Iterato
 
 
 def _known(same_ids: list[Rows], numbering: frozenset[str]) -> Iterator[Array]:
-    """The numbers of the indexed documents that are in the batch too.
+    """Gives the numbers of the indexed documents that are in the batch too.
 
-    A bare row number names no document. One behind a path does, unless some row of that file has
-    changed: the file then holds another batch.
+    A bare row number does not identify a document. One after a path does, unless some row of that
+    file has changed, for the file then holds another batch.
     """
     changed = {""}
     for rows in same_ids:

@@ -37,7 +37,7 @@ _FRACTION = re.compile(r"\.[0-9]+")
 
 
 def cell_text(value: Any) -> str:
-    """A Python value as a file would hold it. The items of a list or dict are cleaned."""
+    """Spells a Python value as a file would hold it. The items of a list or dict are cleaned."""
     if isinstance(value, str):
         return value
     if getattr(value, "ndim", 0):  # a NumPy array
@@ -61,7 +61,7 @@ def clean_cell(cell: str) -> str:
 
 
 def canonical_value(cell: str) -> str:
-    """A key that is equal for equal numbers, equal instants, and texts apart from case and spaces.
+    """Gives one key for equal numbers, equal instants, or texts equal but for case and spaces.
 
     It is "" for a missing value.
     """
@@ -73,7 +73,7 @@ def canonical_value(cell: str) -> str:
 
 
 def clean_cells(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """`clean_cell` for a column of strings, in which a null is missing too."""
+    """Does what `clean_cell` does, for a column of strings. A null is missing too."""
     cells = single_chunk(cells).fill_null("")
     is_respelled = pc.match_substring_regex(cells, _RESPELLED)
     if not is_respelled.true_count:
@@ -84,7 +84,7 @@ def clean_cells(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def canonical_values(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """`canonical_value` for a column of strings, in which a null is missing too."""
+    """Does what `canonical_value` does, for a column of strings. A null is missing too."""
     return _mapped(canonical_value, single_chunk(cells).fill_null(""))
 
 
@@ -95,14 +95,14 @@ def _mapped(function: Callable[[str], str], cells: pa.Array) -> pa.Array:
 
 
 def _number(text: str) -> str:
-    """The number without an exponent or needless zeros. No digit is rounded away."""
+    """Spells the number without an exponent or needless zeros. No digit is rounded away."""
     number = Decimal(text)
     digits = f"{number:f}" if number else "0"
     return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
 def _instant(text: str) -> str:
-    """The instant in UTC, which one without a zone is taken to be in. Midnight is its date."""
+    """Spells the instant in UTC, and midnight as a date. One without a zone is taken as UTC."""
     found = _FRACTION.search(text)  # Python would drop the nanoseconds
     fraction = found[0].rstrip(".0") if found else ""
     if text[2] == ":":  # a time of day alone

@@ -70,7 +70,7 @@ def _parquet(files: list[File], options: ReadOptions) -> list[File]:
 
 
 def main_format(locations: Sequence[Location]) -> str:
-    """The format, by the files' names, that most bytes have. Plain lines come last."""
+    """Gives the format that most bytes have, by the files' names. Plain lines come last."""
     sizes = Counter[str]()
     for file in without_descriptions(find_files(locations)):
         sizes[format_name(file.path, ReadOptions())] += file.size
@@ -96,7 +96,7 @@ def _is_description(file: File) -> bool:
 
 
 def _without_companions(files: list[File]) -> list[File]:
-    """Where most of a folder is plain text, any name will do for that."""
+    """Leaves out code, logs and pictures, unless plain text files are most of the folder."""
     plain = {file for file in files if format_name(file.path, ReadOptions()) == "lines"}
     plain_bytes, all_bytes = (sum(file.size for file in each) for each in (plain, files))
     if len(plain) == len(files) or (2 * len(plain) > len(files) and 2 * plain_bytes > all_bytes):

@@ -60,7 +60,7 @@ def refuse_unfinished_outputs(locations: Iterable[Location]) -> None:
 
 
 def _upwards(folder: str) -> Iterator[str]:
-    """The folder and those above it, up to a bucket or the last below a disk's root."""
+    """Yields the folder and those above it, up to a bucket or the last below a disk's root."""
     while folder and not folder.endswith(":/"):
         yield folder
         folder = folder.rpartition("/")[0]

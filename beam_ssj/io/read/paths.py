@@ -17,7 +17,7 @@ from beam_ssj.steps.shuffle import map_groups, spread, stable_key
 
 
 def create_paths(pipeline: beam.Pipeline, locations: list[Location]) -> beam.PCollection:
-    """A job's inputs, marked so that no output replaces them."""
+    """Makes a collection of a job's input paths, marked so that no output replaces them."""
     paths = pipeline | "Once" >> beam.Impulse() | "Paths" >> map_batches(lambda _: locations)
     return attach(paths, Source(locations))
 
@@ -29,7 +29,7 @@ def require_paths(paths: object, transform: str) -> None:
 
 
 def spread_files(paths: beam.PCollection) -> beam.PCollection:
-    """Each file of the paths once, dealt out to the workers."""
+    """Deals the files of the paths out to the workers, each file once."""
     # A listing has up to 100,000 names and each costs a request, so the look-ups are dealt out too.
     named = spread(paths | "Name" >> map_batches(_locate, os.getcwd(), keyed=True), "SpreadNames")
     return map_groups(named | "Find" >> map_batches(_find, keyed=True), "SpreadFiles", _distinct)
@@ -52,7 +52,7 @@ def _distinct(files: Iterable[File]) -> Iterable[File]:
 
 
 def _as_location(path: Any, folder: str) -> Location:
-    """A path that is relative to `folder`, or a row of one such field, as Beam YAML makes."""
+    """Takes a path relative to `folder`, or a row of one such field, as Beam YAML makes."""
     if isinstance(path, Location):
         return path
     if hasattr(path, "_asdict") and len(fields := list(path._asdict().values())) == 1:

@@ -49,7 +49,7 @@ def _endings(tail: str) -> tuple[str, str]:
 
 
 def extension_of(path: str) -> str:
-    """The extension before any compression's, in its usual spelling: ".csv" for "x.CSV.gz"."""
+    """Gives the extension before any compression's, as usually spelled: ".csv" for "x.CSV.gz"."""
     return _endings(_tail(path))[0]
 
 

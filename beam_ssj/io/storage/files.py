@@ -75,7 +75,7 @@ _EXTRA_OF_SCHEME = {"gs": "gcp", "s3": "aws", "hf": "hf"}
 
 
 class DamagedFile(Exception):
-    """The rest of a file cannot be read. The reader knows the place, and reports it."""
+    """The rest of a file cannot be read. The reader knows where, and reports that."""
 
 
 class Location(NamedTuple):
@@ -126,7 +126,7 @@ class File(NamedTuple):
 
 
 def _pickled(place: Location | File, path: str) -> Any:
-    """A place on S3 takes its server's address, but no keys, along to other processes."""
+    """Pickles a path on S3 with its server's address, but without any keys."""
     if path.startswith(s3.PREFIX):
         return _unpickle_on_s3, (type(place), tuple(place), s3.settings())
     return type(place), tuple(place)
@@ -196,7 +196,7 @@ def find_files(
 
 
 def real_path(path: str) -> str:
-    """The one spelling of a path, with "/" between its parts on every system."""
+    """Gives the one spelling of a path, with "/" between its parts on every system."""
     return path if is_remote(path) else os.path.realpath(path).replace(os.sep, "/")
 
 

@@ -25,7 +25,7 @@ def require_settings(path: str) -> None:
 
 
 def match(pattern: str) -> list[FileMetadata]:
-    """The files that match, at any depth, as on a bucket."""
+    """Lists the files that match, at any depth, as on a bucket."""
     filesystem = FileSystems.get_filesystem(pattern)
     wildcard = re.search(r"[*?[]", pattern)
     cut = pattern.rfind("/", 0, wildcard.start()) if wildcard else len(pattern)
@@ -72,7 +72,7 @@ def make_room(path: str) -> None:
 
 
 def entries_named(prefix: str) -> list[str]:
-    """The files and folders whose paths begin so, without what is in those folders."""
+    """Lists the files and folders whose paths begin so, without what is in those folders."""
     folder = prefix.rpartition("/")[0] + "/"
     filesystem = FileSystems.get_filesystem(prefix)
     if not filesystem.exists(folder):

@@ -42,7 +42,7 @@ def _flags() -> dict[str, Any]:
 
 
 def settings() -> dict[str, Any]:
-    """The flags that may travel with a path. Keys reach a worker only in the pipeline's options."""
+    """Gives the flags that may travel with a path. Keys travel only in the pipeline's options."""
     return {name: value for name, value in _flags().items() if name not in _SECRETS}
 
 

@@ -28,7 +28,7 @@ Versions = frozenset[tuple[object, ...]]
 
 
 def file_versions(destination: Destination) -> Versions:
-    """The paths, sizes and times of the output's files and of other runs' requests."""
+    """Lists the paths, sizes and times of the output's files and of other runs' requests."""
     if destination.is_stream:
         return frozenset()
     path, own = escape(destination.path), f"{destination.staging_folder}/{_REQUEST}"

@@ -83,7 +83,7 @@ class Destination:
 
     @property
     def staging_prefix(self) -> str:
-        """What the hidden folders of all runs to this output begin with."""
+        """Gives what the names of all runs' hidden folders for this output begin with."""
         if self.is_stream:
             return os.path.join(tempfile.gettempdir(), _STAGING + self.run)
         return f"{self.path}/{_STAGING}" if self.is_folder else self._prefix_beside

@@ -33,7 +33,7 @@ class Replacement(NamedTuple):
 
 
 def listed_parts(folder: str) -> set[str]:
-    """The files that an earlier commit, whole or not, has named as its own."""
+    """Lists the files that an earlier commit, whole or not, has named as its own."""
     markers = (_read_marker(f"{folder}/{name}") for name in (SUCCESS, JOURNAL))
     return {name for marker in markers for name in marker.get(_LISTED, ())}
 
@@ -75,7 +75,7 @@ def _carry_out(folder: str, plan: Replacement) -> None:
 
 
 def existing(paths: Iterable[str]) -> set[str]:
-    """Those of these files that exist, found by one listing of each remote folder."""
+    """Gives those of these files that exist, from one listing of each remote folder."""
     wanted = set(paths)
     remote = {path.rpartition("/")[0] for path in wanted if is_remote(path)}
     listed = {file.path for folder in remote for file in list_remote(f"{escape(folder)}/*")}
@@ -83,7 +83,7 @@ def existing(paths: Iterable[str]) -> set[str]:
 
 
 def _read_marker(path: str) -> dict[str, Any]:
-    """Another program's marker says nothing."""
+    """Reads our marker's JSON. A missing marker, or another program's, counts as empty."""
     if FileSystems.exists(path):
         with suppress(ValueError), open_raw(File(path, path, 0)) as stream:
             if isinstance(content := json.load(stream), dict):

@@ -90,7 +90,7 @@ def _strings(row: Any) -> Iterator[str]:
 
 
 def is_result_type(row_type: Any) -> bool:
-    """Whether such rows, like `RemovedDocument`, speak of documents without holding them."""
+    """Says whether such rows, like `RemovedDocument`, name documents without holding them."""
     is_ours = getattr(row_type, "__module__", None) == beam_ssj.rows.__name__
     return is_ours and row_type not in (Document, StoredDocument)
 
@@ -167,7 +167,7 @@ def _beside(*tables: pa.Table) -> pa.Table:
 
 
 def _met(group: dict[str, list[Rows]], schema: pa.Schema) -> tuple[pa.Table, pa.Table]:
-    """The known records and the given rows of a partition. Every row must find its record."""
+    """Joins a partition's known records with its given rows. Every row must find its record."""
     tables = tables_of(group)
     given = tables.pop("given", schema.empty_table())
     known = tables.pop("known", given.select(["id"])[:0])

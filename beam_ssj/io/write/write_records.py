@@ -133,7 +133,7 @@ class WriteRecords(Transform):
         return metadata_of(documents, Reader)[0]
 
     def _chosen(self, rows: beam.PCollection, reader: Reader) -> beam.PCollection:
-        """The records and the cuts of a `Selection`, by the key of its reading task."""
+        """Gives the records and the cuts of a `Selection`, under their source keys."""
         reading, new_texts = self._reading, self._new_texts
         if reading in metadata_of(rows, Reading) and comes_in_batches(
             rows, Document, DocumentBatch

@@ -28,7 +28,7 @@ RUN_BYTES = 64 << 20
 
 
 class Output(NamedTuple):
-    """A collection with the place and the form in which it is to be written."""
+    """A collection, with the path and the format in which it is to be written."""
 
     rows: beam.PCollection
     path: PathLike | None  # None for rows that are written nowhere: only their metadata counts

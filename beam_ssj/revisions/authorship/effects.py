@@ -57,9 +57,10 @@ def effects(page: PageAuthors, radius: int) -> Iterator[RevisionEffect]:
 
 
 def reverts(texts: Sequence[bytes | None], radius: int) -> dict[int, range]:
-    """Maps the place of each revert to the places that it undid. None is no text to return to.
+    """Maps the index of each revert to the indices of the revisions that it undid.
 
-    A text undoes all since the last one like it, if they are at most `radius`.
+    A text undoes all revisions since the last equal text, if those are at most `radius`. A text
+    that is None equals no other.
     """
     last_place: dict[bytes, int] = {}
     undone = {}

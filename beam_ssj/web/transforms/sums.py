@@ -54,7 +54,7 @@ def number_of(row: Any, name: str) -> int:
 def counted_batches(
     rows: beam.PCollection, columns: Mapping[str, str], adapt: Callable[[Any], Sequence[Any]]
 ) -> beam.PCollection:
-    """Packed batches of `columns`, of which the last is a number.
+    """Gives packed batches of `columns`, of which the last is a number.
 
     Each name maps to the field of `Link` that holds it. Rows of other types go through `adapt`.
     """
