@@ -1,4 +1,4 @@
-"""Ragged arrays, and the crossing between NumPy and Arrow."""
+"""Helpers for ragged arrays, and conversions between NumPy and Arrow."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -14,7 +14,7 @@ _LEAST_RUN_BYTES = 256 << 10
 
 
 def room_for(count: int, dtype: Any) -> Array:
-    """`np.empty` for a batch's large arrays. Unlike malloc, Arrow's pool keeps its pages."""
+    """Allocates like `np.empty`, from Arrow's pool, which may reuse earlier batches' pages."""
     return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
 
 
@@ -25,7 +25,7 @@ def offsets_of(lengths: Array) -> Array:
 
 
 def ranges(starts: Array, lengths: Array) -> Array:
-    """The indices start, start + 1, ... of every range, one range after another."""
+    """Concatenates the indices start, start + 1, ... of every range."""
     offsets = offsets_of(lengths)
     indices = np.repeat(starts - offsets[:-1], lengths)
     indices += np.arange(len(indices))
@@ -33,14 +33,14 @@ def ranges(starts: Array, lengths: Array) -> Array:
 
 
 def pieces(offsets: Array, weight: int) -> Iterator[tuple[int, int]]:
-    """Consecutive (start, stop) item ranges, each at most `weight` plus its last item."""
+    """Cuts items into (start, stop) ranges, each weighing at most `weight` plus its last item."""
     count = len(offsets) - 1
     cuts = np.searchsorted(offsets, np.arange(offsets[0] + weight, offsets[-1], weight))
     return pairwise(sorted({0, *cuts.tolist(), count}))
 
 
 def groups(keys: Array) -> Iterator[tuple[int, Array]]:
-    """Each distinct non-negative key with the ascending indices that hold it."""
+    """Yields each distinct non-negative key with the ascending indices that hold it."""
     order = np.argsort(narrowed(keys), kind="stable")
     ordered = keys[order]
     starts = np.flatnonzero(np.diff(ordered, prepend=-1))
@@ -49,17 +49,17 @@ def groups(keys: Array) -> Iterator[tuple[int, Array]]:
 
 
 def are_among(values: Array, ascending: Array) -> Array:
-    """np.isin, in a time that hardly grows with the second array, which may not be empty."""
+    """Does `np.isin` by binary search. The second array must be sorted and not empty."""
     return np.asarray(ascending.take(np.searchsorted(ascending, values), mode="clip") == values)
 
 
 def narrowed(values: Array) -> Array:
-    """Non-negative integers in the smallest type that holds them."""
+    """Casts non-negative integers to the smallest type that holds them."""
     return values.astype(np.min_scalar_type(int(values.max(initial=0))), copy=False)
 
 
 def string_buffers(strings: pa.Array) -> tuple[Array, Array]:
-    """The bytes of a string array, read-only, and each string's 64-bit offset into them."""
+    """Returns the bytes of a string array, read-only, and each string's 64-bit offset into them."""
     if strings.type != pa.large_string():
         strings = strings.cast(pa.large_binary())
     _, offsets, data = strings.buffers()
@@ -71,20 +71,20 @@ def string_buffers(strings: pa.Array) -> tuple[Array, Array]:
 
 
 def binary_array(content: Array | bytes | memoryview, offsets: Array) -> pa.Array:
-    """The byte strings between consecutive offsets, without a copy."""
+    """Views the bytes between consecutive offsets as an Arrow array, without a copy."""
     buffers = [None, pa.py_buffer(offsets.astype(np.int64, copy=False)), pa.py_buffer(content)]
     return pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
 
 
 def string_array(texts: Iterable[str]) -> pa.Array:
-    """`pa.array` would grow its buffer by copying, with the GIL held."""
+    """Makes an Arrow array of strings. `pa.array` would grow its buffer with the GIL held."""
     encoded = list(map(str.encode, texts))
     lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
     return binary_array(b"".join(encoded), offsets_of(lengths)).view(pa.large_string())
 
 
 def span_strings(content: Array | bytes, starts: Array, ends: Array) -> pa.Array:
-    """A copy of the UTF-8 text in each span. Spans may overlap."""
+    """Copies the UTF-8 text of each span into an Arrow array. Spans may overlap."""
     bounds = np.full(2 * len(starts) + 1, len(content), np.int64)
     bounds[:-1:2], bounds[1::2] = starts, ends
     # Every other string of this array is a span; `take` never looks at those in between.
@@ -99,7 +99,7 @@ def single_chunk(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def filtered(table: pa.Table, is_kept: Array) -> pa.Table:
-    """`table.filter`, without a copy where most of it stays in long runs."""
+    """Does `table.filter`, without a copy if most rows are kept, in long runs."""
     runs = np.flatnonzero(np.diff(is_kept, prepend=False, append=False)).reshape(-1, 2)
     if 2 * is_kept.sum() <= len(table) or table.nbytes < len(runs) * _LEAST_RUN_BYTES:
         return table.filter(is_kept)

@@ -15,7 +15,7 @@ def hash_runs(
     content: Array, units: Array, starts: Array, ends: Array, width: int, count: int,
     quick: bool = False,
 ) -> Array:  # fmt: skip
-    """The `count` hashes of each run of `width` spans. `units` bounds the documents.
+    """Hashes each run of `width` spans, `count` in all. `units` has each document's first span.
 
     The `quick` hash takes half of MurmurHash3's time. It may change, so no output depends on it.
     """
@@ -25,7 +25,7 @@ def hash_runs(
 
 
 def hash_strings(strings: pa.Array | pa.ChunkedArray) -> Array:
-    """Each string's hash: `mmh3.hash64(string, signed=False)[0]`."""
+    """Hashes each string, with the result of `mmh3.hash64(string, signed=False)[0]`."""
     content, bounds = string_buffers(single_chunk(strings))
     padded = np.concatenate([content[bounds[0] : bounds[-1]], np.zeros(PADDING, np.uint8)])
     bounds -= bounds[0]

@@ -1,4 +1,4 @@
-"""The largest few integers, kept by a kernel in an array whose first element is their least."""
+"""A min-heap in an array, with which a kernel keeps the largest few integers that it has seen."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from beam_ssj.native.compiler import step
 
 @step
 def offer(heap: Array, key: Any) -> None:
-    """Put the key in place of the least, if it is larger."""
+    """Replaces the heap's least key, if this one is larger."""
     if key <= heap[0]:
         return
     at = 0

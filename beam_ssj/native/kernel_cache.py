@@ -55,7 +55,8 @@ class _CacheFiles:
         self._folder, self._name = folder, f"{source.stem}.{function.__name__}"
 
     def load(self, key: Any) -> Any:
-        with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):  # absent or cut short
+        # The file may be absent or cut short, or name an argument's class that has since moved.
+        with contextlib.suppress(Exception):
             content = self._path(key).read_bytes()
             if content.startswith(self._stamp):
                 stored_key, code = pickle.loads(content[len(self._stamp) :])

@@ -22,7 +22,7 @@ def copy_lists(values: Array, starts: Array, offsets: Array, out: Array) -> None
 
 @step
 def slot_of(table: Array, keys: Array, key: Any) -> Any:
-    """The slot that holds the index of `key` in `keys`, or the free one where it belongs."""
+    """Finds the slot that holds the index of `key` in `keys`, or the free one where it belongs."""
     mask = uint64(len(table) - 1)
     slot = key & mask
     while table[slot] >= 0 and keys[uint64(table[slot])] != key:
@@ -38,7 +38,7 @@ def look_ahead(table: Array, keys: Array, index: int) -> None:
 
 @kernel
 def number_keys(keys: Array, table: Array, codes: Array, distinct: Array, firsts: Array) -> int:
-    """Number the distinct keys as they appear. Returns -1 if `distinct` is too short."""
+    """Numbers the distinct keys as they appear. Returns -1 if `distinct` is too short."""
     count = 0
     for index in range(len(keys)):
         look_ahead(table, keys, index)
@@ -54,7 +54,7 @@ def number_keys(keys: Array, table: Array, codes: Array, distinct: Array, firsts
 
 @kernel
 def find_keys(wanted: Array, table: Array, distinct: Array, found: Array) -> None:
-    """The number that `number_keys` gave each wanted key, or -1."""
+    """Looks up the number that `number_keys` gave each wanted key, or -1."""
     for index in range(len(wanted)):
         look_ahead(table, wanted, index)
         found[index] = table[slot_of(table, distinct, wanted[index])]
@@ -80,7 +80,7 @@ def _avalanche(word: Any) -> Any:
 
 @step
 def murmur_pair(content: Array, at: int, stop: int) -> tuple[Any, Any]:
-    """Both halves of MurmurHash3 x64-128, seed 0. Reads up to 16 bytes past `stop`."""
+    """Computes both halves of MurmurHash3 x64-128, seed 0. Reads up to 16 bytes past `stop`."""
     length = uint64(stop - at)
     low = high = uint64(0)
     while stop - at >= 16:
@@ -118,7 +118,7 @@ def _block(content: Array, at: int, salt: int) -> Any:
 
 @step
 def quick_hash(content: Array, at: int, stop: int) -> Any:
-    """Sums of folded products, as in XXH3. Nearly every word or shingle takes the same branches."""
+    """Hashes by folded products, as XXH3 does. Most words and shingles take the same branches."""
     state = uint64(stop - at) * _C1
     while stop - at > 48:
         state = _avalanche(state + _block(content, at, 0) + _block(content, at + 16, 2))
@@ -137,7 +137,7 @@ def quick_hash(content: Array, at: int, stop: int) -> Any:
 def hash_runs(
     content: Array, units: Array, starts: Array, ends: Array, width: int, quick: bool, hashes: Array
 ) -> None:
-    """Hash each run of `width` units, or all the units of a shorter document."""
+    """Hashes each run of `width` units, or all the units of a shorter document."""
     token = 0
     for document in range(len(units) - 1):
         first, stop = units[document], units[document + 1]

@@ -11,7 +11,7 @@ _FITS_IN_CACHE = 1 << 16
 
 
 def free_table(keys: int) -> Array:
-    """An empty table for a kernel, at two to four slots a key."""
+    """Makes an empty hash table for a kernel, with two to four slots for each key."""
     return np.full(2 << keys.bit_length(), -1, np.int32)
 
 
@@ -31,7 +31,7 @@ class Numbering:
         self.firsts: Array = firsts[:count]
 
     def find(self, wanted: Array) -> Array:
-        """The number of each wanted key, or -1."""
+        """Returns the number of each wanted key, or -1."""
         found = np.empty(len(wanted), np.int32)
         kernels.find_keys(wanted, self.table, self.distinct, found)
         return found

@@ -11,7 +11,7 @@ from beam_ssj.native.instructions import STRIDE, bytes_within, trailing_zeros
 
 @step
 def next_byte(content: Array, at: int, byte: int) -> int:
-    """Where it next occurs, or the end."""
+    """Returns the position at which the byte next occurs, or the length of the content."""
     while at + STRIDE <= len(content):
         found = bytes_within(content, at, byte, byte + 1)
         if found:
@@ -32,7 +32,7 @@ def holds(content: Array, at: int, end: int, word: Array) -> bool:
 
 @step
 def character_at(content: Array, at: int) -> tuple[Any, int]:
-    """Its code point, and the number of its bytes."""
+    """Decodes one character, and returns its code point and the number of its bytes."""
     lead = int64(content[at])
     if lead < 0x80:
         return lead, 1
@@ -45,7 +45,7 @@ def character_at(content: Array, at: int) -> tuple[Any, int]:
 
 @step
 def put_character(out: Array, to: int, point: int) -> int:
-    """Gives the place after it."""
+    """Encodes one character, and returns the position after it."""
     more = int(point >= 0x80) + int(point >= 0x800) + int(point >= 0x10000)
     out[to] = (0xFF80 >> more & 0xFF) | point >> 6 * more if more else point
     for place in range(1, more + 1):

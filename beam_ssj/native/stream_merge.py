@@ -1,4 +1,4 @@
-"""Merging a stream of parts in memory that follows the result, not the stream."""
+"""Merging a stream of parts in memory proportional to the result, however long the stream."""
 
 from collections.abc import Callable, Iterable, Sized
 from typing import TypeVar
@@ -9,7 +9,7 @@ T = TypeVar("T")
 def fold(
     parts: Iterable[T], merge: Callable[[list[T]], T], rows: Callable[[T], Sized], least: int
 ) -> T:
-    """Merges once the waiting rows are over `least` and twice the result, so in linear time."""
+    """Merges whenever more rows wait than `least` and twice the result, which takes linear time."""
     held: list[T] = []
     waiting = 0
     for part in parts:
