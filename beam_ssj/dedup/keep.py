@@ -118,9 +118,19 @@ def _field_ranks(keys: pa.Table, field: str, groups: Array, largest: bool) -> Ar
     return best_first(values, largest)[kinds]
 
 
+def _is_missing(value: Any) -> bool:
+    """NaN differs from itself, and the NA of pandas gives itself as the answer."""
+    is_same = value == value
+    return (
+        value is None
+        or (is_same is value and not isinstance(value, bool | np.bool_))
+        or not is_same
+    )
+
+
 def best_first(values: list[Any], largest: bool) -> Array:
     """Ranks values, equal ones alike. None and NaN come last either way."""
-    present = [row for row, value in enumerate(values) if value is not None and value == value]
+    present = [row for row, value in enumerate(values) if not _is_missing(value)]
     try:
         present.sort(key=values.__getitem__, reverse=largest)
     except TypeError as error:

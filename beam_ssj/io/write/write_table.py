@@ -1,8 +1,9 @@
 """WriteTable: schema rows as one sorted file or a folder of parts, all or nothing."""
 
 import secrets
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -135,10 +136,21 @@ def _staged(output: Output, target: _Target, number: int) -> beam.PCollection:
     if output.stage:
         return output.stage(rows, target.destination)
     if not output.schema:
-        rows = to_batches(rows, f"Output{number}", rows.element_type)
+        check = partial(_whole_row, frozenset(target.schema.names))
+        rows = to_batches(rows, f"Output{number}", rows.element_type, adapt=check)
     return rows | f"Stage{number}" >> map_batches(
         _stage, target, coalesce=lambda rows, _: rows.nbytes / RUN_BYTES
     )
+
+
+def _whole_row(columns: frozenset[str], row: Any) -> Any:
+    """A dict can have more fields than the type of its collection, and those would be lost."""
+    if isinstance(row, Mapping) and (more := row.keys() - columns):
+        raise InputError(
+            f"a row has the field {min(map(str, more))!r}, which its type lacks: give the step "
+            "before WriteTable .with_output_types(SomeNamedTuple), with all its fields"
+        )
+    return row
 
 
 def _target(output: Output, run: str) -> _Target:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import reference
 
-from beam_ssj import Document, InputError, WriteTable
+from beam_ssj import Deduplicate, Document, InputError, WriteTable
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, unguarded
 from beam_ssj.io.storage.files import Location
 from beam_ssj.io.write import sorting
@@ -144,3 +144,9 @@ def test_merged_runs_are_sorted_in_any_amount_of_memory(folder, monkeypatch, see
     merged = [row for table in merge_runs(written, order) for row in table.to_pylist()]
     everything = [row for rows in runs for row in rows]
     assert merged == sorted(everything, key=lambda row: (-row["n"], reference.id_key(row["id"])))
+
+
+def test_a_field_that_the_rows_type_lacks_is_not_lost_in_silence(pipeline, tmp_path):
+    with pytest.raises(Exception, match="the field 'url'"), pipeline:
+        rows = pipeline | beam.Create([{"id": "1", "text": "a", "url": "u"}])
+        rows | Deduplicate() | WriteTable(tmp_path / "out.csv")
