@@ -41,6 +41,7 @@ nav:
       - docs/settings.md
   - Tasks:
       - docs/dedup.md
+      - docs/windows.md
       - docs/streams.md
       - docs/passages.md
       - docs/decontaminate.md

@@ -26,7 +26,7 @@ COMMANDS = {
     "prefix": "--input {data}/shakespeare/preprocessed.txt --format keyed --split_size 1M"
     " --output pairs.tsv",
     "pairwise": f"{SAMPLE} --method pairwise --output parts/",
-    "right": f"{RECORDS} --with_text --output pairs.csv",
+    "right": f"{RECORDS} --group_by year --with_text --output pairs.csv",
     "match": f"match {RECORDS} --block_on year --with_fields venue --output matches.csv",
     "match once": "match --input {examples}/shop.csv --right {examples}/catalogue.csv --one_to_one"
     " --gold {examples}/shop_gold.csv --report report.html --output matches.tsv",
@@ -40,6 +40,9 @@ COMMANDS = {
     " --output kept.txt --removed removed.tsv",
     "boilerplate": "dedup --input {made}/licensed.tsv --split_size 8K --output kept.tsv"
     " --removed removed.tsv --report report.html",
+    "groups": f"dedup {RECORDS} --group_by year --output kept.csv --removed removed.tsv",
+    "passages in groups": "passages --input {data}/records/ACM.csv --text_field title --min_words 4"
+    " --group_by venue,year --output cut.csv",
     "index": f"index {HEADLINES} --output headlines.index/",
     "join index": f"join {WIRE} --index {{made}}/index --output pairs.tsv",
     "dedup index": f"dedup {WIRE} --index {{made}}/index --output kept.csv --removed removed.tsv",

@@ -7,6 +7,7 @@ from typing import Any
 import apache_beam as beam
 
 from beam_ssj.cli.values import byte_size, delimiter, positive
+from beam_ssj.fields.groups import Groups
 from beam_ssj.io.formats.names import FORMATS
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, lines_format
 from beam_ssj.io.read.bad_records import Check
@@ -17,6 +18,7 @@ from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.transforms.token_counts import CountTokens
 from beam_ssj.reports.transforms import WriteReport
+from beam_ssj.steps.groups import field_names
 from beam_ssj.steps.inputs import Collections
 from beam_ssj.steps.mapping import SideInput, run_once
 from beam_ssj.steps.warnings import warn
@@ -128,6 +130,20 @@ def add_documents(parser: Parser, tokenizer: str = "words", ngram: int = 1) -> N
     add("--stopwords", metavar="FILE", help="words to drop")
 
 
+def add_group_by(add: Callable[..., Any]) -> None:
+    add(
+        "--group_by",
+        metavar="NAMES",
+        help="compare only documents that agree in these fields, with commas between",
+    )
+
+
+def group_fields(arguments: Arguments, *more: str) -> tuple[str, ...]:
+    """Names the fields that a reader must carry: those of any --group_by, and `more`."""
+    named = field_names(Groups.of(getattr(arguments, "group_by", None)))
+    return tuple(dict.fromkeys([*named, *more]))
+
+
 def add_count_boilerplate(add: Callable[..., Any]) -> None:
     add(
         "--count_boilerplate",
@@ -149,16 +165,18 @@ def read_documents(
     paths: Sequence[PathLike], arguments: Arguments, **changed: Any
 ) -> ReadDocuments:
     settings = {name: getattr(arguments, name) for name in _READ_SETTINGS}
+    settings["fields"] = group_fields(arguments)
     return ReadDocuments(paths, **settings | changed)
 
 
-def tokenize(arguments: Arguments) -> Tokenize:
+def tokenize(arguments: Arguments, group_by: str | None = None) -> Tokenize:
     return Tokenize(
         arguments.tokenizer,
         ngram=arguments.ngram,
         fold_accents=arguments.fold_accents,
         stopwords=arguments.stopwords,
         encoding=arguments.encoding,
+        group_by=group_by,
     )
 
 

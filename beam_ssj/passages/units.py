@@ -1,6 +1,6 @@
 """The units in which repeated text is found and cut: runs of words, lines, or paragraphs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,7 @@ class TextBatch(NamedTuple):
     marked: pa.Array
     record_positions: Array
     source_key: int
+    salts: Array | None = None  # by text: added to its hashes, to keep groups apart
 
     def rows_of(self, table: pa.Table) -> Array:
         return np.searchsorted(self.record_positions, table["record_position"].to_numpy())
@@ -79,12 +80,12 @@ class WordRuns:
     def _choices(self) -> int:
         return min((self.length + 1) // 2, _MOST_CHOICES)
 
-    def _grams(self, texts: pa.Array) -> tuple[Array, Array]:
-        words = self.tokenizer.words(texts)
+    def _grams(self, batch: TextBatch) -> tuple[Array, Array]:
+        words = replace(self.tokenizer.words(batch.texts), salts=batch.salts)
         return run_hashes(words.hashes(quick=True), self.length - self._choices + 1), words.offsets
 
     def fingerprints(self, batch: TextBatch) -> Fingerprints:
-        grams, offsets = self._grams(batch.texts)
+        grams, offsets = self._grams(batch)
         out = np.empty((len(grams), 4), np.uint64)
         count = kernels.winnow(grams, offsets, self.length, self._choices, out)
         anchors, hashes, starts, counts = out[:count].T
@@ -98,7 +99,7 @@ class WordRuns:
 
     def window_fingerprints(self, batch: TextBatch, asked: pa.Table) -> Fingerprints:
         """Gives a fingerprint for each single window that is asked for."""
-        grams, offsets = self._grams(batch.texts)
+        grams, offsets = self._grams(batch)
         counts = asked["count"].to_numpy().astype(np.int64)
         rows = np.repeat(batch.rows_of(asked), counts)
         starts = ranges(asked["start"].to_numpy().astype(np.int64), counts)
@@ -159,6 +160,8 @@ class Lines:
             hash_runs(words.content, whole, starts, ends + more, 1, len(lines)) for more in (0, 1)
         )
         rows = np.searchsorted(offsets, bounds[lines], "right") - 1
+        if batch.salts is not None:
+            anchors += batch.salts[rows]
         within, lengths = bounds[lines] - offsets[rows], np.diff(bounds)[lines]
         return Fingerprints.of(
             anchors, hashes, batch.record_positions[rows], batch.source_key, within, lengths

@@ -6,4 +6,5 @@
 | Map a function over batches | mapping.py |
 | Repartition by a key | shuffle.py |
 | Look documents up again | lookup.py |
+| Honour timestamps, `group_by` and windows | times.py, groups.py, windows.py |
 """

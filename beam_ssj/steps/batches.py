@@ -136,6 +136,12 @@ def to_rows(row_type: type, batch_type: type = Rows) -> beam.ParDo:
     return beam.ParDo(_UnpackFn(row_type, batch_type))
 
 
+def to_single_rows(row_type: type) -> beam.ParDo:
+    """Does the same without Beam's batches, which its direct runner lacks on a stream."""
+    rows = beam.FlatMap(lambda batch: batch.rows(row_type))
+    return rows.with_input_types(Any).with_output_types(row_type)
+
+
 class _UnpackFn(YieldsBatches):
     @beam.DoFn.yields_batches
     def process(self, batch: Any) -> Any:
@@ -185,4 +191,7 @@ def to_batches(
         # This also keeps rows that a user's DoFn yields from finish_bundle, which Beam would drop.
         check = beam.Map(adapt).with_input_types(Any).with_output_types(row_type)
         rows = rows | f"Check{label}" >> check
+    if not rows.is_bounded:  # Each row has its own time, so Beam would batch none of them anyway.
+        single = map_batches(lambda row: [batch_type.from_rows([row], row_type)])  # type: ignore[attr-defined]
+        return rows | f"Pack{label}" >> single
     return rows | f"Pack{label}" >> beam.ParDo(_PackFn(batch_type)).with_output_types(Packed)

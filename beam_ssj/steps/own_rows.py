@@ -25,6 +25,7 @@ from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.metadata import attach, metadata_of
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.shuffle import merged
+from beam_ssj.steps.times import TIME
 from beam_ssj.steps.transform import PackedStep, at_bundle_end, with_side_outputs
 
 DOCUMENT_COLUMNS = {"id": pa.large_string(), "text": pa.large_string()}
@@ -188,11 +189,14 @@ class _BatchFn(_AdaptFn):
         self._backlog: Backlog[DocumentBatch] = Backlog()
 
     def process(self, row: Any) -> Sequence[Any] | None:
+        return self._add(row)
+
+    def _add(self, row: Any, *more: Any) -> Sequence[Any] | None:
         try:
             cells = self._adapt(row)
         except Exception as error:
             return self._refused(row, error)
-        rows = self._batcher.add(cells, len(cells[1]) + _BYTES_PER_ROW)
+        rows = self._batcher.add((*cells, *more), len(cells[1]) + _BYTES_PER_ROW)
         return list(self._backlog.submit(self._batch, rows)) if rows else None
 
     def finish_bundle(self) -> Any:
@@ -209,6 +213,11 @@ class _BatchFn(_AdaptFn):
         return DocumentBatch(pa.table(columns, schema=self._schema))
 
 
+class _TimedBatchFn(_BatchFn):
+    def process(self, row: Any, timestamp: Any = beam.DoFn.TimestampParam) -> Sequence[Any] | None:
+        return self._add(row, timestamp.micros)
+
+
 class OwnDocuments(NamedTuple):
     """A note: a user's rows as one of our transforms took them in, with any edits."""
 
@@ -221,9 +230,14 @@ def to_document_batches(
     adapt: Callable[[Any], Sequence[Any]],
     columns: Mapping[str, pa.DataType] = {},
     skip: bool = False,
+    timed: bool = False,
 ) -> list[beam.PCollection]:
-    """Packs rows into DocumentBatches. `adapt` gives an id, a text and the values of `columns`."""
-    step = _BatchFn(adapt, skip, pa.schema({**DOCUMENT_COLUMNS, **columns}))
+    """Packs rows into DocumentBatches. `adapt` gives an id, a text and the values of `columns`.
+
+    If `timed`, the column TIME keeps each row's timestamp.
+    """
+    schema = pa.schema({**DOCUMENT_COLUMNS, **columns, **({TIME: pa.int64()} if timed else {})})
+    step = (_TimedBatchFn if timed else _BatchFn)(adapt, skip, schema)
     batches, errors = _checked(rows, label, step, Packed, skip)
     return [attach(batches, OwnDocuments(batches)), errors]
 

@@ -16,6 +16,7 @@ from beam_ssj.fields.access import with_field
 from beam_ssj.rows import Document, StoredDocument
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.own_rows import RowFields
+from beam_ssj.steps.times import TIME, to_timed_rows
 
 COLUMNS = {"payload": pa.large_binary(), "lacks text": pa.bool_()}
 _ROWS_AT_ONCE = 1024  # whose objects stay in the processor's cache
@@ -47,7 +48,7 @@ def row_coder(hint: Any) -> beam.coders.Coder:
 
 
 class Payloads:
-    """Rows come back as they went in, under their type hint.
+    """Rows come back as they went in, under their type hint and at their timestamps.
 
     A dict's text is left out of its payload, since the column "text" has it.
 
@@ -82,8 +83,7 @@ class Payloads:
         self, batches: beam.PCollection, label: str, new_texts: bool = False
     ) -> beam.PCollection:
         rows = self._with_texts if new_texts else self._rows
-        restore = beam.FlatMap(lambda batch: rows(batch)).with_input_types(Any)
-        return batches | label >> restore.with_output_types(self._hint)
+        return batches | label >> to_timed_rows(self._hint, rows)
 
     def _with_texts(self, batch: Rows) -> Iterator[Any]:
         name = str(self._fields.text or "text")
@@ -112,7 +112,7 @@ def _listed(column: pa.Array) -> Any:
 
 def essentials(batch: Rows) -> Iterator[Rows]:
     """Without the texts that the payloads hold too."""
-    table = batch.table.select(["id", *COLUMNS])
+    table = batch.table.select(["id", *COLUMNS, TIME])
     texts, lacks_text = batch.table["text"], table["lacks text"]
     if not pc.all(lacks_text).as_py():
         texts = pc.if_else(lacks_text, texts, "")

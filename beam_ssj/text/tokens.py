@@ -1,5 +1,6 @@
 """A batch of token lists, kept as spans of one text so that shingles need no copies."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,13 +8,28 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array, offsets_of, ranges, span_strings, string_buffers
+from beam_ssj.native.arrays import Array, flags, offsets_of, ranges, span_strings, string_buffers
 from beam_ssj.native.hashing import PADDING, hash_runs
 from beam_ssj.rows import TokenSet
 
 STABLE_BITS = 60
 STABLE_MASK = np.uint64((1 << STABLE_BITS) - 1)
+
+# In a row, each token of a group begins with the group's salt, so that it survives any step.
+_SALT_MARK = "\ufdd5"
+_SALT = re.compile(f"^{_SALT_MARK}([0-9a-fA-F]{{16}}):")
+
+
+def _spelled(salt: int) -> str:
+    return f"{_SALT_MARK}{salt:016x}:"
+
+
+def salt_of(tokens: Sequence[str]) -> int:
+    """Gives the salt that the tokens of a row begin with, or 0 if they have none."""
+    found = (_SALT.match(token) for token in tokens if token.startswith(_SALT_MARK))
+    return next((int(match[1], 16) for match in found if match), 0)
 
 
 @dataclass(frozen=True)
@@ -27,6 +43,7 @@ class Tokens:
     ends: Array
     width: int = 1
     lazy_tokens: Any = None  # how to make these again, where that is cheaper than keeping them
+    salts: Array | None = None  # by document: added to its hashes, to keep groups apart
 
     @classmethod
     def from_strings(cls, ids: pa.Array, offsets: Array, strings: pa.Array) -> Self:
@@ -38,7 +55,13 @@ class Tokens:
     def from_rows(cls, rows: Sequence[TokenSet], _row_type: object = None) -> Self:
         lists = pa.array([row.tokens for row in rows], pa.large_list(pa.large_string()))
         ids = pa.array([row.id for row in rows], pa.large_string())
-        return cls.from_strings(ids, np.array(lists.offsets), lists.values)
+        tokens = cls.from_strings(ids, np.array(lists.offsets), lists.values)
+        if not pc.any(pc.starts_with(lists.values, _SALT_MARK)).as_py():
+            return tokens
+        is_salted = flags(pc.match_substring_regex(lists.values, _SALT.pattern))
+        starts = tokens.starts + len(_spelled(0).encode()) * is_salted
+        salts = np.array([salt_of(row.tokens) for row in rows], np.uint64)
+        return replace(tokens, starts=starts, salts=salts)
 
     def rows(self, _row_type: object = None) -> list[TokenSet]:
         lists = pa.LargeListArray.from_arrays(self.offsets, self.strings())
@@ -68,10 +91,19 @@ class Tokens:
             starts=self.starts[units],
             ends=self.ends[units],
             lazy_tokens=None,
+            salts=None if self.salts is None else self.salts[rows],
         )
 
     def strings(self, chosen: Array | None = None) -> pa.Array:
-        return span_strings(self.content, *self.spans(chosen))
+        strings = span_strings(self.content, *self.spans(chosen))
+        if self.salts is None:
+            return strings
+        salts = pa.array(
+            [_spelled(salt) if salt else "" for salt in self.salts.tolist()], strings.type
+        )
+        rows = np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        salts = salts.take(rows if chosen is None else rows[chosen])
+        return pc.binary_join_element_wise(salts, strings, pa.scalar("", strings.type))
 
     def spans(self, chosen: Array | None = None) -> tuple[Array, Array]:
         """Says where these tokens, or all, start and end in `content`."""
@@ -90,4 +122,7 @@ class Tokens:
 
     def hashes(self, quick: bool = False) -> Array:
         spans = self.unit_offsets, self.starts, self.ends
-        return hash_runs(self.content, *spans, self.width, self.offsets[-1], quick)
+        hashes = hash_runs(self.content, *spans, self.width, self.offsets[-1], quick)
+        if self.salts is not None:
+            hashes += np.repeat(self.salts, np.diff(self.offsets))
+        return hashes

@@ -15,18 +15,21 @@ from apache_beam.utils.windowed_value import WindowedValue
 
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.fields.access import Field
+from beam_ssj.fields.groups import GroupBy, Groups
 from beam_ssj.fields.marked_text import View
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.word_lists import read_word_list
 from beam_ssj.io.read.read_documents import Reading
+from beam_ssj.io.read.required_fields import field_check
 from beam_ssj.io.read.unique_ids import has_checked_ids, id_check
 from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.native.arrays import Array, pieces, string_buffers
 from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import Document, LshBucket, TokenSet
-from beam_ssj.steps.batches import to_batches, to_rows, user_type_of
+from beam_ssj.steps.batches import to_batches, to_rows, to_single_rows, user_type_of
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch, SourceSplit
+from beam_ssj.steps.groups import come_in_batches, field_names, salts_of
 from beam_ssj.steps.inputs import Collections, Sides, as_token_set, collections_of, sides_of
 from beam_ssj.steps.metadata import attach, metadata_of
 from beam_ssj.steps.own_rows import RowFields, adapted, all_errors
@@ -83,6 +86,7 @@ class LazyTokens(NamedTuple):
     record_positions: Array
     digests: Array
     tokenizer: Tokenizer
+    salts: Array | None
 
     @staticmethod
     def concatenate(parts: Sequence["LazyTokens"]) -> "LazyTokens":
@@ -90,11 +94,18 @@ class LazyTokens(NamedTuple):
         record_positions, digests = map(
             np.concatenate, zip(*(each[1:3] for each in parts), strict=True)
         )
-        return parts[0]._replace(record_positions=record_positions, digests=digests)
+        salts = [each.salts for each in parts if each.salts is not None]
+        return parts[0]._replace(
+            record_positions=record_positions,
+            digests=digests,
+            salts=np.concatenate(salts) if salts else None,
+        )
 
     def take(self, rows: Array) -> "LazyTokens":
         return self._replace(
-            record_positions=self.record_positions[rows], digests=self.digests[rows]
+            record_positions=self.record_positions[rows],
+            digests=self.digests[rows],
+            salts=_some(self.salts, rows),
         )
 
     def tokens(self) -> Iterator[tuple[Tokens, Array]]:
@@ -103,8 +114,13 @@ class LazyTokens(NamedTuple):
         for ids, texts in self.source_split.documents(self.record_positions, self.digests):
             for piece in pieces(string_buffers(texts)[1], BATCH_BYTES):
                 for tokens, rows in _tokenized(self.tokenizer, ids, texts, piece):
-                    yield tokens, by_position[done + rows]
+                    rows = by_position[done + rows]
+                    yield replace(tokens, salts=_some(self.salts, rows)), rows
             done += len(ids)
+
+
+def _some(salts: Array | None, rows: Array) -> Array | None:
+    return None if salts is None else salts[rows]
 
 
 def _tokenized(
@@ -132,6 +148,8 @@ class Tokenize(Transform):
             the text without them.
         id, text: a field's name or a function of the row. A null text is an empty one. `text` may
             also name fields as `ReadDocuments` does: "question,choices" or "messages.content".
+        group_by: a field, a function of the row, or a list of these. Each token then begins with a
+            mark of its row's group, so no later join or cluster reaches across groups.
         with_errors: go on after a bad row, and give `{"sets": ..., "errors": ...}`.
     """
 
@@ -145,6 +163,7 @@ class Tokenize(Transform):
         fold_accents: bool = False,
         id: Field | None = None,
         text: Field | None = None,
+        group_by: GroupBy = None,
         with_errors: bool = False,
     ) -> None:
         super().__init__()
@@ -164,6 +183,7 @@ class Tokenize(Transform):
         encoding = checked_encoding(encoding)
         self.settings = TokenizerSettings(name, ngram, listed, encoding, fold_accents)
         self.fields, self.with_errors = RowFields(id, text, split), with_errors
+        self.groups = Groups.of(group_by)
         # A transform that only borrows `settings` and `fields` gets their view, "content".
         self._own_view: View = "tokens"
 
@@ -186,11 +206,31 @@ class Tokenize(Transform):
         """Gives the sets and the bad rows, for a transform that takes this one as an argument."""
         own, sets, errors = self.viewing(self._own_view), {}, []
         for name, side in documents.items():
-            if not own.fields.take_batches_of(side):
-                side, bad = adapted(side, name, own.fields.document, Document, self.with_errors)
+            row_type: type = Document
+            is_read = come_in_batches(side, own.fields, self.groups)
+            if not is_read:
+                adapt: Callable[[Any], Any] = own.fields.document
+                if self.groups.fields:
+                    adapt, row_type = partial(_grouped, own.fields, self.groups), _GroupedDocument
+                side, bad = adapted(side, name, adapt, row_type, self.with_errors)
                 errors.append(bad)
-            sets[name] = split_documents(side, name, own.settings, counted)
+            batches = to_batches(side, f"Texts{name}", row_type, DocumentBatch)
+            sets[name] = _split(
+                side, batches, name, _TokenizeFn(own.settings, counted, self.groups)
+            )
+            if is_read and self.groups.fields:
+                attach(sets[name], field_check(batches, field_names(self.groups), "group_by", name))
         return sets, errors
+
+
+class _GroupedDocument(NamedTuple):
+    id: str
+    text: str
+    group: str
+
+
+def _grouped(fields: RowFields, groups: Groups, row: Any) -> _GroupedDocument:
+    return _GroupedDocument(*fields.document(row), groups.key(row))
 
 
 def _split_unaccented(split: OwnTokenizer, text: str) -> Iterable[Any]:
@@ -198,12 +238,22 @@ def _split_unaccented(split: OwnTokenizer, text: str) -> Iterable[Any]:
 
 
 def split_documents(
-    documents: beam.PCollection, label: str, settings: TokenizerSettings, counted: bool = True
+    documents: beam.PCollection,
+    label: str,
+    settings: TokenizerSettings,
+    counted: bool = True,
+    groups: Groups | None = None,
 ) -> beam.PCollection:
     """Turns `Document` rows that need no check into `TokenSet` rows."""
     batches = to_batches(documents, f"Texts{label}", Document, DocumentBatch)
-    split = beam.ParDo(_TokenizeFn(settings, counted)).with_output_types(Packed)
-    unpack = to_rows(TokenSet, Tokens)
+    return _split(documents, batches, label, _TokenizeFn(settings, counted, groups or Groups()))
+
+
+def _split(
+    documents: beam.PCollection, batches: beam.PCollection, label: str, step: "_TokenizeFn"
+) -> beam.PCollection:
+    split, settings = beam.ParDo(step).with_output_types(Packed), step.settings
+    unpack = to_rows(TokenSet, Tokens) if batches.is_bounded else to_single_rows(TokenSet)
     sets = batches | f"Split{label}" >> split | f"UnpackSets{label}" >> unpack
     files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
     return attach(sets, settings, *files, *metadata_of(documents, Reading))
@@ -212,11 +262,11 @@ def split_documents(
 class _TokenizeFn(PackedStep):
     """Tokenizes in a thread while the next batch is read. Sets keep their windows and times."""
 
-    def __init__(self, settings: TokenizerSettings, counted: bool) -> None:
-        self._settings, self._counted = settings, counted
+    def __init__(self, settings: TokenizerSettings, counted: bool, groups: Groups) -> None:
+        self.settings, self._counted, self._groups = settings, counted, groups
 
     def setup(self) -> None:
-        self._tokenizer = self._settings.load()
+        self._tokenizer = self.settings.load()
 
     def start_bundle(self) -> None:
         self._backlog: Backlog[list[WindowedValue]] = Backlog()
@@ -224,8 +274,9 @@ class _TokenizeFn(PackedStep):
     def process(self, batch: DocumentBatch, given: Any = beam.DoFn.WindowedValueParam) -> Any:
         timed = given.with_value(None).with_value
         for documents in map(_in_one_chunk, batch.loaded()):
+            salts = salts_of(documents.table, self._groups)
             for piece in pieces(string_buffers(documents.column("text"))[1], BATCH_BYTES):
-                made = map(timed, self._tokenize(documents, piece))
+                made = map(timed, self._tokenize(documents, salts, piece))
                 yield from self._outputs(self._backlog.submit(list, made))
 
     def finish_bundle(self) -> Any:
@@ -238,13 +289,16 @@ class _TokenizeFn(PackedStep):
                 count("empty_documents", np.count_nonzero(np.diff(output.value.offsets) == 0))
             yield output
 
-    def _tokenize(self, batch: DocumentBatch, piece: tuple[int, int]) -> Iterator[Tokens]:
-        made = _tokenized(self._tokenizer, batch.column("id"), batch.column("text"), piece)
+    def _tokenize(
+        self, batch: DocumentBatch, salts: Array | None, piece: tuple[int, int]
+    ) -> Iterator[Tokens]:
+        plain = _tokenized(self._tokenizer, batch.column("id"), batch.column("text"), piece)
+        made = ((replace(tokens, salts=_some(salts, rows)), rows) for tokens, rows in plain)
         if batch.source_split is None or not batch.source_split.is_cheap_to_reread:
             yield from (tokens for tokens, _ in made)
             return
         marks = (batch.column(name).to_numpy() for name in ("record_position", "digest"))
-        lazy_tokens = LazyTokens(batch.source_split, *marks, self._tokenizer)  # type: ignore[call-arg]
+        lazy_tokens = LazyTokens(batch.source_split, *marks, self._tokenizer, salts)  # type: ignore[call-arg]
         yield from (replace(tokens, lazy_tokens=lazy_tokens.take(rows)) for tokens, rows in made)
 
 
@@ -252,11 +306,15 @@ def _in_one_chunk(batch: DocumentBatch) -> DocumentBatch:
     return replace(batch, table=batch.table.combine_chunks())
 
 
-def packed_tokens(sides: Sides) -> Sides:
+def require_sets(sides: Sides) -> None:
     if any(user_type_of(side) is Document for side in sides.values()):
         raise InputError("these are documents, not token sets: apply Tokenize first")
     if any(user_type_of(side) is LshBucket for side in sides.values()):
         raise InputError("these are rows to look at, not blocks to join: leave out as_rows")
+
+
+def packed_tokens(sides: Sides) -> Sides:
+    require_sets(sides)
     return {
         name: to_batches(side, f"Tokens{name}", TokenSet, Tokens, as_token_set)
         for name, side in sides.items()

@@ -157,7 +157,7 @@ LOSING = {
         | PrefixIndex()
     ),
     "apply Tokenize first": lambda p: p | beam.Create([Document("1", "a")]) | SimilarityJoin(),
-    "global window": lambda p: create(p) | beam.WindowInto(FixedWindows(5)) | SimilarityJoin(),
+    "global window": lambda p: create(p) | beam.WindowInto(FixedWindows(5)) | PairwiseJoin(),
     "'left'": lambda p: {"ours": create(p)} | SimilarityJoin(),
 }
 

@@ -294,8 +294,20 @@ def unbounded(pipeline):
     return pipeline | test_stream.TestStream().add_elements([Document("1", "a")])
 
 
-@pytest.mark.parametrize("stream", [windowed, unbounded])
-@pytest.mark.parametrize("kind", [*(each for each in CASES if each != Tokenize), WriteTable])
+TAKE_WINDOWS = Tokenize, Deduplicate, RemovePassages, SimilarityJoin, Cluster
+
+
+@pytest.mark.parametrize(
+    ("kind", "stream"),
+    [
+        *((kind, windowed) for kind in [*CASES, WriteTable] if kind not in TAKE_WINDOWS),
+        *(
+            (kind, unbounded)
+            for kind in [*CASES, WriteTable]
+            if kind not in (Tokenize, Deduplicate)
+        ),
+    ],
+)
 def test_a_stream_is_refused_while_the_pipeline_is_built(pipeline, folder, kind, stream):
     transform = kind("file.tsv") if kind in FILE_TRANSFORMS else kind(*CASES[kind].arguments)
     with pytest.raises(InputError, match=f"{kind.__name__} needs a bounded collection"):

@@ -26,7 +26,9 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     documents = join_options.read_sides(pipeline, arguments)
     join = join_options.similarity_join(arguments, with_findings=bool(arguments.report))
     cluster = Cluster(join, count_boilerplate=arguments.count_boilerplate)
-    result = documents | options.tokenize(arguments).viewing("content") | cluster
+    result = (
+        documents | options.tokenize(arguments, arguments.group_by).viewing("content") | cluster
+    )
     return [
         options.table_output(result["members"] if arguments.report else result, arguments),
         *options.saved_frequencies(documents, arguments),

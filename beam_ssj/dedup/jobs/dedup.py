@@ -57,13 +57,16 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     if arguments.index:
         index_options.adopt_settings(arguments)
     read = options.read_documents(
-        arguments.input, arguments, fields=Preference(arguments.keep).fields
+        arguments.input,
+        arguments,
+        fields=options.group_fields(arguments, *Preference(arguments.keep).fields),
     )
     write = record_options.write_records(arguments, read)
     documents = join_options.read_sides(pipeline, arguments, read)
     result = documents | Deduplicate(
         **_comparison(arguments),
         keep=arguments.keep,
+        group_by=arguments.group_by,
         no_chains=not arguments.chains,
         count_boilerplate=arguments.count_boilerplate,
         index=arguments.index,

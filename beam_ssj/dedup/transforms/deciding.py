@@ -18,11 +18,13 @@ from beam_ssj.dedup.survivors import Survivors, choose_survivors, first_members
 from beam_ssj.dedup.transforms.decisions import decisions_on, matches_elsewhere
 from beam_ssj.errors import repeated_id
 from beam_ssj.ids import id_ranks
+from beam_ssj.join.components import Edges
 from beam_ssj.join.graph import nodes_of
 from beam_ssj.join.measures import Similarity
+from beam_ssj.join.one_task import one_task
 from beam_ssj.join.transforms.blocking import Purpose, Tiling
 from beam_ssj.join.transforms.comparison import count_short_documents
-from beam_ssj.join.transforms.components import Part, by_component, count_clusters
+from beam_ssj.join.transforms.components import Part, by_component, count_clusters, parts_here
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.native.arrays import Array, flags
@@ -80,11 +82,8 @@ def decide(
 
     A document without a match gets none, unless it has one of the further packed `edges`.
     """
-    if "reference" in documents:
-        policy = policy._replace(chains=False, is_two_sided=True)
-    # The components then give the survivors. Only an index has `edges`, and its documents all stay.
-    is_settled = policy.chains and boilerplate is None and not edges
-    purpose = Purpose(policy.with_similarities or not is_settled, coarse=not is_settled)
+    # Only an index has `edges`, and its documents all stay.
+    policy, purpose = _planned(policy, "reference" in documents, boilerplate is None and not edges)
     for name, side in tokens.items():
         side | f"CountShort{name}" >> map_batches(_count_short)
     graph = join.blocks(tokens, are_lone, purpose).graph(purpose)
@@ -93,6 +92,38 @@ def decide(
     most_tokens = max(Tiling().task_tokens(components.pipeline) // _SHARE_OF_TASK, _LEAST_TOKENS)
     settings = join.similarity, boilerplate or NO_BOILERPLATE, policy, purpose, most_tokens
     return map_groups(components, "Decide", _decided, *settings)
+
+
+def decide_here(
+    tokens: Sequence[Sequence[Tokens]],
+    similarity: Similarity,
+    policy: Policy,
+    boilerplate: Boilerplate | None,
+    **documents: Rows,
+) -> Iterator[Rows]:
+    """Does what `decide` does, for the batches of one side or two that one worker holds."""
+    policy, purpose = _planned(policy, len(tokens) == 2, boilerplate is None)
+    if not (task := one_task(tokens, similarity, spanning=True)):
+        return
+    edges, rows = [], defaultdict(list, {name: [each] for name, each in documents.items()})
+    for name, part in task.graph(policy.is_two_sided, purpose.coarse).outputs(purpose.with_sets):
+        if isinstance(part, Edges):
+            edges.append(part)
+        else:
+            rows[name].append(Rows(part))
+    count("comparisons", task.comparisons)
+    if edges:
+        settings = similarity, boilerplate or NO_BOILERPLATE, policy, purpose, _LEAST_TOKENS
+        yield from _decided(parts_here(edges, rows), *settings)
+
+
+def _planned(
+    policy: Policy, has_reference: bool, only_matches_count: bool
+) -> tuple[Policy, Purpose]:
+    if has_reference:
+        policy = policy._replace(chains=False, is_two_sided=True)
+    is_settled = policy.chains and only_matches_count  # The components then give the survivors.
+    return policy, Purpose(policy.with_similarities or not is_settled, coarse=not is_settled)
 
 
 def _count_short(tokens: Tokens) -> list[object]:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.rows import Annotation
+from beam_ssj.rows import Annotation, RemovedDocument
 from beam_ssj.steps.batches import Rows
 
 _CARRIED = ["id", "source_key", "file"]
@@ -40,6 +40,12 @@ def matches_elsewhere(
 def removals_of(decisions: Rows) -> Iterator[Rows]:
     if len(gone := decisions.table.filter(decisions.table["duplicate_of"].is_valid())):
         yield Rows(gone)
+
+
+def as_removed(removals: Rows) -> Iterator[Rows]:
+    yield Rows(
+        removals.table.select(Annotation._fields[:3]).rename_columns(RemovedDocument._fields)
+    )
 
 
 def clustered(decisions: Rows) -> Iterator[Rows]:

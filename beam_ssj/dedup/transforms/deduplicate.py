@@ -1,27 +1,26 @@
 """Deduplicate: a corpus without its near-duplicates."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import apache_beam as beam
-import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import Keep, Preference
 from beam_ssj.dedup.transforms.against_index import decide_against_index
 from beam_ssj.dedup.transforms.boilerplate import boilerplate_of
 from beam_ssj.dedup.transforms.deciding import Policy, decide, rank_keys, reference_nodes
-from beam_ssj.dedup.transforms.decisions import clustered, removals_of
+from beam_ssj.dedup.transforms.decisions import as_removed, clustered, removals_of
 from beam_ssj.dedup.transforms.findings import Caption, gather_findings
 from beam_ssj.dedup.transforms.identical import decide_identical
 from beam_ssj.dedup.transforms.streaming import Streaming
+from beam_ssj.dedup.transforms.windows import DeduplicateWindow
 from beam_ssj.dedup.transforms.within import Seconds
 from beam_ssj.errors import InputError, require_choice
-from beam_ssj.fields.access import FIELD_PREFIX, Field
+from beam_ssj.fields.access import Field
 from beam_ssj.fields.groups import GroupBy
 from beam_ssj.index.transforms.pinned import IndexPath, Pinned
 from beam_ssj.index.transforms.screening import add_kept
 from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.read.corpus import Corpus
+from beam_ssj.io.read.required_fields import field_check
+from beam_ssj.io.read.windowed_corpus import WindowedCorpus
 from beam_ssj.join.measures import Threshold
 from beam_ssj.join.transforms.comparison import (
     OF_TOKENIZE,
@@ -33,12 +32,13 @@ from beam_ssj.join.transforms.exact_join import are_mostly_lone
 from beam_ssj.join.transforms.similarity_join import METHODS as JOIN_METHODS
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.rows import Annotation, RemovedDocument
-from beam_ssj.steps.batches import Rows, to_rows
-from beam_ssj.steps.inputs import Collections, sides_of
-from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.batches import to_rows
+from beam_ssj.steps.inputs import Collections, Sides, sides_of
+from beam_ssj.steps.mapping import SideInput, map_batches
 from beam_ssj.steps.metadata import attach, metadata_of
 from beam_ssj.steps.own_rows import all_errors
 from beam_ssj.steps.transform import Outputs, Transform
+from beam_ssj.steps.windows import needs_windows, require_whole_windows
 from beam_ssj.text.transforms import (
     OwnTokenizer,
     Stopwords,
@@ -59,6 +59,7 @@ class Deduplicate(Transform):
 
     Rows come back whole. On `{"left": corpus, "right": reference}` it keeps what has no duplicate
     in the reference. With any `with_` argument the result is a dict, where they are "kept".
+    In fixed and session windows, each window is decided as a batch of its rows would be.
 
     Args:
         threshold, measure, recall, seed, num_shards: as for `SimilarityJoin`.
@@ -79,7 +80,8 @@ class Deduplicate(Transform):
         within: for a stream. In order of event time, then id, a row goes if it matches a kept row
             that is at most this many seconds earlier. Late rows stay. Boilerplate counts, unless
             there is an index to find it in.
-        group_by: with `within`, compare only rows that agree in this field, function or list.
+        group_by: a field, a function of the row, or a list of these. Only rows that agree in them
+            are compared.
         with_removed: also give "removed", a `RemovedDocument` for each row that goes.
         with_annotations: also give "annotations", an `Annotation` for each row with a duplicate.
         with_errors: go on after a bad row, and give it in "errors".
@@ -176,14 +178,18 @@ class Deduplicate(Transform):
     def expand(self, given: Collections) -> beam.PCollection | Outputs:
         if self._streaming.takes(given):
             return self._streaming.apply(given, self._comparison, self._index, self._asked)
-        sides, preference = sides_of(given, "Deduplicate"), self._policy.preference
+        in_windows = needs_windows(given) and not self._index
+        sides = sides_of(given, "Deduplicate", in_windows)
+        preference, groups = self._policy.preference, self._streaming.groups
         if len(sides) == 2 and (self._index or preference.rules != ["first"]):
             raise InputError(
                 "keep and index have no use with a reference, which removes every match"
             )
+        if in_windows:
+            return self._in_windows(sides)
         fields, skip = self._comparison.fields, "errors" in self._asked
         corpora = {
-            name: Corpus(side, name, fields, None if name == "Right" else preference, skip)
+            name: Corpus(side, name, fields, None if name == "Right" else preference, skip, groups)
             for name, side in sides.items()
         }
         corpus = next(iter(corpora.values()))
@@ -193,8 +199,9 @@ class Deduplicate(Transform):
         decisions, boilerplate = self._decisions(corpora, keys)
         removals = decisions | "Removals" >> map_batches(removals_of)
         outputs = Outputs(kept=corpus.without(removals))
+        attach(outputs.kept, *(check for each in corpora.values() for check in each.checks))
         if preference.fields:
-            attach(outputs.kept, Check(_require_fields(keys, preference.fields)))
+            attach(outputs.kept, field_check(keys, preference.fields, "keep"))
         if self._index and self._update:
             additions, checks = corpus.rest(removals, "Additions"), metadata_of(outputs.kept, Check)
             attach(outputs.kept, add_kept(additions, self._index, checks))
@@ -203,7 +210,7 @@ class Deduplicate(Transform):
             annotations |= "UnpackAnnotations" >> to_rows(Annotation)
             outputs["annotations"] = attach(annotations, *metadata_of(outputs.kept, Check))
         if "removed" in self._asked:
-            removed = removals | "Removed" >> map_batches(_as_removed)
+            removed = removals | "Removed" >> map_batches(as_removed)
             outputs["removed"] = removed | "UnpackRemoved" >> to_rows(RemovedDocument)
         if skip:
             errors = [bad for each in corpora.values() for bad in each.errors]
@@ -213,19 +220,33 @@ class Deduplicate(Transform):
             outputs["findings"] = gather_findings(decisions, keys, boilerplate, caption)
         return outputs if self._asked else outputs.kept
 
+    def _in_windows(self, sides: Sides) -> beam.PCollection | Outputs:
+        require_whole_windows(sides, "Deduplicate", "findings" in self._asked)
+        if self._join:
+            self._join.require_for_windows(is_lent=True)
+        comparison, policy, skip = self._comparison, self._policy, "errors" in self._asked
+        corpus = WindowedCorpus(
+            sides, comparison.fields, policy.preference, self._streaming.groups, skip
+        )
+        row_types = {"removed": RemovedDocument, "annotations": Annotation}
+        asked = {name: row_types[name] for name in self._asked if name in row_types}
+        outputs = corpus.outputs(DeduplicateWindow(comparison, policy, self._join is None), asked)
+        return outputs if self._asked else outputs.kept
+
     def _decisions(
         self, corpora: dict[str, Corpus], keys: beam.PCollection
     ) -> tuple[beam.PCollection, SideInput | None]:
         """Gives packed decisions, and any boilerplate for a report."""
         batches = {name: each.lookup.batches for name, each in corpora.items()}
         comparison, join, policy = self._comparison, self._join, self._policy
+        groups = self._streaming.groups
         if join is None:
-            return decide_identical(batches, policy.preference), None
+            return decide_identical(batches, policy.preference, groups), None
         if self._index:
             updates, index = self._update, self._index
             return decide_against_index(batches[""], index, updates, comparison, join, policy), None
         sets = {
-            name: split_documents(each.documents, name, comparison.tokens)
+            name: split_documents(each.documents, name, comparison.tokens, groups=groups)
             for name, each in corpora.items()
         }
         documents = {"members": keys}
@@ -260,26 +281,3 @@ def _refuse_ignored(
         raise InputError("an index cannot record a function: give it as text, returning a list")
     if join is not None and join.with_findings:
         raise InputError("give with_findings to Deduplicate, and not to its join")
-
-
-def _as_removed(removals: Rows) -> Iterator[Rows]:
-    yield Rows(
-        removals.table.select(Annotation._fields[:3]).rename_columns(RemovedDocument._fields)
-    )
-
-
-def _require_fields(keys: beam.PCollection, fields: tuple[str, ...]) -> beam.PCollection:
-    def present(rows: Rows) -> Iterator[set[str]]:
-        yield {name for name in fields if pc.max(rows.table[FIELD_PREFIX + name]).as_py()}
-
-    def check(found: list[set[str]]) -> list[Any]:
-        for name in sorted(set(fields).difference(*found)) if found else ():
-            raise InputError(f"no record has the field {name!r}, which keep names")
-        return []
-
-    return run_once(
-        keys.pipeline,
-        "RequireFields",
-        check,
-        SideInput(keys | "FieldsPresent" >> map_batches(present)),
-    )

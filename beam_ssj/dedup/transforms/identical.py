@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.dedup.transforms.deciding import rank_keys
 from beam_ssj.dedup.transforms.decisions import decisions_on, matches_elsewhere
+from beam_ssj.fields.groups import Groups
 from beam_ssj.ids import id_ranks
 from beam_ssj.join.selection import leaders
 from beam_ssj.join.transforms.components import count_clusters
@@ -20,6 +21,7 @@ from beam_ssj.native.arrays import binary_array, single_chunk, string_buffers
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.groups import salts_of
 from beam_ssj.steps.inputs import Sides
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.partitions import partitions_for
@@ -28,12 +30,12 @@ from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
 _HASH_BYTES = 16
 
 
-def decide_identical(documents: Sides, preference: Preference) -> beam.PCollection:
+def decide_identical(documents: Sides, preference: Preference, groups: Groups) -> beam.PCollection:
     """Takes packed DocumentBatches, and gives packed decisions."""
     hashed = {
         name or "Left": side
         | f"Hash{name}"
-        >> map_batches(_hashed, None if name == "Right" else preference, threads=True)
+        >> map_batches(_hashed, None if name == "Right" else preference, groups, threads=True)
         for name, side in documents.items()
     }
     partitions = partitions_for("Hashes", *hashed.values())
@@ -42,13 +44,31 @@ def decide_identical(documents: Sides, preference: Preference) -> beam.PCollecti
     return cogroup("SameHash", **keyed) | "Decide" >> map_batches(decide, preference)
 
 
-def _hashed(documents: DocumentBatch, preference: Preference | None) -> Iterator[Any]:
+def decide_identical_here(
+    documents: dict[str, DocumentBatch], preference: Preference
+) -> Iterator[Rows]:
+    """Does what `decide_identical` does, for the documents of one group that one worker holds."""
+    hashed = {
+        name or "Left": list(
+            filter(len, _hashed(side, None if name == "Right" else preference, Groups()))
+        )
+        for name, side in documents.items()
+    }
+    if hashed["Left"]:
+        yield from (_in_reference if "Right" in hashed else _among_themselves)(hashed, preference)
+
+
+def _hashed(
+    documents: DocumentBatch, preference: Preference | None, groups: Groups
+) -> Iterator[Any]:
     """Leaves out the empty texts, which are no copies of each other."""
     for batch in documents.loaded():
         texts = batch.column("text")
         content, offsets = string_buffers(texts)
         view, spans = content.data, pairwise(offsets.tolist())
         digests = b"".join([mmh3.mmh3_x64_128_digest(view[start:stop]) for start, stop in spans])
+        if (salts := salts_of(batch.table, groups)) is not None:
+            digests = (np.frombuffer(digests, np.uint64).reshape(-1, 2) + salts[:, None]).tobytes()
         hashes = binary_array(digests, np.arange(len(batch) + 1) * _HASH_BYTES)
         (keys,) = rank_keys(batch, preference) if preference else [Rows(batch.select(["id"]))]
         is_empty = pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts))

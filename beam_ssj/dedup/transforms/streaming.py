@@ -6,6 +6,7 @@ from typing import Any
 
 import apache_beam as beam
 from apache_beam.pvalue import AsSingleton, TaggedOutput
+from apache_beam.transforms.window import GlobalWindows
 
 from beam_ssj.dedup.boilerplate import NO_BOILERPLATE, Boilerplate, find_boilerplate
 from beam_ssj.dedup.rule import Rule
@@ -54,8 +55,6 @@ class Streaming:
         streaming = cls(
             None if within is None else micros_of(within), Groups.of(group_by), arguments
         )
-        if group_by is not None and within is None:
-            raise InputError("group_by needs within")
         if group_by is not None and arguments["index"] is not None:
             raise InputError("group_by has no use with an index, which knows no groups")
         if within is not None:
@@ -73,7 +72,9 @@ class Streaming:
 
     def takes(self, given: Any) -> bool:
         is_stream = isinstance(given, beam.PCollection) and not given.is_bounded
-        return is_stream or self.micros is not None
+        is_global = is_stream and isinstance(given.windowing.windowfn, GlobalWindows)
+        has_index = self.arguments["index"] is not None
+        return is_global or (is_stream and has_index) or self.micros is not None
 
     def apply(
         self, rows: Any, comparison: Comparison, index: Pinned | None, asked: list[str]
@@ -83,7 +84,7 @@ class Streaming:
         if self.micros is None and index is None:
             raise InputError(
                 "on a stream, Deduplicate needs within, such as within=600 to remove the copies of "
-                "the last ten minutes, or an index"
+                "the last ten minutes, or an index, or FixedWindows or Sessions"
             )
         self._refuse_batch_arguments("on a stream")
         require_documents(rows)

@@ -33,6 +33,8 @@ def adopt_settings(arguments: Arguments) -> None:
     for name in _NEED_CORPUS:
         if getattr(arguments, name, None):
             raise InputError(f"--{name} cannot go with --index, which holds only hashes")
+    if arguments.group_by:
+        raise InputError("--group_by has no use with --index, which knows no groups")
     if arguments.method != "prefix" or any(getattr(arguments, name) for name in ONLY_FOR_LSH):
         raise InputError("--method and the flags of LSH have no use with --index, which is exact")
     folder = folder_at(arguments.index)

@@ -51,7 +51,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         join = join_options.similarity_join(
             arguments, **choice, with_findings=bool(arguments.report)
         )
-        result = documents | options.tokenize(arguments) | join
+        result = documents | options.tokenize(arguments, arguments.group_by) | join
     pairs = result["pairs"] if arguments.report else result
     given = {"pairs": pairs, **(documents if arguments.right else {"left": documents})}
     if arguments.with_text:

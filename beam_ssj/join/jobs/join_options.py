@@ -36,6 +36,7 @@ def add_options(
         metavar="N",
         help="about the most tokens that one task holds (default: 50 million on a cluster)",
     )
+    options.add_group_by(add)
     if with_right:
         add_right(add)
     options.add_report(parser)
@@ -81,6 +82,8 @@ def refuse_unused(arguments: Arguments, *names: str) -> None:
 
 def similarity_join(arguments: Arguments, **more: Any) -> SimilarityJoin:
     refuse_unused(arguments)
+    if arguments.group_by and arguments.frequencies:
+        raise InputError("--frequencies has no use with --group_by, where each group is counted")
     if arguments.method == "lsh" and arguments.measure != "jaccard":
         raise InputError(f"--method lsh serves jaccard, not {arguments.measure}")
     names = "method", "recall", "seed", *ONLY_FOR_LSH

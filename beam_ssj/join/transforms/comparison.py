@@ -34,6 +34,10 @@ class Comparison:
         tokenize = given.get("tokenizer")
         if isinstance(tokenize, Tokenize):
             refuse_beside("a Tokenize", given, *OF_TOKENIZE[1:])
+            if tokenize.groups.fields:
+                raise InputError(
+                    "give group_by to Deduplicate, not to its Tokenize; an index knows no groups"
+                )
         else:
             chosen = {name: given[name] for name in (*OF_TOKENIZE, "encoding") if name in given}
             tokenize = Tokenize(**DEFAULT_TOKENS | chosen)

@@ -48,6 +48,11 @@ def by_component(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PCol
     return meeting | "Label" >> map_batches(_label, partitions, keyed=True, threads=True)
 
 
+def parts_here(edges: Iterable[Edges], rows: dict[str, list[Rows]]) -> list[Lazy[Part]]:
+    """Does what `by_component` does, for what one worker holds."""
+    return [part for _, part in _label({"roots": [contract(edges)], **rows}, 1)]
+
+
 def with_nodes(table: pa.Table, column: str = "id") -> Rows:
     return Rows(table.append_column("node", [hash_strings(table[column])]))
 
@@ -91,6 +96,12 @@ def cluster_members(found: beam.PCollection, counted: bool = True) -> beam.PColl
     edges = found | "Edges" >> map_batches(lambda batch: [contract([edges_of(batch)])])
     clusters = whole_clusters(edges, members=found | "Ids" >> map_batches(_ids_of))
     return clusters | "NameClusters" >> map_batches(_name_clusters, counted)
+
+
+def cluster_members_here(pairs: Rows) -> Iterator[Rows]:
+    """Does what `cluster_members` does, for pairs that one worker holds."""
+    for clusters in _gather(parts_here([edges_of(pairs)], {"members": list(_ids_of(pairs))})):
+        yield from _name_clusters(clusters, True)
 
 
 def _ids_of(found: Rows | Matches) -> Iterator[Rows]:

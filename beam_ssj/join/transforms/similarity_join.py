@@ -13,10 +13,12 @@ from beam_ssj.join.transforms.findings import gather_findings
 from beam_ssj.join.transforms.frequency_order import Counting, Frequencies
 from beam_ssj.join.transforms.pairwise_join import Blocks, all_pairs, expand_matches, unpack_pairs
 from beam_ssj.join.transforms.verifying import Verifier, verified
+from beam_ssj.join.transforms.windows import pairs_by_window
 from beam_ssj.lsh.banding import DEFAULT_RECALL, Banding, refuse_unused_recall
 from beam_ssj.lsh.transforms.lsh_block import LshSettings, lsh_blocks
 from beam_ssj.steps.inputs import Collections, Sides, sides_of
 from beam_ssj.steps.transform import Outputs, Transform
+from beam_ssj.steps.windows import needs_windows, require_whole_windows
 from beam_ssj.text.transforms import unique_tokens
 
 METHODS = ("prefix", "pairwise", "lsh")
@@ -29,6 +31,8 @@ class SimilarityJoin(Transform):
 
         sets | SimilarityJoin(0.8)
         {"left": ours, "right": theirs} | SimilarityJoin(0.5, measure="cosine", top_k=3)
+
+    In fixed and session windows, each window is joined by itself.
 
     Args:
         threshold: inclusive, and taken as it is spelled. The default is 0.8, or none with `top_k`.
@@ -97,9 +101,13 @@ class SimilarityJoin(Transform):
             raise InputError(f"the settings of LSH have no use with the method {method}")
 
     def expand(self, sets: Collections) -> beam.PCollection | Outputs:
-        sides = sides_of(sets, "SimilarityJoin")
+        sides = sides_of(sets, "SimilarityJoin", windows=needs_windows(sets))
         if self._one_to_one and len(sides) == 1:
             raise InputError("one_to_one matches two collections: {'left': ..., 'right': ...}")
+        if needs_windows(sets):
+            require_whole_windows(sides, "SimilarityJoin", self.with_findings)
+            self.require_for_windows(is_lent=False)
+            return pairs_by_window(sides, self.similarity, self._top_k, self._one_to_one)
         tokens = unique_tokens(sides)
         blocks = self._blocks(tokens, are_mostly_lone(sides), FOR_PAIRS)
         # A report shows all matches.
@@ -116,11 +124,23 @@ class SimilarityJoin(Transform):
 
     def blocks(self, tokens: Sides, are_lone: bool, purpose: Purpose) -> Blocks:
         """Makes the candidates of packed Tokens, for a transform that is given this one."""
+        self._require_all_pairs()
+        return self._blocks(tokens, are_lone, purpose)
+
+    def require_for_windows(self, is_lent: bool) -> None:
+        """Refuses what a window cannot honour. A join `is_lent` to a transform that is given it."""
+        if self._method == "lsh":
+            raise InputError("in windows the search is always exact: leave the method lsh out")
+        if self._verifier:
+            raise InputError("a verifier needs a bounded collection in the global window")
+        if is_lent:
+            self._require_all_pairs()
+
+    def _require_all_pairs(self) -> None:
         if self._top_k or self._one_to_one or self._verifier:
             raise InputError(
                 "a join with top_k, one_to_one or a verifier must be applied by itself"
             )
-        return self._blocks(tokens, are_lone, purpose)
 
     def described(self) -> list[tuple[str, str]]:
         """Lists the settings, for a report."""

@@ -57,6 +57,8 @@ class _Trial(NamedTuple):
         require_global_window(documents, "An evaluation of LSH")
         require_positive("max_block_size", self.max_block_size)
         tokenize = self.tokenize or Tokenize()
+        if tokenize.groups.fields:
+            raise InputError("an evaluation of LSH knows no groups: leave group_by out")
         batches = lookup_of(documents, "", tokenize.fields).batches
         sample = Sample(batches, self.sample)
         chosen = sample.of(batches, "SampleDocuments", "id") | to_rows(Document, DocumentBatch)

@@ -37,6 +37,7 @@ def add_options(parser: Parser) -> None:
         metavar="N",
         help="the shortest passage to cut (default: 50 for words, and otherwise 1)",
     )
+    options.add_group_by(add)
     add("--removed", metavar="FILE", help="list the cuts: id, start, end and first_id")
     options.add_tokenizer(options.add_fields(parser), TOKENIZERS, "symbols")
     options.add_report(parser)
@@ -51,6 +52,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         arguments.min_words,
         tokenizer=arguments.tokenizer,
         fold_accents=arguments.fold_accents,
+        group_by=arguments.group_by,
         with_removed=bool(arguments.removed),
         with_findings=bool(arguments.report),
     )

@@ -65,14 +65,18 @@ def _by_range(batch: Rows, range_starts: list[Any]) -> Iterator[tuple[int, Any]]
 
 def _numbered(pieces: Iterable[tuple[int, Rows]]) -> Iterator[DocumentBatch]:
     (source_key, *_), batches = zip(*pieces, strict=True)
-    table = whole_table(batches)
+    yield numbered(whole_table(batches), source_key)
+
+
+def numbered(table: pa.Table, source_key: int = 0) -> DocumentBatch:
+    """Sorts all the documents that have one source key, and gives them their record positions."""
     keys = _keys(table)
     order = sorted(range(len(keys)), key=keys.__getitem__)
     for row, following in pairwise(order):
         if keys[row] == keys[following]:
             raise repeated_id(table["id"][row].as_py())
     record_positions = pa.array((source_key << _ROW_BITS) + np.arange(len(order)))
-    yield DocumentBatch(
+    return DocumentBatch(
         table.take(order)
         .drop_columns("record_position")
         .append_column("record_position", record_positions)

@@ -6,6 +6,7 @@ be compared one by one, and to find where the cuts lie.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -15,9 +16,11 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.fields.access import Field
+from beam_ssj.fields.groups import GroupBy, Groups
 from beam_ssj.fields.marked_text import spaced_marks
 from beam_ssj.io.read.corpus import INPUT_ORDER, Corpus
 from beam_ssj.io.read.cuts import cut, with_cuts
+from beam_ssj.io.read.windowed_corpus import Window, WindowedCorpus
 from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.passages.fingerprints import (
     Fingerprints,
@@ -26,7 +29,7 @@ from beam_ssj.passages.fingerprints import (
     windows_to_compare,
 )
 from beam_ssj.passages.transforms.findings import gather_findings
-from beam_ssj.passages.transforms.input_order import in_input_order, source_key_of_batch
+from beam_ssj.passages.transforms.input_order import in_input_order, numbered, source_key_of_batch
 from beam_ssj.passages.units import (
     TOKENIZERS,
     UNITS,
@@ -39,6 +42,7 @@ from beam_ssj.rows import RemovedPassage
 from beam_ssj.steps.batches import Rows, to_rows, whole_table
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
+from beam_ssj.steps.groups import salts_of
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.lookup import by_source_key
 from beam_ssj.steps.mapping import map_batches
@@ -47,9 +51,11 @@ from beam_ssj.steps.own_rows import RowFields, all_errors
 from beam_ssj.steps.partitions import partitions_for
 from beam_ssj.steps.shuffle import Cut, cogroup, map_groups
 from beam_ssj.steps.transform import Outputs, Transform
+from beam_ssj.steps.windows import needs_windows, require_whole_windows
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize
 
 _BYTES_PER_FINGERPRINT = 160  # while its partition is decided
+_SALT = "salt"  # the column that keeps groups apart
 _Group = dict[str, list[Any]]
 _Request = tuple[TextBatch, pa.Table]  # some texts, and the rows that ask about them
 
@@ -62,7 +68,8 @@ class RemovePassages(Transform):
 
     Rows come back whole but for their text, and one with no token left is dropped. Earlier is in
     input order for the rows of `ReadDocuments`, and otherwise by id. With any `with_` argument the
-    result is a dict, where they are "kept".
+    result is a dict, where they are "kept". In fixed and session windows, each window is cut by
+    itself.
 
     Args:
         unit: "words" for any run of `min_words` words, or a whole "line" or "paragraph".
@@ -71,6 +78,8 @@ class RemovePassages(Transform):
             agree in all but case and spacing.
         fold_accents, id: as for `Tokenize`.
         text: the name of the text's field, which may hold a list of texts.
+        group_by: a field, a function of the row, or a list of these. Text is cut only if it came
+            earlier in a row that agrees in them.
         with_removed: also give "removed", a `RemovedPassage` for each cut.
         with_findings: also give "findings", for `WriteReport`.
         with_errors: go on after a bad row, and give it in "errors".
@@ -85,6 +94,7 @@ class RemovePassages(Transform):
         fold_accents: bool = False,
         id: Field | None = None,
         text: str | None = None,
+        group_by: GroupBy = None,
         with_removed: bool = False,
         with_findings: bool = False,
         with_errors: bool = False,
@@ -97,17 +107,22 @@ class RemovePassages(Transform):
             raise InputError("text must be a field's name, so that the shorter text can go back")
         self._settings = Tokenize(tokenizer, fold_accents=fold_accents).settings
         self._unit = unit_named(unit, min_words, tokenizer, fold_accents)
-        self._fields = RowFields(id, text)
+        self._fields, self._groups = RowFields(id, text), Groups.of(group_by)
         self._with_removed, self._with_errors = with_removed, with_errors
         self._with_findings = with_findings
 
     def expand(self, rows: beam.PCollection) -> beam.PCollection | Outputs:
+        if isinstance(rows, beam.PCollection) and needs_windows(rows):
+            return self._in_windows(rows)
         require_global_window(rows, "RemovePassages")
-        corpus = Corpus(rows, "", self._fields, INPUT_ORDER, self._with_errors)
+        corpus = Corpus(rows, "", self._fields, INPUT_ORDER, self._with_errors, self._groups)
         unit = self._unit
         batches = corpus.lookup.batches
         if not corpus.lookup.are_from_files:
             batches = in_input_order(batches)
+        if self._groups.fields:
+            batches |= "Salt" >> map_batches(_salted, self._groups)
+        attach(batches, *corpus.checks)
         held = batches | "Shelve" >> map_batches(_references, keyed=True)
         fingerprints = (
             batches
@@ -138,6 +153,38 @@ class RemovePassages(Transform):
             outputs["errors"] = all_errors(rows.pipeline, corpus.errors)
         return outputs if len(outputs) > 1 else kept
 
+    def _in_windows(self, rows: beam.PCollection) -> beam.PCollection | Outputs:
+        require_whole_windows({"": rows}, "RemovePassages", self._with_findings)
+        corpus = WindowedCorpus(
+            {"": rows}, self._fields, INPUT_ORDER, self._groups, self._with_errors
+        )
+        removed = {"removed": RemovedPassage} if self._with_removed else {}
+        outputs = corpus.outputs(partial(_cut_window, self._unit), removed, new_texts=True)
+        return outputs if len(outputs) > 1 else outputs.kept
+
+
+def _cut_window(unit: Unit, window: Window) -> Iterator[tuple[str, pa.Table]]:
+    """Takes the steps of `expand` one after another, with no shuffle between them."""
+    documents, finds_overlaps = numbered(window.documents[""].table), isinstance(unit, WordRuns)
+    group: _Group = {"held": [documents]}
+
+    def decided(parts: list[Fingerprints], finds_overlaps: bool) -> list[Rows]:
+        return [rows for _, rows in _decided(parts, finds_overlaps)] if parts else []
+
+    parts = [part for batch in _pieces(documents) for part in _fingerprints(batch, unit)]
+    group["found"] = decided(parts, finds_overlaps)
+    if isinstance(unit, WordRuns):
+        parts = [unit.window_fingerprints(*request) for request in _undecided(group)]
+        group["windows"] = decided(parts, False)
+    group["cuts"] = [rows for request in _copies(group) for _, rows in _cuts(request, unit, False)]
+    group["asked"] = [rows for _, rows in _by_first(group)]
+    yield from (("kept", batch.table) for batch in _shortened(group))
+    yield from (("removed", rows.table) for rows in _named(group))
+
+
+def _salted(batch: DocumentBatch, groups: Groups) -> Iterator[DocumentBatch]:
+    yield replace(batch, table=batch.table.append_column(_SALT, [salts_of(batch.table, groups)]))
+
 
 def _references(batch: DocumentBatch) -> Iterator[tuple[int, DocumentBatch]]:
     can_unload = batch.source_split and "text" in batch.table.column_names
@@ -145,12 +192,18 @@ def _references(batch: DocumentBatch) -> Iterator[tuple[int, DocumentBatch]]:
 
 
 def _pieces(documents: DocumentBatch) -> Iterator[TextBatch]:
+    is_salted = _SALT in documents.table.column_names
     for batch in documents.loaded():
         texts, record_positions = batch.column("text"), batch.table["record_position"].to_numpy()
         for start, stop in pieces(string_buffers(texts)[1], BATCH_BYTES):
             some = texts[start:stop]
+            salts = batch.table[_SALT][start:stop].to_numpy() if is_salted else None
             yield TextBatch(
-                spaced_marks(some), some, record_positions[start:stop], source_key_of_batch(batch)
+                spaced_marks(some),
+                some,
+                record_positions[start:stop],
+                source_key_of_batch(batch),
+                salts,
             )
 
 
@@ -259,6 +312,8 @@ def _all_cuts(batches: Iterable[Rows]) -> pa.Table:
 
 def _shortened(group: _Group) -> Iterator[DocumentBatch]:
     documents = _documents(group)
+    if _SALT in documents.table.column_names:
+        documents = replace(documents, table=documents.table.drop_columns(_SALT))
     if group["cuts"]:
         cuts = _all_cuts(group["cuts"])
         lengths = pc.subtract(cuts["end_character"], cuts["first_character"])

@@ -27,6 +27,7 @@ from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.inputs import as_text
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
 from beam_ssj.steps.own_rows import RowFields, to_document_batches
+from beam_ssj.steps.times import TIME
 from beam_ssj.steps.warnings import warn
 
 CELL = "cell "  # before the name of each of the table's own columns
@@ -42,16 +43,19 @@ class RecordFields:
     source: Field | None
     preference: Preference
 
+    def take_batches_of(self, rows: beam.PCollection) -> bool:
+        """Tells whether the rows are a reader's. The records of any others have the column TIME."""
+        is_plain = not (self.source or self.preference.functions)
+        return is_plain and RowFields(self.id).take_batches_of(rows, *self.preference.fields)
+
     def records(self, rows: beam.PCollection) -> beam.PCollection:
         """Gives packed tables of id, node, source, what `keep` needs, and the cells as text."""
-        is_plain = not (self.source or self.preference.functions)
-        if is_plain and RowFields(self.id).take_batches_of(rows, *self.preference.fields):
+        if self.take_batches_of(rows):
             batches = to_batches(rows, "Records", Document, DocumentBatch)
             return batches | "Tables" >> map_batches(self._of_reader)
         columns = {"file": pa.large_string(), **self.preference.columns}
-        return to_document_batches(rows, "Records", self._adapt, columns)[
-            0
-        ] | "Tables" >> map_batches(self._of_own)
+        batches, _ = to_document_batches(rows, "Records", self._adapt, columns, timed=True)
+        return batches | "Tables" >> map_batches(self._of_own)
 
     def _adapt(self, row: Any) -> tuple[Any, ...]:
         """Rows need not have the same fields, so each one's cells travel as one JSON text."""
@@ -89,6 +93,8 @@ class RecordFields:
         keys = self.preference.keys(batch.table)
         columns = {name: keys[name] for name in keys.column_names}
         columns |= {"node": hash_strings(keys["id"]), "file": batch.files().fill_null("")}
+        if TIME in batch.table.column_names:
+            columns[TIME] = batch.table[TIME]
         for name, column in cells.items():  # the items of a list become words
             column = pc.utf8_ltrim(column, READY_TOKEN)
             columns[CELL + name] = pc.replace_substring(column, READY_TOKEN, " ")

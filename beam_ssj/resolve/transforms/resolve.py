@@ -25,6 +25,7 @@ from beam_ssj.steps.inputs import Collections, as_text, require_global_window
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
 from beam_ssj.steps.metadata import attach
 from beam_ssj.steps.partitions import partitions_for
+from beam_ssj.steps.times import TIME, before_all_times, to_timed_rows
 from beam_ssj.steps.transform import Outputs, Transform
 
 Names = str | Sequence[str]
@@ -134,8 +135,15 @@ class Resolve(Transform):
             partitions,
         )
 
-        narrow = members | "Narrow members" >> map_batches(entities.as_members)
-        results = Outputs(members=narrow | "UnpackMembers" >> to_rows(EntityMember))
+        if self._fields.take_batches_of(rows):
+            narrow = members | "Narrow members" >> map_batches(entities.as_members)
+            results = Outputs(members=narrow | "UnpackMembers" >> to_rows(EntityMember))
+        else:
+            narrow = members | "Narrow members" >> map_batches(
+                lambda rows: [Rows(rows.select([*EntityMember._fields, TIME]))]
+            )
+            narrow = before_all_times(narrow, "Members")
+            results = Outputs(members=narrow | "UnpackMembers" >> to_timed_rows(EntityMember))
         if self._with_merged:
             merged = members | "Merge" >> map_batches(
                 entities.merge, survey, self._fields.preference, self._by_vote, threads=True
