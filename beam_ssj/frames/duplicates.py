@@ -20,7 +20,7 @@ from beam_ssj.frames.running import (
     returned,
     run,
 )
-from beam_ssj.frames.tables import Name, Names, Table, sides
+from beam_ssj.frames.tables import Name, Names, Table, carry_groups, sides
 from beam_ssj.io.storage.files import PathLike
 from beam_ssj.join.measures import Threshold
 from beam_ssj.join.transforms.comparison import DEFAULT_TOKENS, OF_TOKENIZE
@@ -35,6 +35,7 @@ def drop_duplicates(
     *,
     text: Names | None = None,
     id: Name | None = None,
+    group_by: Names | None = None,
     keep: Keep = "first",
     right: Any = None,
     right_text: Names | None = None,
@@ -63,6 +64,8 @@ def drop_duplicates(
         text: a column (by default "text"), a path such as "messages.content", a list of these,
             "*" for all but the id, or a function of the row.
         id: a column or a function of the row; by default a pandas index, or positions from 0.
+        group_by: a column, several, or a function of the row. Only rows that agree there, such as
+            those of one language, are compared.
         keep: which duplicate stays: "first", "longest", "shortest", "max:COLUMN", "min:COLUMN", a
             function of the row whose largest value stays, or a list of these for ties.
         right: a reference table. A row then goes only if it has a duplicate there.
@@ -98,6 +101,7 @@ def drop_duplicates(
         threshold,
         measure,
         keep=table.carry_keep(keep),
+        group_by=carry_groups(tables, group_by),
         with_removed=with_removed or with_text,
         with_annotations=with_annotations,
         with_findings=with_findings,
@@ -128,6 +132,7 @@ def find_pairs(
     *,
     text: Names | None = None,
     id: Name | None = None,
+    group_by: Names | None = None,
     right: Any = None,
     right_text: Names | None = None,
     right_id: Name | None = None,
@@ -152,6 +157,8 @@ def find_pairs(
         text: a column (by default "text"), a path such as "messages.content", a list of these,
             "*" for all but the id, or a function of the row. A list's items are its tokens.
         id: a column or a function of the row; by default a pandas index, or positions from 0.
+        group_by: a column, several, or a function of the row. Only rows that agree there, such as
+            those of one language, are compared.
         right: a second table. Each pair then has one row of each.
         right_text, right_id: its columns, where their names differ.
         with_text: add the columns left_text and right_text.
@@ -169,7 +176,7 @@ def find_pairs(
         settings: any other argument of `SimilarityJoin`.
     """
     tables = sides(data, text, id, right, right_text, right_id)
-    tokenize, join = _join(threshold, measure, report, settings)
+    tokenize, join = _join(threshold, measure, carry_groups(tables, group_by), report, settings)
 
     def build(documents: Documents) -> Found:
         sets = {side: rows | f"Tokenize {side}" >> tokenize for side, rows in documents.items()}
@@ -188,6 +195,7 @@ def find_clusters(
     *,
     text: Names | None = None,
     id: Name | None = None,
+    group_by: Names | None = None,
     count_boilerplate: bool = False,
     with_text: bool = False,
     with_errors: bool = False,
@@ -210,6 +218,8 @@ def find_clusters(
         text: a column (by default "text"), a path such as "messages.content", a list of these,
             "*" for all but the id, or a function of the row.
         id: a column or a function of the row; by default a pandas index, or positions from 0.
+        group_by: a column, several, or a function of the row. Only rows that agree there, such as
+            those of one language, are compared.
         count_boilerplate: let text that many unrelated rows share make them duplicates.
         with_text: add the column text.
         with_errors: leave out the rows that cannot be read, and give a dict: "members", "errors".
@@ -224,7 +234,8 @@ def find_clusters(
         settings: any other argument of `SimilarityJoin`.
     """
     table = Table(data, text, id)
-    tokenize, join = _join(threshold, measure, report, DEFAULT_TOKENS | settings)
+    groups = table.carry_groups(group_by)
+    tokenize, join = _join(threshold, measure, groups, report, DEFAULT_TOKENS | settings)
     cluster = Cluster(join, count_boilerplate=count_boilerplate)
 
     def build(documents: Documents) -> Found:
@@ -239,10 +250,14 @@ def find_clusters(
 
 
 def _join(
-    threshold: Threshold | None, measure: str, report: PathLike | None, settings: dict[str, Any]
+    threshold: Threshold | None,
+    measure: str,
+    groups: list[str] | None,
+    report: PathLike | None,
+    settings: dict[str, Any],
 ) -> tuple[Tokenize, SimilarityJoin]:
     tokens = {name: value for name, value in settings.items() if name in OF_TOKENIZE}
     others = {name: value for name, value in settings.items() if name not in OF_TOKENIZE}
     with_findings = asks_findings(report, settings)
     join = SimilarityJoin(threshold, measure, with_findings=with_findings, **others)
-    return Tokenize(**tokens), join
+    return Tokenize(group_by=groups, **tokens), join

@@ -39,6 +39,7 @@ def remove_passages(
     *,
     text: str | int | None = None,
     id: Name | None = None,
+    group_by: Names | None = None,
     with_removed: bool = False,
     with_errors: bool = False,
     report: PathLike | None = None,
@@ -60,6 +61,8 @@ def remove_passages(
         min_words: the length of the shortest cut; by default 50 for "words", and otherwise 1.
         text: the column (by default "text"), or a path into one such as "page.body".
         id: a column or a function of the row; by default a pandas index, or positions from 0.
+        group_by: a column, several, or a function of the row. Only rows that agree there, such as
+            those of one language, are compared.
         with_removed: also give "removed", with the columns id, start, end and first_id. The cut is
             `text[start:end]`, and first stood in the row `first_id`.
         with_errors: leave out the rows that cannot be read, and list them in "errors".
@@ -75,7 +78,12 @@ def remove_passages(
         raise InputError("text must name one column, so that the shorter text can go back")
     with_findings = asks_findings(report, settings)
     remove = RemovePassages(
-        unit, min_words, with_removed=with_removed, with_findings=with_findings, **settings
+        unit,
+        min_words,
+        group_by=table.carry_groups(group_by),
+        with_removed=with_removed,
+        with_findings=with_findings,
+        **settings,
     )
 
     def build(documents: Documents) -> Found:

@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from beam_ssj.dedup.keep import Keep, Preference, best_first
 from beam_ssj.errors import InputError, repeated_id
 from beam_ssj.fields.access import FIELD_PREFIX, find_field
+from beam_ssj.fields.groups import Groups
 from beam_ssj.fields.marked_text import viewed
 from beam_ssj.frames.columns import BadRows, Field, every_field, field_named, fields_named
 from beam_ssj.frames.kinds import Column, as_list, frame_of
@@ -111,6 +112,19 @@ class Table:
         self.carry(*Preference(rules).fields)
         return rules
 
+    def carry_groups(self, group_by: Names | None) -> list[str] | None:
+        """Carries each column or function of `group_by`, and gives the names of those fields."""
+        if group_by is None:
+            return None
+        listed = group_by if isinstance(group_by, list | tuple) else [group_by]
+        # A function may give a tuple or a date, which only a group key can spell.
+        keys = [Groups.of(each).key if callable(each) else each for each in listed]
+        fields = [field for key in keys for field in fields_named(self.frame, key)]
+        names = [f"group {number}" for number in range(len(fields))]
+        for name, field in zip(names, fields, strict=True):
+            self.add(name, field.texts(self._bad))
+        return names
+
     def avoid_stored_ids(self) -> str:
         """Puts a prefix before ids that mean nothing outside this call, and returns it."""
         prefix = "" if self.has_lasting_ids else f"{secrets.token_hex(6)} "
@@ -169,6 +183,12 @@ def sides(
     elif right_text is not None or right_id is not None:
         raise InputError("right_id and right_text have no use with one table")
     return tables
+
+
+def carry_groups(tables: Mapping[str, Table], group_by: Names | None) -> list[str] | None:
+    """Does what `Table.carry_groups` does for each side. Their fields get the same names."""
+    names = [table.carry_groups(group_by) for table in tables.values()]
+    return names[0]
 
 
 def _first_repeat(ids: pa.Array, bad: BadRows) -> int | None:

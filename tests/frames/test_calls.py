@@ -118,6 +118,16 @@ def test_arrow_rows_come_back_in_their_own_form(kind, wrap):
     assert table.only(pa.chunked_array([["2", "0"]])) == wrap({"text": pa.array([A, C], kind)})
 
 
+def test_only_rows_of_one_group_are_compared():
+    rows = [{"text": A, "tenant": {"id": tenant}} for tenant in (7, 8, 7.0)]
+    assert drop_duplicates(rows, group_by="tenant.id") == rows[:2]
+    assert remove_passages(rows, "line", group_by=["tenant.id"]) == rows[:2]
+    members = find_clusters(rows, group_by=lambda row: ("shop", row["tenant"]["id"]))
+    assert listed(members, "id") == [(0,), (2,)]
+    pairs = find_pairs(rows, right=pa.Table.from_pylist(rows[1:2]), group_by="tenant.id")
+    assert listed(pairs, "left", "right") == [(1, 0)]
+
+
 def test_clusters_with_their_texts(tmp_path):
     members = find_clusters([A, B, A], with_text=True, report=tmp_path / "report.html")
     assert listed(members) == [(0, 0, 2, A), (2, 0, 2, A)]
