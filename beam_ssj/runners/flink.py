@@ -28,8 +28,14 @@ _ENDED = ("FINISHED", "FAILED", "CANCELED")
 
 
 def default_flags() -> list[str]:
-    # BATCH_FORCED keeps finished stages, so a job outlives a worker and can run in fewer slots.
-    return [f"--flink_version={VERSION}", "--execution_mode_for_batch=BATCH_FORCED", *COMMON_FLAGS]
+    return [
+        f"--flink_version={VERSION}",
+        # This keeps finished stages, so a job outlives a worker and can run in fewer slots.
+        "--execution_mode_for_batch=BATCH_FORCED",
+        # Or a checkpoint can leave a step's output waiting for that step's next input.
+        "--finish_bundle_before_checkpointing",
+        *COMMON_FLAGS,
+    ]
 
 
 def configure(options: PipelineOptions) -> int:

@@ -32,8 +32,8 @@ class Stages:
     def add(self, posts):
         texts = [TimedText.of(int(p.time * 1e6), p.tenant, p.id, p.body) for p in posts]
         for text, post in zip(texts, posts, strict=True):
-            self._send("release", WaitingRow(text[:2], post.id, pickle.dumps(post)))
-            self._send("release", OnTime(text[:2]))
+            self._send("release", [WaitingRow(text.key, post.id, pickle.dumps(post))])
+            self._send("release", [OnTime(text.key)])
         events = events_of(texts, self.tokenizer, self.rule)
         for partition, routed in self.partitioning.route(events).items():
             self.stages.setdefault(partition, Search(self.matcher, partition))
@@ -56,8 +56,10 @@ class Stages:
         self.timers |= {(time, name) for time in reaction.timers}
         self.comparisons += reaction.comparisons
         for time, output in reaction.outputs:
-            if name != "release":
-                self._send("release" if name == "decide" else "decide", output)
+            if name == "decide":
+                self._send("release", [output])
+            elif name != "release":
+                self._send("decide", output)
             elif output.payload:
                 self.kept.append(pickle.loads(output.payload))
             else:

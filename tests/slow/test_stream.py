@@ -68,8 +68,8 @@ def test_a_stream_gives_the_oracles_rows(streaming, seed, within):
 def test_every_stage_can_be_made_again_from_its_state(streaming, monkeypatch):
     monkeypatch.setattr(stateful.StageCache, "take", lambda self, version: None)
     monkeypatch.setattr(stateful, "CACHE", stateful.StageCache())
-    monkeypatch.setattr(stateful, "_ENTRIES_PER_ROW", 0)
-    monkeypatch.setattr(stateful, "_SPARE_ENTRIES", 3)
+    monkeypatch.setattr(stateful, "_LOGGED_PER_LIVE", 0)
+    monkeypatch.setattr(stateful, "_SPARE_ROWS", 8)
     posts = random_posts(3)
     expect(streaming | stream_of(arrivals(posts, 3)) | by_tenant(5), *decided(posts, 5))
     streaming.run()
@@ -115,7 +115,7 @@ def test_a_row_comes_out_once_the_watermark_has_passed_it(streaming, tmp_path):
         return row
 
     posts = [Post(10 * number, str(number), "a", f"news {number}") for number in (1, 2, 3)]
-    rows = streaming | stream_of([(posts[:1], 10), (posts[1:2], 10.01), (posts[2:], None)])
+    rows = streaming | stream_of([(posts[:1], 10), (posts[1:2], 10.2), (posts[2:], None)])
     rows | "In" >> beam.Map(note, "in") | Deduplicate(within=600, **FIELDS) | beam.Map(note, "out")
     streaming.run()
     assert log.read_text().splitlines()[:4] == ["in 1", "in 2", "out 1", "in 3"]
@@ -132,6 +132,17 @@ def test_later_windows_get_every_row(streaming):
     expected = Counter(post.time // 5 * 5 for post in decided(posts, 3)[0])
     windowed = kept | beam.WindowInto(window.FixedWindows(5))
     assert_that(counts_by_window(windowed), equal_to(list(expected.items())))
+    streaming.run()
+
+
+def test_rows_at_the_very_end_of_a_window(streaming):
+    """The watermark stops on their millisecond, and on each of the next two."""
+    posts = [Post(9.999, key, "a", STORY) for key in "321"] + [Post(10, "0", "a", STORY)]
+    steps = [(posts[:1], 9.999), (posts[1:3], 10), (posts[3:], 10.001), ([], 10.002)]
+    result = streaming | stream_of(steps) | by_tenant(5)
+    expect(result, posts[2:3], [(9.999, "2", "1"), (9.999, "3", "1"), (10, "0", "1")])
+    windowed = result.kept | beam.WindowInto(window.FixedWindows(5))
+    assert_that(counts_by_window(windowed), equal_to([(5, 1)]))
     streaming.run()
 
 

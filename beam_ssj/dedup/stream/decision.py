@@ -5,7 +5,7 @@ from typing import Any
 
 from beam_ssj.dedup.stream.events import Candidate, Event, Matcher, Postings, RowKey
 from beam_ssj.dedup.stream.release import Removal
-from beam_ssj.dedup.stream.stage import MILLISECOND, Reaction, end_of
+from beam_ssj.dedup.stream.stage import TICK, Reaction, end_of
 from beam_ssj.join.measures import SAME_SIMILARITY
 
 
@@ -29,7 +29,7 @@ class Decision:
             return Reaction()
         self._known[event.key] = None
         heapq.heappush(self._waiting, (event.rank(), event))
-        return Reaction(timers=[end_of(MILLISECOND, event.time)])
+        return Reaction(timers=[end_of(TICK, event.time)])
 
     def advance(self, time: int) -> Reaction:
         self._comparisons, removals = 0, []
@@ -64,5 +64,5 @@ class Decision:
         """Keeps one timer ahead, so that the state is also cleared when no more events come."""
         if not self._decided or (self._last_expiry is not None and self._last_expiry > time):
             return []
-        self._last_expiry = end_of(MILLISECOND, time + self._matcher.within)
+        self._last_expiry = end_of(TICK, time + self._matcher.within)
         return [self._last_expiry]

@@ -1,6 +1,7 @@
 """A row of a stream as a set of token hashes, and the test of whether two such are duplicates."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple, Self
 
 import mmh3
@@ -17,15 +18,16 @@ from beam_ssj.text.tokenizer import Tokenizer
 
 _BITMAP_BITS = 2048
 
-# A row's time, and a hash of its group, id and text. Only a redelivered row repeats one.
+# A row's time in microseconds, and a hash of its group, id and text.
+# Only a redelivered row repeats one.
 RowKey = tuple[int, int]
+Prefix = tuple[int, ...]
 
 
 class TimedText(NamedTuple):
     """What the search needs to know of a row."""
 
-    time: int  # in microseconds
-    digest: int
+    key: RowKey
     group: int
     id: str
     text: str
@@ -33,7 +35,7 @@ class TimedText(NamedTuple):
     @classmethod
     def of(cls, time: int, group: str, identifier: str, text: str) -> Self:
         digest = mmh3.hash128(f"{group}\0{len(identifier)}\0{identifier}{text}")
-        return cls(time, digest, mmh3.hash64(group, signed=False)[0], identifier, text)
+        return cls((time, digest), mmh3.hash64(group, signed=False)[0], identifier, text)
 
 
 class Event(NamedTuple):
@@ -53,10 +55,10 @@ class Event(NamedTuple):
     def rank(self) -> tuple[object, ...]:
         return self.key[0], id_key(self.id), self.key[1]
 
-    def prefix(self) -> list[int]:
+    def prefix(self) -> Prefix:
         """Gives its lowest hashes. Two duplicates always share one of these."""
         hashes = np.frombuffer(self.own or self.tokens, np.uint64, self.prefix_length)
-        return list(hashes.tolist())
+        return tuple(hashes.tolist())
 
 
 def events_of(rows: Sequence[TimedText], tokenizer: Tokenizer, rule: Rule) -> Iterator[Event]:
@@ -77,9 +79,8 @@ def events_of(rows: Sequence[TimedText], tokenizer: Tokenizer, rule: Rule) -> It
         ):
             if not length:
                 # A set that is too small to match any other still has to meet its redelivery.
-                whole, length = row.digest.to_bytes(16)[:8], 1
-            key = row.time, row.digest
-            yield Event(key, row.group, row.id, whole, rest if keeps_rest else None, length)
+                whole, length = row.key[1].to_bytes(16)[:8], 1
+            yield Event(row.key, row.group, row.id, whole, rest if keeps_rest else None, length)
 
 
 def _mixed(lists: HashLists, groups: Array) -> list[bytes]:
@@ -92,14 +93,14 @@ class Candidate:
 
     __slots__ = "bitmap", "event", "prefix", "size", "time"
 
-    def __init__(self, event: Event, prefix: list[int]) -> None:
+    def __init__(self, event: Event, prefix: Prefix) -> None:
         self.event, self.prefix = event, prefix
         self.time, self.size, self.bitmap = event.time, len(event.tokens) // 8, 0
 
     def make_bitmap(self) -> int:
         bits = np.frombuffer(self.event.tokens, np.int64) & _BITMAP_BITS - 1
         parities = np.bincount(bits, minlength=_BITMAP_BITS) & 1
-        self.bitmap = int.from_bytes(np.packbits(parities).tobytes())
+        self.bitmap = int.from_bytes(np.packbits(parities.astype(bool)).tobytes())
         return self.bitmap
 
 
@@ -151,26 +152,39 @@ class Matcher:
 
 
 class Postings:
-    """An inverted index of candidates by their prefixes."""
+    """An inverted index of candidates by their prefixes.
+
+    Most tokens have one candidate. A list for each would keep Python's garbage collector busy.
+    """
 
     def __init__(self) -> None:
-        self._lists: dict[int, list[Candidate]] = {}
+        self._oldest: dict[int, Candidate] = {}
+        self._others: dict[int, list[Candidate]] = {}
 
     def add(self, candidate: Candidate) -> None:
         for token in candidate.prefix:
-            self._lists.setdefault(token, []).append(candidate)
+            if self._oldest.setdefault(token, candidate) is not candidate:
+                self._others.setdefault(token, []).append(candidate)
 
     def remove(self, candidate: Candidate) -> None:
         for token in candidate.prefix:
-            self._lists[token].remove(candidate)
-            if not self._lists[token]:
-                del self._lists[token]
+            if (others := self._others.get(token)) is None:
+                del self._oldest[token]
+                continue
+            if self._oldest[token] is candidate:
+                self._oldest[token] = others.pop(0)
+            else:
+                others.remove(candidate)
+            if not others:
+                del self._others[token]
 
-    def sharing(self, prefix: list[int]) -> Iterator[Candidate]:
-        """Gives each candidate with one of these tokens once. A list gives its newest first."""
+    def sharing(self, prefix: Prefix) -> Iterator[Candidate]:
+        """Gives each candidate with one of these tokens once, for each token the newest first."""
+        if self._oldest.keys().isdisjoint(prefix):
+            return
         seen = set()
-        for listed in filter(None, map(self._lists.get, prefix)):
-            for candidate in reversed(listed):
+        for token in filter(self._oldest.__contains__, prefix):
+            for candidate in chain(reversed(self._others.get(token, ())), [self._oldest[token]]):
                 if candidate not in seen:
                     seen.add(candidate)
                     yield candidate

@@ -1,7 +1,7 @@
 """The last stage, where whole rows wait for what is decided about them."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from beam_ssj.dedup.stream.events import RowKey
@@ -26,6 +26,15 @@ class Removal(NamedTuple):
     key: RowKey
     kept_id: str
     similarity: float
+
+
+Note = WaitingRow | OnTime | Removal
+
+
+class Decided(NamedTuple):
+    """All that is decided about the rows of a tick."""
+
+    notes: list[Note]
 
 
 class Released(NamedTuple):
@@ -69,8 +78,7 @@ class _Copies:
 class Release:
     """Gives a `Released` for every row exactly once.
 
-    A message is a row, or a list of all that was decided about some rows. A row for which no such
-    list comes is released by a timer, after its second has passed.
+    A row comes out when it is `Decided`, or else by a timer after its second has passed.
     """
 
     def __init__(self) -> None:
@@ -81,17 +89,17 @@ class Release:
     def __len__(self) -> int:
         return len(self._copies)
 
-    def receive(self, message: WaitingRow | OnTime | Removal | list[OnTime | Removal]) -> Reaction:
-        if isinstance(message, list):
-            for decision in message:
-                self._note(decision)
-            keys = [key for key in {each.key: None for each in message} if self._is_complete(key)]
+    def receive(self, message: Sequence[Note] | Decided) -> Reaction:
+        if isinstance(message, Decided):
+            for note in message.notes:
+                self._note(note)
+            keys = filter(self._is_complete, dict.fromkeys(note.key for note in message.notes))
             return Reaction([output for key in keys for output in self._release(key)])
-        self._note(message)
-        if (timer := end_of(SECOND, message.key[0])) in self._timers:
-            return Reaction()
-        self._timers.add(timer)
-        return Reaction(timers=[timer])
+        for note in message:
+            self._note(note)
+        timers = {end_of(SECOND, note.key[0]) for note in message} - self._timers
+        self._timers |= timers
+        return Reaction(timers=sorted(timers))
 
     def advance(self, time: int) -> Reaction:
         self._timers.discard(time)
@@ -101,7 +109,7 @@ class Release:
                 outputs += self._release(key)
         return Reaction(outputs)
 
-    def _note(self, message: WaitingRow | OnTime | Removal) -> None:
+    def _note(self, message: Note) -> None:
         if (copies := self._copies.get(message.key)) is None:
             copies = self._copies[message.key] = _Copies()
             heapq.heappush(self._keys, message.key)

@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from beam_ssj.dedup.stream.events import Candidate, Event, Matcher, Postings, RowKey
-from beam_ssj.dedup.stream.stage import MILLISECOND, SECOND, Reaction, end_of
+from beam_ssj.dedup.stream.events import Candidate, Event, Matcher, Postings, Prefix, RowKey
+from beam_ssj.dedup.stream.stage import SECOND, TICK, Reaction, end_of
 
 # Reporting a row needlessly changes no result, and is cheaper than going through a whole burst.
 _MOST_TRIES = 200
 
 Partition = tuple[int, int]  # a shard of the tokens, and the last microsecond of a period
-Routed = list[tuple[Event, list[int]]]  # each event with the part of its prefix in that shard
+Routed = list[tuple[Event, Prefix]]  # each event with the part of its prefix in that shard
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class Partitioning:
             for shard, tokens in by_shard.items():
                 # The shards' periods end in turn, which keeps the size of all state steady.
                 end = event.time + (shard * period // self.shards - event.time) % period
-                routed[shard, end].append((event, tokens))
+                routed[shard, end].append(entry := (event, tuple(tokens)))
                 if event.time + self.within > end:
-                    routed[shard, end + period].append((event, tokens))
+                    routed[shard, end + period].append(entry)
         return routed
 
 
@@ -46,7 +46,7 @@ class Search:
     """One partition. It gives each event that has a match, and forgets all when its period ends."""
 
     def __init__(self, matcher: Matcher, partition: Partition) -> None:
-        self._matcher, self._end = matcher, end_of(MILLISECOND, partition[1])
+        self._matcher, self._end = matcher, end_of(TICK, partition[1])
         self._keys: set[RowKey] = set()
         self._unmatched, self._matched = Postings(), Postings()
 

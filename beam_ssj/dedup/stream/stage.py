@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 MILLISECOND, SECOND = 1000, 1_000_000
+# The rows of a tick travel and are decided together, which saves the runner most of its work.
+TICK = 100 * MILLISECOND
 
 
 class Reaction(NamedTuple):
@@ -27,5 +29,5 @@ class Stage(Protocol):
 
 
 def end_of(unit: int, time: int) -> int:
-    """Gives the last microsecond of this millisecond or second. Runners count in milliseconds."""
+    """Gives the last microsecond of the tick, second or other unit that has this time."""
     return time - time % unit + unit - 1

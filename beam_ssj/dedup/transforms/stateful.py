@@ -30,7 +30,8 @@ MESSAGES = beam.typehints.KV[beam.typehints.Tuple[int, int], bytes]  # the same,
 
 END_OF_TIME = GlobalWindow().max_timestamp().micros
 _IDLE_SECONDS = 600
-_ENTRIES_PER_ROW, _SPARE_ENTRIES = 4, 32  # A longer log is replaced by a snapshot.
+# A log is replaced by a snapshot once it has this many rows for each live one, and some more.
+_LOGGED_PER_LIVE, _SPARE_ROWS = 3, 32
 _MESSAGE, _TIMER, _SNAPSHOT = range(3)
 
 
@@ -38,13 +39,29 @@ def message(key: Key, value: object) -> Message:
     return key, pickle.dumps(value)
 
 
-class Logged(NamedTuple):
+class Logged:
     """A stage, and the size of its log."""
 
-    stage: Stage
-    entries: int
-    nbytes: int
-    used_at: float = 0
+    def __init__(self, stage: Stage) -> None:
+        self.stage, self.used_at = stage, 0.0
+        self.entries = self.rows = self.nbytes = 0
+
+    def apply(self, kind: int, entry: bytes) -> Reaction:
+        before, reaction = len(self.stage), Reaction()
+        if kind == _SNAPSHOT:
+            self.stage = pickle.loads(entry)
+        else:
+            react = self.stage.receive if kind == _MESSAGE else self.stage.advance
+            reaction = react(pickle.loads(entry))
+        self.entries, self.nbytes = self.entries + 1, self.nbytes + len(entry)
+        self.rows += max(1, len(self.stage) - before)
+        return reaction
+
+    def snapshot(self) -> bytes:
+        """Gives the one entry of a new log."""
+        entry = pickle.dumps(self.stage)
+        self.entries, self.rows, self.nbytes = 1, len(self.stage), len(entry)
+        return entry
 
 
 class StageCache:
@@ -62,10 +79,11 @@ class StageCache:
         with self._lock:
             return self._stages.pop(version, None)
 
-    def put(self, stage: Stage, entries: int, nbytes: int) -> bytes:
+    def put(self, logged: Logged) -> bytes:
         version, now = os.urandom(16), time.monotonic()
+        logged.used_at = now
         with self._lock:
-            self._stages[version] = Logged(stage, entries, nbytes, now)
+            self._stages[version] = logged
             # Failed bundles, and keys that have moved to another worker, leave stages behind.
             while next(iter(self._stages.values())).used_at < now - _IDLE_SECONDS:
                 self._stages.popitem(last=False)
@@ -97,7 +115,7 @@ class _WholeKeyFn(PackedStep):
     def process(self, group: tuple[Key, Iterable[bytes]]) -> Iterator[TimestampedValue]:
         stage, timers = self._new_stage(group[0]), set()
         for entry in group[1]:
-            reaction = _react(stage, _MESSAGE, entry)
+            reaction = stage.receive(pickle.loads(entry))
             timers.update(reaction.timers)
             yield from _outputs(reaction)
         if timers:
@@ -149,26 +167,30 @@ class _KeyState(NamedTuple):
     timer: Any
 
     def apply(self, kind: int, entry: bytes) -> Iterator[TimestampedValue]:
-        stage, entries, nbytes, _ = self._loaded()
-        reaction = _react(stage, kind, entry)
-        if not len(stage):
+        logged = self._loaded()
+        reaction = logged.apply(kind, entry)
+        if not (live := len(logged.stage)):
             self.log.clear()
             self.version.clear()
         else:
-            if entries > _ENTRIES_PER_ROW * len(stage) + _SPARE_ENTRIES:
+            if logged.rows > _LOGGED_PER_LIVE * live + _SPARE_ROWS:
                 self.log.clear()
-                kind, entry, entries, nbytes = _SNAPSHOT, pickle.dumps(stage), 0, 0
-            self.log.add((entries, kind, entry))
-            self.version.write(CACHE.put(stage, entries + 1, nbytes + len(entry)))
+                kind, entry = _SNAPSHOT, logged.snapshot()
+            self.log.add((logged.entries, kind, entry))
+            self.version.write(CACHE.put(logged))
         for micros in reaction.timers:
             # Some runners fire a timer when the watermark reaches it, so it is set just after.
             self.timer.set(Timestamp(micros=min(micros + 1, END_OF_TIME)), str(micros))
         return _outputs(reaction)
 
     def _loaded(self) -> Logged:
-        if not (version := self.version.read()):
-            return Logged(self.new_stage(self.key), 0, 0)
-        return CACHE.take(version) or _replayed(self.new_stage(self.key), self.log.read())
+        version = self.version.read()
+        if version and (logged := CACHE.take(version)):
+            return logged
+        logged = Logged(self.new_stage(self.key))
+        for _, kind, entry in sorted(self.log.read()) if version else ():  # A bag has no order.
+            logged.apply(kind, entry)
+        return logged
 
 
 def _outputs(reaction: Reaction) -> Iterator[TimestampedValue]:
@@ -176,17 +198,3 @@ def _outputs(reaction: Reaction) -> Iterator[TimestampedValue]:
         count("comparisons", reaction.comparisons)
     for micros, output in reaction.outputs:
         yield TimestampedValue(output, Timestamp(micros=micros))
-
-
-def _replayed(stage: Stage, log: Iterable[tuple[int, int, bytes]]) -> Logged:
-    entries = sorted(log)  # A bag promises no order.
-    for _, kind, entry in entries:
-        if kind == _SNAPSHOT:
-            stage = pickle.loads(entry)
-        else:
-            _react(stage, kind, entry)
-    return Logged(stage, len(entries), sum(len(entry) for _, _, entry in entries))
-
-
-def _react(stage: Stage, kind: int, entry: bytes) -> Reaction:
-    return (stage.receive if kind == _MESSAGE else stage.advance)(pickle.loads(entry))

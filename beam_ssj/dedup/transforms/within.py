@@ -3,8 +3,10 @@
 import datetime
 import math
 import pickle
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Real
 from typing import Any
 
@@ -13,12 +15,14 @@ from apache_beam.pvalue import TaggedOutput
 from apache_beam.transforms.trigger import AfterWatermark, DefaultTrigger
 from apache_beam.transforms.window import FixedWindows, GlobalWindows
 from apache_beam.utils.timestamp import Duration, Timestamp
+from apache_beam.utils.windowed_value import WindowedValue
 
 from beam_ssj.dedup.boilerplate import Boilerplate
 from beam_ssj.dedup.rule import Rule
 from beam_ssj.dedup.stream.decision import Decision
 from beam_ssj.dedup.stream.events import Event, Matcher, TimedText, events_of
 from beam_ssj.dedup.stream.release import (
+    Decided,
     OnTime,
     Release,
     Released,
@@ -27,18 +31,19 @@ from beam_ssj.dedup.stream.release import (
     release_partition,
 )
 from beam_ssj.dedup.stream.search import Partitioning, Search
+from beam_ssj.dedup.stream.stage import TICK
 from beam_ssj.dedup.transforms.stateful import (
     END_OF_TIME,
     MESSAGES,
-    Key,
     Message,
     message,
     run_stage,
 )
-from beam_ssj.dedup.transforms.watermarks import by_millisecond, watermark_of
+from beam_ssj.dedup.transforms.watermarks import by_tick, watermark_of
 from beam_ssj.errors import InputError
 from beam_ssj.fields.groups import Groups
 from beam_ssj.join.transforms.comparison import Comparison
+from beam_ssj.native.batching import Batcher
 from beam_ssj.rows import Document, RemovedDocument
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.own_rows import adapted
@@ -86,7 +91,7 @@ class Within:
             checked |= "AllWindows" >> beam.WindowInto(GlobalWindows())
         split = beam.ParDo(_SplitFn(self.shards, windowing.windowfn))
         waiting, texts = with_side_outputs(
-            checked, "Split", split, waiting=MESSAGES, texts=beam.typehints.KV[int, bytes]
+            checked, "Split", split, waiting=MESSAGES, texts=MESSAGES
         )
         decisions = self._decisions(texts, boilerplate)
         arrived = (waiting, decisions) | "Gather" >> beam.Flatten()
@@ -106,11 +111,9 @@ class Within:
         """Gives the messages that tell `Release` which rows were on time, and which of them go."""
         matcher, is_stream = Matcher(self.comparison.similarity, self.micros), not texts.is_bounded
         if is_stream:
-            texts = by_millisecond(texts, "OnTime") | "Texts" >> beam.FlatMapTuple(
-                lambda _, group: group
-            )
+            texts = by_tick(texts, "OnTime") | "Texts" >> beam.FlatMap(lambda group: group[2])
         else:
-            texts |= "Texts" >> beam.Values()
+            texts |= "Texts" >> beam.Map(lambda keyed: keyed[1])
         route = beam.ParDo(_RouteFn(self), boilerplate)
         routed, on_time = with_side_outputs(
             texts, "Route", route, routed=MESSAGES, on_time=MESSAGES
@@ -122,9 +125,8 @@ class Within:
         if not is_stream:
             return (on_time, removals) | "Decisions" >> beam.Flatten()
         parts = on_time, removals, watermark_of(matched, "Deciding", MESSAGES)
-        # A removal comes from a timer in the next millisecond, so the window waits for that.
-        complete = by_millisecond(parts | "Decisions" >> beam.Flatten(), "Decided", wait=1)
-        return complete | "AsLists" >> beam.MapTuple(_as_list).with_output_types(MESSAGES)
+        ticks = by_tick(parts | "Decisions" >> beam.Flatten(), "Decided", after_timers=True)
+        return ticks | "AsDecided" >> beam.FlatMap(_as_decided).with_output_types(MESSAGES)
 
 
 def _require_plain_windows(windowing: Any) -> None:
@@ -148,14 +150,46 @@ def _to_decide(event: Event, shards: int) -> Message:
 
 
 def _to_release(removal: Removal, shards: int) -> Message:
-    return message(release_partition(removal.key, shards), removal)
+    return message(release_partition(removal.key, shards), [removal])
 
 
-def _as_list(key: Key, decisions: Iterable[bytes]) -> Message:
-    return message(key, list(map(pickle.loads, decisions)))
+def _as_decided(group: Any) -> Iterator[Message]:
+    key, start, lists = group
+    notes = [
+        note for listed in lists for note in pickle.loads(listed) if note.key[0] < start + TICK
+    ]
+    if notes:
+        yield message(key, Decided(notes))
 
 
-class _SplitFn(PackedStep):
+def _messages_by_tick(items: Iterable[Any], shards: int) -> Iterator[WindowedValue]:
+    """Gives a list of the items of each release partition and tick, at its earliest time."""
+    lists = defaultdict(list)
+    for item in items:
+        lists[release_partition(item.key, shards), item.key[0] // TICK].append(item)
+    for (partition, _), listed in lists.items():
+        yield _at(min(item.key[0] for item in listed), message(partition, listed))
+
+
+class _BatchingFn(PackedStep):
+    """Works on a bundle's rows together. Its outputs name their own times."""
+
+    def start_bundle(self) -> None:
+        self._batcher = Batcher[Any](BATCH_BYTES)
+
+    def add(self, item: Any, size: int) -> Iterable[Any]:
+        batch = self._batcher.add(item, size + _BYTES_PER_ROW)
+        return self.outputs(batch) if batch else ()
+
+    def finish_bundle(self) -> Any:
+        if batch := self._batcher.flush():
+            yield from self.outputs(batch)
+
+    def outputs(self, batch: list[Any]) -> Iterator[Any]:
+        raise NotImplementedError
+
+
+class _SplitFn(_BatchingFn):
     """Sends each row whole to wait for its release, and its text to be searched."""
 
     def __init__(self, shards: int, windows: GlobalWindows | FixedWindows) -> None:
@@ -163,48 +197,44 @@ class _SplitFn(PackedStep):
 
     def process(
         self, checked: tuple[Document, str, bytes], timestamp: Any = beam.DoFn.TimestampParam
-    ) -> Iterator[Any]:
+    ) -> Iterable[Any]:
         (document, group, payload), time, windows = checked, timestamp.micros, self._windows
         if isinstance(windows, FixedWindows):
             group = f"{(time - windows.offset.micros) // windows.size.micros} {group}"
-        text = TimedText.of(time, group, *document)
-        row = WaitingRow((time, text.digest), document.id, payload)
-        yield message(release_partition(row.key, self._shards), row)
-        yield TaggedOutput("texts", (text.digest % self._shards, pickle.dumps(text)))
+        return self.add((TimedText.of(time, group, *document), payload), len(payload))
+
+    def outputs(self, batch: list[tuple[TimedText, bytes]]) -> Iterator[Any]:
+        rows = (WaitingRow(text.key, text.id, payload) for text, payload in batch)
+        yield from _messages_by_tick(rows, self._shards)
+        for texts in _messages_by_tick((text for text, _ in batch), self._shards):
+            yield TaggedOutput("texts", texts)
 
 
-class _RouteFn(PackedStep):
-    """Tokenizes the texts of a bundle together. A message has the time of its earliest row."""
+class _RouteFn(_BatchingFn):
+    """Tokenizes texts, sends them to the partitions of the search, and notes that it has."""
 
     def __init__(self, within: Within) -> None:
         self._comparison, self._shards = within.comparison, within.shards
         self._partitioning = Partitioning(within.shards, within.micros)
-        self._rule: Rule | None = None
 
     def setup(self) -> None:
-        self._tokenizer = self._comparison.tokens.load()
+        self._tokenizer, self._rule = (
+            self._comparison.tokens.load(),
+            Rule(self._comparison.similarity),
+        )
 
-    def start_bundle(self) -> None:
-        self._texts: list[TimedText] = []
-        self._bytes = 0
+    def process(self, texts: bytes, boilerplate: Boilerplate) -> Iterable[Any]:
+        if len(self._rule.boilerplate) != len(boilerplate.hashes):
+            self._rule = Rule(self._rule.similarity, boilerplate.hashes)
+        return self.add(pickle.loads(texts), len(texts))
 
-    def process(self, text: bytes, boilerplate: Boilerplate) -> Any:
-        self._rule = self._rule or Rule(self._comparison.similarity, boilerplate.hashes)
-        self._texts.append(timed := pickle.loads(text))
-        self._bytes += len(text) + _BYTES_PER_ROW
-        partition = release_partition(timed[:2], self._shards)
-        yield TaggedOutput("on_time", message(partition, OnTime(timed[:2])))
-        if self._bytes >= BATCH_BYTES:
-            yield from self.finish_bundle()
-
-    def finish_bundle(self) -> Any:
-        texts = self._texts
-        self.start_bundle()
-        if not texts or self._rule is None:
-            return
+    def outputs(self, batch: list[list[TimedText]]) -> Iterator[Any]:
+        texts = list(chain.from_iterable(batch))
         events = events_of(texts, self._tokenizer, self._rule)
         for partition, routed in self._partitioning.route(events).items():
             yield _at(min(event.time for event, _ in routed), message(partition, routed))
+        for notes in _messages_by_tick((OnTime(text.key) for text in texts), self._shards):
+            yield TaggedOutput("on_time", notes)
 
 
 def _at(micros: int, value: Message) -> Any:
