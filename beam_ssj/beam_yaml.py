@@ -22,7 +22,7 @@ def has_errors(transform: type) -> bool:
 
 
 def __getattr__(name: str) -> type:
-    base = getattr(beam_ssj, name, None) if name in beam_ssj.__all__ else None
+    base = getattr(beam_ssj, name, None)
     if not (isinstance(base, type) and has_errors(base)):
         raise AttributeError(name)
     return type(name, (_ErrorHandling, base), {"__doc__": base.__doc__, "__module__": __name__})

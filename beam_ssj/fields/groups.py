@@ -35,7 +35,7 @@ class Groups:
                 "group_by must be a field's name, a function or a list of these, "
                 f"not {group_by!r:.80}"
             )
-        return cls(fields)  # type: ignore[arg-type]
+        return cls(fields)
 
     def key(self, row: Any) -> str:
         """Gives a string that is the same on every worker for rows of the same group."""

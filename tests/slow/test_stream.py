@@ -202,9 +202,9 @@ def test_decontaminate_takes_a_stream_in_windows(streaming):
     expect(result, posts[1:2], [(1, "1", "q")])
     assert_that(counts_by_window(result.kept), equal_to([(5, 1)]), label="Windows")
     assert_that(result.errors | "When" >> beam.Map(timed) | beam.Keys(), equal_to([8]))
+    streaming.run()
     with pytest.raises(InputError, match="need the whole corpus"):
         given | "Shares" >> Decontaminate(with_shares=True)
-    streaming.run()
 
 
 def test_the_example_with_stand_ins_for_its_source_and_tables(streaming, checkout):

@@ -113,7 +113,7 @@ class _WholeKeyFn(PackedStep):
         self._new_stage = new_stage
 
     def process(self, group: tuple[Key, Iterable[bytes]]) -> Iterator[TimestampedValue]:
-        stage, timers = self._new_stage(group[0]), set()
+        stage, timers = self._new_stage(group[0]), set[int]()
         for entry in group[1]:
             reaction = stage.receive(pickle.loads(entry))
             timers.update(reaction.timers)

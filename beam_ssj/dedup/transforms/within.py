@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
@@ -51,7 +51,7 @@ from beam_ssj.steps.payloads import row_coder
 from beam_ssj.steps.transform import Outputs, PackedStep, with_side_outputs
 from beam_ssj.text.transforms import BATCH_BYTES
 
-Seconds = float | datetime.timedelta | Duration
+Seconds: TypeAlias = float | datetime.timedelta | Duration
 
 _BYTES_PER_ROW = 256
 
@@ -60,7 +60,7 @@ def micros_of(within: Seconds) -> int:
     if isinstance(within, Duration):
         within = within.micros / 1e6
     seconds = within.total_seconds() if isinstance(within, datetime.timedelta) else within
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= seconds < math.inf:
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= float(seconds) < math.inf:
         raise InputError(f"within must be a number of seconds from 0, such as 600, not {within!r}")
     micros = round(float(seconds) * 1e6)
     if micros > END_OF_TIME // 4:

@@ -17,6 +17,7 @@ import psutil
 import pytest
 from apache_beam.utils.subprocess_server import pick_port
 from processes import listening_addresses, open_to_the_network
+from stream_oracle import Post, arrivals, decided, random_posts
 
 pytestmark = pytest.mark.engines
 
@@ -29,12 +30,14 @@ class Cluster(NamedTuple):
     web_port: int
     flags: list
 
-    def states(self):
-        """Of the jobs that the master has seen, oldest first."""
-        path = {"Flink": "jobs/overview", "Spark": "json/"}[self.engine]
+    def ask(self, path):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(f"http://127.0.0.1:{self.web_port}/{path}") as answer:
-            seen = json.load(answer)
+            return json.load(answer)
+
+    def states(self):
+        """Of the jobs that the master has seen, oldest first."""
+        seen = self.ask({"Flink": "jobs/overview", "Spark": "json/"}[self.engine])
         jobs = seen["jobs"] if "jobs" in seen else seen["completedapps"] + seen["activeapps"]
         jobs.sort(key=lambda job: job.get("start-time") or job["starttime"])
         return [job["state"] for job in jobs]
@@ -140,3 +143,53 @@ def test_a_lost_worker_and_a_failed_bundle_lose_and_double_no_row(
     assert not probe.fail.exists()
     assert (folder / output).read_bytes() == (folder / f"local-{output}").read_bytes()
     assert sorted(os.listdir(folder)) == [f"local-{output}", output]
+
+
+def test_a_stream_outlives_a_killed_worker(cluster, folder, wait_until):
+    if cluster.engine != "Flink":
+        pytest.skip("Beam's Spark runner has no state in streams")
+    # Most rows are in the last millisecond of a tick, where a timer has the least time to spare.
+    posts = [post._replace(time=round(post.time + 0.099, 3)) for post in random_posts(0, 600, 200)]
+    steps, (kept, removed) = list(arrivals(posts, 0, steps=9)), decided(posts, 20.1)
+    script = Path(__file__).with_name("stream_job.py")
+    flags = *cluster.flags, "--checkpointing_interval=1000"
+    job = subprocess.Popen([sys.executable, script, folder, *flags], start_new_session=True)
+
+    def feed(numbers):
+        for number in numbers:
+            rows, watermark = [post._asdict() for post in steps[number][0]], steps[number][1]
+            Path("next").write_text(json.dumps([rows, 1000 if watermark is None else watermark]))
+            Path("next").rename(f"step-{number}.json")
+
+    def written(name):
+        """The job's sink writes again what it wrote after the last checkpoint."""
+        assert job.poll() is None
+        lines = Path(name).read_text().split("\n")[:-1] if Path(name).exists() else []
+        rows = map(json.loads, lines)
+        return {
+            Post(**row | {"time": time}) if name == "kept" else (time, *row[:2])
+            for time, row in rows
+        }
+
+    def checkpoints():
+        newest = max(cluster.ask("jobs/overview")["jobs"], key=lambda each: each["start-time"])
+        return cluster.ask(f"jobs/{newest['jid']}/checkpoints")["counts"]
+
+    try:
+        feed(range(4))
+        wait_until(
+            lambda: written("kept") >= {post for post in kept if post.time < steps[3][1] - 1}
+        )
+        before = checkpoints()["completed"]
+        wait_until(lambda: checkpoints()["completed"] > before + 1)
+        with cluster.one_worker_killed():
+            feed(range(4, 9))
+        wait_until(lambda: len(written("kept") | written("removed")) >= len({*kept, *removed}))
+        assert checkpoints()["restored"] > 0
+        assert (sorted(written("kept")), written("removed")) == (kept, set(removed))
+    finally:
+        job.send_signal(signal.SIGINT)  # which cancels it on the cluster
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            job.wait(20)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(job.pid, signal.SIGKILL)
