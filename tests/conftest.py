@@ -14,6 +14,7 @@ os.environ |= {"NO_GCE_CHECK": "true", "AWS_EC2_METADATA_DISABLED": "true"}
 
 from apache_beam.runners.portability.prism_runner import PrismJobServer
 from apache_beam.testing.test_pipeline import TestPipeline
+from apache_beam.transforms import userstate
 from job_commands import COMMANDS, Commands
 
 from beam_ssj.cli.job_table import DEFAULT_JOB, JOBS
@@ -21,6 +22,7 @@ from beam_ssj.cli.parser import job_parser
 from beam_ssj.main import main
 from beam_ssj.runners.internals.argument_parsers import flags_of
 from beam_ssj.runners.internals.beam_flags import beam_parser
+from beam_ssj.steps.transform import Step
 
 REPOSITORY = Path(__file__).parent.parent
 DATA = Path(os.environ.get("BEAM_SSJ_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
@@ -43,6 +45,18 @@ def _prism_binary(_server):
 PrismJobServer._get_executable_path = _prism_binary
 # Beam logs Prism's end at exit, when pytest has closed the stream.
 logging.getLogger("apache_beam.utils.subprocess_server").setLevel(logging.ERROR)
+
+
+def _specs_by_class(step, search=userstate.get_dofn_specs, known={}):  # noqa: B006
+    if not isinstance(step, Step):
+        return search(step)
+    return known.get(type(step)) or known.setdefault(type(step), search(step))
+
+
+# Half of a tiny pipeline's time goes into Beam searching each step for state, eight times over,
+# and into argparse looking for translations. The tests run thousands of such pipelines.
+userstate.get_dofn_specs = _specs_by_class
+os.environ["LANGUAGE"] = "C"
 
 
 def pytest_addoption(parser):
