@@ -13,7 +13,7 @@ from stream_oracle import Post, arrivals, decided, random_posts
 from beam_ssj.dedup.rule import Rule
 from beam_ssj.dedup.stream.decision import Decision
 from beam_ssj.dedup.stream.events import Matcher, TimedText, events_of
-from beam_ssj.dedup.stream.release import OnTime, Release, WaitingRow
+from beam_ssj.dedup.stream.release import Decided, OnTime, Release, WaitingRow
 from beam_ssj.dedup.stream.search import Partitioning, Search
 from beam_ssj.join.measures import Similarity
 from beam_ssj.text.tokenizer import Tokenizer
@@ -132,6 +132,14 @@ def test_a_row_that_is_near_a_large_burst_is_still_decided_exactly():
     posts = [Post(float(n), str(n), "", " ".join(body)) for n, body in enumerate(bodies)]
     kept, removed = Stages(JACCARD, 600).run([(posts, None)])
     assert ([post.id for post in kept], removed[-1]) == (["0", "250"], (251, "251", "250"))
+
+
+def test_a_row_that_comes_after_its_decision_waits_for_no_timer():
+    release, key = Release(), (5, 1)
+    assert not release.receive(Decided([OnTime(key), OnTime(key)])).outputs
+    assert not release.receive([WaitingRow(key, "a", b"2")]).outputs
+    outputs = release.receive([WaitingRow(key, "a", b"1")]).outputs
+    assert [(row.payload, row.kept_id) for _, row in outputs] == [(b"1", None), (None, "a")]
 
 
 def test_memory_follows_the_horizon():

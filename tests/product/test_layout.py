@@ -11,7 +11,7 @@ import beam_ssj
 ROOT = Path(beam_ssj.__file__).parent
 FEATURES = ["resolve", "dedup", "passages", "decontaminate"]
 FEATURES += ["index", "matching", "lsh", "join", "web", "revisions", "text", "reports"]
-LAYERS = ["", "main", "cli", "beam_yaml", "frames", *FEATURES]
+LAYERS = ["beam_yaml", "", "main", "cli", "frames", *FEATURES]
 LAYERS += ["io", "runners", "steps", "fields", "ids", "native", "rows", "errors", "version"]
 IO_LAYERS = ["", "write", "read", "formats", "storage"]
 TREES = {

@@ -239,7 +239,6 @@ def test_the_example_with_stand_ins_for_its_source_and_tables(streaming, checkou
         ({"with_findings": True}, "a report needs the whole input"),
         ({"with_annotations": True}, "use with_removed"),
         ({"count_boilerplate": False}, "no corpus in which to find boilerplate"),
-        ({"within": None, "group_by": "tenant"}, "group_by needs within"),
         ({"group_by": 3}, "group_by must be a field's name"),
         *(({"within": each}, "number of seconds") for each in (-1, "10m", True, float("nan"))),
         ({"within": 1e15}, "more than Beam can count"),

@@ -55,12 +55,15 @@ def release_partition(key: RowKey, shards: int) -> tuple[int, int]:
 class _Copies:
     """The rows with one key, and what is known about them."""
 
-    __slots__ = "on_time", "removal", "rows"
+    __slots__ = "is_decided", "on_time", "removal", "rows"
 
     def __init__(self) -> None:
         self.rows: list[WaitingRow] = []
-        self.on_time = 0
+        self.on_time, self.is_decided = 0, False
         self.removal: Removal | None = None
+
+    def is_complete(self) -> bool:
+        return self.is_decided and len(self.rows) >= self.on_time
 
     def released(self) -> Iterator[Released]:
         # Sorting makes the same copy stay in any order of arrival.
@@ -90,16 +93,17 @@ class Release:
         return len(self._copies)
 
     def receive(self, message: Sequence[Note] | Decided) -> Reaction:
-        if isinstance(message, Decided):
-            for note in message.notes:
-                self._note(note)
-            keys = filter(self._is_complete, dict.fromkeys(note.key for note in message.notes))
-            return Reaction([output for key in keys for output in self._release(key)])
-        for note in message:
-            self._note(note)
-        timers = {end_of(SECOND, note.key[0]) for note in message} - self._timers
+        is_decided = isinstance(message, Decided)
+        notes = message.notes if isinstance(message, Decided) else message
+        for note in notes:
+            self._note(note).is_decided |= is_decided
+        # A row and its decision take different paths, so either may come first.
+        keys = dict.fromkeys(note.key for note in notes)
+        complete = [key for key in keys if self._copies[key].is_complete()]
+        outputs = [output for key in complete for output in self._release(key)]
+        timers = {end_of(SECOND, key[0]) for key in keys if key in self._copies} - self._timers
         self._timers |= timers
-        return Reaction(timers=sorted(timers))
+        return Reaction(outputs, sorted(timers))
 
     def advance(self, time: int) -> Reaction:
         self._timers.discard(time)
@@ -109,7 +113,7 @@ class Release:
                 outputs += self._release(key)
         return Reaction(outputs)
 
-    def _note(self, message: Note) -> None:
+    def _note(self, message: Note) -> _Copies:
         if (copies := self._copies.get(message.key)) is None:
             copies = self._copies[message.key] = _Copies()
             heapq.heappush(self._keys, message.key)
@@ -119,9 +123,7 @@ class Release:
             copies.on_time += 1
         else:
             copies.removal = message
-
-    def _is_complete(self, key: RowKey) -> bool:
-        return len(self._copies[key].rows) >= self._copies[key].on_time
+        return copies
 
     def _release(self, key: RowKey) -> list[tuple[int, Released]]:
         return [(key[0], row) for row in self._copies.pop(key).released()]

@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 import apache_beam as beam
+from apache_beam.options.pipeline_options import DebugOptions
 from apache_beam.pvalue import TaggedOutput
 from apache_beam.transforms.trigger import AfterWatermark, DefaultTrigger
 from apache_beam.transforms.window import FixedWindows, GlobalWindows
@@ -60,7 +61,11 @@ def micros_of(within: Seconds) -> int:
     if isinstance(within, Duration):
         within = within.micros / 1e6
     seconds = within.total_seconds() if isinstance(within, datetime.timedelta) else within
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0 <= float(seconds) < math.inf:
+    if (
+        isinstance(seconds, bool)
+        or not isinstance(seconds, Real)
+        or not 0 <= float(seconds) < math.inf
+    ):
         raise InputError(f"within must be a number of seconds from 0, such as 600, not {within!r}")
     micros = round(float(seconds) * 1e6)
     if micros > END_OF_TIME // 4:
@@ -111,6 +116,8 @@ class Within:
         """Gives the messages that tell `Release` which rows were on time, and which of them go."""
         matcher, is_stream = Matcher(self.comparison.similarity, self.micros), not texts.is_bounded
         if is_stream:
+            # Prism would split a slow bundle in the middle of a key, and lose that key's state.
+            texts.pipeline.options.view_as(DebugOptions).add_experiment("prism_disable_sdf_split")
             texts = by_tick(texts, "OnTime") | "Texts" >> beam.FlatMap(lambda group: group[2])
         else:
             texts |= "Texts" >> beam.Map(lambda keyed: keyed[1])
