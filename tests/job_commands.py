@@ -123,7 +123,7 @@ def result_in(folder, counters):
 
 
 def _contents(folder):
-    """Each file's bytes. How rows fall into parts is up to the runner, so parts are pooled."""
+    """Each file's bytes. How rows fall into parts is up to the runner, so parts are merged."""
     if folder.suffix == ".index":  # its files have random names, so its answers stand for them
         return list(map(Index(folder).query, (EXAMPLES / "headlines.csv").read_text().splitlines()))
     parts = [part.read_bytes().splitlines() for part in folder.glob("part-*-ssj.[ct]sv")]

@@ -42,7 +42,7 @@ class RunRecord:
         self, name: str, arguments: argparse.Namespace, results: list[beam.PCollection]
     ) -> None:
         readers = all_metadata(results, Reader)
-        sources = (each for note in all_metadata(results, Source) for each in note.locations)
+        sources = (each for found in all_metadata(results, Source) for each in found.locations)
         self._known = {
             "version": __version__,
             "job": name,

@@ -24,9 +24,9 @@ _MOST_CHOICES = 64  # of a window's anchor
 
 
 class TextBatch(NamedTuple):
-    """The texts of some documents that share a shelf, by ascending place."""
+    """The texts of some documents that share a source key, in input order."""
 
-    texts: pa.Array  # with white space of the same bytes for the marks of lists
+    texts: pa.Array  # The marks between a list's items are replaced by as many bytes of space.
     marked: pa.Array
     record_positions: Array
     source_key: int
@@ -91,7 +91,7 @@ class WordRuns:
         anchors, hashes, starts, counts = out[:count].T
         rows = np.searchsorted(offsets, starts.view(np.int64), "right") - 1
         starts = starts.view(np.int64) - offsets[rows]
-        # Least hashes have leading zeros, and those bits choose the partition.
+        # Anchors are minima, so their top bits are zeros. This spreads them over the partitions.
         anchors *= np.uint64(0xC4CEB9FE1A85EC53)
         return Fingerprints.of(
             anchors, hashes, batch.record_positions[rows], batch.source_key, starts, counts

@@ -57,7 +57,7 @@ class RowFields:
     def take_batches_of(self, rows: beam.PCollection, *further: str) -> bool:
         """Tells whether the rows come from a reader, in batches that need no adapting."""
         if set(further) - {
-            name for note in metadata_of(rows, FurtherFields) for name in note.names
+            name for each in metadata_of(rows, FurtherFields) for name in each.names
         }:
             return False
         is_plain = self.id in (None, "id") and self.text in (None, "text") and not self.split
@@ -91,7 +91,7 @@ class RowFields:
 
 
 def _text_at(row: Any, field: Field) -> Any:
-    """As in a reader's `text_field`, names may have commas between them and dots inside."""
+    """Reads a row's text. As in `text_field`, commas join names, and dots reach into fields."""
     if callable(field) or has_field(row, field):
         return value_of(row, field)
     try:
@@ -219,7 +219,7 @@ class _TimedBatchFn(_BatchFn):
 
 
 class OwnDocuments(NamedTuple):
-    """A note: a user's rows as one of our transforms took them in, with any edits."""
+    """Metadata with a user's rows as one of our transforms took them in, edits included."""
 
     batches: beam.PCollection
 

@@ -66,7 +66,7 @@ class Payloads:
         self._coder = row_coder(self._hint)
 
     def of(self, row: Any, document: Document) -> tuple[bytes | None, bool]:
-        """The values of COLUMNS. There is no payload where the columns id and text say it all."""
+        """Gives the values of COLUMNS. A row that is only an id and a text needs no payload."""
         if not self._are_named and _is_bare(row):
             if self._fields.split is None:
                 return None, True
@@ -111,7 +111,7 @@ def _listed(column: pa.Array) -> Any:
 
 
 def essentials(batch: Rows) -> Iterator[Rows]:
-    """Without the texts that the payloads hold too."""
+    """Keeps only what restores the rows, and blanks the texts that the payloads hold too."""
     table = batch.table.select(["id", *COLUMNS, TIME])
     texts, lacks_text = batch.table["text"], table["lacks text"]
     if not pc.all(lacks_text).as_py():

@@ -47,7 +47,7 @@ Stopwords = Iterable[str] | str | os.PathLike[str] | None
 
 
 class TokenizerSettings(NamedTuple):
-    """The arguments of a tokenizer. As a note on token sets, it tells how they were made."""
+    """The arguments of a tokenizer. As metadata on token sets, it tells how they were made."""
 
     name: str
     ngram: int
@@ -90,7 +90,7 @@ class LazyTokens(NamedTuple):
 
     @staticmethod
     def concatenate(parts: Sequence["LazyTokens"]) -> "LazyTokens":
-        """Joins recipes that have one origin, so that it is read only once."""
+        """Joins parts of one source split, so that it is read only once."""
         record_positions, digests = map(
             np.concatenate, zip(*(each[1:3] for each in parts), strict=True)
         )
@@ -109,7 +109,7 @@ class LazyTokens(NamedTuple):
         )
 
     def tokens(self) -> Iterator[tuple[Tokens, Array]]:
-        """Makes the sets again, and gives each batch with its indices into `places`."""
+        """Makes the sets again, and gives each batch with its indices into `record_positions`."""
         by_position, done = np.argsort(self.record_positions), 0
         for ids, texts in self.source_split.documents(self.record_positions, self.digests):
             for piece in pieces(string_buffers(texts)[1], BATCH_BYTES):

@@ -131,7 +131,7 @@ def _members_of_sets(
 
 
 def _rank_keys(tokens: Tokens) -> Iterator[Rows]:
-    """All have the same place, so the smallest id comes first."""
+    """Gives all sets the same record position, so that the smallest id comes first."""
     zeros, files = np.zeros(len(tokens), np.int64), pa.nulls(len(tokens), pa.large_string())
     columns = {"id": tokens.ids, "record_position": zeros, "source_key": zeros, "file": files}
     yield Rows(pa.table(columns | {"node": nodes_of(tokens.ids)}))

@@ -41,7 +41,7 @@ from beam_ssj.text.tokens import Tokens
 
 # The columns that a document's rank keys gain when it has been looked up in an index.
 IS_INDEXED, WAS_SAVED = "is_indexed", "was_saved"
-# Among more near-copies in a reference, to find each document's best would cost the square.
+# Among more near-copies in a reference, finding each document's best takes quadratic time.
 _CROWDED_REFERENCE = 1000
 _SHARE_OF_TASK = 4  # A sweep needs more bytes for a token than a join's task does.
 _LEAST_TOKENS = 1 << 21

@@ -1,7 +1,7 @@
 """What is decided about each document that has a match, as a table.
 
-The columns are id, shelf and file, which find the document again; those of an `Annotation`, where
-`duplicate_of` and `similarity` are null for one that stays; and `is_saved`, which is true for one
+The columns id, source_key and file find the document again. Next come those of an `Annotation`,
+where `duplicate_of` and `similarity` are null for a document that stays. `is_saved` is true for one
 that stays only because boilerplate does not count.
 """
 
@@ -31,7 +31,7 @@ def decisions_on(
 def matches_elsewhere(
     documents: pa.Table, kept_ids: Any, similarities: Array, are_saved: Array | None = None
 ) -> Rows:
-    """Does the same where survivors are in a reference or an index, which makes clusters of two."""
+    """Makes the decisions where survivors are in a reference or an index. Each cluster has two."""
     sizes = 1 + np.asarray(kept_ids.is_valid(), np.int64)
     are_saved = np.zeros(len(sizes), bool) if are_saved is None else are_saved
     return decisions_on(documents, kept_ids, similarities, sizes, are_saved)

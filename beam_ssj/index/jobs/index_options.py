@@ -20,7 +20,7 @@ def add_index(parser: Parser, with_update: bool = False) -> None:
 
 
 def spelled_settings(arguments: Arguments) -> dict[str, Any]:
-    """What an index records, as far as the call names it."""
+    """Gives those settings of an index that the call names."""
     return {
         name: getattr(arguments, name)
         for name in ("threshold", "count_boilerplate", *RECORDED)
@@ -29,7 +29,7 @@ def spelled_settings(arguments: Arguments) -> dict[str, Any]:
 
 
 def adopt_settings(arguments: Arguments) -> None:
-    """Make the index's settings the call's, which must not contradict them."""
+    """Makes the index's settings the call's, which must not contradict them."""
     for name in _NEED_CORPUS:
         if getattr(arguments, name, None):
             raise InputError(f"--{name} cannot go with --index, which holds only hashes")

@@ -105,7 +105,7 @@ class Corpus:
         self.lookup, self.errors = DocumentLookup(batches, False), [bad]
 
     def rest(self, removals: beam.PCollection, label: str) -> beam.PCollection:
-        """As `without`, but `Document` rows for a further step, whatever the rows were."""
+        """Does what `without` does, but gives `Document` rows for a further step."""
         rest = self.lookup.without(removals, label, "text")
         return rest | f"Unpack{label}" >> to_rows(Document, DocumentBatch)
 
@@ -117,11 +117,11 @@ class Corpus:
         return self.restored(kept | "CountKept" >> map_batches(counted, "kept"))
 
     def restored(self, kept: beam.PCollection, new_texts: bool = False) -> beam.PCollection:
-        """The rows of some of the lookup' batches, whose column "text" may have been changed."""
+        """Gives back the rows of some of the lookup's batches, whose texts may be edited."""
         if self._payloads:
             return self._payloads.restored(before_all_times(kept, "Kept"), "Restore", new_texts)
         documents = kept | "UnpackKept" >> to_rows(Document, DocumentBatch)
         kinds = Reading, FurtherFields
         return attach(
-            documents, *(note for kind in kinds for note in metadata_of(self._rows, kind))
+            documents, *(each for kind in kinds for each in metadata_of(self._rows, kind))
         )

@@ -56,7 +56,7 @@ def read_sides(
     read: ReadDocuments | None = None,
     **of_right: Any,
 ) -> Collections:
-    """The documents of `--input` or, with `--right`, a dict of both."""
+    """Reads the documents of `--input` or, with `--right`, a dict of both sides."""
     left = pipeline | "Read" >> (read or options.read_documents(arguments.input, arguments))
     changed = second_input.given(arguments, "right")
     if paths := getattr(arguments, "right", None):
@@ -69,7 +69,7 @@ def read_sides(
 
 
 def refuse_unused(arguments: Arguments, *names: str) -> None:
-    """These flags, and those of the other methods."""
+    """Refuses these flags, and those that belong to other methods."""
     method = arguments.method
     for name in (
         *names,

@@ -66,7 +66,7 @@ def _label(group: dict[str, list[Any]], partitions: int) -> Iterator[tuple[int, 
             if "id" in table.column_names:
                 _require_own_nodes(table["id"], found)
             table = table.append_column("root", [stars.others[found]])
-            # Roots are the smallest hashes of their clusters, so their high bits are not even.
+            # A root is the smallest hash of its cluster, so its high bits are not evenly spread.
             for partition, rows in groups((stars.others[found] % partitions).view(np.int64)):
                 yield partition, Lazy.of((name, Rows(table.take(rows))))
 
@@ -92,7 +92,7 @@ def edges_of(found: Rows | Matches) -> Edges:
 
 
 def cluster_members(found: beam.PCollection, counted: bool = True) -> beam.PCollection:
-    """From packed pairs or Matches to packed ClusterMember rows."""
+    """Turns packed pairs or Matches into packed ClusterMember rows."""
     edges = found | "Edges" >> map_batches(lambda batch: [contract([edges_of(batch)])])
     clusters = whole_clusters(edges, members=found | "Ids" >> map_batches(_ids_of))
     return clusters | "NameClusters" >> map_batches(_name_clusters, counted)

@@ -25,9 +25,10 @@ _BYTES_PER_ROW, _ROW_BITS = 256, 32
 
 
 def in_input_order(batches: beam.PCollection) -> beam.PCollection:
-    """Sorts by place, then id, into a batch for each shelf, and numbers the places anew.
+    """Sorts rows by record position, then id, into batches, and gives them new record positions.
 
-    A row's id and size alone decide whether it opens a shelf, so every attempt agrees.
+    Each batch stands for a source split. A row's id and size alone decide whether it begins one, so
+    every attempt agrees.
     """
     range_starts = SideInput(batches | "RangeStarts" >> map_batches(_range_starts), sorted)
     by_range = (

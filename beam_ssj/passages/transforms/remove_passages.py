@@ -123,7 +123,7 @@ class RemovePassages(Transform):
         if self._groups.fields:
             batches |= "Salt" >> map_batches(_salted, self._groups)
         attach(batches, *corpus.checks)
-        held = batches | "Shelve" >> map_batches(_references, keyed=True)
+        held = batches | "References" >> map_batches(_references, keyed=True)
         fingerprints = (
             batches
             | "Pieces" >> map_batches(_pieces)
@@ -220,7 +220,7 @@ def _window_fingerprints(request: _Request, unit: WordRuns) -> Iterator[Fingerpr
 def _decisions(
     fingerprints: beam.PCollection, label: str, finds_overlaps: bool
 ) -> beam.PCollection:
-    """Groups the fingerprints by anchor, and gives the decisions keyed by shelf."""
+    """Groups the fingerprints by anchor, and gives the decisions under their source keys."""
     partitions = partitions_for(
         label, fingerprints, weigh=lambda rows: _BYTES_PER_FINGERPRINT * len(rows)
     )
@@ -242,7 +242,7 @@ def _decided(parts: list[Fingerprints], finds_overlaps: bool) -> Iterator[tuple[
 
 
 def _documents(group: _Group) -> DocumentBatch:
-    """Gives all the documents of a shelf, in input order."""
+    """Gives all the documents of one source key, in input order."""
     if not group["held"]:
         raise InputError("the input changed while the job was reading it")
     table = pa.concat_tables(batch.table for batch in group["held"])
@@ -250,7 +250,7 @@ def _documents(group: _Group) -> DocumentBatch:
 
 
 def _rows_at(documents: DocumentBatch, record_positions: Any) -> Any:
-    """Every request must be answered: one that got lost would change the result in silence."""
+    """Finds the rows at these record positions. A missing one would silently change the result."""
     known = documents.table["record_position"].to_numpy()
     rows = np.searchsorted(known, record_positions)
     if not np.array_equal(known.take(rows, mode="clip"), record_positions):
