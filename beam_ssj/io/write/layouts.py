@@ -247,7 +247,8 @@ class _Table(Layout):
         return preamble[:end] + names.encode() + preamble[end:]
 
     def _changed(self, block: pa.Array, old: pa.Array, new: pa.Array) -> Iterable[bytes]:
-        quoting, (column,) = self._reader.quoting, self._reader.header.text_columns
+        # Any further fields come after the one text.
+        quoting, column = self._reader.quoting, self._reader.header.text_columns[0]
         delimiter = quoting.delimiter.encode()
         plain = rb"[^%s\r\n]*+" % re.escape(delimiter)
         quoted = rb' *+"[^"]*+(?:""[^"]*+)*+"(?![^%s\r\n])' % re.escape(delimiter)
