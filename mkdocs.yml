@@ -46,6 +46,7 @@ nav:
       - docs/passages.md
       - docs/decontaminate.md
       - docs/stored-index.md
+      - docs/resolve.md
       - docs/matching.md
       - docs/join.md
       - docs/lsh.md
@@ -77,6 +78,7 @@ nav:
       - docs/developers/dedup.md
       - docs/developers/streams.md
       - docs/developers/matching.md
+      - docs/developers/resolve.md
       - docs/developers/miners.md
       - docs/developers/steps.md
       - docs/developers/job-servers.md

@@ -2,7 +2,9 @@
 
 import csv
 import itertools
+import re
 import resource
+import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from harness import PEERS, header, measure, ours, parser_for, show
 from inputs import cached, zipf_draws
+from match import TABLES as PAIRS_OF_TABLES
 
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve import candidates
@@ -104,6 +107,16 @@ def quality(folder: Path, python: str, output: Path) -> None:
         show(name, *cells, f"{merged / len(firsts):.1%}")
 
 
+def two_tables(records: Path, output: Path) -> None:
+    header("Tables", "F1")
+    for name, (folder, *files, delimiter) in PAIRS_OF_TABLES.items():
+        *tables, gold = (records / folder / file for file in files)
+        command = ours("resolve", "--input", *tables, "--delimiter", delimiter, "--gold", gold)
+        command += "--output", output
+        summary = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        show(name, re.search(r"F1 ([\d.]+)", summary)[1])
+
+
 def search(folder: Path, output: Path) -> None:
     header("Table", "True pairs among the candidates", "Among the exact 20 nearest")
     for name in TABLES:
@@ -154,11 +167,13 @@ def main() -> None:
     parser.add_argument("--records", type=Path, help="the folder of the public tables")
     parser.add_argument("--counts", type=int, nargs="*", default=[100_000, 1_000_000])
     arguments = parser.parse_args()
-    cases = arguments.only or ["quality", "search", "growth"]
+    cases = arguments.only or ["quality", "two", "search", "growth"]
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "marked.csv")
         if arguments.records and "quality" in cases:
             quality(arguments.records / "dirty", arguments.peer_python, output)
+        if arguments.records and "two" in cases:
+            two_tables(arguments.records, output)
         if arguments.records and "search" in cases:
             search(arguments.records / "dirty", output)
         if "growth" in cases:

@@ -45,7 +45,9 @@ def read_model(location: Location) -> Model:
     return Model.from_json(text, location.name)
 
 
-def read_gold_links(location: Location, encoding: str) -> Iterator[tuple[pa.Table, bool]]:
+def read_gold_links(
+    location: Location, encoding: str, delimiter: str | None
+) -> Iterator[tuple[pa.Table, bool]]:
     """Gives tables of left and right that belong together, and whether the right ones are ids.
 
     A file has pairs of ids or, under a header such as id,entity, the entity of each id. An entity
@@ -53,7 +55,7 @@ def read_gold_links(location: Location, encoding: str) -> Iterator[tuple[pa.Tabl
     """
     for file in find_files([location]):
         has_entities = False
-        for left, right, is_first in read_gold(file, encoding):
+        for left, right, is_first in read_gold(file, encoding, delimiter):
             if is_first.any():
                 has_entities = bool(_NAMES_ENTITIES(right[0].as_py()))
             if has_entities:

@@ -169,6 +169,14 @@ def test_records_that_only_their_codes_tell_apart_stay_apart(resolve):
     assert resolve(write("in.csv", rows)).counters["entities"] == 200
 
 
+def test_gold_pairs_may_have_the_tables_unusual_delimiter(resolve):
+    Path("in.csv").write_text(CUSTOMERS.read_text().replace(",", "#"))
+    Path("gold.csv").write_text("1#6\n")
+    assert (
+        "recall 1.000 (1/1)" in resolve("in.csv", "--delimiter", "#", "--gold", "gold.csv").stderr
+    )
+
+
 @pytest.mark.parametrize("rows", ["", "1,Ada,London\n", "1,,\n2,,\n"])
 def test_a_table_with_nothing_to_compare(resolve, rows):
     Path("in.csv").write_text(f"id,name,city\n{rows}")

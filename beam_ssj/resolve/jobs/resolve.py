@@ -102,6 +102,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         keep=arguments.keep,
         with_findings=bool(arguments.report),
         gold=arguments.gold,
+        gold_delimiter=arguments.delimiter,
         encoding=arguments.encoding,
     )
     if arguments.gold:

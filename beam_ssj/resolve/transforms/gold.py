@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.io.storage.files import Location, Source
+from beam_ssj.io.storage.files import Source
 from beam_ssj.join.transforms.components import cluster_members
-from beam_ssj.matching.transforms.gold import Curve
+from beam_ssj.matching.transforms.gold import Curve, GoldFile
 from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.formats import read_gold_links
@@ -25,14 +25,13 @@ from beam_ssj.steps.shuffle import by_column, cogroup, map_groups, tables_of
 
 def gold_score(
     members: beam.PCollection,
-    gold: Location,
-    encoding: str,
+    gold: GoldFile,
     survey: SideInput,
     partitions: SideInput,
 ) -> beam.PCollection:
     """Gives one GoldScore for packed tables of whole entities."""
     links = attach(
-        run_once(members.pipeline, "ReadGold", _read, gold, encoding, survey), Source([gold])
+        run_once(members.pipeline, "ReadGold", _read, gold, survey), Source([gold.location])
     )
     headers = SideInput(links | "FirstRows" >> map_batches(_first_ids))
     truth = cluster_members(links, counted=False) | "Truth" >> map_batches(_truth)
@@ -49,8 +48,8 @@ def gold_score(
     return run_once(members.pipeline, "Score", _score, SideInput(tallies), pairs)
 
 
-def _read(gold: Location, encoding: str, survey: Survey) -> Iterator[Rows]:
-    for links, are_pairs in read_gold_links(gold, encoding):
+def _read(gold: GoldFile, survey: Survey) -> Iterator[Rows]:
+    for links, are_pairs in read_gold_links(*gold):
         if are_pairs:
             ends = enumerate(("left", "right"))
             links = beside(

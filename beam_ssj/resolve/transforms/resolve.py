@@ -12,6 +12,7 @@ from beam_ssj.errors import InputError
 from beam_ssj.fields.access import Field
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.storage.files import Location, PathLike, Source
+from beam_ssj.matching.transforms.gold import GoldFile
 from beam_ssj.resolve.formats import read_labels, read_model
 from beam_ssj.resolve.labels import Label, Labels
 from beam_ssj.resolve.model import Model
@@ -59,6 +60,7 @@ class Resolve(Transform):
         keep: rules as for `Deduplicate`. A merged value is then the most preferred record's.
         with_findings: give "findings", for `WriteReport`.
         gold: a file of the right pairs, or of id and entity. Gives "score", one `GoldScore`.
+        gold_delimiter: between its columns, if that is an unusual one.
         encoding: of the files of labels and gold.
         num_shards: the least number of tasks for each step.
     """
@@ -78,6 +80,7 @@ class Resolve(Transform):
         keep: Keep | None = None,
         with_findings: bool = False,
         gold: PathLike | None = None,
+        gold_delimiter: str | None = None,
         encoding: str = "utf-8",
         num_shards: int | None = None,
     ) -> None:
@@ -96,9 +99,8 @@ class Resolve(Transform):
         self._columns, self._block_on = _listed(columns or ()), _listed(block_on)
         is_file = isinstance(labels, str | os.PathLike)
         self._labels = Location.of(labels) if is_file else list(map(_as_label, labels))  # type: ignore[arg-type]
-        self._model, self._gold = (
-            None if each is None else Location.of(each) for each in (model, gold)
-        )
+        self._model = None if model is None else Location.of(model)
+        self._gold = None if gold is None else GoldFile.of(gold, encoding, gold_delimiter)
         self._with_model, self._with_merged, self._with_findings = (
             with_model,
             with_merged,
@@ -156,7 +158,7 @@ class Resolve(Transform):
         score = None
         if self._gold:
             score = members | "Gold" >> beam.ptransform_fn(gold_score)(
-                self._gold, self._encoding, survey, partitions
+                self._gold, survey, partitions
             )
             packed = score | "PackScore" >> map_batches(
                 lambda each: [Rows.from_rows([each], GoldScore)]
