@@ -22,7 +22,7 @@ from beam_ssj.resolve.linkage import link
 from beam_ssj.resolve.merging import ADDED_COLUMNS, merged_records
 from beam_ssj.resolve.naming import claims_of, entity_names, heirs_of
 from beam_ssj.resolve.tables import arrays, beside, rows_of
-from beam_ssj.resolve.transforms.records import CELL, Survey, cells_in
+from beam_ssj.resolve.transforms.records import CELL, TableStats, cells_in
 from beam_ssj.rows import Document, EntityMember
 from beam_ssj.steps.batches import Rows, to_batches
 from beam_ssj.steps.counters import count
@@ -56,11 +56,11 @@ def _link(components: dict[str, pa.Table], threshold: float, labels: Labels) -> 
     yield Rows(link(components["pairs"].rename_columns({"node": "left"}), threshold, labels.nodes))
 
 
-def with_all_columns(records: Rows, survey: Survey, with_cells: bool) -> Iterator[Rows]:
+def with_all_columns(records: Rows, stats: TableStats, with_cells: bool) -> Iterator[Rows]:
     """Gives every batch the same columns, and the cells only if they are needed."""
     table = records.table
     own = table.select([name for name in table.column_names if not name.startswith(CELL)])
-    cells = {CELL + name: cells_in(table, name) for name in survey.names if with_cells}
+    cells = {CELL + name: cells_in(table, name) for name in stats.names if with_cells}
     yield Rows(beside(own.drop_columns("file"), **cells))
 
 
@@ -176,9 +176,11 @@ def require_free_names(names: list[str]) -> None:
         raise InputError(f"the table has a column {taken[0]!r}, which the merged records would add")
 
 
-def merge(members: Rows, survey: Survey, preference: Preference, by_vote: bool) -> Iterator[Dicts]:
-    require_free_names(survey.names)
+def merge(
+    members: Rows, stats: TableStats, preference: Preference, by_vote: bool
+) -> Iterator[Dicts]:
+    require_free_names(stats.names)
     table = members.table
-    cells = {name: cells_in(table, name) for name in survey.names}
+    cells = {name: cells_in(table, name) for name in stats.names}
     ranks = preference.ranks(table, table["root"].to_numpy())
     yield Dicts(merged_records(table["entity"], cells, ranks, by_vote))

@@ -11,7 +11,7 @@ from beam_ssj.ids import id_key
 from beam_ssj.resolve.model import Model
 from beam_ssj.resolve.report import DoubtfulPair, ResolveFindings
 from beam_ssj.resolve.tables import arrays
-from beam_ssj.resolve.transforms.records import CELL, Survey
+from beam_ssj.resolve.transforms.records import CELL, TableStats
 from beam_ssj.rows import GoldScore
 from beam_ssj.steps.batches import Rows, whole_table
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
@@ -24,7 +24,7 @@ def findings_of(
     scored: beam.PCollection,
     members: beam.PCollection,
     score: beam.PCollection | None,
-    survey: SideInput,
+    stats: SideInput,
     model: SideInput,
     threshold: float,
 ) -> beam.PCollection:
@@ -44,7 +44,7 @@ def findings_of(
         quoted,
         sizes,
         scores,
-        survey,
+        stats,
         model,
         threshold,
     )
@@ -77,13 +77,13 @@ def _findings(
     quoted: list[Rows],
     sizes: list[Counter[int]],
     scores: list[GoldScore],
-    survey: Survey,
+    stats: TableStats,
     model: Model,
     threshold: float,
 ) -> Iterator[ResolveFindings]:
-    pairs = [each for rows in doubtful for each in _described(rows.table, quoted, survey, model)]
-    columns = dict(zip(model.columns, survey.profile.columns, strict=True))
-    position = {name: at for at, name in enumerate(survey.names)}
+    pairs = [each for rows in doubtful for each in _described(rows.table, quoted, stats, model)]
+    columns = dict(zip(model.columns, stats.profile.columns, strict=True))
+    position = {name: at for at, name in enumerate(stats.names)}
     in_order = sorted(columns, key=lambda name: position.get(columns[name].name, 0))
     kinds = {name: str(columns[name].kind) for name in in_order}
     yield ResolveFindings(
@@ -92,10 +92,10 @@ def _findings(
 
 
 def _described(
-    pairs: pa.Table, quoted: Iterable[Rows], survey: Survey, model: Model
+    pairs: pa.Table, quoted: Iterable[Rows], stats: TableStats, model: Model
 ) -> Iterator[DoubtfulPair]:
     records = {row["node"]: row for rows in quoted for row in rows.table.to_pylist()}
-    names = [CELL + column.name for column in survey.profile.columns]
+    names = [CELL + column.name for column in stats.profile.columns]
     for pair, terms in zip(pairs.to_pylist(), model.terms(pairs).tolist(), strict=True):
         one, other = sorted(
             (records[pair[end]] for end in ("left", "right")), key=lambda row: id_key(row["id"])

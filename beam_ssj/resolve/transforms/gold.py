@@ -15,7 +15,7 @@ from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.formats import read_gold_links
 from beam_ssj.resolve.tables import beside, rows_of
-from beam_ssj.resolve.transforms.records import Survey
+from beam_ssj.resolve.transforms.records import TableStats
 from beam_ssj.rows import READY_TOKEN, GoldScore
 from beam_ssj.steps.batches import Rows, whole_table
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
@@ -26,12 +26,12 @@ from beam_ssj.steps.shuffle import by_column, cogroup, map_groups, tables_of
 def gold_score(
     members: beam.PCollection,
     gold: GoldFile,
-    survey: SideInput,
+    stats: SideInput,
     partitions: SideInput,
 ) -> beam.PCollection:
     """Gives one GoldScore for packed tables of whole entities."""
     links = attach(
-        run_once(members.pipeline, "ReadGold", _read, gold, survey), Source([gold.location])
+        run_once(members.pipeline, "ReadGold", _read, gold, stats), Source([gold.location])
     )
     headers = SideInput(links | "FirstRows" >> map_batches(_first_ids))
     truth = cluster_members(links, counted=False) | "Truth" >> map_batches(_truth)
@@ -48,13 +48,13 @@ def gold_score(
     return run_once(members.pipeline, "Score", _score, SideInput(tallies), pairs)
 
 
-def _read(gold: GoldFile, survey: Survey) -> Iterator[Rows]:
+def _read(gold: GoldFile, stats: TableStats) -> Iterator[Rows]:
     for links, are_pairs in read_gold_links(*gold):
         if are_pairs:
             ends = enumerate(("left", "right"))
             links = beside(
                 links,
-                **{name: survey.qualified(single_chunk(links[name]), side) for side, name in ends},
+                **{name: stats.qualified(single_chunk(links[name]), side) for side, name in ends},
             )
         yield Rows(links)
 

@@ -15,7 +15,7 @@ from beam_ssj.resolve.labels import Labels
 from beam_ssj.resolve.learning import learn
 from beam_ssj.resolve.model import Model
 from beam_ssj.resolve.tables import arrays, beside, values_in
-from beam_ssj.resolve.transforms.records import CELL, Survey, comparable, is_sampled
+from beam_ssj.resolve.transforms.records import CELL, TableStats, comparable, is_sampled
 from beam_ssj.steps.batches import Rows, whole_table
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
@@ -36,12 +36,12 @@ def weigh(records: Rows) -> int:
 
 
 def compared_pairs(
-    records: beam.PCollection, survey: SideInput, labels: SideInput, partitions: SideInput
+    records: beam.PCollection, stats: SideInput, labels: SideInput, partitions: SideInput
 ) -> beam.PCollection:
     """Gives packed tables of the candidates and the labelled pairs, with what `compare` finds."""
-    values = records | "Values" >> map_batches(comparable, survey, threads=True)
-    entries = values | "Keys" >> map_batches(_entries, survey, partitions, keyed=True, threads=True)
-    found = map_groups(entries, "Search", _search, survey, partitions, keyed=True, threads=True)
+    values = records | "Values" >> map_batches(comparable, stats, threads=True)
+    entries = values | "Keys" >> map_batches(_entries, stats, partitions, keyed=True, threads=True)
+    found = map_groups(entries, "Search", _search, stats, partitions, keyed=True, threads=True)
     nearest = map_groups(found, "Nearest", _nearest, partitions, keyed=True, threads=True)
     meeting = cogroup(
         "PairsAndRights",
@@ -54,18 +54,20 @@ def compared_pairs(
     sent = meeting | "SendToLefts" >> map_batches(
         _send_to_lefts, labels, partitions, keyed=True, threads=True
     )
-    return map_groups(sent, "Compare", _compare, survey, labels, threads=True)
+    return map_groups(sent, "Compare", _compare, stats, labels, threads=True)
 
 
-def _entries(batch: Rows, survey: Survey, partitions: int) -> Iterator[Any]:
+def _entries(batch: Rows, stats: TableStats, partitions: int) -> Iterator[Any]:
     records = batch.table.filter(batch.table["has_block"])
     count("without_block", len(batch) - len(records))
     if len(records):
-        yield from cut_table(candidates.key_entries(records, survey.profile), "key", partitions)
+        yield from cut_table(candidates.key_entries(records, stats.profile), "key", partitions)
 
 
-def _search(entries: Iterable[Rows], survey: Survey, partitions: int) -> Iterator[tuple[int, Rows]]:
-    found = candidates.neighbours(whole_table(entries), survey.profile.distinct_records)
+def _search(
+    entries: Iterable[Rows], stats: TableStats, partitions: int
+) -> Iterator[tuple[int, Rows]]:
+    found = candidates.neighbours(whole_table(entries), stats.profile.distinct_records)
     return cut_table(found, "node", partitions)
 
 
@@ -95,7 +97,9 @@ def _send_to_lefts(
             yield partition, (Rows(pairs.take(rows)), Rows(records.take(wanted)))
 
 
-def _compare(sent: list[tuple[Rows | None, Rows]], survey: Survey, labels: Labels) -> Iterator[Any]:
+def _compare(
+    sent: list[tuple[Rows | None, Rows]], stats: TableStats, labels: Labels
+) -> Iterator[Any]:
     if not (found := [pairs for pairs, _ in sent if pairs is not None]):
         return
     pairs, records = (
@@ -109,41 +113,41 @@ def _compare(sent: list[tuple[Rows | None, Rows]], survey: Survey, labels: Label
     for start, stop in pieces(offsets_of(np.asarray(sizes)[ends[1]]), _COMPARED_BYTES):
         rows, places = np.unique(ends[:, start:stop], return_inverse=True)
         lefts, rights = places.reshape(2, -1)
-        compared = compare(records.take(rows), lefts, rights, survey.profile)
+        compared = compare(records.take(rows), lefts, rights, stats.profile)
         some = pairs[start:stop]
         yield Rows(beside(some, compared, label=labels.of(some)))
     count("pairs_compared", len(pairs))
 
 
-def learnt_model(compared: beam.PCollection, survey: SideInput) -> SideInput:
+def learnt_model(compared: beam.PCollection, stats: SideInput) -> SideInput:
     """Gives a step's argument that becomes the Model, learnt from the pairs of a sample."""
-    sample = SideInput(compared | "SamplePairs" >> map_batches(_sample, survey))
-    return SideInput(run_once(compared.pipeline, "Learn", _learn, sample, survey), only)
+    sample = SideInput(compared | "SamplePairs" >> map_batches(_sample, stats))
+    return SideInput(run_once(compared.pipeline, "Learn", _learn, sample, stats), only)
 
 
-def _sample(compared: Rows, survey: Survey) -> Iterator[Rows]:
+def _sample(compared: Rows, stats: TableStats) -> Iterator[Rows]:
     """The left node is the smaller, so these are all the pairs of the sampled records."""
-    table, share = compared.table, _RECORDS_LEARNT_FROM / survey.profile.records
+    table, share = compared.table, _RECORDS_LEARNT_FROM / stats.profile.records
     yield Rows(
         table.filter(is_sampled(table["left"], share) | ~np.isnan(table["label"].to_numpy()))
     )
 
 
-def _learn(sample: list[Rows], survey: Survey) -> Iterator[Model]:
+def _learn(sample: list[Rows], stats: TableStats) -> Iterator[Model]:
     if sample:
         pairs = candidates.distinct_pairs(whole_table(sample))
     else:
         none = np.zeros(0, np.uint64)
         pairs = beside(
-            candidates.pairs_of(none, none, none > 0), survey.strangers[:0], label=none * 1.0
+            candidates.pairs_of(none, none, none > 0), stats.strangers[:0], label=none * 1.0
         )
-    records = survey.profile.records
+    records = stats.profile.records
     share_of_pairs = 1 - (1 - min(1, _RECORDS_LEARNT_FROM / records)) ** 2
     yield learn(
-        survey.profile,
+        stats.profile,
         pairs,
-        survey.strangers,
-        share_of_pairs * survey.profile.distinct_records / 2,
+        stats.strangers,
+        share_of_pairs * stats.profile.distinct_records / 2,
     )
 
 

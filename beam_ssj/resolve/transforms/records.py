@@ -1,4 +1,4 @@
-"""Any rows as packed tables of records, and the survey that a sample of those gives."""
+"""Any rows as packed tables of records, and the statistics that a sample of those gives."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -162,7 +162,7 @@ class _Totals(NamedTuple):
         return cls(records, size, names, prefixes)
 
 
-class Survey(NamedTuple):
+class TableStats(NamedTuple):
     """All that the steps need to know of the table as a whole."""
 
     names: list[str]  # of all its columns
@@ -179,17 +179,17 @@ class Survey(NamedTuple):
         return pc.if_else(is_whole, ids, pc.utf8_replace_slice(ids, 0, 0, self.prefixes[side]))
 
 
-def survey_of(
+def stats_of(
     records: beam.PCollection,
     columns: Sequence[str] | None,
     block_on: Sequence[str],
     model: SideInput | None,
 ) -> SideInput:
-    """Gives a step's argument that becomes the Survey."""
+    """Gives a step's argument that becomes the TableStats."""
     totals = SideInput(records | "Totals" >> map_batches(_Totals.of), _Totals.total)
     sample = SideInput(records | "Sample" >> map_batches(_sample, totals))
     return SideInput(
-        run_once(records.pipeline, "Survey", _survey, sample, totals, columns, block_on, model),
+        run_once(records.pipeline, "TableStats", _stats, sample, totals, columns, block_on, model),
         only,
     )
 
@@ -204,13 +204,13 @@ def _sample(batch: Rows, totals: _Totals) -> Iterator[Rows]:
     yield Rows(batch.table.filter(is_sampled(batch.table["node"], share)))
 
 
-def _survey(
+def _stats(
     batches: list[Rows],
     totals: _Totals,
     columns: Sequence[str] | None,
     block_on: Sequence[str],
     model: Model | None,
-) -> Iterator[Survey]:
+) -> Iterator[TableStats]:
     names = sorted(totals.names, key=lambda name: (totals.names[name], name))
     columns = model.columns if model else columns
     if totals.records:
@@ -222,7 +222,7 @@ def _survey(
     profile = Profile(compared, cells, max(totals.records, 1))
 
     prefixes = sorted(totals.prefixes, key=totals.prefixes.__getitem__)[:3]
-    yield Survey(names, list(block_on), profile, strangers_in(cells, profile), prefixes)
+    yield TableStats(names, list(block_on), profile, strangers_in(cells, profile), prefixes)
 
 
 def _found(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -245,11 +245,11 @@ def _fullest(sample: pa.Table, names: Sequence[str]) -> list[str]:
     return sorted(fullest[:MOST_COLUMNS])
 
 
-def comparable(batch: Rows, survey: Survey) -> Iterator[Rows]:
+def comparable(batch: Rows, stats: TableStats) -> Iterator[Rows]:
     """Gives the columns node, source, block and has_block, and the values to compare."""
-    table, profile = batch.table, survey.profile
+    table, profile = batch.table, stats.profile
     blocks, has_block = np.zeros(len(table), np.uint64), np.ones(len(table), bool)
-    for name in survey.block_on:
+    for name in stats.block_on:
         keys = canonical_values(cells_in(table, name))
         blocks = mixed(blocks, hash_strings(keys))
         has_block &= flags(pc.not_equal(keys, ""))

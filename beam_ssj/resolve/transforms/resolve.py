@@ -19,7 +19,7 @@ from beam_ssj.resolve.model import Model
 from beam_ssj.resolve.transforms import entities, pairs
 from beam_ssj.resolve.transforms.findings import findings_of
 from beam_ssj.resolve.transforms.gold import gold_score
-from beam_ssj.resolve.transforms.records import RecordFields, Survey, survey_of
+from beam_ssj.resolve.transforms.records import RecordFields, TableStats, stats_of
 from beam_ssj.rows import EntityMember, GoldScore
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.inputs import Collections, as_text, require_global_window
@@ -121,17 +121,17 @@ class Resolve(Transform):
         stored = self._model and SideInput(
             run_once(pipeline, "ReadModel", lambda path: [read_model(path)], self._model), only
         )
-        survey = survey_of(records, self._columns, self._block_on, stored)
+        stats = stats_of(records, self._columns, self._block_on, stored)
         labels = SideInput(
-            run_once(pipeline, "Labels", _labels, self._labels, self._encoding, survey), only
+            run_once(pipeline, "Labels", _labels, self._labels, self._encoding, stats), only
         )
 
-        compared = pairs.compared_pairs(records, survey, labels, partitions)
-        model = stored or pairs.learnt_model(compared, survey)
+        compared = pairs.compared_pairs(records, stats, labels, partitions)
+        model = stored or pairs.learnt_model(compared, stats)
         scored = compared | "Score" >> map_batches(pairs.scored, model, threads=True)
         with_cells = self._with_merged or self._with_findings
         members = entities.named_members(
-            records | "AllColumns" >> map_batches(entities.with_all_columns, survey, with_cells),
+            records | "AllColumns" >> map_batches(entities.with_all_columns, stats, with_cells),
             entities.linked(scored, threshold, labels),
             previous,
             partitions,
@@ -148,7 +148,7 @@ class Resolve(Transform):
             results = Outputs(members=narrow | "UnpackMembers" >> to_timed_rows(EntityMember))
         if self._with_merged:
             merged = members | "Merge" >> map_batches(
-                entities.merge, survey, self._fields.preference, self._by_vote, threads=True
+                entities.merge, stats, self._fields.preference, self._by_vote, threads=True
             )
             results["merged"] = merged | "UnpackMerged" >> to_rows(dict, entities.Dicts)
         if self._with_model:
@@ -158,14 +158,14 @@ class Resolve(Transform):
         score = None
         if self._gold:
             score = members | "Gold" >> beam.ptransform_fn(gold_score)(
-                self._gold, survey, partitions
+                self._gold, stats, partitions
             )
             packed = score | "PackScore" >> map_batches(
                 lambda each: [Rows.from_rows([each], GoldScore)]
             )
             results["score"] = packed | "UnpackScore" >> to_rows(GoldScore)
         if self._with_findings:
-            results["findings"] = findings_of(scored, members, score, survey, model, threshold)
+            results["findings"] = findings_of(scored, members, score, stats, model, threshold)
         return results if len(results) > 1 else results["members"]
 
 
@@ -188,10 +188,10 @@ def _as_label(label: Sequence[Any]) -> Label:
     return as_text(label[0], "an id"), as_text(label[1], "an id"), bool(label[2])
 
 
-def _labels(given: Location | list[Label], encoding: str, survey: Survey) -> Iterator[Labels]:
+def _labels(given: Location | list[Label], encoding: str, stats: TableStats) -> Iterator[Labels]:
     labels = read_labels(given, encoding) if isinstance(given, Location) else given
     ones, others = (
-        survey.qualified(
+        stats.qualified(
             pa.array([label[side] for label in labels], pa.large_string()), side
         ).to_pylist()
         for side in (0, 1)
