@@ -82,7 +82,7 @@ def authorship(_folder, content):
     found = PageAuthors(revisions(texts), "T").tracked
     changes, tokens = plain_authors.track(texts)
     assert list(map(tuple, found.changes.tolist())) == changes
-    assert found.source_splits.tolist() == [source_split for _, source_split in tokens]
+    assert found.origins.tolist() == [source_split for _, source_split in tokens]
 
 
 def html(_folder, content):

@@ -107,7 +107,7 @@ def shifted(values, extras):
     ],
 )
 def test_values_spill_reach_every_reader_and_are_freed(tmp_path, monkeypatch, flags):
-    monkeypatch.setattr(runner, "_WAITING_SHARE", 5 / 256)
+    monkeypatch.setattr(runner, "_WAITING_SHARE", 5 / 128)
     folder = str(tmp_path / "scratch")
 
     def shifted_while_spilled(values, extras):

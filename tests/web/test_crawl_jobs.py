@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from crawls import record, response, wat, zipped
 
-from beam_ssj.steps import partitions
+from beam_ssj.steps import shuffle
 
 ODD = "=1+1", "'=quoted", '"a", b', "-", "null"
 PAGES = [
@@ -47,7 +47,7 @@ def test_a_crawls_warc_and_wat_give_the_same_links(data, run):
 
 
 def test_min_count_waits_for_the_final_sums(crawl, run, monkeypatch):
-    monkeypatch.setattr(partitions, "_MOST_POOL_BYTES", 0)  # every batch is shuffled by itself
+    monkeypatch.setattr(shuffle, "_MOST_CUT_BYTES", 0)  # every batch is shuffled by itself
     outcome = run("anchors", *crawl, "--min_count", 3)
     assert outcome.stdout == "anchor\tcount\nfooter\t4\nnews\t3\n"
     assert outcome.counters["shuffled_rows"] == 14
