@@ -119,6 +119,8 @@ class Commands:
 def result_in(folder, counters):
     raised = {name: value for name, value in counters.items() if value}
     raised.pop("comparisons", None)  # tasks that know less of a cluster compare more
+    if "sieved_documents" in counters:  # Sets of very different sizes then meet only in few shards.
+        raised.pop("index_pairs", None)
     return Result(_contents(folder), raised)
 
 

@@ -114,8 +114,8 @@ class Sampler:
     again, when a runner recomputes a bundle, counts once.
     """
 
-    def __init__(self, with_texts: bool = False) -> None:
-        self._with_texts = with_texts
+    def __init__(self, with_texts: bool = False, quick: bool = False) -> None:
+        self._with_texts, self._quick = with_texts, quick
         nothing = np.zeros(0, np.int64)
         self._seen = Priorities(nothing.astype(np.uint64), nothing, nothing)
 
@@ -123,7 +123,7 @@ class Sampler:
         def load(rows: Array) -> tuple[HashLists, Texts | None]:
             chosen = tokens.take(rows)
             texts = Texts.of(chosen) if self._with_texts else None
-            return HashLists(chosen.offsets, chosen.stable_hashes()), texts
+            return HashLists(chosen.offsets, chosen.short_hashes(self._quick)), texts
 
         return self.draw(tokens.ids, np.diff(tokens.offsets), load)
 

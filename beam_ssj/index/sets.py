@@ -19,7 +19,7 @@ class SortedSets(NamedTuple):
 
     @classmethod
     def of(cls, tokens: Tokens) -> Self:
-        offsets, hashes = HashLists(tokens.offsets.copy(), tokens.stable_hashes()).sorted()
+        offsets, hashes = HashLists(tokens.offsets.copy(), tokens.short_hashes()).sorted()
         kernels.drop_repeats(offsets, hashes)
         return cls(tokens.ids, HashLists(offsets, hashes[: offsets[-1]]))
 

@@ -63,7 +63,7 @@ def cut_table(table: pa.Table, column: str, partitions: int) -> Iterator[tuple[i
 def share_of_cut(batch: Any, partitions: int) -> float:
     """Says how much one batch fills, up to 1, of those that should be cut together."""
     wanted = min(max(_LEAST_CUT_BYTES, partitions * _PIECE_BYTES), _MOST_CUT_BYTES)
-    return min(float(batch.nbytes / wanted), 1)
+    return float(batch.nbytes / wanted) if batch.nbytes < wanted else 1
 
 
 def stable_key(*names: object) -> int:

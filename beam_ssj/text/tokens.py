@@ -114,9 +114,9 @@ class Tokens:
             lasts = np.minimum(firsts + self.width, self.unit_offsets[rows + 1]) - 1
         return self.starts[firsts], self.ends[lasts]
 
-    def stable_hashes(self) -> Array:
-        """Gives the hashes that an index stores, which therefore may never change."""
-        hashes = self.hashes()
+    def short_hashes(self, quick: bool = False) -> Array:
+        """Gives 60-bit hashes. Unless `quick`, an index stores them, so they may never change."""
+        hashes = self.hashes(quick)
         hashes &= STABLE_MASK
         return hashes
 

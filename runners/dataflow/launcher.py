@@ -16,7 +16,7 @@ from beam_ssj.runners.internals.argument_parsers import flags_of, is_repeatable
 from beam_ssj.runners.internals.beam_flags import beam_parser
 
 # The service has a meaning of its own for these names.
-RENAMED = {"--update": "--update_index"}
+RENAMED = {"--update": "--update_index", "--labels": "--known_pairs"}
 
 
 def is_switch(action: argparse.Action) -> bool:
@@ -42,6 +42,9 @@ def command_line(parameters: Sequence[str]) -> list[str]:
         typed.append(f"--sdk_container_image={image}")  # a later one replaces it
     for parameter in rest:
         name, equals, value = parameter.partition("=")
+        if name == "--labels" and name in actions:
+            typed.append(f"--label={value}")  # This is Beam's other name for the service's labels.
+            continue
         flag = flags.get(name, name)
         typed += _typed(actions[flag], flag, value) if equals and flag in actions else [parameter]
     return typed

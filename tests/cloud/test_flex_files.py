@@ -82,6 +82,10 @@ def test_the_metadata_fits_the_schema_of_the_service(metadata, cloud_extra):
         (["--text_field=a b,c", "--stopwords=", "--job="], ["join", "--text_field=a b,c"]),
         (["--s3_disable_ssl=true", "--s3_verify=x"], ["join", "--s3_disable_ssl", "--s3_verify=x"]),
         (["--job=dedup", "--update_index=true"], ["dedup", "--update"]),
+        (
+            ["--job=resolve", "--labels=a=b", "--known_pairs=p.csv"],
+            ["resolve", "--label=a=b", "--labels=p.csv"],
+        ),
         (["--labels=a=", "--no_use_public_ips"], ["join", "--labels=a=", "--no_use_public_ips"]),
     ],
 )

@@ -103,7 +103,7 @@ def test_boilerplate_makes_no_duplicates():
     oracle = Oracle(list(shingled(texts).values()), least_clusters=20)
     shingles = pa.array(sorted(oracle.boilerplate), pa.large_string())
     (tokens,) = Tokenizer("symbols", 5).tokenize(shingles, shingles)
-    rule = Rule(JACCARD.similarity, np.unique(tokens.stable_hashes()))
+    rule = Rule(JACCARD.similarity, np.unique(tokens.short_hashes()))
     posts = [Post(float(time), key, "", text) for time, (key, text) in enumerate(texts)]
     expected = decided(posts, 40, oracle, ngram=5)
     assert expected != decided(posts, 40, ngram=5)

@@ -66,7 +66,7 @@ def decide_against_index(
     )
     (sets,) = sets_of(unmatched, "Unmatched").values()
     tokens, are_lone = packed_tokens({"": sets}), are_mostly_lone({"": sets})
-    decisions = decide(tokens, are_lone, join, policy, boilerplate, [saved], members=members)
+    decisions = decide(tokens, are_lone, join, policy, boilerplate, [saved], False, members=members)
     return attach(merged([settled, decisions], "AllDecisions"), index.source)
 
 

@@ -18,11 +18,12 @@ def boilerplate_of(
     tokens: Sides,
     similarity: Similarity,
     with_texts: bool = False,
+    quick: bool = False,
     more: Sequence[beam.PCollection] = (),
 ) -> SideInput:
     """Gives a side input with the `Boilerplate` of packed Tokens, and any `more` packed Draws."""
     draws = [
-        side | f"Draw{name}" >> map_batches(_drawn, Sampler(with_texts), threads=True)
+        side | f"Draw{name}" >> map_batches(_drawn, Sampler(with_texts, quick), threads=True)
         for name, side in tokens.items()
     ]
     drawn = merged([*draws, *more], "AllDraws")

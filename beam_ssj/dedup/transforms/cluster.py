@@ -9,8 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import Preference
-from beam_ssj.dedup.transforms.boilerplate import boilerplate_of
-from beam_ssj.dedup.transforms.deciding import Policy, decide, decide_here
+from beam_ssj.dedup.transforms.deciding import Policy, decide_here, decide_sets
 from beam_ssj.dedup.transforms.decisions import clustered
 from beam_ssj.dedup.transforms.findings import Caption, gather_findings
 from beam_ssj.dedup.transforms.windows import boilerplate_here
@@ -18,7 +17,7 @@ from beam_ssj.errors import InputError
 from beam_ssj.join.graph import nodes_of
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.transforms.components import cluster_members, cluster_members_here
-from beam_ssj.join.transforms.exact_join import are_mostly_lone, described_tokens
+from beam_ssj.join.transforms.exact_join import described_tokens
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.join.transforms.windows import tokens_by_window
@@ -92,10 +91,9 @@ class Cluster(Transform):
         policy = Policy(Preference("first"), chains=True, with_similarities=with_findings)
         tokens = packed_tokens(sets)
         keys = tokens[""] | "RankKeys" >> map_batches(_rank_keys)
-        boilerplate = None
-        if not self._count_boilerplate:
-            boilerplate = boilerplate_of(tokens, join.similarity, with_texts=with_findings)
-        decisions = decide(tokens, are_mostly_lone(sets), join, policy, boilerplate, members=keys)
+        decisions, boilerplate = decide_sets(
+            sets, tokens, join, policy, self._count_boilerplate, with_findings, members=keys
+        )
         members = _unpacked(decisions | "Members" >> map_batches(_members))
         if not with_findings:
             return members

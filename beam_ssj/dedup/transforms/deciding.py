@@ -15,6 +15,7 @@ from beam_ssj.dedup.matched_sets import MatchedSets
 from beam_ssj.dedup.members import Members
 from beam_ssj.dedup.rule import Rule
 from beam_ssj.dedup.survivors import Survivors, choose_survivors, first_members
+from beam_ssj.dedup.transforms.boilerplate import boilerplate_of
 from beam_ssj.dedup.transforms.decisions import decisions_on, matches_elsewhere
 from beam_ssj.errors import repeated_id
 from beam_ssj.ids import id_ranks
@@ -25,6 +26,7 @@ from beam_ssj.join.one_task import one_task
 from beam_ssj.join.transforms.blocking import Purpose, Tiling
 from beam_ssj.join.transforms.comparison import count_short_documents
 from beam_ssj.join.transforms.components import Part, by_component, count_clusters, parts_here
+from beam_ssj.join.transforms.exact_join import are_mostly_lone
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.native.arrays import Array, flags
@@ -69,24 +71,43 @@ def reference_nodes(documents: DocumentBatch) -> Iterator[Rows]:
     yield Rows(pa.table({"id": ids, "node": nodes_of(ids, is_right=True)}))
 
 
+def decide_sets(
+    sets: Sides,
+    tokens: Sides,
+    join: SimilarityJoin | PairwiseJoin,
+    policy: Policy,
+    count_boilerplate: bool,
+    with_texts: bool,
+    **documents: beam.PCollection,
+) -> tuple[beam.PCollection, SideInput | None]:
+    """Finds the boilerplate of token sets, also given as packed Tokens, and then decides."""
+    are_lone, boilerplate = are_mostly_lone(sets), None
+    quick = isinstance(join, SimilarityJoin) and join.hashes_quickly(are_lone)
+    if not count_boilerplate:
+        boilerplate = boilerplate_of(tokens, join.similarity, with_texts, quick)
+    return decide(tokens, are_lone, join, policy, boilerplate, (), quick, **documents), boilerplate
+
+
 def decide(
     tokens: Sides,
     are_lone: bool,
     join: SimilarityJoin | PairwiseJoin,
     policy: Policy,
     boilerplate: SideInput | None,
-    edges: Sequence[beam.PCollection] = (),
+    edges: Sequence[beam.PCollection],
+    quick: bool,
     **documents: beam.PCollection,
 ) -> beam.PCollection:
     """Gives packed decisions, from `rank_keys` as "members" and any `reference_nodes`.
 
-    A document without a match gets none, unless it has one of the further packed `edges`.
+    A document without a match gets none, unless it has one of the further packed `edges`. `quick`
+    says which hash of tokens the boilerplate has.
     """
     # Only an index has `edges`, and its documents all stay.
     policy, purpose = _planned(policy, "reference" in documents, boilerplate is None and not edges)
     for name, side in tokens.items():
         side | f"CountShort{name}" >> map_batches(_count_short)
-    graph = join.blocks(tokens, are_lone, purpose).graph(purpose)
+    graph = join.blocks(tokens, are_lone, purpose._replace(quick=quick)).graph(purpose)
     all_edges = merged([graph.edges, *edges], "AllEdges")
     components = by_component(all_edges, copies=graph.copies, sets=graph.sets, **documents)
     most_tokens = max(Tiling().task_tokens(components.pipeline) // _SHARE_OF_TASK, _LEAST_TOKENS)

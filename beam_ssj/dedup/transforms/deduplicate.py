@@ -4,8 +4,12 @@ import apache_beam as beam
 
 from beam_ssj.dedup.keep import Keep, Preference
 from beam_ssj.dedup.transforms.against_index import decide_against_index
-from beam_ssj.dedup.transforms.boilerplate import boilerplate_of
-from beam_ssj.dedup.transforms.deciding import Policy, decide, rank_keys, reference_nodes
+from beam_ssj.dedup.transforms.deciding import (
+    Policy,
+    decide_sets,
+    rank_keys,
+    reference_nodes,
+)
 from beam_ssj.dedup.transforms.decisions import as_removed, clustered, removals_of
 from beam_ssj.dedup.transforms.findings import Caption, gather_findings
 from beam_ssj.dedup.transforms.identical import decide_identical
@@ -28,7 +32,6 @@ from beam_ssj.join.transforms.comparison import (
     given_settings,
     refuse_beside,
 )
-from beam_ssj.join.transforms.exact_join import are_mostly_lone
 from beam_ssj.join.transforms.similarity_join import METHODS as JOIN_METHODS
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.rows import Annotation, RemovedDocument
@@ -252,11 +255,8 @@ class Deduplicate(Transform):
         documents = {"members": keys}
         if "Right" in batches:
             documents["reference"] = batches["Right"] | "Reference" >> map_batches(reference_nodes)
-        tokens, boilerplate = packed_tokens(sets), None
-        if not comparison.count_boilerplate:
-            boilerplate = boilerplate_of(tokens, join.similarity, "findings" in self._asked)
-        decisions = decide(tokens, are_mostly_lone(sets), join, policy, boilerplate, **documents)
-        return decisions, boilerplate
+        settings = join, policy, comparison.count_boilerplate, "findings" in self._asked
+        return decide_sets(sets, packed_tokens(sets), *settings, **documents)
 
     def _described(self) -> list[tuple[str, str]]:
         kept = ("keep", str(self._policy.preference))

@@ -40,8 +40,9 @@ class Purpose(NamedTuple):
     sets that share a crowded key without comparing them, which would cost the square.
     """
 
-    with_sets: bool = False  # The caller gets the sets that match, with their stable hashes.
+    with_sets: bool = False  # The caller gets the sets that match, as 60-bit token hashes.
     coarse: bool = False
+    quick: bool = True  # Tokens may get the quick hash, and not the one that an index stores.
 
 
 FOR_PAIRS = Purpose()

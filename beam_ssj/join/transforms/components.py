@@ -62,7 +62,8 @@ def _label(group: dict[str, list[Any]], partitions: int) -> Iterator[tuple[int, 
         numbering = Numbering(stars.nodes)
         for name, table in tables_of(group | {"roots": []}).items():
             found = numbering.find(table["node"].to_numpy())
-            table, found = table.filter(found >= 0), found[found >= 0]
+            if not (has_edge := found >= 0).all():
+                table, found = table.filter(has_edge), found[has_edge]
             if "id" in table.column_names:
                 _require_own_nodes(table["id"], found)
             table = table.append_column("root", [stars.others[found]])

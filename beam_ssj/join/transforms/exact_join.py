@@ -23,6 +23,11 @@ def are_mostly_lone(sets: Sides) -> bool:
     )
 
 
+def prefilter_share(are_lone: bool, similarity: Similarity, counting: Counting) -> float | None:
+    """Gives the share of tokens that the sample prefilter looks at, or None if it is not used."""
+    return sample_share(similarity) if are_lone and counting.frequencies is None else None
+
+
 def exact_blocks(
     tokens: Sides,
     are_lone: bool,
@@ -32,9 +37,8 @@ def exact_blocks(
     purpose: Purpose = FOR_PAIRS,
 ) -> Blocks:
     """Makes the blocks of packed Tokens, by the sample prefilter or by a frequency order."""
-    share = sample_share(similarity)
-    if are_lone and share and counting.frequencies is None:
-        quick, ratio = not purpose.with_sets, similarity.bound().size_ratio
+    if share := prefilter_share(are_lone, similarity, counting):
+        quick, ratio = purpose.quick, similarity.bound().size_ratio
         probe = partial(sample_probes, similarity, share, quick=quick)
         method = ProbeMethod(
             probe, left_out="sieved_documents", quick=quick, distinct=True, size_ratio=ratio

@@ -8,7 +8,12 @@ from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.plan import MAX_TASK_TOKENS
 from beam_ssj.join.transforms.best_pairs import best_pairs
 from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tiling
-from beam_ssj.join.transforms.exact_join import are_mostly_lone, described_tokens, exact_blocks
+from beam_ssj.join.transforms.exact_join import (
+    are_mostly_lone,
+    described_tokens,
+    exact_blocks,
+    prefilter_share,
+)
 from beam_ssj.join.transforms.findings import gather_findings
 from beam_ssj.join.transforms.frequency_order import Counting, Frequencies
 from beam_ssj.join.transforms.pairwise_join import Blocks, all_pairs, expand_matches, unpack_pairs
@@ -141,6 +146,11 @@ class SimilarityJoin(Transform):
             raise InputError(
                 "a join with top_k, one_to_one or a verifier must be applied by itself"
             )
+
+    def hashes_quickly(self, are_lone: bool) -> bool:
+        """Says whether its blocks have the quick hash of tokens, where that is allowed."""
+        share = prefilter_share(are_lone, self.similarity, self._counting)
+        return self._method == "prefix" and share is not None
 
     def described(self) -> list[tuple[str, str]]:
         """Lists the settings, for a report."""
