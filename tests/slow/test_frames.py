@@ -99,3 +99,16 @@ def test_a_dataset_of_chats_keeps_its_selection():
     turned = datasets.Dataset.from_list(chats).select([2, 1, 0])
     assert list(drop_duplicates(turned, text="messages.content")["n"]) == [2, 1]
     assert list(drop_duplicates(turned.to_pandas(), text="messages")["n"]) == [2, 1]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_shortened_texts_are_written_back_beside_their_groups(run, folder, format):
+    rows = pd.DataFrame({"tenant": list("aba"), "text": ["same\nx", "same\ny", "same\nz"]})
+    kind, more = (
+        ("json", {"lines": True, "orient": "records"}) if format == "jsonl" else (format, {})
+    )
+    getattr(rows, f"to_{kind}")(f"in.{format}", index=False, **more)
+    files = f"--input=in.{format}", f"--output=out.{format}"
+    run("passages", *files, "--unit=line", "--group_by=tenant")
+    written = getattr(pd, f"read_{kind}")(f"out.{format}", **more)
+    assert written.values.tolist() == [["a", "same\nx"], ["b", "same\ny"], ["a", "z"]]

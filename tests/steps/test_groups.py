@@ -4,7 +4,6 @@ import itertools
 import json
 
 import apache_beam as beam
-import pandas as pd
 import pyarrow as pa
 import pytest
 from apache_beam.testing.util import assert_that, equal_to
@@ -70,19 +69,6 @@ def test_the_other_jobs_stay_within_groups(run, folder):
     for unit in "words", "line":
         cuts = run("passages", *flags, "--unit", unit, f"--output={unit}.jsonl", "--removed=-").rows
         assert [(first, gone) for gone, _, _, first in cuts] == PAIRS
-
-
-@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
-def test_shortened_texts_are_written_back_beside_their_groups(run, folder, format):
-    rows = pd.DataFrame({"tenant": list("aba"), "text": ["same\nx", "same\ny", "same\nz"]})
-    kind, more = (
-        ("json", {"lines": True, "orient": "records"}) if format == "jsonl" else (format, {})
-    )
-    getattr(rows, f"to_{kind}")(f"in.{format}", index=False, **more)
-    files = f"--input=in.{format}", f"--output=out.{format}"
-    run("passages", *files, "--unit=line", "--group_by=tenant")
-    written = getattr(pd, f"read_{kind}")(f"out.{format}", **more)
-    assert written.values.tolist() == [["a", "same\nx"], ["b", "same\ny"], ["a", "z"]]
 
 
 def test_a_field_that_no_record_has_is_refused(refused, folder):

@@ -4,6 +4,7 @@ import datetime
 import json
 from pathlib import Path
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
@@ -37,7 +38,7 @@ def read(path, **options):
 
 
 def save(**sheets):
-    workbook = pytest.importorskip("openpyxl").Workbook()  # Its first sheet stays empty.
+    workbook = openpyxl.Workbook()  # Its first sheet stays empty.
     for name, rows in sheets.items():
         sheet = workbook.create_sheet(name)
         sheet.sheet_state = "hidden" if name == "hidden" else "visible"
