@@ -18,7 +18,9 @@ _AMOUNT = r"^[$€£¥]? ?[-+]?[0-9]{1,3}(?:,?[0-9]{3})*(?:\.[0-9]+)? ?[$€£¥
 _COMPACT_DATE = r"^(?:1[89]|20)[0-9]{6}$"
 _NAMED_MONTHS = "%d %b %y", "%d %b %Y", "%b %d %Y"
 _DAY_FIRST, _MONTH_FIRST = ("%d %m %y", "%d %m %Y"), ("%m %d %y", "%m %d %Y")
-_MOST_OF_A_KIND = 0.8  # the rest may be typing errors
+# The shares of the distinct values that decide a kind. The rest may be typing errors, most of
+# which make a date impossible.
+_MOST_NUMBERS, _MOST_DATES = 0.8, 0.5
 _QUANTILES = 1000
 
 
@@ -33,12 +35,12 @@ class Column(NamedTuple):
     def of(cls, name: str, cells: pa.Array) -> Self:
         cells = pc.unique(cells)
         words = _words(cells)
-        enough = max(1, _MOST_OF_A_KIND * pc.not_equal(words, "").true_count)
+        filled = pc.not_equal(words, "").true_count
         by_day, by_month = (_dates(words, first).is_valid().true_count for first in (True, False))
-        if max(by_day, by_month) >= enough:
+        if max(by_day, by_month) >= max(1, _MOST_DATES * filled):
             return cls(name, "date", by_day >= by_month)
         numbers = _numbers(cells).drop_null()
-        if len(numbers) < enough:
+        if len(numbers) < max(1, _MOST_NUMBERS * filled):
             return cls(name, "text")
         # Telephone numbers and other codes are whole, and a typing error changes them much.
         has_fractions = 4 * pc.match_substring(numbers, ".").true_count > len(numbers)

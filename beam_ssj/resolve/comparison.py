@@ -5,7 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 import pyarrow as pa
-from rapidfuzz.distance import OSA
+import pyarrow.compute as pc
+from rapidfuzz.distance import OSA, LCSseq
 from rapidfuzz.process import cpdist
 
 from beam_ssj.native.arrays import Array, offsets_of
@@ -34,6 +35,7 @@ class Level(IntEnum):
     NEAR = 10
     VERY_NEAR = 11
     ALIKE_BUT_FOR_NUMBERS = 12
+    ALIKE_BUT_FOR_A_NAME = 13
 
     @property
     def words(self) -> str:
@@ -49,6 +51,7 @@ _MOVED = 0.8  # the share of a cell that other columns must hold
 _NEAR, _VERY_NEAR = 0.05, 0.01  # the share of a column's values that lie between two
 _FULL = 0.4  # the share of the usual columns that two records need to be judged in full
 _PHRASE = 4  # words, with which a cell is no longer a code or a telephone number
+_OTHER_NAME, _SAME_NAME = 0.5, 0.7  # shares of the letters of two words that are in common
 _STRANGERS = 5000
 _LONGEST_EDITED = 64  # characters; in longer values the order of words matters less
 
@@ -77,6 +80,9 @@ def compare(records: pa.Table, lefts: Array, rights: Array, profile: Profile) ->
         is_phrase & (levels >= Level.PARTLY_ALIKE) & _numbers_differ(vectors, lefts, rights)
     )
     levels[is_variant] = Level.ALIKE_BUT_FOR_NUMBERS
+    named = edited & profile.may_be_names & (levels >= Level.PARTLY_ALIKE)
+    named[named] = _one_name_differs(vectors, ours[named], theirs[named], profile)
+    levels[named] = Level.ALIKE_BUT_FOR_A_NAME
     for at, (column, quantiles) in enumerate(zip(profile.columns, profile.quantiles, strict=True)):
         if len(quantiles):
             apart = _share_between(column.magnitudes(values[at]), quantiles, lefts, rights)
@@ -116,6 +122,23 @@ def strangers_in(sample: Sequence[pa.Array], profile: Profile) -> pa.Table:
     return compare(beside(records, source=np.zeros(len(records))), rows[:-1], rows[1:], profile)
 
 
+def shared_rarity(records: pa.Table, lefts: Array, rights: Array, profile: Profile) -> Array:
+    """Adds up, by pair and column, the rarity of the words that the two share in other columns.
+
+    A word counts once, however many columns repeat it.
+    """
+    vectors = profile.vectors(values_in(records))
+    weights = np.sqrt(profile.token_rarity(vectors) * vectors.is_word)
+    lists = vectors.of_records._replace(weights=weights[vectors.of_records.tokens])
+    whole = np.empty(len(lefts))
+    kernels.dot_records(lists, lefts, rights, np.zeros(len(weights)), whole)
+    lists = vectors.of_values._replace(weights=weights[vectors.of_values.tokens] ** 2)
+    here, unused = np.empty((2, len(lefts), vectors.cells.shape[1]), np.float32)
+    marks = np.zeros(len(weights), np.uint64)
+    kernels.overlap_cells(lists, vectors.cells, lefts, rights, marks, here, unused)
+    return np.asarray(whole[:, None] - here)
+
+
 def _cell_overlaps(
     vectors: Vectors, token_weights: Array, lefts: Array, rights: Array
 ) -> tuple[Array, Array]:
@@ -143,6 +166,31 @@ def _numbers_differ(vectors: Vectors, lefts: Array, rights: Array) -> Array:
     kernels.overlap_cells(lists, vectors.cells, lefts, rights, marks, shared, unused)
     counts = np.diff(lists.offsets).astype(np.int32)[vectors.cells]
     return np.asarray(shared < np.minimum(counts[lefts], counts[rights]))
+
+
+def _one_name_differs(vectors: Vectors, ones: Array, others: Array, profile: Profile) -> Array:
+    """Tells which values have different words at one end, and the same at any other.
+
+    That is how John Smith and Mary Smith differ. An initial or an abbreviation is no other name,
+    and words as common as Mr or Ltd are passed over.
+    """
+    values, places = np.unique([ones, others], return_inverse=True)
+    places, lists = places.reshape(2, -1), pc.split_pattern(vectors.values.take(values), " ")
+    is_name = ~profile.is_common(lists.flatten())
+    offsets = offsets_of(is_name)[np.asarray(lists.offsets)]
+    counts = np.diff(offsets)[places]
+    is_comparable = (counts[0] == counts[1]) & (counts[0] > 0)
+    places, words = places[:, is_comparable], lists.flatten().filter(is_name)
+    texts, lengths = words.to_numpy(zero_copy_only=False), np.asarray(pc.utf8_length(words))
+    are_same, are_unlike = [], []
+    for ends in offsets[places], offsets[places + 1] - 1:
+        common = cpdist(*texts[ends], scorer=LCSseq.similarity)
+        shorter, longer = np.sort(lengths[ends], axis=0)
+        are_same.append((common >= _SAME_NAME * longer) | (counts[0, is_comparable] == 1))
+        are_unlike.append((common < shorter) & (common <= _OTHER_NAME * longer))
+    differs = np.zeros(len(ones), bool)
+    differs[is_comparable] = (np.array(are_same) & are_unlike[::-1]).any(axis=0)
+    return differs
 
 
 def _record_cosines(vectors: Vectors, token_weights: Array, lefts: Array, rights: Array) -> Array:

@@ -25,14 +25,23 @@ _PARTLY = {
     Level.NEAR: 0,
     Level.VERY_NEAR: 0.2,
     Level.ALIKE_BUT_FOR_NUMBERS: 0.6,
+    Level.ALIKE_BUT_FOR_A_NAME: 0.5,
 }
 _AGREEMENT = np.array([_PARTLY.get(level, 1) for level in Level])
 _DIFFERS = (_AGREEMENT < 0.25) & (np.arange(len(Level)) != Level.MISSING)
 _CLOSE_COSINE, _USUAL_AGREEMENT = 0.7, 0.5
+_MANY_RELATIVES = 0.03  # of the close pairs
+_BEYOND_ERRORS = 3  # times as often as other columns differ
 
 
 def _levels(compared: pa.Table) -> Array:
     return as_matrix(compared["levels"])[:, :-1]
+
+
+def agreement_in(compared: pa.Table) -> Array:
+    """Gives how well each pair's cells agree, from 0 to 1, or NaN if one is missing."""
+    levels = _levels(compared)
+    return np.where(levels == Level.MISSING, np.nan, _AGREEMENT[levels])
 
 
 def first_guess(compared: pa.Table, importance: Array) -> Array:
@@ -57,22 +66,39 @@ def importance_of(compared: pa.Table, profile: Profile) -> Array:
     compared_cells = (levels != Level.MISSING).sum(axis=0)
     agreement = (_AGREEMENT[levels].sum(axis=0) + 1) / (compared_cells + 1)
     relevance = np.minimum(1, agreement / _USUAL_AGREEMENT) ** 2
-    may_be_names = profile.has_single_words & (profile.selectivity > TELLING)
     return np.asarray(
-        profile.selectivity * (1 if (relevance[may_be_names] < 1).any() else relevance)
+        profile.selectivity * (1 if (relevance[profile.has_single_words] < 1).any() else relevance)
     )
 
 
-def may_be_relatives(compared: pa.Table, profile: Profile, importance: Array) -> Array:
-    """Tells which pairs differ in both a telling date and a telling single word.
+def may_be_relatives(close: pa.Table, profile: Profile, importance: Array) -> Array:
+    """Tells which of the close pairs are probably two people of one household.
 
-    The people of one household differ so, and share all the many columns of their address.
+    They share all the many columns of their address, and differ in a name. A few such pairs are
+    only matches with errors, so it takes more of them than errors explain.
     """
-    differs = _DIFFERS[_levels(compared)] & (importance > TELLING)
-    is_date = np.array([column.kind == "date" for column in profile.columns])
-    return np.asarray(
-        differs[:, is_date].any(axis=1) & differs[:, profile.has_single_words].any(axis=1)
-    )
+    levels, is_telling = _levels(close), importance > TELLING
+    is_filled, differs = levels != Level.MISSING, _DIFFERS[levels] & is_telling
+    is_date = is_telling & [column.kind == "date" for column in profile.columns]
+    names = (_DIFFERS[levels] | (levels == Level.ALIKE_BUT_FOR_A_NAME)) & profile.may_be_names
+    found = names.any(axis=1) & differs[:, is_date].any(axis=1)
+    found &= found.sum() > _MANY_RELATIVES * len(found)
+    for at in np.flatnonzero(names.any(axis=0)):
+        suspects, others = names[:, at], is_telling & (np.arange(len(importance)) != at)
+        errors = _shares(differs, is_filled, ~suspects)[others].sum() / max(1, others.sum())
+        are_many = suspects.sum() > _BEYOND_ERRORS * errors * is_filled[:, at].sum()
+        # What these pairs mostly differ in belongs to a person, so to agree in it clears a pair.
+        is_personal = _shares(differs, is_filled, suspects) > 0.5
+        # If they mostly have one date of birth, the other names are nicknames.
+        are_nicknames = (is_date & ~is_personal & is_filled[suspects].any(axis=0)).any()
+        if are_many and others.any() and not are_nicknames:
+            found |= suspects & ~(_AGREEMENT[levels[:, is_personal]] == 1).any(axis=1)
+    return np.asarray(found)
+
+
+def _shares(differs: Array, is_filled: Array, pairs: Array) -> Array:
+    """Gives the share of these pairs that differ in each column, of those that have it."""
+    return np.asarray(differs[pairs].sum(axis=0) / np.maximum(is_filled[pairs].sum(axis=0), 1))
 
 
 def patterns_of(compared: pa.Table, importance: Array) -> Array:

@@ -25,7 +25,7 @@ _LEAST_GUESS_WEIGHT, _FEW_MATCHES = 0.15, 5  # with few matches to learn from, t
 _MATCHES_PER_SURE, _MATCHES_PER_MUTUAL = 4, 1.5
 _CLOSE = 0.55  # a cosine
 _LABEL_WEIGHT, _EXCEPTIONS = 3, 2
-_MANY_RELATIVES, _VOTES_AGAINST_RELATIVES = 0.03, 20
+_VOTES_AGAINST_RELATIVES = 20
 _STIFFNESS = 2  # how firmly the weights resist a correction
 _CORRELATION_POWER = 1.75
 _DECIMALS = 3  # of a weight, so that a saved model is the very one that was used
@@ -99,10 +99,11 @@ def _voting(candidates: pa.Table, profile: Profile, importance: Array) -> Callab
     kinds = np.unique(patterns, return_inverse=True)[1]
     yes, no = (np.bincount(kinds, labels == answer)[kinds] * (patterns > 0) for answer in (1, 0))
     yes, no = np.maximum(yes - no - _EXCEPTIONS, 0), np.maximum(no - yes - _EXCEPTIONS, 0)
-    # A few such pairs are only matches with two errors.
-    are_relatives = may_be_relatives(candidates, profile, importance) & (cosine >= _CLOSE)
-    if are_relatives.sum() > _MANY_RELATIVES * np.count_nonzero(cosine >= _CLOSE):
-        no = no + _VOTES_AGAINST_RELATIVES * (are_relatives & (yes == 0))
+    are_relatives = cosine >= _CLOSE
+    are_relatives[cosine >= _CLOSE] = may_be_relatives(
+        candidates.filter(are_relatives), profile, importance
+    )
+    no = no + _VOTES_AGAINST_RELATIVES * (are_relatives & (yes == 0))
     return lambda chances: np.where(np.isnan(labels), (chances + yes) / (1 + yes + no), labels)
 
 

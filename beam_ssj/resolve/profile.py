@@ -23,6 +23,9 @@ _LEAST_RECORDS = (
 )
 _WORD_WEIGHT = 1.5  # against a 3-gram, of which a word has several
 _CODE = r"^\S*[0-9]\S*(?: [0-9:.]+)?$"  # also a date with its time
+_NAME = r"^[^0-9 ]+(?: [^0-9 ]+){0,2}$"
+_NAMES_ENTROPY, _NAMES_RARITY = 4.5, 0.55  # that of 90 values, or less in a small table
+_COMMON_WORD, _FAMILY = 0.07, 5  # a share of the records, and a number of them
 
 
 class Counts(NamedTuple):
@@ -50,7 +53,9 @@ class Profile:
         is_serial: by column, whether it holds codes that no two records share. Those are mostly
             row numbers or times of entry, which would make duplicates look different.
         selectivity: by column, from 0 if all records have one value to 1 if each has its own.
-        has_single_words: by column, whether it holds text of mostly one word.
+        may_be_names: by column, whether it holds short texts without digits, and more different
+            ones than most categories have.
+        has_single_words: by column, whether it holds such texts of mostly one word.
         usual_selectivity: the sum over the columns that two records usually both have.
     """
 
@@ -77,9 +82,11 @@ class Profile:
         rarity = 1 - np.log(self.value_counts(vectors)) / self._most_rarity
         mean_rarity = (rarity * is_filled).sum(axis=0) / np.maximum(is_filled.sum(axis=0), 1)
         self.selectivity = np.where(self.is_serial, 0, mean_rarity**2)
+        entropy = mean_rarity * self._most_rarity
+        self.may_be_names = np.array(list(map(_is_short_text, values_in(distinct))))
+        self.may_be_names &= entropy > min(_NAMES_ENTROPY, _NAMES_RARITY * self._most_rarity)
         words = vectors.word_counts[vectors.cells].sum(axis=0)
-        is_text = np.array([column.kind == "text" for column in self.columns])
-        self.has_single_words = is_text & (words < 1.5 * is_filled.sum(axis=0))
+        self.has_single_words = self.may_be_names & (words < 1.5 * is_filled.sum(axis=0))
         self.usual_selectivity = float((self.selectivity * is_filled.mean(axis=0) ** 2).sum())
 
     def values(self, cells: Sequence[pa.Array | pa.ChunkedArray]) -> list[pa.Array]:
@@ -103,10 +110,19 @@ class Profile:
         """Estimates how many of the table's records have each token."""
         return self._tokens.in_table(vectors.token_hashes, self.sampled_share)
 
+    def token_rarity(self, vectors: Vectors) -> Array:
+        """Gives 1 for a token of one record, and 0 for one that all have."""
+        return np.asarray(1 - np.log(self.token_counts(vectors)) / self._most_rarity)
+
     def token_weights(self, vectors: Vectors) -> Array:
         """Gives each token's inverse document frequency."""
-        rarity = self._most_rarity - np.log(self.token_counts(vectors))
+        rarity = self._most_rarity * self.token_rarity(vectors)
         return np.asarray(rarity * np.where(vectors.is_word, _WORD_WEIGHT, 1))
+
+    def is_common(self, words: pa.Array) -> Array:
+        """Tells which words are in more records than a name would be."""
+        counts = self._tokens.in_table(hash_strings(words), self.sampled_share)
+        return np.asarray(counts > max(_FAMILY, _COMMON_WORD * self.distinct_records))
 
     def value_counts(self, vectors: Vectors) -> Array:
         """Estimates, by record and column, how many records have that value there."""
@@ -116,6 +132,11 @@ class Profile:
 def _cell_hashes(vectors: Vectors) -> Array:
     columns = np.arange(vectors.cells.shape[1], dtype=np.uint64)
     return np.asarray(vectors.value_hashes[vectors.cells] + columns)
+
+
+def _is_short_text(values: pa.ChunkedArray) -> bool:
+    distinct = pc.unique(values.filter(pc.not_equal(values, "")))
+    return bool(pc.match_substring_regex(distinct, _NAME).true_count > 0.75 * len(distinct))
 
 
 def _serial_columns(cells: Sequence[pa.Array], values: Sequence[pa.Array]) -> Array:

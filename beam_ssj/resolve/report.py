@@ -29,6 +29,7 @@ class ResolveFindings(NamedTuple):
 
     model: Model
     kinds: dict[str, str]  # of the compared columns, in the table's order
+    left_out: list[str]  # the other columns
     threshold: float
     sizes: dict[int, int]  # the number of entities with each number of records
     doubtful: list[DoubtfulPair]
@@ -48,7 +49,8 @@ class ResolveFindings(NamedTuple):
             section(
                 "Weights",
                 "What each level of agreement adds to the log odds of a match. At a sum of 0 the "
-                "probability is 0.5, and at 3 it is 0.95. A missing value adds nothing.",
+                "probability is 0.5, and at 3 it is 0.95. A missing value adds nothing."
+                + (f" Not compared: {', '.join(self.left_out)}." if self.left_out else ""),
                 self._weights(),
             ),
             self._pairs("Doubtful: in one entity", True),

@@ -25,7 +25,7 @@ class Vectors:
 
     Attributes:
         cells: by record and column, the number of the value.
-        unspaced, value_hashes, lengths, word_counts, damping: by value.
+        values, unspaced, value_hashes, lengths, word_counts, damping: by value.
         token_hashes, is_word, has_digit: by token.
         of_values, of_records: their tokens, weighted by the damping of long cells.
     """
@@ -35,7 +35,8 @@ class Vectors:
         chunks = [chunk for column in columns for chunk in column.chunks]
         encoded = pa.concat_arrays(chunks).dictionary_encode()
         self.cells = np.ascontiguousarray(np.asarray(encoded.indices).reshape(len(columns), -1).T)
-        self.unspaced = pc.replace_substring(encoded.dictionary, " ", "")
+        self.values = encoded.dictionary
+        self.unspaced = pc.replace_substring(self.values, " ", "")
         self.value_hashes = hash_strings(self.unspaced)
         self.lengths = np.asarray(pc.utf8_length(self.unspaced))
 

@@ -277,24 +277,54 @@ def test_the_people_of_a_household_stay_apart(resolve, data):
     assert resolve(write("in.csv", rows[:900])).counters["entities"] >= 880
 
 
-def test_a_few_labels_teach_what_the_table_cannot(resolve, data):
-    """Without dates of birth, a relative looks like a record with a wrong first name."""
+def test_remarks_agents_and_times_are_left_out_and_cost_nothing(resolve, data):
+    rng, table = random.Random(1), data / "records/dirty/restaurants.csv"
+    resolve(table)
+    without = entities()
+    words = ["".join(rng.choices("abdeiklmnorstu", k=rng.randint(2, 8))) for _ in range(2000)]
+    rows = [
+        row
+        | {"remark": " ".join(rng.choices(words, k=rng.randint(0, 30)))}
+        | {"agent": " ".join(words[(agent := rng.randrange(60)) :: 1000]), "login": words[agent]}
+        | {"entered": f"2021-03-{rng.randint(10, 28)}T{rng.randint(10, 23)}:{rng.randint(10, 59)}"}
+        | {"invoice": f"INV {rng.randbytes(3).hex()}", "amount": rng.randrange(5000)}
+        for row in read(table)
+    ]
+    resolve(write("in.csv", rows), "--report", "r.html")
+    assert entities() == without
+    assert "compared: remark, agent, login, entered, invoice, amount." in Path("r.html").read_text()
+
+
+def households(data):
+    """Gives 600 people's names and addresses. Every third lives with the one before."""
     right = entities(data / "records/dirty/febrl3-entities.csv")
     rows = list({right[row["id"]]: row for row in read(data / "records/dirty/febrl3.csv")}.values())
     rows = [{name: row[name] for name in list(row)[:7]} for row in rows if all(row.values())][:600]
     for row, relative in zip(rows[1::3], rows[::3], strict=True):
         row |= relative | {"id": row["id"], "given_name": row["given_name"]}
-    copies = [
-        row | {"id": f"copy {row['id']}", "suburb": row["suburb"] + "x"} for row in rows[2::6]
-    ]
-    table = write("in.csv", rows + copies)
-    assert resolve(table).counters["entities"] < 450
+    return rows
+
+
+@pytest.mark.parametrize("layout", [None, "{} {}", "Dr {} {}", "{1}, {0}"])
+def test_names_and_addresses_alone_tell_relatives_from_duplicates(resolve, data, layout):
+    rows = households(data)
+    misspelt = [(row, "suburb") for row in rows[2::6]] + [(row, "given_name") for row in rows[::12]]
+    copies = [row | {"id": f"copy {row['id']}", at: row[at] + "x"} for row, at in misspelt]
+    for row in rows + copies if layout else []:
+        row["name"] = layout.format(row.pop("given_name"), row.pop("surname"))
+    resolve(write("in.csv", rows + copies))
+    found = entities()
+    assert len({found[row["id"]] for row in rows}) >= 585  # some relatives' names are much alike
+    assert sum(found[row["id"]] == found[f"copy {row['id']}"] for row, _ in misspelt) >= 145
+
+
+def test_a_few_labels_teach_what_the_table_cannot(resolve, data):
+    """Only its user knows that the people of a household are one customer."""
+    rows = households(data)
     pairs = zip(rows[1:24:3], rows[:24:3], strict=True)
-    write(
-        "labels.csv",
-        [{"left": one["id"], "right": other["id"], "match": 0} for one, other in pairs],
-    )
-    assert 560 < resolve(table, "--labels", "labels.csv").counters["entities"] <= 600
+    labels = [{"left": one["id"], "right": other["id"], "match": 1} for one, other in pairs]
+    outcome = resolve(write("in.csv", rows), "--labels", write("labels.csv", labels))
+    assert 400 <= outcome.counters["entities"] < 440
 
 
 def test_the_bytes_do_not_depend_on_how_the_work_is_divided(resolve, data, monkeypatch):

@@ -89,6 +89,21 @@ def test_two_models_of_one_product_differ_in_their_numbers():
     assert levels(rows, 0, 2) == [Level.VERY_ALIKE]
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "is_another"),
+    [
+        ("john thackeray", "mary thackeray", True),
+        ("ltd john thackeray", "mary thackeray", True),
+        ("j thackeray", "john thackeray", False),
+        ("jhon thackeray", "john thackeray", False),
+        ("thackeray ltd", "thackeray group", False),
+    ],
+)
+def test_another_first_name_is_no_error_initial_or_common_word(one, other, is_another):
+    rows = [[one], [other], *([f"{letter * 3} ltd"] for letter in "abcdefgh")]
+    assert (levels(rows, 0, 1) == [Level.ALIKE_BUT_FOR_A_NAME]) == is_another
+
+
 def plain_vectors(records):
     def tokens(value):
         grams = [value[at : at + 3] for at in range(max(1, len(value) - 2))]

@@ -86,9 +86,10 @@ def _findings(
     position = {name: at for at, name in enumerate(stats.names)}
     in_order = sorted(columns, key=lambda name: position.get(columns[name].name, 0))
     kinds = {name: str(columns[name].kind) for name in in_order}
-    yield ResolveFindings(
-        model, kinds, threshold, dict(sum(sizes, Counter())), pairs, next(iter(scores), None)
-    )
+    compared = {column.name for column in stats.profile.columns}
+    left_out = [name for name in stats.names if name not in compared]
+    by_size, score = dict(sum(sizes, Counter())), next(iter(scores), None)
+    yield ResolveFindings(model, kinds, left_out, threshold, by_size, pairs, score)
 
 
 def _described(

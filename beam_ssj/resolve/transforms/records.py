@@ -1,6 +1,7 @@
 """Any rows as packed tables of records, and the statistics that a sample of those gives."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.comparison import strangers_in
 from beam_ssj.resolve.model import Model
 from beam_ssj.resolve.profile import MOST_COLUMNS, Profile
+from beam_ssj.resolve.relevance import unrelated_columns
 from beam_ssj.resolve.tables import mixed, with_values
 from beam_ssj.rows import READY_TOKEN, Document, StoredDocument
 from beam_ssj.steps.batches import Rows, to_batches
@@ -218,11 +220,21 @@ def _stats(
     tables = [each.table for each in batches if len(each)] or [pa.table({"node": [0]})]
     sample = pa.concat_tables(tables, promote_options="default").sort_by("node")
     compared = columns if model and columns else _fullest(sample, columns or names or [""])
-    cells = [single_chunk(cells_in(sample, name)) for name in compared]
-    profile = Profile(compared, cells, max(totals.records, 1))
+    profile, strangers = _profiled(sample, compared, totals.records)
+    if not columns:
+        cells = [single_chunk(cells_in(sample, name)) for name in compared]
+        if (is_unrelated := unrelated_columns(cells, profile, strangers)).any():
+            compared = list(itertools.compress(compared, ~is_unrelated))
+            profile, strangers = _profiled(sample, compared, totals.records)
 
     prefixes = sorted(totals.prefixes, key=totals.prefixes.__getitem__)[:3]
-    yield TableStats(names, list(block_on), profile, strangers_in(cells, profile), prefixes)
+    yield TableStats(names, list(block_on), profile, strangers, prefixes)
+
+
+def _profiled(sample: pa.Table, names: Sequence[str], records: int) -> tuple[Profile, pa.Table]:
+    cells = [single_chunk(cells_in(sample, name)) for name in names]
+    profile = Profile(names, cells, max(records, 1))
+    return profile, strangers_in(cells, profile)
 
 
 def _found(wanted: Sequence[str], names: Sequence[str]) -> list[str]:

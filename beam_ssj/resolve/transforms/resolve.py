@@ -47,7 +47,8 @@ class Resolve(Transform):
     Args:
         threshold: the probability from which records are one entity.
         id: a field's name or a function of the row.
-        columns: those to compare, as a list or with commas between; by default all but the id.
+        columns: those to compare, as a list or with commas between; by default all but the id
+            and those that prove unrelated to who a record is.
         block_on: columns in which two records must agree to be compared.
         source: a field or function that names a row's table, if the rows are of several. For a
             reader's documents it is their file.
