@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from beam_ssj.native.batching import Batcher
 from beam_ssj.revisions.rows import SourceRevision
 from beam_ssj.revisions.sites import Page
 
@@ -34,18 +35,23 @@ class FragmentWriter:
     """Makes fragments of the revisions that one range holds of fragmented pages."""
 
     def __init__(self, path: str, start: int) -> None:
-        self._range, self._number, self._size = (path, start), 0, 0
-        self._held: dict[tuple[str, ...], list[tuple[Page, SourceRevision]]] = defaultdict(list)
+        self._range, self._number = (path, start), 0
+        self._batcher = Batcher[tuple[Page, SourceRevision]](_FRAGMENT_BYTES)
 
     def add(self, page: Page, revisions: Iterable[SourceRevision]) -> Iterator[Fragment]:
         for revision in revisions:
-            self._held[page.name].append((page, revision))
-            self._size += _HEADER_BYTES + len(revision.utf8 or b"")
-            if self._size >= _FRAGMENT_BYTES:
-                yield from self.flush()
+            size = _HEADER_BYTES + len(revision.utf8 or b"")
+            if batch := self._batcher.add((page, revision), size):
+                yield from self._fragments(batch)
 
     def flush(self) -> Iterator[Fragment]:
-        for name, held in self._held.items():
+        yield from self._fragments(self._batcher.flush())
+
+    def _fragments(self, batch: list[tuple[Page, SourceRevision]]) -> Iterator[Fragment]:
+        by_page = defaultdict(list)
+        for page, revision in batch:
+            by_page[page.name].append((page, revision))
+        for name, held in by_page.items():
             texts = [revision.utf8 or b"" for _, revision in held]
             yield Fragment(
                 (*self._range, self._number),
@@ -54,8 +60,7 @@ class FragmentWriter:
                 [0, *accumulate(map(len, texts))],
                 pa.compress(b"".join(texts), "zstd", asbytes=True),
             )
-        self._held.clear()
-        self._number, self._size = self._number + 1, 0
+        self._number += 1
 
 
 def _with_text(revision: SourceRevision, text: bytes) -> SourceRevision:
