@@ -4,6 +4,7 @@ import argparse
 import itertools
 import json
 import os
+import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -90,6 +91,15 @@ class Runs:
         }
         self._against_first(commands, self._linux)
 
+    def baseline(self) -> None:
+        if command := self._arguments.baseline:
+            commands = {
+                "baseline": [*shlex.split(command), self._linux, self._scratch / "theirs.jsonl"],
+                "exact dedup": self._ours("dedup", self._linux),
+                "LSH dedup": self._ours("dedup", self._linux, "--method", "lsh"),
+            }
+            self._against_first(commands, self._linux)
+
     def forms(self) -> None:
         sources = self._linux, zstd_shards(self._linux), as_parquet(self._linux)
         for job in "join", "dedup":
@@ -136,6 +146,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--runs", type=int, default=3, help="to take the median of")
     parser.add_argument("--every", type=int, default=10, help="slow peers get 1 record in so many")
+    parser.add_argument("--baseline", help="a command that deduplicates: it is given INPUT KEPT")
     arguments = parser.parse_args()
     header("Run", "Takes", "Against", "Times as fast")
     with tempfile.TemporaryDirectory() as folder:
