@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 import apache_beam as beam
 import pyarrow as pa
 
-from beam_ssj.cli import options
+from beam_ssj.cli import options, record_options
 from beam_ssj.cli.options import Arguments, Parser
 from beam_ssj.dedup.keep import Preference
 from beam_ssj.errors import InputError
@@ -32,13 +32,8 @@ _JSON = pa.schema({"json": pa.large_string()})
 
 def add_options(parser: Parser) -> None:
     options.add_input(parser)
-    options.add_output(parser, formats=())
+    record_options.add_options(parser, can_annotate=False)
     add = parser.add_argument_group("output").add_argument
-    add(
-        "--mirror",
-        action="store_true",
-        help="write each input file under its own relative path, in the folder --output",
-    )
     add("--merged", metavar="FILE", help="also write one record for each entity")
     add(
         "--keep",
