@@ -12,7 +12,10 @@ from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.read_documents import Reading
 from beam_ssj.io.storage.files import File, create_file, require_writable
 from beam_ssj.io.write.destination import Destination
-from beam_ssj.io.write.layouts import Archive, Layout, WholeFile, layout_class
+from beam_ssj.io.write.layouts.archives import Archive
+from beam_ssj.io.write.layouts.base import Layout
+from beam_ssj.io.write.layouts.by_format import layout_class
+from beam_ssj.io.write.layouts.text import WholeFile
 from beam_ssj.io.write.write_back import Changes, Selection, first_usable, layout_of
 from beam_ssj.io.write.write_table import Part
 from beam_ssj.native.threads import read_ahead

@@ -25,7 +25,8 @@ from beam_ssj.io.read.cuts import cut
 from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.storage import s3
 from beam_ssj.io.storage.files import DamagedFile, File, open_file
-from beam_ssj.io.write.layouts import Layout, layout_class
+from beam_ssj.io.write.layouts.base import Layout
+from beam_ssj.io.write.layouts.by_format import layout_class
 from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.packing import pack_table, unpack_table
 from beam_ssj.native.threads import chained_ahead

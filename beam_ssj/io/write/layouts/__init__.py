@@ -1,0 +1,1 @@
+"""Says how each format's records are stored: what surrounds them, and how one is changed."""
