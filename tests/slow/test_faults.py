@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from fnmatch import fnmatch
 
 import pytest
 from processes import survivors
@@ -28,6 +29,14 @@ def earlier(request, run, folder):
     return request.param, files(folder)
 
 
+def is_writing(folder):
+    # Unlike rglob, os.walk passes over a folder that the run removes meanwhile.
+    return any(
+        fnmatch(os.path.basename(path), ".*beam_ssj-*") and (folders or names)
+        for path, folders, names in os.walk(folder)
+    )
+
+
 def stop_while_writing(folder, output, send, signal_number, *options):
     command = [*COMMAND, "--output", output, *options]
     temporary = folder / "temporary"  # in sight of `files`
@@ -39,7 +48,7 @@ def stop_while_writing(folder, output, send, signal_number, *options):
         start_new_session=True,
         env=os.environ | {"TMPDIR": str(temporary)},
     )
-    while not any(folder.rglob(".*beam_ssj-*/*")):
+    while not is_writing(folder):
         assert process.poll() is None
         time.sleep(0.01)
     send(process.pid, signal_number)
