@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from beam_ssj.dedup.rule import Rule
 from beam_ssj.join.hash_lists import HashLists
+from beam_ssj.join.nodes import NodeNumbering, nodes_in
 from beam_ssj.native.arrays import Array, offsets_of, pieces, ranges, single_chunk
-from beam_ssj.native.numbering import Numbering
 
 _RECOMPUTED = "a join was computed again, and gave other matches than the first time"
 _NO_SETS = HashLists(np.zeros(1, np.int64), np.zeros(0, np.uint64))
@@ -23,7 +23,7 @@ class MatchedSets:
     def __init__(
         self,
         tables: Callable[[], Iterable[pa.Table]],
-        numbering: Numbering,
+        numbering: NodeNumbering,
         sizes: Array,
         most_tokens: int,
     ) -> None:
@@ -79,7 +79,7 @@ class MatchedSets:
         is_wanted[numbers] = True
         for table in self._tables() if len(numbers) else ():
             found, rows = np.unique(
-                self._numbering.find(table["node"].to_numpy()), return_index=True
+                self._numbering.find(nodes_in(table["node"])), return_index=True
             )
             found, rows = found[is_wanted[found]], rows[is_wanted[found]]
             if len(found):

@@ -1,51 +1,61 @@
-"""Connected components, contracted in three rounds so that no step holds all the edges.
+"""Connected components, contracted in rounds so that no step holds all the edges or all the nodes.
 
-A node is the 64-bit hash of an id. Each batch of edges shrinks to a star for each of its
-components. Each partition of the nodes merges the stars' edges that start in it. The last round
-streams those forests through one array of parents.
+1. Each batch of edges shrinks to stars: an edge from each node to a center, the smallest node that
+   the batch connects it with.
+2. Each partition of the nodes merges the edges that start in it. That gives each of its nodes a
+   label, and tells each center which label it got there.
+3. Each partition of the centers makes bridges between the labels that one center got.
+4. One worker merges the bridges, which gives the root of each label that has one.
+
+Only labels reach the last round, and only those of a component that has several. A cluster whose
+nodes all match its smallest has one label, and one that tasks see in a few large stars has a few.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from beam_ssj.join.nodes import NO_NODES, NodeNumbering, node_partitions, smallest_nodes
 from beam_ssj.native.arrays import Array, groups
-from beam_ssj.native.hashing import hash_partitions
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.native.numbering import Numbering
 from beam_ssj.native.stream_merge import fold
 
 kernels = LazyModule("beam_ssj.join.kernels.forest")
 
-_CONTRACT_EVERY = 1 << 22
+_NODES_AT_ONCE = 1 << 20
 
 
 class Edges(NamedTuple):
     nodes: Array
     others: Array
 
+    @classmethod
+    def concatenate(cls, parts: Iterable["Edges"]) -> "Edges":
+        return cls(*map(np.concatenate, zip((NO_NODES, NO_NODES), *parts, strict=True)))
+
     @property
     def nbytes(self) -> int:
         return int(self.nodes.nbytes + self.others.nbytes)
 
+    def take(self, rows: Array) -> "Edges":
+        return Edges(self.nodes[rows], self.others[rows])
 
-class Forest(NamedTuple):
-    partition: int
-    own_nodes: Array
-    edges: Edges
+    def partitioned(self, partitions: int) -> Iterator[tuple[int, "Edges"]]:
+        """Divides the edges by the node at which they start."""
+        for partition, rows in groups(node_partitions(self.nodes, partitions)):
+            yield partition, self.take(rows)
 
 
 def contract(parts: Iterable[Edges]) -> Edges:
-    """Gives the same components as an edge from every node to its root, which points at itself."""
-    return fold(parts, _stars, lambda part: part.nodes, _CONTRACT_EVERY)
+    """Gives the same components as an edge from every node to the smallest, itself included."""
+    return fold(parts, _stars, lambda part: part.nodes, _NODES_AT_ONCE)
 
 
 def _stars(parts: list[Edges]) -> Edges:
-    numbering = Numbering(np.concatenate([*(p.nodes for p in parts), *(p.others for p in parts)]))
+    numbering = NodeNumbering(np.concatenate(Edges.concatenate(parts)))
     roots = roots_of(len(numbering.distinct), *numbering.codes.reshape(2, -1))
-    return Edges(numbering.distinct, numbering.distinct[roots])
+    return Edges(numbering.distinct, smallest_nodes(roots, numbering.distinct)[roots])
 
 
 def roots_of(count: int, ones: Array, others: Array) -> Array:
@@ -56,36 +66,42 @@ def roots_of(count: int, ones: Array, others: Array) -> Array:
     return parents
 
 
-def partitioned_stars(
-    edges: list[Edges], partitions: int
-) -> Iterator[tuple[int, tuple[int, Edges]]]:
-    stars = contract(edges)
-    for partition, rows in groups(hash_partitions(stars.nodes, partitions)):
-        yield partition, (partition, Edges(stars.nodes[rows], stars.others[rows]))
+def partitioned_stars(edges: list[Edges], partitions: int) -> Iterator[tuple[int, Edges]]:
+    """Does the first round."""
+    return contract(edges).partitioned(partitions)
 
 
-def forest_of(parts: Iterable[tuple[int, Edges]], partitions: int) -> Iterator[Forest]:
-    rest = iter(parts)
-    partition, first = next(rest)
-    stars = contract(chain([first], (edges for _, edges in rest)))
-    yield Forest(
-        partition, stars.nodes[hash_partitions(stars.nodes, partitions) == partition], stars
-    )
+def labels_of(stars: list[Edges]) -> tuple[Edges, Edges]:
+    """Does the second round. It gives the label of each node, and apart those of the centers."""
+    labels, centers = contract(stars), NodeNumbering(Edges.concatenate(stars).others)
+    return labels, labels.take(centers.find(labels.nodes) >= 0)
 
 
-def final_roots(forests: Iterable[Forest]) -> Iterator[tuple[int, Edges]]:
-    """Gives each partition's nodes, each with the smallest node of its component.
+def bridges_of(center_labels: Iterable[Edges]) -> Iterator[Edges]:
+    """Does the third round."""
+    centers, labels = Edges.concatenate(center_labels)
+    codes = NodeNumbering(centers).codes
+    smallest = smallest_nodes(codes, labels)[codes]
+    if (differ := labels != smallest).any():
+        yield contract([Edges(labels, smallest).take(differ)])
 
-    Reads the forests three times, and holds 16 bytes a node beside one forest.
-    """
-    nodes = np.concatenate([np.zeros(0, np.uint64), *(forest.own_nodes for forest in forests)])
-    nodes.sort()
-    parents = np.arange(len(nodes), dtype=np.uint32)
-    for forest in forests:
-        kernels.unite(parents, *(_places(nodes, end) for end in forest.edges))
+
+def final_roots(bridges: Iterable[Edges], partitions: int) -> Iterator[tuple[int, Edges]]:
+    """Does the last round. It reads the bridges twice, and keeps 20 bytes for each label."""
+    labels = fold((each.nodes for each in bridges), _distinct, lambda part: part, _NODES_AT_ONCE)
+    parents = np.arange(len(labels), dtype=np.uint32)
+    for each in bridges:
+        kernels.unite(parents, *(_places(labels, end) for end in each))
     kernels.point_at_roots(parents)
-    for partition, own, _ in forests:
-        yield partition, Edges(own, nodes[parents[_places(nodes, own)]])
+    for start in range(0, len(labels), _NODES_AT_ONCE):
+        own = slice(start, start + _NODES_AT_ONCE)
+        yield from Edges(labels[own], labels[parents[own]]).partitioned(partitions)
+
+
+def _distinct(parts: list[Array]) -> Array:
+    nodes = np.concatenate([NO_NODES, *parts])
+    nodes.sort(kind="stable")  # The first part is sorted already, which this kind makes use of.
+    return np.delete(nodes, np.flatnonzero(nodes[1:] == nodes[:-1]))
 
 
 def _places(ascending: Array, wanted: Array) -> Array:

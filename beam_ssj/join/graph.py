@@ -1,6 +1,6 @@
 """The matches of one task as a graph, for callers that want components and not pairs.
 
-A node is the 64-bit hash of a document's id. Identical sets are named by their smallest node.
+Identical sets are named by their smallest node.
 """
 
 from collections.abc import Iterator
@@ -9,22 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from beam_ssj.join.components import Edges, contract
+from beam_ssj.join.nodes import from_halves, node_column, nodes_of, smallest_nodes
 from beam_ssj.join.probes import are_crowded
 from beam_ssj.join.sets import Sets
 from beam_ssj.native.arrays import Array, offsets_of, pieces, ranges
-from beam_ssj.native.hashing import hash_strings
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.tokens import STABLE_MASK
 
 kernels = LazyModule("beam_ssj.join.kernels.forest")
 
 _TOKENS_AT_ONCE = 1 << 20
-_RIGHT_SALT = np.uint64(0x9E3779B97F4A7C15)
-
-
-def nodes_of(ids: pa.Array | pa.ChunkedArray, is_right: Array | bool = False) -> Array:
-    """Hashes ids into nodes. The same id on the two sides of a join makes two nodes."""
-    return np.asarray(hash_strings(ids) ^ _RIGHT_SALT * np.asarray(is_right, np.uint64))
 
 
 class TaskGraph:
@@ -62,22 +56,19 @@ class TaskGraph:
         counts = self._weights[members]
         ids = self._sets.ids.take(self._rows[ranges(self._starts[members], counts)])
         nodes = nodes_of(ids, np.repeat(self._is_right[members], counts))
-        names = np.zeros(len(self._weights), np.uint64)
-        names[members] = np.minimum.reduceat(nodes, offsets_of(counts)[:-1])
+        names = smallest_nodes(np.repeat(members, counts), nodes)
         kernels.point_at_roots(self._parents)
         edges = [Edges(nodes, np.repeat(names[self._parents[members]], counts))]
-        edges += (Edges(keys, names[owners]) for owners, keys in self._crowds)
+        edges += (Edges(from_halves(keys), names[owners]) for owners, keys in self._crowds)
         yield "edges", contract(edges)
         rows, sizes = self._rows[self._starts], (self._sets.contents or self._sets).sizes
         if (is_copy := np.repeat(counts > 1, counts)).any():
             copied = np.repeat(members, counts)[is_copy]
-            copies = {"node": nodes[is_copy], "set": names[copied], "size": sizes[rows[copied]]}
-            yield "copies", pa.table(copies)
+            copies = {"node": node_column(nodes[is_copy]), "set": node_column(names[copied])}
+            yield "copies", pa.table(copies | {"size": sizes[rows[copied]]})
         wanted = np.flatnonzero(self._has_others & with_sets)
         for start, stop in pieces(offsets_of(sizes[rows[wanted]]), _TOKENS_AT_ONCE):
             tokens = self._sets.token_hashes(rows[wanted[start:stop]])
             tokens = tokens._replace(hashes=tokens.hashes & STABLE_MASK)
-            yield (
-                "sets",
-                pa.table({"node": names[wanted[start:stop]], "tokens": tokens.as_binary()}),
-            )
+            named = node_column(names[wanted[start:stop]])
+            yield "sets", pa.table({"node": named, "tokens": tokens.as_binary()})

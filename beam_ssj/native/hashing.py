@@ -24,12 +24,13 @@ def hash_runs(
     return hashes
 
 
-def hash_strings(strings: pa.Array | pa.ChunkedArray) -> Array:
-    """Hashes each string, with the result of `mmh3.hash64(string, signed=False)[0]`."""
+def hash_strings(strings: pa.Array | pa.ChunkedArray, quick: bool = False) -> Array:
+    """Hashes each string, by default as `mmh3.hash64(string, signed=False)[0]` does."""
     content, bounds = string_buffers(single_chunk(strings))
     padded = np.concatenate([content[bounds[0] : bounds[-1]], np.zeros(PADDING, np.uint8)])
     bounds -= bounds[0]
-    return hash_runs(padded, np.array([0, len(strings)]), bounds[:-1], bounds[1:], 1, len(strings))
+    units = np.array([0, len(strings)])
+    return hash_runs(padded, units, bounds[:-1], bounds[1:], 1, len(strings), quick)
 
 
 def hash_partitions(hashes: Array, partitions: int) -> Array:

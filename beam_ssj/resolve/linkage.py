@@ -7,7 +7,7 @@ join only if their pairs reach the threshold on average.
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.join.components import Edges, contract
+from beam_ssj.join.components import roots_of
 from beam_ssj.native.arrays import Array
 from beam_ssj.resolve.tables import arrays, mixed
 
@@ -42,11 +42,7 @@ def link(pairs: pa.Table, threshold: float, labelled: Array) -> pa.Table:
 
 def components(count: int, ones: Array, others: Array) -> Array:
     """Gives each number below `count` the smallest one that these edges connect it with."""
-    every = np.arange(count, dtype=np.uint64)
-    edges = [Edges(every, every), Edges(ones.astype(np.uint64), others.astype(np.uint64))]
-    stars, smallest = contract(edges), np.arange(count)
-    np.minimum.at(smallest, stars.others, stars.nodes.view(np.int64))
-    return smallest[stars.others[np.argsort(stars.nodes)]]
+    return roots_of(count, ones, others).astype(np.int64)
 
 
 def _agglomerated(nodes: Array, lefts: Array, rights: Array, totals: Array, least: float) -> Array:

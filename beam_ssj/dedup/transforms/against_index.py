@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from apache_beam.pvalue import TaggedOutput
@@ -21,6 +20,7 @@ from beam_ssj.index.transforms.pinned import Pinned, count_documents, shares, ve
 from beam_ssj.index.transforms.screening import known_numbers, screened
 from beam_ssj.join.components import Edges
 from beam_ssj.join.measures import Similarity
+from beam_ssj.join.nodes import nodes_in
 from beam_ssj.join.transforms.comparison import Comparison
 from beam_ssj.join.transforms.exact_join import are_mostly_lone
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
@@ -109,5 +109,5 @@ def _sorted_out(batch: DocumentBatch, found: pa.Table, preference: Preference) -
         yield TaggedOutput("members", Rows(keys.filter(stays)))
     if is_saved.any():
         # An edge to itself takes a document to the step that counts it, if it still stays then.
-        nodes = np.asarray(keys["node"].filter(is_saved))
+        nodes = nodes_in(keys["node"])[is_saved]
         yield TaggedOutput("saved", Edges(nodes, nodes))

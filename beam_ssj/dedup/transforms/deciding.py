@@ -20,17 +20,22 @@ from beam_ssj.dedup.transforms.decisions import decisions_on, matches_elsewhere
 from beam_ssj.errors import repeated_id
 from beam_ssj.ids import id_ranks
 from beam_ssj.join.components import Edges
-from beam_ssj.join.graph import nodes_of
 from beam_ssj.join.measures import Similarity
+from beam_ssj.join.nodes import NodeNumbering, node_column, nodes_in, nodes_of
 from beam_ssj.join.one_task import one_task
 from beam_ssj.join.transforms.blocking import Purpose, Tiling
 from beam_ssj.join.transforms.comparison import count_short_documents
-from beam_ssj.join.transforms.components import Part, by_component, count_clusters, parts_here
+from beam_ssj.join.transforms.components import (
+    Part,
+    by_component,
+    count_clusters,
+    parts_here,
+    with_nodes,
+)
 from beam_ssj.join.transforms.exact_join import are_mostly_lone
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
 from beam_ssj.native.arrays import Array, flags
-from beam_ssj.native.numbering import Numbering
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
@@ -62,13 +67,12 @@ def rank_keys(documents: DocumentBatch, preference: Preference) -> Iterator[Rows
         keys = preference.keys(batch.table).append_column(
             "source_key", addresses(batch)["source_key"]
         )
-        keys = keys.append_column("file", batch.files())
-        yield Rows(keys.append_column("node", [nodes_of(keys["id"])]))
+        yield with_nodes(keys.append_column("file", batch.files()), nodes_of(keys["id"]))
 
 
 def reference_nodes(documents: DocumentBatch) -> Iterator[Rows]:
     ids = documents.table["id"]
-    yield Rows(pa.table({"id": ids, "node": nodes_of(ids, is_right=True)}))
+    yield with_nodes(pa.table({"id": ids}), nodes_of(ids, is_right=True))
 
 
 def decide_sets(
@@ -177,9 +181,9 @@ def _decided(
         pa.chunked_array([chunk for each in both for chunk in each[name].chunks])
         for name in ("id", "node", "root")
     )
-    numbering = Numbering(nodes.to_numpy())
+    numbering = NodeNumbering(nodes_in(nodes))
     set_of, sizes = _sets_and_sizes(numbering, tables)
-    members = _members(documents, reference, roots.to_numpy(), set_of, policy)
+    members = _members(documents, reference, NodeNumbering(nodes_in(roots)).codes, set_of, policy)
     sets = MatchedSets(
         lambda: (rows.table for name, rows in parts() if name == "sets"),
         numbering,
@@ -207,7 +211,7 @@ def _without_tokens(parts: Iterable[Part]) -> dict[str, pa.Table]:
         table = rows.table
         if name == "sets":
             sizes = pc.binary_length(table["tokens"]).to_numpy() // 8
-            table = pa.table({"set": table["node"].to_numpy().copy(), "size": sizes})
+            table = pa.table({"set": node_column(nodes_in(table["node"]).copy()), "size": sizes})
         by_name[name].append(table)
     return {name: pa.concat_tables(each).combine_chunks() for name, each in by_name.items()}
 
@@ -219,14 +223,14 @@ def _require_unique(ids: pa.ChunkedArray) -> None:
         raise repeated_id(values[int(np.argmax(counts))].as_py())
 
 
-def _sets_and_sizes(numbering: Numbering, tables: dict[str, pa.Table]) -> tuple[Array, Array]:
+def _sets_and_sizes(numbering: NodeNumbering, tables: dict[str, pa.Table]) -> tuple[Array, Array]:
     """Gives the document whose set each one has, and by that document the size of the set."""
     set_of, sizes = np.arange(len(numbering.codes)), np.zeros(len(numbering.codes), np.int64)
     for name in {"sets", "copies"} & set(tables):
-        named = numbering.find(tables[name]["set"].to_numpy())
+        named = numbering.find(nodes_in(tables[name]["set"]))
         sizes[named] = tables[name]["size"].to_numpy()
         if name == "copies":
-            set_of[numbering.find(tables[name]["node"].to_numpy())] = named
+            set_of[numbering.find(nodes_in(tables[name]["node"]))] = named
     return set_of, sizes
 
 

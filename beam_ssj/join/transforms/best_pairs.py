@@ -10,10 +10,10 @@ from apache_beam.pvalue import TaggedOutput
 from beam_ssj.join.components import Edges
 from beam_ssj.join.matches import Matches
 from beam_ssj.join.measures import Similarity
+from beam_ssj.join.nodes import nodes_of
 from beam_ssj.join.selection import best_for_each_left, one_to_one
-from beam_ssj.join.transforms.components import edges_of, whole_clusters, with_nodes
+from beam_ssj.join.transforms.components import whole_clusters, with_nodes
 from beam_ssj.join.transforms.pairwise_join import Matched
-from beam_ssj.native.hashing import hash_strings
 from beam_ssj.steps.batches import Rows, whole_table
 from beam_ssj.steps.counters import count, counted
 from beam_ssj.steps.mapping import map_batches
@@ -47,7 +47,7 @@ def selected_pairs(batches: beam.PCollection, exclusive: bool) -> beam.PCollecti
 def each_used_once(batches: beam.PCollection, **copies: beam.PCollection) -> beam.PCollection:
     """Chooses one-to-one pairs, for all connected components in parallel."""
     edges = batches | "EdgesAcross" >> map_batches(_edges_across)
-    pairs = batches | "LeftNodes" >> map_batches(lambda rows: [with_nodes(rows.table, "left")])
+    pairs = batches | "LeftNodes" >> map_batches(_with_left_nodes)
     return whole_clusters(edges, pairs=pairs, **copies) | "OneToOne" >> map_batches(_one_to_one)
 
 
@@ -55,8 +55,8 @@ def _across(found: Matches, similarity: Similarity) -> Iterator[Any]:
     count("pairs", found.pair_counts().sum())
     pairs, left, right = found.across(similarity)
     yield Rows(pairs)
-    yield TaggedOutput("left", Rows(left.append_column("node", [hash_strings(left["of"])])))
-    yield TaggedOutput("right", Rows(right.append_column("node", [~hash_strings(right["of"])])))
+    yield TaggedOutput("left", with_nodes(left, nodes_of(left["of"])))
+    yield TaggedOutput("right", with_nodes(right, nodes_of(right["of"], is_right=True)))
 
 
 def _narrow(found: Matches, top_k: int, similarity: Similarity, two_sided: bool) -> Iterator[Rows]:
@@ -70,8 +70,11 @@ def _top(batches: Iterable[Rows], top_k: int) -> Iterator[Rows]:
 
 
 def _edges_across(pairs: Rows) -> Iterator[Edges]:
-    lefts, rights = edges_of(pairs)
-    yield Edges(lefts, ~rights)  # the same id on the two sides is two documents
+    yield Edges(nodes_of(pairs.table["left"]), nodes_of(pairs.table["right"], is_right=True))
+
+
+def _with_left_nodes(pairs: Rows) -> Iterator[Rows]:
+    yield with_nodes(pairs.table, nodes_of(pairs.table["left"]))
 
 
 def _one_to_one(clusters: dict[str, pa.Table]) -> Iterator[Rows]:

@@ -15,7 +15,8 @@ from beam_ssj.io.formats.table_formats import unguarded
 from beam_ssj.io.storage.files import PathLike
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.components import Edges, contract
-from beam_ssj.join.transforms.components import whole_clusters
+from beam_ssj.join.nodes import from_halves
+from beam_ssj.join.transforms.components import whole_clusters, with_nodes
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.labels import Labels
 from beam_ssj.resolve.linkage import link
@@ -44,16 +45,17 @@ def linked(scored: beam.PCollection, threshold: float, labels: SideInput) -> bea
 
 def _edges(scored: Rows, threshold: float) -> Iterator[Edges]:
     lefts, rights, probabilities = arrays(scored.table, "left", "right", "probability")
-    yield contract([Edges(lefts[probabilities >= threshold], rights[probabilities >= threshold])])
+    edges = Edges(from_halves(lefts), from_halves(rights))
+    yield contract([edges.take(probabilities >= threshold)])
 
 
 def _narrow(scored: Rows) -> Iterator[Rows]:
     pairs = scored.table.select(["left", "right", "probability", "is_copy", "label"])
-    yield Rows(pairs.rename_columns({"left": "node"}))
+    yield with_nodes(pairs, from_halves(pairs["left"].to_numpy()))
 
 
 def _link(components: dict[str, pa.Table], threshold: float, labels: Labels) -> Iterator[Rows]:
-    yield Rows(link(components["pairs"].rename_columns({"node": "left"}), threshold, labels.nodes))
+    yield Rows(link(components["pairs"], threshold, labels.nodes))
 
 
 def with_all_columns(records: Rows, stats: TableStats, with_cells: bool) -> Iterator[Rows]:
