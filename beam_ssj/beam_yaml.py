@@ -10,8 +10,7 @@ from apache_beam.typehints.row_type import RowTypeConstraint
 import beam_ssj
 from beam_ssj.errors import InputError
 from beam_ssj.rows import BadRecord
-from beam_ssj.steps.metadata import nearest_metadata
-from beam_ssj.steps.own_rows import FailedRows
+from beam_ssj.steps.own_rows import failed_rows
 from beam_ssj.steps.shuffle import merged
 
 _PLACE = RowTypeConstraint.from_fields(list(BadRecord.__annotations__.items())[:2])
@@ -51,12 +50,11 @@ class _ErrorHandling(beam.PTransform):
 
 def _as_beams_errors(errors: beam.PCollection) -> beam.PCollection:
     """The element is the whole row that failed or, for a reader, where the record stands."""
-    failed = nearest_metadata(errors, FailedRows)
-    if not failed:
+    if not (parts := failed_rows(errors)):
         return errors | "AsErrorRows" >> beam.Map(_of_record).with_output_types(_error_type(_PLACE))
-    row_type = failed[0].row_type if all(f.row_type == failed[0].row_type for f in failed) else Any
+    first, *others = (each.element_type.tuple_types[0] for each in parts)
+    row_type = first if all(other == first for other in others) else Any
     as_row = beam.MapTuple(lambda row, cause, stack: beam.Row(element=row, msg=cause, stack=stack))
-    parts = [each.rows for each in failed]
     if len(parts) > 1:  # Their windows may differ.
         into = beam.WindowInto(beam.window.GlobalWindows())
         parts = [part | f"FailedRows{number}" >> into for number, part in enumerate(parts)]

@@ -10,7 +10,6 @@ from beam_ssj.cli.values import byte_size, delimiter, positive
 from beam_ssj.fields.groups import Groups
 from beam_ssj.io.formats.names import FORMATS
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, lines_format
-from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.read.read_documents import ReadDocuments
 from beam_ssj.io.read.splitting import SPLIT_SIZE
 from beam_ssj.io.storage.files import PathLike
@@ -21,6 +20,7 @@ from beam_ssj.reports.transforms import WriteReport
 from beam_ssj.steps.groups import field_names
 from beam_ssj.steps.inputs import Collections
 from beam_ssj.steps.mapping import SideInput, run_once
+from beam_ssj.steps.metadata import Upstream
 from beam_ssj.steps.warnings import warn
 from beam_ssj.text.tokenizer import TOKENIZERS
 from beam_ssj.text.transforms import Tokenize
@@ -220,7 +220,7 @@ def report_output(result: Any, documents: Collections, arguments: Arguments) -> 
 
 def say(
     rows: beam.PCollection, describe: Callable[[Any], Iterable[str]], label: str = "Describe"
-) -> Check:
+) -> Upstream:
     """Prints `describe(rows)` in the summary. Attach the result to the job's output."""
 
     def tell(found: list[Any]) -> list[Any]:
@@ -228,4 +228,4 @@ def say(
             warn(line)
         return []
 
-    return Check(run_once(rows.pipeline, label, tell, SideInput(rows)))
+    return Upstream(checks=[run_once(rows.pipeline, label, tell, SideInput(rows))])

@@ -16,7 +16,7 @@ from apache_beam.options.value_provider import NestedValueProvider, ValueProvide
 from beam_ssj.cli.run_record import RunRecord
 from beam_ssj.errors import InputError, input_error_message
 from beam_ssj.io.formats.table_formats import PAGE_FORMAT
-from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path
+from beam_ssj.io.storage.files import Location, PathLike, find_files, real_path
 from beam_ssj.io.write.destination import STANDARD_OUTPUT, Destination
 from beam_ssj.io.write.write_table import write_outputs
 from beam_ssj.runners import dataflow
@@ -24,7 +24,7 @@ from beam_ssj.runners.internals.argument_parsers import flags_of
 from beam_ssj.runners.launch import create_pipeline, is_local, run_pipeline
 from beam_ssj.runners.options import check_beam_flags
 from beam_ssj.runners.progress import show_progress
-from beam_ssj.steps.metadata import all_metadata
+from beam_ssj.steps.metadata import upstream_of
 
 
 def run_job(
@@ -48,15 +48,14 @@ def run_job(
     later = [Location.of(arguments.metrics)] if arguments.metrics else []
     destinations = write_outputs(outputs, errors, not getattr(arguments, "errors", None), later)
     results = [output.rows for output in outputs]
-    inputs = all_metadata(results, Source)
-    sources = [location for each in inputs for location in each.locations]
+    sources = list(upstream_of(*results).files)
     dataflow.refuse_local_files(
         pipeline.options,
         [each.given for each in sources + [each.location for each in destinations]],
     )
     if arguments.metrics:
         _check_metrics_path(arguments.metrics, sources, destinations)
-        record = RunRecord(name, arguments, results)
+        record = RunRecord(name, arguments, outputs)
     try:
         with show_progress(name, pipeline.runner):
             metrics = run_pipeline(pipeline, job.COUNTERS)

@@ -6,25 +6,21 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.fields.marked_text import viewed
-from beam_ssj.io.read.cuts import cuts_of
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.read_documents import Reader
-from beam_ssj.io.storage.files import Location, Source, find_files
-from beam_ssj.io.write.write_records import Written
+from beam_ssj.io.storage.files import Location, find_files
+from beam_ssj.io.write.write_back import characters_of
+from beam_ssj.io.write.write_table import Output
 from beam_ssj.rows import Document
 from beam_ssj.runners.metrics import AMOUNTS_NAMESPACE
 from beam_ssj.steps.batches import Rows, to_batches, whole_table
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
-from beam_ssj.steps.lookup import source_key_of
+from beam_ssj.steps.lookup import fetch, source_key_of_batch
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import all_metadata
-from beam_ssj.steps.shuffle import cogroup
+from beam_ssj.steps.metadata import all_metadata, upstream_of
 from beam_ssj.version import __version__
 
 _UNITS = "documents", "characters"
@@ -38,11 +34,9 @@ class RunRecord:
     Its settings are the job's own flags. Beam's flags are left out, since they may hold keys.
     """
 
-    def __init__(
-        self, name: str, arguments: argparse.Namespace, results: list[beam.PCollection]
-    ) -> None:
-        readers = all_metadata(results, Reader)
-        sources = (each for found in all_metadata(results, Source) for each in found.locations)
+    def __init__(self, name: str, arguments: argparse.Namespace, outputs: list[Output]) -> None:
+        results = [output.rows for output in outputs]
+        readers, sources = all_metadata(results, Reader), upstream_of(*results).files
         self._known = {
             "version": __version__,
             "job": name,
@@ -53,16 +47,16 @@ class RunRecord:
         paths = getattr(arguments, "input", None)
         for reader in readers:
             if [each.given for each in reader.reading.locations] == paths:
-                self._measure(reader, all_metadata(results, Written))
+                self._measure(reader, outputs[0].documents)
                 break
 
-    def _measure(self, reader: Reader, written: list[Written]) -> None:
+    def _measure(self, reader: Reader, written: beam.PCollection | None) -> None:
         batches = to_batches(reader.documents, "Measured", Document, DocumentBatch)
         read = batches | "MeasureRead" >> map_batches(_read, keyed=True)
         self._measured.append("read")
-        if written:
-            kept = written[0].batches | "MeasureKept" >> map_batches(_kept, keyed=True)
-            cogroup("Measures", read=read, kept=kept) | "MeasureRemoved" >> map_batches(_removed)
+        if written is not None:
+            kept = written | "MeasureKept" >> map_batches(_kept, keyed=True)
+            fetch("Measures", read, kept=kept) | "MeasureRemoved" >> map_batches(_removed)
             self._measured.append("removed")
 
     def completed(self, metrics: Mapping[str, Any]) -> Any:
@@ -83,39 +77,24 @@ def _described(location: Location, readers: list[Reader]) -> dict[str, Any]:
     return {"path": location.name, "files": len(files), "bytes": sum(file.size for file in files)}
 
 
-def _lengths(documents: DocumentBatch) -> Iterator[pa.Table]:
-    for batch in documents.loaded():
-        lengths = pc.utf8_length(viewed(batch.column("text"), "text"))
-        yield batch.table.select(["record_position"]).append_column("length", lengths)
-
-
-def _key(documents: DocumentBatch) -> int:
-    assert documents.source_split is not None
-    return source_key_of(documents.source_split)
-
-
 def _read(documents: DocumentBatch) -> Iterator[tuple[int, Rows]]:
-    for lengths in _lengths(documents):
-        _count("read", len(lengths), int(lengths["length"].to_numpy().sum()))
-        yield _key(documents), Rows(lengths)
+    lengths = characters_of(documents.column("text"))
+    _count("read", len(lengths), int(lengths.sum()))
+    positions = documents.table.select(["record_position"])
+    yield source_key_of_batch(documents), Rows(positions.append_column("length", [lengths]))
 
 
 def _kept(documents: DocumentBatch) -> Iterator[tuple[int, Rows]]:
-    """Only texts with cuts are read again. A null length is that of the text as it was read."""
-    if cuts_of(documents.source_split):
-        yield from ((_key(documents), Rows(lengths)) for lengths in _lengths(documents))
-        return
-    positions = documents.table.select(["record_position"])
-    unchanged = positions.append_column("length", pa.nulls(len(positions), pa.int64()))
-    yield _key(documents), Rows(unchanged)
+    yield source_key_of_batch(documents), Rows(documents.table.select(["record_position"]))
 
 
 def _removed(group: dict[str, list[Rows]]) -> list[Any]:
-    read = whole_table(group["read"])
-    kept = whole_table(group["kept"]) if group["kept"] else read[:0]
-    before = read["length"].take(pc.index_in(kept["record_position"], read["record_position"]))
-    left = np.asarray(pc.coalesce(kept["length"], before)).sum()
-    _count("removed", len(read) - len(kept), int(read["length"].to_numpy().sum() - left))
+    """Counts the documents that went whole. The writer counts what is cut from the others."""
+    gone = whole_table(group["held"])
+    if group["kept"]:
+        kept = whole_table(group["kept"])["record_position"]
+        gone = gone.filter(pc.invert(pc.is_in(gone["record_position"], kept)))
+    _count("removed", len(gone), int(gone["length"].to_numpy().sum()))
     return []
 
 

@@ -12,7 +12,7 @@ from beam_ssj.fields.access import FIELD_PREFIX
 from beam_ssj.native.arrays import Array, offsets_of, pieces, single_chunk
 from beam_ssj.rows import Document
 from beam_ssj.steps.batches import to_rows
-from beam_ssj.steps.documents import DocumentBatch, FurtherFields
+from beam_ssj.steps.documents import DocumentBatch, DocumentSource
 from beam_ssj.steps.mapping import map_batches, run_once
 from beam_ssj.steps.metadata import attach
 from beam_ssj.steps.shuffle import spread
@@ -62,14 +62,15 @@ class ReadStaged(Transform):
                 file.write_table(table[start:stop].combine_chunks())
         self._path, self._count = path, len(cuts)
         further = (name for name in table.column_names if name.startswith(FIELD_PREFIX))
-        self._fields = FurtherFields(tuple(name.removeprefix(FIELD_PREFIX) for name in further))
+        fields = tuple(name.removeprefix(FIELD_PREFIX) for name in further)
+        self._source = DocumentSource(fields, has_unique_ids=True)  # `Table` has checked them.
 
     def expand(self, begin: beam.pvalue.PBegin) -> beam.PCollection:
         tasks = spread(
             run_once(begin.pipeline, "Plan", _tasks, self._path, self._count, keyed=True), "Spread"
         )
         batches = tasks | "Map" >> map_batches(_read)
-        return attach(batches | "Unpack" >> to_rows(Document, DocumentBatch), self._fields)
+        return attach(batches | "Unpack" >> to_rows(Document, DocumentBatch), self._source)
 
 
 def _tasks(path: str, count: int) -> Iterator[tuple[int, _Batches]]:

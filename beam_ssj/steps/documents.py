@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -33,10 +33,13 @@ class SourceSplit(Protocol):
         """Gives columns that say where each record is, `file` among them."""
 
 
-class FurtherFields(NamedTuple):
-    """Metadata on a collection of documents: the fields that its batches have as columns."""
+@dataclass(frozen=True)
+class DocumentSource:
+    """Metadata on documents, or on their token sets, that no step of a user has touched."""
 
-    names: tuple[str, ...]
+    fields: tuple[str, ...]  # the further fields that the batches have as columns
+    has_unique_ids: bool
+    in_whole_splits: bool = False  # whether each source split has at most one batch
 
 
 @dataclass(frozen=True)

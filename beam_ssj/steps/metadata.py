@@ -1,17 +1,34 @@
 """Metadata on collections, which later transforms read while the pipeline is being built.
 
-It lets a transform take a faster way, refuse a composition that goes wrong, or wait for a check.
-It never changes a result. docs/developers/steps.md lists the kinds.
+It is for what cannot be an argument, because a user may put any step between two transforms.
+docs/developers/steps.md lists the four kinds.
 """
 
-from collections.abc import Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import apache_beam as beam
 
 T = TypeVar("T")
 
 _ATTRIBUTE = "_beam_ssj_metadata"
+
+
+class Upstream(NamedTuple):
+    """What a writer must know of the steps before it."""
+
+    files: Sequence[Any] = ()  # the Location of each input, which no output may replace
+    skipped: Sequence[beam.PCollection] = ()  # the SkippedRecord rows that readers left out
+    checks: Sequence[beam.PCollection] = ()  # branches that must end well before a commit
+    texts: Sequence[beam.PCollection] = ()  # users' rows as packed documents, with any edits
+
+
+def upstream_of(*collections: beam.PCollection) -> Upstream:
+    """Gathers it from everything that the collections were made from."""
+    found = all_metadata(list(collections), Upstream)
+    return Upstream(
+        *([item for part in field for item in part] for field in zip(*found, strict=True))
+    )
 
 
 def attach(collection: beam.PCollection, *metadata: object) -> beam.PCollection:

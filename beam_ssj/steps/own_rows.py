@@ -18,11 +18,11 @@ from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import READY_TOKEN, BadRecord, Document, ready_text
 from beam_ssj.steps.batches import Rows, comes_in_batches, to_batches
 from beam_ssj.steps.counters import count
-from beam_ssj.steps.documents import DocumentBatch, FurtherFields
+from beam_ssj.steps.documents import DocumentBatch, DocumentSource
 from beam_ssj.steps.inputs import as_text, id_and
 from beam_ssj.steps.lookup import DocumentLookup
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach, metadata_of
+from beam_ssj.steps.metadata import Upstream, attach, metadata_of
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.shuffle import merged
 from beam_ssj.steps.times import TIME
@@ -56,9 +56,7 @@ class RowFields:
 
     def take_batches_of(self, rows: beam.PCollection, *further: str) -> bool:
         """Tells whether the rows come from a reader, in batches that need no adapting."""
-        if set(further) - {
-            name for each in metadata_of(rows, FurtherFields) for name in each.names
-        }:
+        if set(further).difference(*(each.fields for each in metadata_of(rows, DocumentSource))):
             return False
         is_plain = self.id in (None, "id") and self.text in (None, "text") and not self.split
         return is_plain and comes_in_batches(rows, Document, DocumentBatch)
@@ -147,21 +145,22 @@ class _AdaptFn(PackedStep):
         ]
 
 
-class FailedRows(NamedTuple):
-    """Metadata on errors: the same as (whole row, cause, stack), for Beam YAML."""
-
-    rows: beam.PCollection
-    row_type: Any
-
-
 def _checked(
     rows: beam.PCollection, label: str, step: _AdaptFn, output_type: Any, skip: bool
 ) -> list[beam.PCollection]:
     row_type, types = rows.element_type or Any, {"rows": output_type, "errors": BadRecord}
     if skip:
         types["failed"] = beam.typehints.Tuple[row_type, str, str]
-    good, errors, *failed = with_side_outputs(rows, f"Check{label}", beam.ParDo(step), **types)
-    return [good, attach(errors, *(FailedRows(each, row_type) for each in failed))]
+    return with_side_outputs(rows, f"Check{label}", beam.ParDo(step), **types)[:2]
+
+
+def failed_rows(errors: beam.PCollection) -> list[beam.PCollection]:
+    """Finds the same errors as (whole row, cause, stack), which the checking steps also give."""
+    if (step := errors.producer) is None:
+        return []
+    if isinstance(getattr(step.transform, "fn", None), _AdaptFn):
+        return [step.outputs["failed"]] if "failed" in step.outputs else []
+    return [failed for each in step.inputs for failed in failed_rows(each)]
 
 
 def adapted(
@@ -218,12 +217,6 @@ class _TimedBatchFn(_BatchFn):
         return self._add(row, timestamp.micros)
 
 
-class OwnDocuments(NamedTuple):
-    """Metadata with a user's rows as one of our transforms took them in, edits included."""
-
-    batches: beam.PCollection
-
-
 def to_document_batches(
     rows: beam.PCollection,
     label: str,
@@ -239,7 +232,7 @@ def to_document_batches(
     schema = pa.schema({**DOCUMENT_COLUMNS, **columns, **({TIME: pa.int64()} if timed else {})})
     step = (_TimedBatchFn if timed else _BatchFn)(adapt, skip, schema)
     batches, errors = _checked(rows, label, step, Packed, skip)
-    return [attach(batches, OwnDocuments(batches)), errors]
+    return [attach(batches, Upstream(texts=[batches])), errors]
 
 
 def lookup_of(rows: beam.PCollection, label: str, fields: RowFields) -> DocumentLookup:

@@ -19,19 +19,18 @@ from beam_ssj.fields.groups import GroupBy, Groups
 from beam_ssj.fields.marked_text import View
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.word_lists import read_word_list
-from beam_ssj.io.read.read_documents import Reading
 from beam_ssj.io.read.required_fields import field_check
 from beam_ssj.io.read.unique_ids import has_checked_ids, id_check
-from beam_ssj.io.storage.files import Location, Source
+from beam_ssj.io.storage.files import Location
 from beam_ssj.native.arrays import Array, pieces, string_buffers
 from beam_ssj.native.threads import Backlog
 from beam_ssj.rows import Document, LshBucket, TokenSet
 from beam_ssj.steps.batches import to_batches, to_rows, to_single_rows, user_type_of
 from beam_ssj.steps.counters import count
-from beam_ssj.steps.documents import DocumentBatch, SourceSplit
+from beam_ssj.steps.documents import DocumentBatch, DocumentSource, SourceSplit
 from beam_ssj.steps.groups import come_in_batches, field_names, salts_of
 from beam_ssj.steps.inputs import Collections, Sides, as_token_set, collections_of, sides_of
-from beam_ssj.steps.metadata import attach, metadata_of
+from beam_ssj.steps.metadata import Upstream, attach, metadata_of, nearest_metadata
 from beam_ssj.steps.own_rows import RowFields, adapted, all_errors
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.transform import Outputs, PackedStep, Transform
@@ -47,7 +46,7 @@ Stopwords = Iterable[str] | str | os.PathLike[str] | None
 
 
 class TokenizerSettings(NamedTuple):
-    """The arguments of a tokenizer. As metadata on token sets, it tells how they were made."""
+    """The arguments of a tokenizer."""
 
     name: str
     ngram: int
@@ -71,12 +70,28 @@ class TokenizerSettings(NamedTuple):
         }
         return [(name, f"{value!s:.200}") for name, value in chosen.items() if value]
 
+    @property
+    def upstream(self) -> Upstream:
+        """Names any file of stopwords, which no output may replace."""
+        return Upstream([self.stopwords] if isinstance(self.stopwords, Location) else [])
+
     def load(self) -> Tokenizer:
         """Makes the tokenizer. Workers call this, so that stopwords stay out of the job's graph."""
         stopwords = self.stopwords
         if isinstance(stopwords, Location):
             stopwords = read_word_list(stopwords, self.encoding)
         return Tokenizer(self.name, self.ngram, stopwords, self.fold_accents, self.view)
+
+
+class SetOrigin(NamedTuple):
+    """Metadata on token sets: how they were cut, and which `FrequencyOrder` has sorted them."""
+
+    tokenizers: list[TokenizerSettings]
+    ordering: object | None = None
+
+
+def tokenizers_of(sets: beam.PCollection) -> list[TokenizerSettings]:
+    return [each for origin in nearest_metadata(sets, SetOrigin) for each in origin.tokenizers]
 
 
 class LazyTokens(NamedTuple):
@@ -255,8 +270,8 @@ def _split(
     split, settings = beam.ParDo(step).with_output_types(Packed), step.settings
     unpack = to_rows(TokenSet, Tokens) if batches.is_bounded else to_single_rows(TokenSet)
     sets = batches | f"Split{label}" >> split | f"UnpackSets{label}" >> unpack
-    files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
-    return attach(sets, settings, *files, *metadata_of(documents, Reading))
+    sources = metadata_of(documents, DocumentSource)
+    return attach(sets, SetOrigin([settings]), settings.upstream, *sources)
 
 
 class _TokenizeFn(PackedStep):

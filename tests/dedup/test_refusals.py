@@ -15,8 +15,7 @@ from beam_ssj import (
     SimilarityJoin,
     Tokenize,
 )
-from beam_ssj.io.read.bad_records import Check
-from beam_ssj.steps.metadata import all_metadata
+from beam_ssj.steps.metadata import upstream_of
 
 OF_JOIN = {"threshold": 0.9, "measure": "dice", "recall": 0.9, "seed": 1, "num_shards": 2}
 OF_TOKENIZE = {"ngram": 5, "stopwords": ["a"], "fold_accents": True}
@@ -75,4 +74,4 @@ def test_a_repeated_id(pipeline, name):
 def test_the_ids_of_a_reader_are_not_checked_again(pipeline, folder):
     (folder / "in.txt").write_text("a\n")
     sets = pipeline | ReadDocuments("in.txt") | Tokenize()
-    assert all_metadata([sets | SimilarityJoin()], Check) == all_metadata([sets], Check)
+    assert upstream_of(sets | SimilarityJoin()).checks == upstream_of(sets).checks

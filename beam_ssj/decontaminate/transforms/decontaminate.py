@@ -21,7 +21,6 @@ from beam_ssj.decontaminate.transforms.leaked_items import count_by_item, findin
 from beam_ssj.errors import InputError, require_positive
 from beam_ssj.fields.access import Field
 from beam_ssj.io.read.corpus import INPUT_ORDER, Corpus
-from beam_ssj.io.storage.files import Location, Source
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.native.arrays import filtered, pieces, string_buffers
 from beam_ssj.rows import Annotation, Document, Leak, LeakedShare, ShortItem
@@ -151,8 +150,7 @@ class Decontaminate(Transform):
         search = SideInput(items, partial(_shared_search, Shared(), settings, rule))
         search_in = self._row_by_row if is_stream else self._in_batches
         kept, hits, bad_rows = search_in(given["corpus"], search)
-        files = [Source([settings.stopwords])] if isinstance(settings.stopwords, Location) else []
-        outputs = Outputs(kept=attach(kept, settings, *files))
+        outputs = Outputs(kept=attach(kept, settings.upstream))
         if self._with_removed:
             outputs["removed"] = _as_rows(hits | "Leaks" >> map_batches(_leaks), Leak)
         if self._with_annotations:

@@ -21,7 +21,6 @@ from beam_ssj.fields.access import Field
 from beam_ssj.fields.groups import GroupBy
 from beam_ssj.index.transforms.pinned import IndexPath, Pinned
 from beam_ssj.index.transforms.screening import add_kept
-from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.read.corpus import Corpus
 from beam_ssj.io.read.required_fields import field_check
 from beam_ssj.io.read.windowed_corpus import WindowedCorpus
@@ -38,7 +37,7 @@ from beam_ssj.rows import Annotation, RemovedDocument
 from beam_ssj.steps.batches import to_rows
 from beam_ssj.steps.inputs import Collections, Sides, sides_of
 from beam_ssj.steps.mapping import SideInput, map_batches
-from beam_ssj.steps.metadata import attach, metadata_of
+from beam_ssj.steps.metadata import Upstream, attach, metadata_of
 from beam_ssj.steps.own_rows import all_errors
 from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.steps.windows import needs_windows, require_whole_windows
@@ -206,12 +205,15 @@ class Deduplicate(Transform):
         if preference.fields:
             attach(outputs.kept, field_check(keys, preference.fields, "keep"))
         if self._index and self._update:
-            additions, checks = corpus.rest(removals, "Additions"), metadata_of(outputs.kept, Check)
+            additions, checks = (
+                corpus.rest(removals, "Additions"),
+                metadata_of(outputs.kept, Upstream),
+            )
             attach(outputs.kept, add_kept(additions, self._index, checks))
         if "annotations" in self._asked:
             annotations = decisions | "Annotations" >> map_batches(clustered)
             annotations |= "UnpackAnnotations" >> to_rows(Annotation)
-            outputs["annotations"] = attach(annotations, *metadata_of(outputs.kept, Check))
+            outputs["annotations"] = attach(annotations, *metadata_of(outputs.kept, Upstream))
         if "removed" in self._asked:
             removed = removals | "Removed" >> map_batches(as_removed)
             outputs["removed"] = removed | "UnpackRemoved" >> to_rows(RemovedDocument)

@@ -37,7 +37,7 @@ from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import Snapshot, require_files, wanted_similarity
 from beam_ssj.index.transforms.remote_folder import RemoteFolder
 from beam_ssj.io.formats.word_lists import read_word_list
-from beam_ssj.io.storage.files import Location, Source, is_remote, real_path, require_storage
+from beam_ssj.io.storage.files import Location, is_remote, real_path, require_storage
 from beam_ssj.join.transforms.comparison import Comparison, given_settings
 from beam_ssj.native.arrays import pieces, string_buffers
 from beam_ssj.native.threads import thread_count
@@ -46,6 +46,7 @@ from beam_ssj.steps.batches import user_type_of
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.mapping import SideInput, only, run_once
+from beam_ssj.steps.metadata import Upstream
 from beam_ssj.steps.shuffle import spread
 from beam_ssj.text.transforms import BATCH_BYTES, Tokenize, TokenizerSettings
 
@@ -105,8 +106,8 @@ class Pinned:
             return _snapshot(self)
 
     @property
-    def source(self) -> Source:
-        return Source([Location.of(self.folder.name)])
+    def source(self) -> Upstream:
+        return Upstream([Location.of(self.folder.name)])
 
     def completed(self, given: Mapping[str, Any], encoding: str = "utf-8") -> dict[str, Any]:
         """Fills in the index's settings, and refuses any of `given` that contradicts them."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import Split
 from beam_ssj.io.read.folders import find_documents
-from beam_ssj.io.read.read_documents import Reading
+from beam_ssj.io.read.read_documents import Reader, Reading
 from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.steps.mapping import SideInput, run_once
 from beam_ssj.steps.metadata import all_metadata
@@ -22,7 +22,7 @@ def numbering_prefixes(documents: beam.PCollection, updates: bool) -> SideInput:
 
     That is "path:" for each file without ids, and "" where the only file has none.
     """
-    readings = all_metadata([documents], Reading)
+    readings = [reader.reading for reader in all_metadata([documents], Reader)]
     return SideInput(
         run_once(documents.pipeline, "FindNumbering", _prefixes, readings, updates), frozenset
     )

@@ -17,7 +17,6 @@ from beam_ssj.index.tables import Meter
 from beam_ssj.index.transforms.pinned import Pinned
 from beam_ssj.index.transforms.row_numbers import numbering_prefixes, prefixes_of
 from beam_ssj.index.transforms.updating import ascending, update_index
-from beam_ssj.io.read.bad_records import Check
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.native.arrays import Array, flags
@@ -25,7 +24,7 @@ from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.own_rows import RowFields, lookup_of
 
 _NO_PAIRS = pa.schema(
@@ -76,10 +75,10 @@ def screened(
     return table.append_column("has_match", [matches[queries] > 0])
 
 
-def add_kept(documents: beam.PCollection, index: Pinned, checks: Sequence[Check]) -> Check:
-    """Adds the documents once `checks` have passed. Outputs wait for the Check that it gives."""
+def add_kept(documents: beam.PCollection, index: Pinned, checks: Sequence[Upstream]) -> Upstream:
+    """Adds the documents once `checks` have passed. Outputs wait for the check that it gives."""
     batches = attach(lookup_of(documents, "Kept", RowFields()).batches, *checks)
-    return Check(batches | "Update" >> beam.ptransform_fn(_update)(index))
+    return Upstream(checks=[batches | "Update" >> beam.ptransform_fn(_update)(index)])
 
 
 def _update(batches: beam.PCollection, index: Pinned) -> beam.PCollection:

@@ -17,7 +17,6 @@ from beam_ssj.index.tables import read_list
 from beam_ssj.index.transforms.pinned import Pinned, count_documents, version_at_start
 from beam_ssj.index.update import SETS_FILE_BYTES, Coded, Plan, Update, numbered
 from beam_ssj.io.formats.records import BLANK_LINE, Framing, read_all
-from beam_ssj.io.read.bad_records import Check
 from beam_ssj.io.storage.files import Location, find_files
 from beam_ssj.join.transforms.comparison import count_short_documents
 from beam_ssj.native.arrays import Array, string_array
@@ -26,7 +25,7 @@ from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
-from beam_ssj.steps.metadata import all_metadata, attach
+from beam_ssj.steps.metadata import Upstream, attach, upstream_of
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.shuffle import map_groups, merged, spread
 from beam_ssj.steps.warnings import warn
@@ -81,12 +80,12 @@ def update_index(
     loaded = SideInput(orders, lambda stored: Order(read_list(index.folder, only(stored))))
     dealt = files | "Post" >> map_batches(_post, change, plan, loaded, keyed=True, threads=True)
     posted = map_groups(dealt, "WritePostings", _write_postings, change, plan, threads=True)
-    checks = [SideInput(each.done) for each in all_metadata([written], Check)]
+    checks = [SideInput(each) for each in upstream_of(written).checks]
     waits_for = plan, SideInput(orders, only), SideInput(posted, dict), gone, *checks
     committed = run_once(pipeline, "Commit", _commit, change, *waits_for, keyed=True)
     # Behind a shuffle, so that a retried commit still finds the files that it reads.
     done = map_groups(committed, "ClearUp", _clear_up, change)
-    return attach(done | "Unpack" >> to_rows(IndexVersion), Check(done))
+    return attach(done | "Unpack" >> to_rows(IndexVersion), Upstream(checks=[done]))
 
 
 def ascending(parts: Iterable[Array]) -> Array:

@@ -1,7 +1,5 @@
 """Reports the records that a reader cannot use."""
 
-from typing import NamedTuple
-
 import apache_beam as beam
 from apache_beam.pvalue import TaggedOutput
 
@@ -9,21 +7,14 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.rows import BadRecord
 from beam_ssj.steps.counters import count
+from beam_ssj.steps.metadata import Upstream
 from beam_ssj.steps.shuffle import merged
 
 BAD_RECORDS = "bad_records"  # the counter, and the tag of a reader's output
 
 
-class Skipped(NamedTuple):
-    """Metadata on a collection: the SkippedRecord rows that its reader left out."""
-
-    records: beam.PCollection
-
-
-class Check(NamedTuple):
-    """Metadata on a collection: a branch that must end without error before output is committed."""
-
-    done: beam.PCollection
+def Skipped(records: beam.PCollection) -> Upstream:
+    return Upstream(skipped=[records])
 
 
 def report(record: SkippedRecord, skip: bool) -> TaggedOutput:

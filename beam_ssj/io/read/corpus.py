@@ -1,23 +1,22 @@
 """The rows of a transform that removes some: taken in as documents, and given back whole."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import apache_beam as beam
 import pyarrow as pa
 
 from beam_ssj.fields.groups import Groups
-from beam_ssj.io.read.bad_records import Check
-from beam_ssj.io.read.read_documents import Reading
 from beam_ssj.io.read.required_fields import field_check
 from beam_ssj.rows import Document, StoredDocument
 from beam_ssj.steps.batches import to_batches, to_rows
 from beam_ssj.steps.counters import counted
-from beam_ssj.steps.documents import DocumentBatch, FurtherFields
+from beam_ssj.steps.documents import DocumentBatch, DocumentSource
 from beam_ssj.steps.groups import GROUP, come_in_batches, field_names
 from beam_ssj.steps.lookup import DocumentLookup
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach, metadata_of
+from beam_ssj.steps.metadata import Upstream, attach, metadata_of
 from beam_ssj.steps.own_rows import RowFields, to_document_batches
 from beam_ssj.steps.payloads import COLUMNS, Payloads, essentials
 from beam_ssj.steps.times import TIME, before_all_times
@@ -88,7 +87,7 @@ class Corpus:
         groups = groups or Groups()
         self._rows, self.errors = rows, []
         self._payloads: Payloads | None = None
-        self.checks: list[Check] = []  # for the outputs, so that no writer commits before them
+        self.checks: list[Upstream] = []  # for the outputs, so that no writer commits before them
         further, functions = (keys.fields, keys.functions) if keys else ((), [])
         if come_in_batches(rows, fields, groups, *further) and not functions:
             self.documents = rows
@@ -114,14 +113,15 @@ class Corpus:
         gone = removals | "CountRemoved" >> map_batches(counted, "removed")
         lookup = self.lookup.narrowed(essentials, "Essentials") if self._payloads else self.lookup
         kept = lookup.without(gone, "Subtract", *COLUMNS, TIME, "text")
-        return self.restored(kept | "CountKept" >> map_batches(counted, "kept"))
+        kept |= "CountKept" >> map_batches(counted, "kept")
+        return self.restored(kept, in_whole_splits=True)
 
-    def restored(self, kept: beam.PCollection, new_texts: bool = False) -> beam.PCollection:
+    def restored(
+        self, kept: beam.PCollection, new_texts: bool = False, in_whole_splits: bool = False
+    ) -> beam.PCollection:
         """Gives back the rows of some of the lookup's batches, whose texts may be edited."""
         if self._payloads:
             return self._payloads.restored(before_all_times(kept, "Kept"), "Restore", new_texts)
         documents = kept | "UnpackKept" >> to_rows(Document, DocumentBatch)
-        kinds = Reading, FurtherFields
-        return attach(
-            documents, *(each for kind in kinds for each in metadata_of(self._rows, kind))
-        )
+        sources = metadata_of(self._rows, DocumentSource)
+        return attach(documents, *(replace(s, in_whole_splits=in_whole_splits) for s in sources))

@@ -1,7 +1,7 @@
 """Cuts passages from documents while they are read again from their files."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -80,10 +80,11 @@ class CutSourceSplit(NamedTuple):
             yield ids, texts
 
 
-def cuts_of(source_split: object) -> tuple[pa.Table, ...]:
-    return source_split.cuts if isinstance(source_split, CutSourceSplit) else ()
+def split_and_cuts(source_split: Any) -> tuple[Any, tuple[pa.Table, ...]]:
+    """Gives the source split as it is in its file, and any cuts that are made in its texts."""
+    return source_split if isinstance(source_split, CutSourceSplit) else (source_split, ())
 
 
 def with_cuts(source_split: SourceSplit, cuts: pa.Table) -> CutSourceSplit:
-    whole = source_split.whole if isinstance(source_split, CutSourceSplit) else source_split
-    return CutSourceSplit(whole, (*cuts_of(source_split), cuts))
+    whole, earlier = split_and_cuts(source_split)
+    return CutSourceSplit(whole, (*earlier, cuts))

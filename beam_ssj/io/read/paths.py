@@ -9,17 +9,17 @@ import apache_beam as beam
 from beam_ssj.errors import InputError
 from beam_ssj.io.read.folders import warn_of_left_out, without_descriptions
 from beam_ssj.io.read.logged_folders import refuse_unfinished_outputs
-from beam_ssj.io.storage.files import File, Location, Source, find_files, real_path
+from beam_ssj.io.storage.files import File, Location, find_files, real_path
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.shuffle import map_groups, spread, stable_key
 
 
 def create_paths(pipeline: beam.Pipeline, locations: list[Location]) -> beam.PCollection:
     """Makes a collection of a job's input paths, marked so that no output replaces them."""
     paths = pipeline | "Once" >> beam.Impulse() | "Paths" >> map_batches(lambda _: locations)
-    return attach(paths, Source(locations))
+    return attach(paths, Upstream(locations))
 
 
 def require_paths(paths: object, transform: str) -> None:

@@ -1,7 +1,7 @@
 """ReadDocuments: files of any document format as `Document` rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -15,18 +15,18 @@ from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.lines import BLOCKS_AHEAD, checked_encoding
 from beam_ssj.io.formats.names import FORMATS
 from beam_ssj.io.formats.records import POSITION_BITS, SkippedRecord
-from beam_ssj.io.read.bad_records import Check, Skipped, dead_letters, report
+from beam_ssj.io.read.bad_records import dead_letters, report
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.rereading import Documents, SourceSplit, by_line
 from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
-from beam_ssj.io.storage.files import Location, PathLike, Source, locations_of
+from beam_ssj.io.storage.files import Location, PathLike, locations_of
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import Document
 from beam_ssj.steps.batches import Rows, to_rows, whole_table
 from beam_ssj.steps.counters import count
-from beam_ssj.steps.documents import DocumentBatch, FurtherFields
+from beam_ssj.steps.documents import DocumentBatch, DocumentSource
 from beam_ssj.steps.mapping import SideInput, map_batches
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.partitions import partitions_for
 from beam_ssj.steps.shuffle import by_column, map_groups, spread, stable_key
@@ -41,7 +41,7 @@ from beam_ssj.steps.warnings import warn
 
 
 class Reading(NamedTuple):
-    """Holds a reader's settings. On a collection, it says that the documents are that reader's."""
+    """Holds a reader's settings."""
 
     locations: list[Location]
     options: ReadOptions
@@ -51,8 +51,9 @@ class Reading(NamedTuple):
     qualify_ids: bool = False
 
 
-class Reader(NamedTuple):
-    """Metadata on a reader's own output, for a step that writes its files back."""
+@dataclass(frozen=True, kw_only=True)
+class Reader(DocumentSource):
+    """The source of documents from files, with what a step needs to write those files back."""
 
     reading: Reading
     tasks: beam.PCollection  # lists of splits
@@ -157,13 +158,15 @@ def read_documents(
         ids=Packed,
         bad_records=SkippedRecord,
     )
-    metadata: list[object] = [Skipped(bad_records)] if skip else []
+    checks = []
     if unique_ids and not skip:
-        metadata.append(Check(_for_each_partition(ids, "Repeats", _refuse_repeats, reading)))
+        checks.append(_for_each_partition(ids, "Repeats", _refuse_repeats, reading))
     documents = batches | "Unpack" >> to_rows(Document, DocumentBatch)
     tasks = planned | "Tasks" >> map_batches(lambda keyed: keyed[1:])  # apart from the reading
-    metadata += [reading, Reader(reading, tasks, documents), FurtherFields(options.extra_fields)]
-    return attach(documents, Source(locations), *metadata), bad_records
+    fields = options.extra_fields
+    reader = Reader(fields, unique_ids, reading=reading, tasks=tasks, documents=documents)
+    upstream = Upstream(locations, [bad_records] if skip else [], checks)
+    return attach(documents, reader, upstream), bad_records
 
 
 def _for_each_partition(

@@ -8,14 +8,14 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.fields.access import FIELD_PREFIX
-from beam_ssj.io.read.bad_records import Check
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
+from beam_ssj.steps.metadata import Upstream
 
 
 def field_check(
     batches: beam.PCollection, fields: tuple[str, ...], argument: str, label: str = ""
-) -> Check:
+) -> Upstream:
     """Fails the pipeline if one of the fields, which `argument` names, is empty in all batches."""
 
     def present(rows: Rows) -> Iterator[set[str]]:
@@ -27,4 +27,4 @@ def field_check(
         return []
 
     found = SideInput(batches | f"FieldsOf-{argument}{label}" >> map_batches(present))
-    return Check(run_once(batches.pipeline, f"Require-{argument}{label}", check, found))
+    return Upstream(checks=[run_once(batches.pipeline, f"Require-{argument}{label}", check, found)])

@@ -18,7 +18,6 @@ from beam_ssj.io.write.layouts.by_format import layout_class
 from beam_ssj.io.write.layouts.text import WholeFile
 from beam_ssj.io.write.write_back import Changes, Selection, first_usable, layout_of
 from beam_ssj.io.write.write_table import Part
-from beam_ssj.native.threads import read_ahead
 from beam_ssj.steps.mapping import SideInput, map_batches
 from beam_ssj.steps.shuffle import map_groups
 
@@ -76,7 +75,7 @@ class Mirror:
             yield Part([], path, os.path.relpath(_as_local(file.path), root).replace(os.sep, "/"))
 
     def _write(self, layout: Layout, selections: list[Selection], path: str) -> str:
-        blocks = read_ahead(self._changes.blocks(selections, layout))
+        blocks = self._changes.blocks(selections, layout)
         compression = layout.compression
         if isinstance(layout, Archive) and compression == ".gz":
             with create_file(path) as stream:

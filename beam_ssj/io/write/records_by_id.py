@@ -21,11 +21,10 @@ from beam_ssj.native.hashing import hash_strings
 from beam_ssj.rows import READY_TOKEN, Annotation, Document, EntityMember, StoredDocument
 from beam_ssj.steps.batches import Rows, arrow_schema, to_batches, user_type_of
 from beam_ssj.steps.documents import DocumentBatch
-from beam_ssj.steps.lookup import addresses, by_source_key
+from beam_ssj.steps.lookup import addresses, meet_by_id, require_known
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.own_rows import RowFields, id_of, to_document_batches
-from beam_ssj.steps.partitions import partitions_for
-from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
+from beam_ssj.steps.shuffle import tables_of
 
 # The fields that each type of annotation adds to a record.
 _ADDED = {
@@ -36,10 +35,8 @@ _ADDED = {
     },
     EntityMember: {"entity": pa.string(), "match_probability": pa.float64()},
 }
-MARKS = [
-    "record_position",
-    "digest",
-]  # These find a record again, and show that it has not changed.
+# These find a record again, and show that it has not changed.
+MARKS = ["record_position", "digest"]
 
 # What is done where a row's text differs from its record's.
 _IGNORE, _WRITE, _REFUSE = range(3)
@@ -110,7 +107,7 @@ def records_by_id(
     cells: RowCells | None,
     compared: Sequence[beam.PCollection],
 ) -> beam.PCollection:
-    """Gives tables of MARKS with any new text or added fields, by the key of their reading task.
+    """Gives packed rows of source_key and MARKS, with any new text or added fields.
 
     Args:
         documents: all that the reader of the records gives.
@@ -119,30 +116,19 @@ def records_by_id(
     """
     row_type = _annotation_type(rows)
     if cells:
-        given = to_document_batches(rows, "Wanted", cells, cells.columns)[
-            0
-        ] | "Plain" >> map_batches(_plain)
+        given, _ = to_document_batches(rows, "Wanted", cells, cells.columns)
     else:
         narrow = map_batches(lambda batch: [Rows(batch.select(row_type._fields))])
         given = to_batches(rows, "Annotations", row_type) | "OwnColumns" >> narrow
     needs_texts = bool(compared or (cells and cells.new_texts is not False))
     batches = to_batches(documents, "Known", Document, DocumentBatch)
     known = batches | "Addresses" >> map_batches(_known, needs_texts, threads=True)
-    members = {"known": known, "given": given}
-    for number, each in enumerate(compared):
-        members[f"compared{number}"] = each | f"Hash{number}" >> map_batches(_hashed, threads=True)
-    partitions = partitions_for("Records", known, given)
-    keyed = {name: by_column(each, "id", partitions) for name, each in members.items()}
-    locate = (
-        map_batches(_located, keyed=True)
-        if cells
-        else map_batches(_annotated, row_type, keyed=True)
-    )
-    return cogroup("RecordsById", **keyed) | "Locate" >> locate
-
-
-def _plain(batch: DocumentBatch) -> Iterator[Rows]:
-    yield Rows(batch.table)
+    hashed = {
+        f"compared{number}": each | f"Hash{number}" >> map_batches(_hashed, threads=True)
+        for number, each in enumerate(compared)
+    }
+    locate = map_batches(_located) if cells else map_batches(_annotated, row_type)
+    return meet_by_id("Records", {"known": known, "given": given}, **hashed) | "Locate" >> locate
 
 
 def _known(documents: DocumentBatch, needs_texts: bool) -> Iterator[Rows]:
@@ -171,11 +157,9 @@ def _met(group: dict[str, list[Rows]], schema: pa.Schema) -> tuple[pa.Table, pa.
     tables = tables_of(group)
     given = tables.pop("given", schema.empty_table())
     known = tables.pop("known", given.select(["id"])[:0])
-    if len(missing := given["id"].filter(pc.invert(pc.is_in(given["id"], known["id"])))):
-        raise InputError(
-            f"no document has the id {missing[0].as_py()!r:.200}; a row finds its record by the "
-            "id that it was read with"
-        )
+    require_known(
+        given["id"], known["id"], "; a row finds its record by the id that it was read with"
+    )
     for compared in tables.values() if len(known) else ():
         stored = known["stored text"].take(pc.index_in(compared["id"], known["id"]))
         if len(edited := compared["id"].filter(pc.not_equal(compared["hash"], stored))):
@@ -191,7 +175,7 @@ def _met(group: dict[str, list[Rows]], schema: pa.Schema) -> tuple[pa.Table, pa.
     return known, given
 
 
-def _located(group: dict[str, list[Rows]]) -> Iterator[tuple[int, Any]]:
+def _located(group: dict[str, list[Rows]]) -> Iterator[Rows]:
     if not group["given"]:
         return
     known, given = _met(group, pa.schema([]))
@@ -207,7 +191,7 @@ def _located(group: dict[str, list[Rows]]) -> Iterator[tuple[int, Any]]:
             "new_texts=True to write the row's text, or new_texts=False to keep the record's"
         )
     texts = pc.if_else(is_edited, single_chunk(records["text"]), None)
-    yield from _addressed(records, pa.table({"text": texts}))
+    yield _addressed(records, pa.table({"text": texts}))
 
 
 def _refuse_edited_fields(records: pa.Table) -> None:
@@ -223,16 +207,14 @@ def _refuse_edited_fields(records: pa.Table) -> None:
                 )
 
 
-def _annotated(group: dict[str, list[Rows]], row_type: Any) -> Iterator[tuple[int, Any]]:
+def _annotated(group: dict[str, list[Rows]], row_type: Any) -> Iterator[Rows]:
     known, given = _met(group, arrow_schema(row_type))
     if len(known):
         added = given.take(pc.index_in(known["id"], given["id"])).drop_columns("id")
         if row_type is Annotation:  # a document without one is a cluster of its own
             added = _beside(added, pa.table({"cluster_size": added["cluster_size"].fill_null(1)}))
-        yield from _addressed(known, added.cast(pa.schema(_ADDED[row_type])))
+        yield _addressed(known, added.cast(pa.schema(_ADDED[row_type])))
 
 
-def _addressed(records: pa.Table, changes: pa.Table) -> Iterator[tuple[int, Any]]:
-    narrow = _beside(records.select(MARKS), changes)
-    for source_key, rows in by_source_key(records["source_key"].to_numpy()):
-        yield source_key, (narrow.take(rows), ())
+def _addressed(records: pa.Table, changes: pa.Table) -> Rows:
+    return Rows(_beside(records.select(["source_key", *MARKS]), changes))

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
+from beam_ssj.fields.marked_text import viewed
 from beam_ssj.io.formats.base import ReadOptions, text_scalar
 from beam_ssj.io.formats.columns import EVERY_FIELD
-from beam_ssj.io.formats.lines import BLOCKS_AHEAD
 from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.formats.records import Position, Split
 from beam_ssj.io.formats.table_formats import TableFormat
@@ -29,7 +29,8 @@ from beam_ssj.io.write.layouts.base import Layout
 from beam_ssj.io.write.layouts.by_format import layout_class
 from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.packing import pack_table, unpack_table
-from beam_ssj.native.threads import chained_ahead
+from beam_ssj.runners.metrics import AMOUNTS_NAMESPACE
+from beam_ssj.steps.counters import count
 
 # Selections are staged beside the output as plain data, since unpickling a file could run code.
 SELECTIONS = pa.schema(
@@ -109,6 +110,8 @@ class Changes:
                     if not new.equals(old):
                         require_one_text_field(layout.options)
                         block = layout.with_texts(block, old, new)
+                        gone = characters_of(old).sum() - characters_of(new).sum()
+                        count("removed_characters", gone, AMOUNTS_NAMESPACE)
                 if self.added.names:
                     block = layout.with_fields(block, here.select(self.added.names))
                 yield block
@@ -131,6 +134,11 @@ class Changes:
             layout.write(
                 io.BytesIO(), self.blocks([Selection(source_split, records)], layout), self.added
             )
+
+
+def characters_of(texts: pa.Array) -> np.ndarray:
+    """Counts each text's characters, with lists and chats as they are shown."""
+    return np.asarray(pc.utf8_length(viewed(texts, "text")))
 
 
 def require_one_text_field(options: ReadOptions) -> None:
@@ -192,8 +200,7 @@ class WriteBack:
             table[row : row + 1].to_pylist()[0] for table in tables for row in range(len(table))
         )
         layout, changes = self._layout, self._changes
-        tasks = (changes.blocks([Selection.of_row(row)], layout) for row in rows)
-        layout.write(stream, chained_ahead(tasks, BLOCKS_AHEAD), changes.added)
+        layout.write(stream, changes.blocks(map(Selection.of_row, rows), layout), changes.added)
 
     def require_same_layout(self, file: File) -> None:
         layout = self._layout

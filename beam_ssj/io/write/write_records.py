@@ -3,7 +3,7 @@
 import functools
 import secrets
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import apache_beam as beam
 import pyarrow as pa
@@ -11,9 +11,9 @@ import pyarrow as pa
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.records import Split
-from beam_ssj.io.read.cuts import cuts_of
+from beam_ssj.io.read.cuts import split_and_cuts
 from beam_ssj.io.read.folders import find_documents
-from beam_ssj.io.read.read_documents import ReadDocuments, Reader, Reading, read_documents
+from beam_ssj.io.read.read_documents import ReadDocuments, Reader, read_documents
 from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.mirror import Mirror
@@ -36,20 +36,12 @@ from beam_ssj.rows import Document
 from beam_ssj.steps.batches import Rows, comes_in_batches, to_batches, user_type_of
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.inputs import require_global_window
-from beam_ssj.steps.lookup import source_key_of
+from beam_ssj.steps.lookup import by_source, fetch, source_key_of
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import all_metadata, attach, metadata_of
-from beam_ssj.steps.own_rows import OwnDocuments
-from beam_ssj.steps.shuffle import cogroup
+from beam_ssj.steps.metadata import all_metadata, metadata_of, upstream_of
 from beam_ssj.steps.transform import Transform
 
 _NO_RECORDS = pa.schema({"record_position": pa.int64(), "digest": pa.uint32()}).empty_table()
-
-
-class Written(NamedTuple):
-    """Metadata on an output: the reader's own batches that it is written from."""
-
-    batches: beam.PCollection
 
 
 class WriteRecords(Transform):
@@ -99,14 +91,11 @@ class WriteRecords(Transform):
         require_global_window(rows, "WriteRecords")
         changes, options = self._changes(rows), self._reading.options
         files, reader = find_documents(self._reading.locations, options), self._reader(rows)
-        selections = cogroup(
-            "Selections",
-            task=reader.tasks | "Tasks" >> map_batches(_keyed_task, options, keyed=True),
-            records=self._chosen(rows, reader),
-        ) | "Select" >> map_batches(_selection)
+        own = self._own_batches(rows)
+        selections = self._selections(rows, own, reader)
         if self._mirror:
             stage = functools.partial(Mirror(files, self._reading, changes).stage, reader.tasks)
-            return Output(selections, self._path, schema=SELECTIONS, stage=stage)
+            return Output(selections, self._path, schema=SELECTIONS, stage=stage, documents=own)
         write_back = WriteBack(files, options, changes, str(self._path))
         return Output(
             selections | "AsRows" >> map_batches(_as_row, write_back),
@@ -115,6 +104,7 @@ class WriteRecords(Transform):
             ["first_record_position"],
             schema=SELECTIONS,
             stage=_part_for_each if str(self._path).endswith("/") else None,
+            documents=own,
         )
 
     def _changes(self, rows: beam.PCollection) -> Changes:
@@ -132,27 +122,44 @@ class WriteRecords(Transform):
         documents, _ = rows.pipeline | "FindRecords" >> _Read(self._reading)
         return metadata_of(documents, Reader)[0]
 
-    def _chosen(self, rows: beam.PCollection, reader: Reader) -> beam.PCollection:
-        """Gives the records and the cuts of a `Selection`, under their source keys."""
-        reading, new_texts = self._reading, self._new_texts
-        if reading in metadata_of(rows, Reading) and comes_in_batches(
-            rows, Document, DocumentBatch
-        ):
-            batches = to_batches(rows, "Records", Document, DocumentBatch)
-            by_task = map_batches(_by_task, new_texts is not False, keyed=True)
-            return attach(batches | "ByTask" >> by_task, Written(batches))
-        compared = []
+    def _own_batches(self, rows: beam.PCollection) -> beam.PCollection | None:
+        """Gives the batches of rows that are still the reader's, and so know their records."""
+        is_own = any(each.reading == self._reading for each in metadata_of(rows, Reader))
+        if is_own and comes_in_batches(rows, Document, DocumentBatch):
+            return to_batches(rows, "Records", Document, DocumentBatch)
+        return None
+
+    def _selections(
+        self, rows: beam.PCollection, own: beam.PCollection | None, reader: Reader
+    ) -> beam.PCollection:
+        """Gives a `Selection` for each reading task. Only a mirror needs the empty ones too."""
+        if own is None:
+            records = self._found_by_id(rows, reader)
+        else:
+            selections = own | "OwnRecords" >> map_batches(
+                _selection_of, self._new_texts is not False
+            )
+            if metadata_of(rows, Reader)[0].in_whole_splits and not self._mirror:
+                return selections
+            records = selections | "ByTask" >> map_batches(_by_task, keyed=True)
+        tasks = reader.tasks | "Tasks" >> map_batches(
+            _keyed_task, self._reading.options, keyed=True
+        )
+        return fetch("Selections", tasks, records=records) | "Select" >> map_batches(_selection)
+
+    def _found_by_id(self, rows: beam.PCollection, reader: Reader) -> beam.PCollection:
+        compared, new_texts = [], self._new_texts
         if new_texts is None and (self._annotate or is_result_type(user_type_of(rows))):
-            taken = (each.batches for each in all_metadata([rows], OwnDocuments))
-            compared = [batches for batches in taken if self._is_source_of(batches)]
-        cells = RowCells(reading.options, new_texts, self._is_source_of(rows))
-        return records_by_id(rows, reader.documents, None if self._annotate else cells, compared)
+            compared = list(filter(self._is_source_of, upstream_of(rows).texts))
+        cells = RowCells(self._reading.options, new_texts, self._is_source_of(rows))
+        found = records_by_id(rows, reader.documents, None if self._annotate else cells, compared)
+        return found | "ByTask" >> map_batches(_without_cuts, keyed=True)
 
     def _is_source_of(self, rows: beam.PCollection) -> bool:
         ours = self._reading
         return any(
             (each.locations, each.options.text_fields) == (ours.locations, ours.options.text_fields)
-            for each in all_metadata([rows], Reading)
+            for each in (reader.reading for reader in all_metadata([rows], Reader))
         )
 
 
@@ -164,21 +171,27 @@ def _keyed_task(splits: list[Split], options: ReadOptions) -> Iterator[tuple[int
     yield source_key_of(source_split), source_split
 
 
-def _by_task(batch: DocumentBatch, with_cuts: bool) -> Iterator[tuple[int, Any]]:
-    assert batch.source_split is not None
-    cuts = cuts_of(batch.source_split) if with_cuts else ()
-    yield source_key_of(batch.source_split), (batch.table.select(MARKS), cuts)
+def _selection_of(batch: DocumentBatch, with_cuts: bool) -> Iterator[Selection]:
+    source_split, cuts = split_and_cuts(batch.source_split)
+    records = batch.table.select(MARKS).sort_by("record_position")
+    yield Selection(source_split, records, cuts if with_cuts else ())
+
+
+def _by_task(selection: Selection) -> Iterator[tuple[int, Any]]:
+    yield source_key_of(selection.source_split), (selection.records, selection.cuts)
+
+
+def _without_cuts(found: Rows) -> Iterator[tuple[int, Any]]:
+    return ((key, (records.table, ())) for key, records in by_source(found.table))
 
 
 def _selection(group: dict[str, list[Any]]) -> Iterator[Selection]:
-    if not group["task"]:
-        raise InputError("the input files changed while the job was reading them")
     tables = [records for records, _ in group["records"]]
     if not tables:
-        yield Selection(group["task"][0], _NO_RECORDS)
+        yield Selection(group["held"][0], _NO_RECORDS)
         return
     yield Selection(
-        group["task"][0],
+        group["held"][0],
         pa.concat_tables(tables).sort_by("record_position"),
         group["records"][0][1],
     )

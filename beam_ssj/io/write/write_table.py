@@ -12,8 +12,7 @@ from apache_beam.pvalue import AsIter
 
 from beam_ssj.errors import InputError, require_choice
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
-from beam_ssj.io.read.bad_records import Check, Skipped
-from beam_ssj.io.storage.files import Location, PathLike, Source, find_files, real_path, real_paths
+from beam_ssj.io.storage.files import Location, PathLike, find_files, real_path, real_paths
 from beam_ssj.io.write.commit_lock import CommitLock, Versions, file_versions
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.sorting import RowOrder, Run, few_runs, merge_runs, write_run
@@ -21,7 +20,7 @@ from beam_ssj.native.threads import read_ahead
 from beam_ssj.steps.batches import Rows, arrow_schema, to_batches
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.mapping import map_batches, only
-from beam_ssj.steps.metadata import all_metadata
+from beam_ssj.steps.metadata import upstream_of
 from beam_ssj.steps.shuffle import map_groups, merged
 from beam_ssj.steps.transform import Transform
 
@@ -40,6 +39,7 @@ class Output(NamedTuple):
     optional: bool = False  # with no rows there is no file, not even an earlier run's
     # For a folder: what makes its staged Parts from `rows`, if these only stand for the output.
     stage: Callable[[beam.PCollection, Destination], beam.PCollection] | None = None
+    documents: beam.PCollection | None = None  # the reader's own batches that it is written from
 
 
 class Part(NamedTuple):
@@ -107,24 +107,23 @@ def write_outputs(
 
     `later` are files that the caller writes afterwards, which a folder of parts may hold.
     """
-    collections = [output.rows for output in outputs]
-    pipeline, run = collections[0].pipeline, secrets.token_hex(6)
+    upstream = upstream_of(*(output.rows for output in outputs))
+    pipeline, run = outputs[0].rows.pipeline, secrets.token_hex(6)
     outputs = [output for output in outputs if output.path is not None]
-    if errors is not None and (skipped := all_metadata(collections, Skipped)):
-        records = merged([each.records for each in skipped], "AllBadRecords")
+    if errors is not None and upstream.skipped:
+        records = merged(upstream.skipped, "AllBadRecords")
         outputs = [*outputs, Output(records, errors, optional=errors_optional)]
     targets = [_target(output, run) for output in outputs]
     destinations = [target.destination for target in targets]
-    sources = [each for source in all_metadata(collections, Source) for each in source.locations]
 
     once = pipeline | "BeforeWriting" >> beam.Impulse()
-    at_start = once | "CheckOutputs" >> map_batches(_check, destinations, sources, later)
-    checks = [each.done for each in all_metadata(collections, Check)]
+    at_start = once | "CheckOutputs" >> map_batches(_check, destinations, upstream.files, later)
     staged = [
         _staged(output, target, number)
         for number, (output, target) in enumerate(zip(outputs, targets, strict=True))
     ]
-    commit = map_batches(_commit, targets, *map(AsIter, [at_start, *staged, *checks]), keyed=True)
+    waits_for = map(AsIter, [at_start, *staged, *upstream.checks])
+    commit = map_batches(_commit, targets, *waits_for, keyed=True)
     committed = pipeline | "AfterStaging" >> beam.Impulse() | "Commit" >> commit
     # Behind a shuffle, so that a retried commit still finds its staged files.
     map_groups(committed, "CleanUp", _clean_up, destinations)

@@ -9,12 +9,12 @@ from beam_ssj.errors import InputError
 from beam_ssj.index.jobs import index_options
 from beam_ssj.io.formats.pair_files import TRUTH_FORMAT
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS
-from beam_ssj.io.storage.files import Location, Source
+from beam_ssj.io.storage.files import Location
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.jobs import join_options
 from beam_ssj.join.transforms.attach_texts import AttachTexts
 from beam_ssj.matching.transforms.gold import ScorePairs, describe_gold
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 
 COUNTERS = (*options.DOCUMENT_COUNTERS, "index_pairs", "comparisons", "pairs")
 
@@ -61,7 +61,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
             arguments.gold, encoding=arguments.encoding, delimiter=arguments.delimiter
         )
         said = options.say(score, lambda rows: describe_gold(*rows))
-        attach(pairs, said, Source([Location.of(arguments.gold)]))
+        attach(pairs, said, Upstream([Location.of(arguments.gold)]))
     output = options.table_output(pairs, arguments)
     if arguments.output_format == "truth":
         output = output._replace(format=TRUTH_FORMAT)

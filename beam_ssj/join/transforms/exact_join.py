@@ -9,15 +9,14 @@ from beam_ssj.join.transforms.frequency_order import Counting, ordered_sets
 from beam_ssj.join.transforms.pairwise_join import Blocks
 from beam_ssj.join.transforms.probes import ProbeMethod, candidate_blocks
 from beam_ssj.steps.inputs import Sides
-from beam_ssj.steps.metadata import nearest_metadata
-from beam_ssj.text.transforms import TokenizerSettings
+from beam_ssj.text.transforms import tokenizers_of
 
 _LEAST_RARE_NGRAM = 3
 
 
 def are_mostly_lone(sets: Sides) -> bool:
     """Says whether the tokens are long shingles, most of which occur once, so sampling pays."""
-    made = [each for side in sets.values() for each in nearest_metadata(side, TokenizerSettings)]
+    made = [each for side in sets.values() for each in tokenizers_of(side)]
     return bool(made) and all(
         each.name != "chars" and each.ngram >= _LEAST_RARE_NGRAM for each in made
     )
@@ -51,5 +50,5 @@ def exact_blocks(
 
 def described_tokens(sets: Sides) -> list[tuple[str, str]]:
     """Lists the settings of the tokenizer that made these sets, if it is known, for a report."""
-    made = nearest_metadata(next(iter(sets.values())), TokenizerSettings)
+    made = tokenizers_of(next(iter(sets.values())))
     return made[0].described() if made else []

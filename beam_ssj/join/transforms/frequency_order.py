@@ -10,7 +10,7 @@ from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import require_positive
 from beam_ssj.io.formats.word_lists import read_frequencies
-from beam_ssj.io.storage.files import Location, Source
+from beam_ssj.io.storage.files import Location
 from beam_ssj.join.order import (
     MAX_VOCABULARY,
     Counts,
@@ -28,13 +28,13 @@ from beam_ssj.steps.batches import to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.inputs import Collections, Sides, collections_of, sides_of
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.partitions import partitions_for
 from beam_ssj.steps.shuffle import Cut, map_groups
 from beam_ssj.steps.transform import Transform, with_side_outputs
 from beam_ssj.text.tokens import Tokens
-from beam_ssj.text.transforms import unique_tokens
+from beam_ssj.text.transforms import SetOrigin, tokenizers_of, unique_tokens
 
 Frequencies = Mapping[str, int] | str | os.PathLike[str]
 
@@ -56,10 +56,6 @@ class Counting(NamedTuple):
         return cls(
             Location.of(given) if isinstance(given, str | os.PathLike) else given, limit, num_shards
         )
-
-
-class Ordering:
-    """Metadata on the sets that one application of FrequencyOrder ordered."""
 
 
 class FrequencyOrder(Transform):
@@ -84,12 +80,11 @@ class FrequencyOrder(Transform):
         self._counting = Counting.checked(frequencies, max_vocabulary, num_shards)
 
     def expand(self, sets: Collections) -> Collections:
-        tokens = unique_tokens(sides_of(sets, "FrequencyOrder"))
-        ordering = Ordering()
-        rows = {
-            name: attach(side | f"Unpack{name}" >> to_rows(OrderedSet, Sets), ordering)
-            for name, side in ordered_sets(tokens, self._counting, keep_words=True).items()
-        }
+        sides, rows, ordering = sides_of(sets, "FrequencyOrder"), {}, object()
+        ordered = ordered_sets(unique_tokens(sides), self._counting, keep_words=True)
+        for name, side in ordered.items():
+            origin = SetOrigin(tokenizers_of(sides[name]), ordering)
+            rows[name] = attach(side | f"Unpack{name}" >> to_rows(OrderedSet, Sets), origin)
         return collections_of(rows)
 
 
@@ -113,7 +108,7 @@ def ordered_sets(tokens: Sides, counting: Counting, keep_words: bool) -> Sides:
             next(iter(tokens.values())).pipeline, "LoadCounts", _supplied_counts, frequencies, limit
         )
         if isinstance(frequencies, Location):
-            attach(table, Source([frequencies]))
+            attach(table, Upstream([frequencies]))
     order = SideInput(table, lambda parts: TokenOrder(list(parts), limit))
     return {
         name: side | f"Sort{name}" >> map_batches(_sort, order, threads=True)

@@ -7,13 +7,12 @@ from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.plan import MAX_TASK_TOKENS
 from beam_ssj.join.sets import Sets
 from beam_ssj.join.transforms.blocking import Blocked, Tiling, make_blocks
-from beam_ssj.join.transforms.frequency_order import Ordering
 from beam_ssj.rows import OrderedSet, TokenSet
 from beam_ssj.steps.batches import to_batches, user_type_of
 from beam_ssj.steps.inputs import Collections, as_ordered_set, sides_of
 from beam_ssj.steps.metadata import attach, metadata_of, nearest_metadata
 from beam_ssj.steps.transform import Transform
-from beam_ssj.text.transforms import TokenizerSettings
+from beam_ssj.text.transforms import SetOrigin
 
 
 class PrefixIndex(Transform):
@@ -45,7 +44,7 @@ class PrefixIndex(Transform):
         sides = sides_of(ordered, "PrefixIndex")
         if len({_ordering_of(side) for side in sides.values()}) > 1:
             raise InputError(_ORDERED_APART)
-        fresh = {id(side) for side in sides.values() if metadata_of(side, Ordering)}
+        fresh = {id(side) for side in sides.values() if metadata_of(side, SetOrigin)}
         if len(fresh) < len(sides) == 2:
             # A token that was counted once may now be on both sides. Plain rows forget that count.
             sides = {name: side | f"Copy{name}" >> beam.Map(tuple) for name, side in sides.items()}
@@ -63,14 +62,14 @@ _ORDERED_APART = (
 )
 
 
-def _ordering_of(sets: beam.PCollection) -> Ordering | None:
+def _ordering_of(sets: beam.PCollection) -> object | None:
     """Finds the FrequencyOrder behind the sets, or None for OrderedSet rows of the user's own."""
-    found: list[object] = nearest_metadata(sets, Ordering | TokenizerSettings)  # type: ignore[arg-type]
-    orderings = {each for each in found if isinstance(each, Ordering)}
+    found = {origin.ordering for origin in nearest_metadata(sets, SetOrigin)}
+    orderings = found - {None}
     if len(orderings) > 1:
         raise InputError(_ORDERED_APART)
     row_type = user_type_of(sets)
-    if orderings and row_type is not TokenSet and all(each in orderings for each in found):
+    if orderings and row_type is not TokenSet and None not in found:
         return orderings.pop()
     is_empty = sets.producer is not None and _is_empty_create(sets.producer)
     if orderings or not (row_type is OrderedSet or is_empty):

@@ -36,11 +36,11 @@ from beam_ssj.native.arrays import groups, narrowed
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.inputs import Sides
-from beam_ssj.steps.lookup import source_key_of
+from beam_ssj.steps.lookup import fetch, source_key_of
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.partitions import partitions_for
-from beam_ssj.steps.shuffle import Cut, cogroup, map_groups, share_of_cut
+from beam_ssj.steps.shuffle import Cut, map_groups, share_of_cut
 from beam_ssj.steps.transform import with_side_outputs
 from beam_ssj.text.tokens import Tokens
 from beam_ssj.text.transforms import LazyTokens
@@ -94,9 +94,9 @@ def candidate_blocks(
         coalesce=lambda each: share_of_cut(each, len(each.buffers)),
     )
     answered = {
-        name: cogroup(
+        name: fetch(
             f"Buffers{name}",
-            sets=Cut(sets, _to_buffers, partitions, side),
+            Cut(sets, _to_buffers, partitions, side),
             responses=responses | f"ResponsesTo{name}" >> map_batches(_of_side, side, keyed=True),
         )
         for side, (name, sets) in enumerate(waiting.items())
@@ -172,9 +172,9 @@ class _Candidates(Intake):
         _similarity: Similarity | None,
         histogram: Histogram,
     ) -> Iterator[Any]:
-        if not (buffer["sets"] and buffer["responses"]):
+        if not buffer["responses"]:
             raise RuntimeError(RECOMPUTED)
-        batches = sorted(buffer["sets"], key=lambda each: isinstance(each.sets, Hashed))
+        batches = sorted(buffer["held"], key=lambda each: isinstance(each.sets, Hashed))
         pending = PendingSets.concatenate([each.pending for each in batches])
         keys = pending.keys(buffer["responses"])
         if self._coarse:

@@ -14,14 +14,14 @@ from beam_ssj.cli.values import positive, whole
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.table_formats import lines_format
 from beam_ssj.io.formats.word_lists import read_ranked_words
-from beam_ssj.io.storage.files import Location, Source
+from beam_ssj.io.storage.files import Location
 from beam_ssj.io.write.write_table import Output
 from beam_ssj.native.arrays import offsets_of
 from beam_ssj.rows import Document
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.shuffle import spread
 
 COUNTERS = ("lines",)
@@ -58,7 +58,7 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
     ranges = spread(pipeline | "Once" >> beam.Impulse() | "Plan" >> plan, "Spread")
     lines = ranges | "Draw" >> map_batches(_draw, arguments) | to_rows(Document)
     layout = lines_format(".txt", lambda table: table.columns, ",")
-    return [Output(attach(lines, Source([words])), arguments.output, layout, ["id"])]
+    return [Output(attach(lines, Upstream([words])), arguments.output, layout, ["id"])]
 
 
 def _plan(_: bytes, location: Location, arguments: Arguments) -> Iterator[Any]:

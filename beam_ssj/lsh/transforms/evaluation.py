@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from beam_ssj.errors import InputError, require_positive
 from beam_ssj.io.formats.pair_files import read_truth
 from beam_ssj.io.read.unique_ids import has_checked_ids, id_check
-from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
+from beam_ssj.io.storage.files import Location, PathLike, find_files
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.order import MAX_VOCABULARY
 from beam_ssj.join.transforms.blocking import Tiling
@@ -29,7 +29,7 @@ from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.mapping import map_batches, run_once
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.own_rows import lookup_of
 from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.text.transforms import Tokenize, packed_tokens, split_documents
@@ -69,7 +69,7 @@ class _Trial(NamedTuple):
             least = self.threshold and Similarity.parse("jaccard", self.threshold)
             listed = attach(
                 run_once(documents.pipeline, "ReadTruth", _true_pairs, location, least),
-                Source([location]),
+                Upstream([location]),
             )
             truth = sample.of(listed, "SampleTruth", "left", "right")
         else:

@@ -12,13 +12,13 @@ from beam_ssj.fields.access import Field
 from beam_ssj.ids import id_ranks, require_distinct
 from beam_ssj.io.formats.lines import checked_encoding
 from beam_ssj.io.formats.pair_files import read_gold
-from beam_ssj.io.storage.files import Location, PathLike, Source, find_files
+from beam_ssj.io.storage.files import Location, PathLike, find_files
 from beam_ssj.native.arrays import Array, flags, single_chunk
 from beam_ssj.rows import GoldScore, SimilarPair
 from beam_ssj.steps.batches import Rows, to_batches, to_rows
 from beam_ssj.steps.inputs import as_pair, with_documents
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.own_rows import packed_ids
 from beam_ssj.steps.partitions import partitions_for
 from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
@@ -81,7 +81,7 @@ class GoldFile(NamedTuple):
         """Gives a Curve for each collection of packed pairs. `ids` has each side's packed ids."""
         pipeline, two_sided = ids[0].pipeline, len(ids) == 2
         gold = run_once(pipeline, "ReadGold", _read, self, two_sided)
-        attach(gold, Source([self.location]))
+        attach(gold, Upstream([self.location]))
         partitions = partitions_for("Gold", gold, *found, *ids)
 
         def by(side: str, known: beam.PCollection) -> dict[str, beam.PCollection]:

@@ -11,7 +11,7 @@ from apache_beam.typehints.schemas import named_fields_to_schema, named_tuple_fr
 from beam_ssj.errors import InputError, require_positive
 from beam_ssj.fields.access import Field
 from beam_ssj.io.read.unique_ids import has_checked_ids
-from beam_ssj.io.storage.files import Location, PathLike, Source
+from beam_ssj.io.storage.files import PathLike
 from beam_ssj.join.measures import Similarity, Threshold
 from beam_ssj.join.transforms.attach_texts import attach_columns
 from beam_ssj.join.transforms.best_pairs import each_used_once
@@ -155,8 +155,7 @@ class MatchRecords(Transform):
         rows = self._rows(
             pairs | "CountPairs" >> map_batches(counted, "pairs"), documents[0], documents[-1]
         )
-        if isinstance(stopwords := self._views[0].stopwords, Location):
-            attach(rows, Source([stopwords]))
+        attach(rows, self._views[0].upstream)
         if not self._with_findings:
             return rows
         ranked = ranked | "RankedAtMostOne" >> map_batches(_at_most_one)

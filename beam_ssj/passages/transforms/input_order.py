@@ -16,12 +16,12 @@ from beam_ssj.native.arrays import groups
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.steps.batches import Rows, whole_table
 from beam_ssj.steps.documents import DocumentBatch
-from beam_ssj.steps.lookup import source_key_of
+from beam_ssj.steps.lookup import ROW_BITS
 from beam_ssj.steps.mapping import SideInput, map_batches
 from beam_ssj.steps.shuffle import map_groups
 
 SPLIT_BYTES = 16 << 20  # of text, on average
-_BYTES_PER_ROW, _ROW_BITS = 256, 32
+_BYTES_PER_ROW = 256
 
 
 def in_input_order(batches: beam.PCollection) -> beam.PCollection:
@@ -37,15 +37,6 @@ def in_input_order(batches: beam.PCollection) -> beam.PCollection:
         | "ByRange" >> map_batches(_by_range, range_starts, keyed=True)
     )
     return map_groups(by_range, "Number", _numbered)
-
-
-def source_key_of_batch(batch: DocumentBatch) -> int:
-    """Gives the key by which the batch's documents are looked up again."""
-    return (
-        source_key_of(batch.source_split)
-        if batch.source_split
-        else batch.table["record_position"][0].as_py() >> _ROW_BITS
-    )
 
 
 def _keys(table: pa.Table) -> list[Any]:
@@ -76,7 +67,7 @@ def numbered(table: pa.Table, source_key: int = 0) -> DocumentBatch:
     for row, following in pairwise(order):
         if keys[row] == keys[following]:
             raise repeated_id(table["id"][row].as_py())
-    record_positions = pa.array((source_key << _ROW_BITS) + np.arange(len(order)))
+    record_positions = pa.array((source_key << ROW_BITS) + np.arange(len(order)))
     return DocumentBatch(
         table.take(order)
         .drop_columns("record_position")

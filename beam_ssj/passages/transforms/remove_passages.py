@@ -29,7 +29,7 @@ from beam_ssj.passages.fingerprints import (
     windows_to_compare,
 )
 from beam_ssj.passages.transforms.findings import gather_findings
-from beam_ssj.passages.transforms.input_order import in_input_order, numbered, source_key_of_batch
+from beam_ssj.passages.transforms.input_order import in_input_order, numbered
 from beam_ssj.passages.units import (
     TOKENIZERS,
     UNITS,
@@ -44,19 +44,26 @@ from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.groups import salts_of
 from beam_ssj.steps.inputs import require_global_window
-from beam_ssj.steps.lookup import by_source_key
+from beam_ssj.steps.lookup import (
+    Group,
+    by_source,
+    documents_of,
+    fetch,
+    references,
+    rows_at,
+    source_key_of_batch,
+)
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.metadata import attach
 from beam_ssj.steps.own_rows import RowFields, all_errors
 from beam_ssj.steps.partitions import partitions_for
-from beam_ssj.steps.shuffle import Cut, cogroup, map_groups
+from beam_ssj.steps.shuffle import Cut, map_groups
 from beam_ssj.steps.transform import Outputs, Transform
 from beam_ssj.steps.windows import needs_windows, require_whole_windows
-from beam_ssj.text.transforms import BATCH_BYTES, Tokenize
+from beam_ssj.text.transforms import BATCH_BYTES
 
 _BYTES_PER_FINGERPRINT = 160  # while its partition is decided
 _SALT = "salt"  # the column that keeps groups apart
-_Group = dict[str, list[Any]]
 _Request = tuple[TextBatch, pa.Table]  # some texts, and the rows that ask about them
 
 
@@ -105,7 +112,6 @@ class RemovePassages(Transform):
         require_positive("min_words", min_words)
         if callable(text):
             raise InputError("text must be a field's name, so that the shorter text can go back")
-        self._settings = Tokenize(tokenizer, fold_accents=fold_accents).settings
         self._unit = unit_named(unit, min_words, tokenizer, fold_accents)
         self._fields, self._groups = RowFields(id, text), Groups.of(group_by)
         self._with_removed, self._with_errors = with_removed, with_errors
@@ -123,7 +129,7 @@ class RemovePassages(Transform):
         if self._groups.fields:
             batches |= "Salt" >> map_batches(_salted, self._groups)
         attach(batches, *corpus.checks)
-        held = batches | "References" >> map_batches(_references, keyed=True)
+        held = batches | "References" >> map_batches(references, keyed=True)
         fingerprints = (
             batches
             | "Pieces" >> map_batches(_pieces)
@@ -131,21 +137,22 @@ class RemovePassages(Transform):
         )
         found = {"found": _decisions(fingerprints, "Fingerprints", isinstance(unit, WordRuns))}
         if isinstance(unit, WordRuns):
-            asked = cogroup("Overlaps", held=held, **found) | "Undecided" >> map_batches(_undecided)
+            asked = fetch("Overlaps", held, **found) | "Undecided" >> map_batches(_undecided)
             windows = asked | "FingerprintWindows" >> map_batches(
                 _window_fingerprints, unit, threads=True
             )
             found["windows"] = _decisions(windows, "Windows", False)
-        copies = cogroup("Copies", held=held, **found) | "WithTexts" >> map_batches(_copies)
+        copies = fetch("Copies", held, **found) | "WithTexts" >> map_batches(_copies)
         cuts = copies | "FindCuts" >> map_batches(
             _cuts, unit, self._with_findings, keyed=True, threads=True
         )
-        by_document = cogroup("Cuts", held=held, cuts=cuts)
-        kept = corpus.restored(by_document | "Cut" >> map_batches(_shortened), new_texts=True)
-        outputs = Outputs(kept=attach(kept, self._settings))
+        by_document = fetch("Cuts", held, cuts=cuts)
+        shortened = by_document | "Cut" >> map_batches(_shortened)
+        kept = corpus.restored(shortened, new_texts=True, in_whole_splits=True)
+        outputs = Outputs(kept=kept)
         if self._with_removed:
             asked = by_document | "ByFirst" >> map_batches(_by_first, keyed=True)
-            named = cogroup("Firsts", held=held, asked=asked) | "Name" >> map_batches(_named)
+            named = fetch("Firsts", held, asked=asked) | "Name" >> map_batches(_named)
             outputs["removed"] = named | "UnpackRemoved" >> to_rows(RemovedPassage)
         if self._with_findings:
             outputs["findings"] = gather_findings(by_document | "Tally" >> map_batches(_tallied))
@@ -166,7 +173,7 @@ class RemovePassages(Transform):
 def _cut_window(unit: Unit, window: Window) -> Iterator[tuple[str, pa.Table]]:
     """Takes the steps of `expand` one after another, with no shuffle between them."""
     documents, finds_overlaps = numbered(window.documents[""].table), isinstance(unit, WordRuns)
-    group: _Group = {"held": [documents]}
+    group: Group = {"held": [documents]}
 
     def decided(parts: list[Fingerprints], finds_overlaps: bool) -> list[Rows]:
         return [rows for _, rows in _decided(parts, finds_overlaps)] if parts else []
@@ -184,11 +191,6 @@ def _cut_window(unit: Unit, window: Window) -> Iterator[tuple[str, pa.Table]]:
 
 def _salted(batch: DocumentBatch, groups: Groups) -> Iterator[DocumentBatch]:
     yield replace(batch, table=batch.table.append_column(_SALT, [salts_of(batch.table, groups)]))
-
-
-def _references(batch: DocumentBatch) -> Iterator[tuple[int, DocumentBatch]]:
-    can_unload = batch.source_split and "text" in batch.table.column_names
-    yield source_key_of_batch(batch), batch.unloaded() if can_unload else batch
 
 
 def _pieces(documents: DocumentBatch) -> Iterator[TextBatch]:
@@ -235,36 +237,16 @@ def _by_anchor(parts: list[Fingerprints], partitions: int) -> Iterator[tuple[int
 
 
 def _decided(parts: list[Fingerprints], finds_overlaps: bool) -> Iterator[tuple[int, Rows]]:
-    found = decisions(Fingerprints.concatenate(parts), finds_overlaps)
-    source_keys, found = found["source_key"].to_numpy(), found.drop_columns("source_key")
-    for source_key, rows in by_source_key(source_keys):
-        yield source_key, Rows(found.take(rows))
+    return by_source(decisions(Fingerprints.concatenate(parts), finds_overlaps))
 
 
-def _documents(group: _Group) -> DocumentBatch:
-    """Gives all the documents of one source key, in input order."""
-    if not group["held"]:
-        raise InputError("the input changed while the job was reading it")
-    table = pa.concat_tables(batch.table for batch in group["held"])
-    return DocumentBatch(table.sort_by("record_position"), group["held"][0].source_split)
-
-
-def _rows_at(documents: DocumentBatch, record_positions: Any) -> Any:
-    """Finds the rows at these record positions. A missing one would silently change the result."""
-    known = documents.table["record_position"].to_numpy()
-    rows = np.searchsorted(known, record_positions)
-    if not np.array_equal(known.take(rows, mode="clip"), record_positions):
-        raise InputError("the input changed while the job was reading it")
-    return rows
-
-
-def _requests(group: _Group, asked: pa.Table) -> Iterator[_Request]:
+def _requests(group: Group, asked: pa.Table) -> Iterator[_Request]:
     """Looks up the texts that some rows ask about. The rows must be in text order."""
     if not len(asked):
         return
-    documents, record_positions = _documents(group), asked["record_position"].to_numpy()
+    documents, record_positions = documents_of(group), asked["record_position"].to_numpy()
     wanted = documents.table.take(
-        _rows_at(documents, record_positions[np.diff(record_positions, prepend=-1) > 0])
+        rows_at(documents, record_positions[np.diff(record_positions, prepend=-1) > 0])
     )
     for batch in _pieces(replace(documents, table=wanted)):
         start, stop = np.searchsorted(
@@ -273,12 +255,12 @@ def _requests(group: _Group, asked: pa.Table) -> Iterator[_Request]:
         yield batch, asked[start:stop]
 
 
-def _undecided(group: _Group) -> Iterator[_Request]:
+def _undecided(group: Group) -> Iterator[_Request]:
     if group["found"]:
         yield from _requests(group, windows_to_compare(in_text_order(whole_table(group["found"]))))
 
 
-def _copies(group: _Group) -> Iterator[_Request]:
+def _copies(group: Group) -> Iterator[_Request]:
     if found := group["found"] + group.get("windows", []):
         table = pa.concat_tables(batch.table for batch in found)
         yield from _requests(group, in_text_order(table.filter(table["is_copy"])))
@@ -310,8 +292,8 @@ def _all_cuts(batches: Iterable[Rows]) -> pa.Table:
     return whole_table(sorted(batches, key=lambda batch: batch.table["record_position"][0].as_py()))
 
 
-def _shortened(group: _Group) -> Iterator[DocumentBatch]:
-    documents = _documents(group)
+def _shortened(group: Group) -> Iterator[DocumentBatch]:
+    documents = documents_of(group)
     if _SALT in documents.table.column_names:
         documents = replace(documents, table=documents.table.drop_columns(_SALT))
     if group["cuts"]:
@@ -341,10 +323,10 @@ def _with_cuts_made(documents: DocumentBatch, cuts: pa.Table) -> DocumentBatch:
     return DocumentBatch(documents.unloaded().table.append_column("text", texts))
 
 
-def _tallied(group: _Group) -> Iterator[Rows]:
+def _tallied(group: Group) -> Iterator[Rows]:
     if group["cuts"]:
-        documents, cuts = _documents(group), _all_cuts(group["cuts"])
-        ids = documents.column("id").take(_rows_at(documents, cuts["record_position"].to_numpy()))
+        documents, cuts = documents_of(group), _all_cuts(group["cuts"])
+        ids = documents.column("id").take(rows_at(documents, cuts["record_position"].to_numpy()))
         starts, ends = (
             cuts[name].cast(pa.int64()) for name in ("first_character", "end_character")
         )
@@ -359,21 +341,21 @@ def _tallied(group: _Group) -> Iterator[Rows]:
         yield Rows(pa.table(columns | sums))
 
 
-def _by_first(group: _Group) -> Iterator[tuple[int, Rows]]:
+def _by_first(group: Group) -> Iterator[tuple[int, Rows]]:
     if group["cuts"]:
-        documents, cuts = _documents(group), _all_cuts(group["cuts"])
-        ids = documents.column("id").take(_rows_at(documents, cuts["record_position"].to_numpy()))
-        asked = cuts.select(["first_character", "end_character", "first_record_position"])
-        for source_key, rows in by_source_key(cuts["first_source_key"].to_numpy()):
-            own = ids.take(rows).dictionary_encode()
-            yield source_key, Rows(asked.take(rows).append_column("id", own))
+        documents, cuts = documents_of(group), _all_cuts(group["cuts"])
+        ids = documents.column("id").take(rows_at(documents, cuts["record_position"].to_numpy()))
+        names = ["first_source_key", "first_character", "end_character", "first_record_position"]
+        for source_key, asked in by_source(cuts.select(names).append_column("id", ids), names[0]):
+            own = asked.table["id"].dictionary_encode()
+            yield source_key, Rows(asked.table.drop_columns("id").append_column("id", own))
 
 
-def _named(group: _Group) -> Iterator[Rows]:
-    documents = _documents(group)
+def _named(group: Group) -> Iterator[Rows]:
+    documents = documents_of(group)
     for batch in group["asked"]:
         start, end, first, ids = batch.table.columns
-        first_ids = documents.table["id"].take(_rows_at(documents, first.to_numpy()))
+        first_ids = documents.table["id"].take(rows_at(documents, first.to_numpy()))
         columns = (
             ids.cast(pa.large_string()),
             start.cast(pa.int64()),

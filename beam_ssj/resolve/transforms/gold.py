@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.io.storage.files import Source
 from beam_ssj.join.transforms.components import cluster_members
 from beam_ssj.matching.transforms.gold import Curve, GoldFile
 from beam_ssj.native.arrays import single_chunk
@@ -19,7 +18,7 @@ from beam_ssj.resolve.transforms.records import TableStats
 from beam_ssj.rows import READY_TOKEN, GoldScore
 from beam_ssj.steps.batches import Rows, whole_table
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.shuffle import by_column, cogroup, map_groups, tables_of
 
 
@@ -31,7 +30,7 @@ def gold_score(
 ) -> beam.PCollection:
     """Gives one GoldScore for packed tables of whole entities."""
     links = attach(
-        run_once(members.pipeline, "ReadGold", _read, gold, stats), Source([gold.location])
+        run_once(members.pipeline, "ReadGold", _read, gold, stats), Upstream([gold.location])
     )
     headers = SideInput(links | "FirstRows" >> map_batches(_first_ids))
     truth = cluster_members(links, counted=False) | "Truth" >> map_batches(_truth)

@@ -11,7 +11,7 @@ from beam_ssj.dedup.keep import Keep, Preference
 from beam_ssj.errors import InputError
 from beam_ssj.fields.access import Field
 from beam_ssj.io.formats.lines import checked_encoding
-from beam_ssj.io.storage.files import Location, PathLike, Source
+from beam_ssj.io.storage.files import Location, PathLike
 from beam_ssj.matching.transforms.gold import GoldFile
 from beam_ssj.resolve.formats import read_labels, read_model
 from beam_ssj.resolve.labels import Label, Labels
@@ -24,7 +24,7 @@ from beam_ssj.rows import EntityMember, GoldScore
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.inputs import Collections, as_text, require_global_window
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.partitions import partitions_for
 from beam_ssj.steps.times import TIME, before_all_times, to_timed_rows
 from beam_ssj.steps.transform import Outputs, Transform
@@ -114,7 +114,7 @@ class Resolve(Transform):
         pipeline, threshold, records = rows.pipeline, self._threshold, self._fields.records(rows)
         attach(
             records,
-            Source([each for each in (self._labels, self._model) if isinstance(each, Location)]),
+            Upstream([each for each in (self._labels, self._model) if isinstance(each, Location)]),
         )
         partitions = partitions_for(
             "Records", records, weigh=pairs.weigh, num_shards=self._num_shards

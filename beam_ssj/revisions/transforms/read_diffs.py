@@ -9,13 +9,13 @@ from beam_ssj.errors import require_choice, require_positive
 from beam_ssj.io.formats.base import ReadOptions
 from beam_ssj.io.formats.records import SkippedRecord, Split
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS
-from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
+from beam_ssj.io.read.bad_records import dead_letters, report
 from beam_ssj.io.read.splitting import SPLIT_SIZE, plan_splits, require_pipeline
-from beam_ssj.io.storage.files import PathLike, Source, locations_of
+from beam_ssj.io.storage.files import PathLike, locations_of
 from beam_ssj.revisions.formats.stored_diffs import diffs_in, read_options
 from beam_ssj.revisions.rows import Diff
 from beam_ssj.steps.batches import Rows, to_rows
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.shuffle import spread
 from beam_ssj.steps.transform import Outputs, PackedStep, Transform, with_side_outputs
@@ -61,8 +61,7 @@ class ReadDiffs(Transform):
             splits, "Read", read, batches=Packed, bad_records=SkippedRecord
         )
         diffs = batches | "Unpack" >> to_rows(Diff)
-        skipped = [Skipped(bad)] if self._skip else []
-        attach(diffs, Source(self._locations), *skipped)
+        attach(diffs, Upstream(self._locations, [bad] if self._skip else []))
         return Outputs(diffs=diffs, errors=dead_letters(bad)) if self._with_errors else diffs
 
 

@@ -10,7 +10,7 @@ from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import SkippedRecord
-from beam_ssj.io.read.bad_records import Check, Skipped, report
+from beam_ssj.io.read.bad_records import report
 from beam_ssj.revisions.rebuild import Fault, Neighbours, in_order, missing_between, rebuild
 from beam_ssj.revisions.rows import Diff, Revision
 from beam_ssj.revisions.selection import checked_time
@@ -18,7 +18,7 @@ from beam_ssj.revisions.transforms.row_batcher import BatchingFn
 from beam_ssj.steps.batches import Rows, to_batches, to_rows
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.packed import Keyed, Packed
 from beam_ssj.steps.shuffle import stable_key
 from beam_ssj.steps.transform import Transform, with_side_outputs
@@ -58,9 +58,8 @@ class Reconstruct(Transform):
             bad_records=SkippedRecord,
         )
         revisions = (current if self._at else texts) | "Unpack" >> to_rows(Revision)
-        checks = [] if self._at else [Check(current)]
-        skipped = [Skipped(bad_diffs), Skipped(missing_diffs)] if self._skip else []
-        return attach(revisions, *skipped, *checks)
+        skipped = [bad_diffs, missing_diffs] if self._skip else []
+        return attach(revisions, Upstream(skipped=skipped, checks=[] if self._at else [current]))
 
 
 def _as_diff(row: Any) -> Diff:

@@ -7,13 +7,13 @@ import apache_beam as beam
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import SkippedRecord
-from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
+from beam_ssj.io.read.bad_records import dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.transform import Outputs, Transform, with_side_outputs
 from beam_ssj.web.formats.count_tables import layout_of, read_counts
@@ -53,7 +53,7 @@ class ReadCounts(Transform):
         )
         rows = batches | "Unpack" >> to_rows(COUNTED_ROWS[self._columns])
         if self._skip:
-            attach(rows, Skipped(bad_records))
+            attach(rows, Upstream(skipped=[bad_records]))
         return Outputs(counts=rows, errors=dead_letters(bad_records)) if self._with_errors else rows
 
 

@@ -216,16 +216,16 @@ def test_a_file_that_is_sorted_anew_meanwhile_is_named(run, folder, monkeypatch,
         parquet({"text": list(texts)}, compression="none") for texts in ("abcb", "acbb")
     )
     assert len(before) == len(after)
-    path, select = folder / "in.parquet", write_records._selection
+    path, select = folder / "in.parquet", write_records._selection_of
     path.write_bytes(before)
 
-    def replaced(group):
+    def replaced(*arguments):
         stamp = path.stat().st_mtime_ns
         path.write_bytes(after)
         os.utime(path, ns=(stamp, stamp))
-        return select(group)
+        return select(*arguments)
 
-    monkeypatch.setattr(write_records, "_selection", replaced)
+    monkeypatch.setattr(write_records, "_selection_of", replaced)
     with pytest.raises(AssertionError, match=r"in\.parquet: changed while the job was reading it"):
         run(*MIRROR[:3], "--input", "in.parquet", "--output", *output)
     assert set(found(folder)) == {"in.parquet"}
