@@ -31,6 +31,7 @@ kernels = LazyModule("beam_ssj.web.kernels.urls")
 
 MAX_REPEATED_BYTES = 128 << 20  # of a page's URL, date and base, which each of its links repeats
 _ADDED_BYTES = len("https:/")  # the most that resolving adds to a plain absolute URL
+_STRING = pa.large_string()
 _PADDING = np.zeros(8, np.uint8)  # the kernels read eight bytes at a time
 
 
@@ -76,7 +77,7 @@ class ExternalLinks:
             "target_url": self._target_urls,
             "target_host": lambda: self._hosts,
             "anchor": lambda: normal_anchors(
-                string_array(link.text or "" for link in self._picked(self._chosen)),
+                pa.array([link.text or "" for link in self._picked(self._chosen)], _STRING),
                 np.array([page.has_entities for page in pages], bool)[owners],
             ),
             "nofollow": lambda: pa.array(self._nofollow()),
@@ -120,7 +121,7 @@ class ExternalLinks:
 
     def _classify(self) -> None:
         """Finds each link's kind, as far as that can be told without parsing its URL."""
-        urls, owners = pa.array([link.url for link in self._links], pa.large_string()), self._owners
+        urls, owners = pa.array([link.url for link in self._links], _STRING), self._owners
         content, self._offsets = string_buffers(urls)
         self._content = np.concatenate([content, _PADDING])
         self._kinds = np.empty(len(owners), np.uint8)

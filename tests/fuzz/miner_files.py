@@ -19,6 +19,8 @@ from wiki_dumps import HIDDEN, dump, file_at, histories_of, page, revision
 from beam_ssj import InputError
 from beam_ssj.io.formats.records import SkippedRecord, Split
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS
+from beam_ssj.io.formats.warc import read_archive
+from beam_ssj.io.formats.warc_members import ArchiveRange
 from beam_ssj.revisions import diffs, rebuild
 from beam_ssj.revisions.authorship.effects import effects
 from beam_ssj.revisions.authorship.page import PageAuthors
@@ -29,7 +31,7 @@ from beam_ssj.revisions.rows import Diff
 from beam_ssj.revisions.sites import Site
 from beam_ssj.revisions.transforms.row_batcher import batch_of
 from beam_ssj.web.formats.count_tables import layout_of, read_counts
-from beam_ssj.web.formats.crawl import links_in, record_batches
+from beam_ssj.web.formats.crawl import links_in
 
 
 class Refused(Exception):
@@ -45,16 +47,14 @@ def sound(results):
 
 def read_crawl(file):
     rows = []
-    for batch in sound(record_batches(file)):
-        links, skipped = links_in(file, batch)
+    for links in sound(links_in(ArchiveRange(file), sound(read_archive(file)))):
         rows += links.links().to_pylist()
         assert sum(links.pages()["external_links"].to_pylist()) == len(links)
-        sound(skipped)
     return rows
 
 
 def read_captures(file):
-    return [each.text for each in revisions_of(sound(captures_in(file)))]
+    return [each.text for each in revisions_of(sound(captures_in(file, sound(read_archive(file)))))]
 
 
 def read_dump(file):

@@ -12,7 +12,7 @@ from warcio.timeutils import timestamp_to_iso_date
 
 from beam_ssj.io.formats.lines import MAX_DOCUMENT_BYTES
 from beam_ssj.io.formats.records import TOO_LARGE, SkippedRecord
-from beam_ssj.io.formats.warc_members import Piece, archive_pieces
+from beam_ssj.io.formats.warc_members import ArchiveRange, Piece, archive_pieces
 from beam_ssj.io.formats.warc_records import ArchiveRecord, header_value
 from beam_ssj.io.storage.files import DamagedFile, File
 
@@ -76,13 +76,46 @@ _ARC = _Layout(re.compile(_ARC_LINE), 1, _arc_head)
 _RECORD_START = re.compile(_WARC_LINE + b"|" + _ARC_LINE)
 
 
-def read_archive(file: File) -> Iterator[ArchiveRecord | SkippedRecord]:
+class ArchiveReader:
     """Gives the records in order, and a SkippedRecord wherever the file is truncated or corrupt.
 
     After that, reading goes on at the next intact record. Segments in a row come as one record.
+    Offsets count the decompressed bytes from the range's start.
     """
+
+    def __init__(self, part: ArchiveRange) -> None:
+        self._file = part.file
+        self._window = _Window(lambda: archive_pieces(part, _RECORD_START))
+
+    def __iter__(self) -> Iterator[ArchiveRecord | SkippedRecord]:
+        return _with_segments_joined(_stored_records(self._file, self._window))
+
+    @property
+    def size(self) -> int:
+        """Gives the number of decompressed bytes, once all records have been read."""
+        return self._window.offset
+
+
+def read_archive(file: File) -> Iterator[ArchiveRecord | SkippedRecord]:
+    return iter(ArchiveReader(ArchiveRange(file)))
+
+
+def unpacked_size(part: ArchiveRange) -> int:
+    pieces = archive_pieces(part, _RECORD_START)
+    return sum(len(piece) for piece in pieces if isinstance(piece, bytes))
+
+
+def begins_record(content: bytes) -> bool:
+    """Whether the bytes begin with the header of a WARC record that continues no other."""
+    found = _WARC_HEAD.match(content)
+    return found is not None and header_value(found[0], "WARC-Type") != "continuation"
+
+
+def _with_segments_joined(
+    stored_records: Iterator[ArchiveRecord | SkippedRecord],
+) -> Iterator[ArchiveRecord | SkippedRecord]:
     segments: list[ArchiveRecord] = []
-    for found in _stored_records(file):
+    for found in stored_records:
         if segments and not _continues(segments, found):
             yield segments[0]._replace(problem=_SEGMENTED)
             segments = []
@@ -114,8 +147,7 @@ def _continues(segments: list[ArchiveRecord], found: ArchiveRecord | SkippedReco
     )
 
 
-def _stored_records(file: File) -> Iterator[ArchiveRecord | SkippedRecord]:
-    window = _Window(lambda: archive_pieces(file, _RECORD_START))
+def _stored_records(file: File, window: "_Window") -> Iterator[ArchiveRecord | SkippedRecord]:
     window.hold(_HEADER_BYTES)
     window.start = _after_blank_lines(window.content, 0)
     if not window.damage and not (

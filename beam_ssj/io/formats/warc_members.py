@@ -5,12 +5,14 @@ damaged one can still be read.
 """
 
 import errno
+import io
 import lzma
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
 
 import zstandard
 from isal import isal_zlib
@@ -19,19 +21,20 @@ from beam_ssj.io.storage.files import (
     DamagedFile,
     File,
     compression_of,
+    decompressed,
     extension_of,
     open_file,
     open_raw,
 )
-from beam_ssj.native.threads import read_ahead
 
-READ_BYTES = 12 << 20
+READ_BYTES = 1 << 20  # small enough to be parsed while it is in the processor's cache
+_HELD_BYTES = 12 << 20  # of a member, until its checksum has been seen
 _STEP_BYTES = 1 << 10  # of compressed data: a call that fails gives none of its output
-_ERRORS: tuple[Any, ...] = (EOFError, isal_zlib.error, zstandard.ZstdError)
+CODEC_ERRORS: tuple[Any, ...] = (EOFError, isal_zlib.error, zstandard.ZstdError)
 # zipfile raises RuntimeError for a password or an unknown method, and ValueError for a bad name.
 _ZIP_ERRORS: tuple[Any, ...] = (zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 _ZIP_ERRORS += (EOFError, OSError, OverflowError, RuntimeError, ValueError)
-_STARTS = {".gz": b"\x1f\x8b\x08", ".zst": zstandard.FRAME_HEADER}
+MEMBER_STARTS = {".gz": b"\x1f\x8b\x08", ".zst": zstandard.FRAME_HEADER}
 _DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
 _MAX_DICTIONARY_BYTES = 64 << 20
 _IN_WACZ = re.compile(r"archive/(.*/)?[^./][^/]*\.(warc|gz|zst)", re.IGNORECASE)
@@ -40,19 +43,51 @@ _LOST = b"\0"  # stands for a member, so that the damage is placed after the rec
 Piece = bytes | DamagedFile
 
 
-def archive_pieces(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
-    """Gives the file's bytes, and a DamagedFile wherever some are missing."""
-    if extension_of(file.path) == ".wacz":
-        return _zipped_archives(file, record_start)
-    if compression_of(file.path) == ".zst":  # its frames may need a dictionary
-        return _members_of_file(file, record_start)
-    return read_ahead(_at_once(file, record_start))
+class ArchiveRange(NamedTuple):
+    """A file, or those of its members that lie between two of its stored bytes."""
+
+    file: File
+    start: int = 0
+    stop: int | None = None
 
 
-def _at_once(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
-    given = 0
+def archive_pieces(part: ArchiveRange, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    """Gives the range's bytes, and a DamagedFile wherever some are missing."""
+    if extension_of(part.file.path) == ".wacz":
+        return _zipped_archives(part.file, record_start)
+    if compression_of(part.file.path) == ".zst":  # its frames may need a dictionary
+        return _members_of(part, record_start)
+    return _at_once(part, record_start)
+
+
+class _Shortened(io.BufferedIOBase):
+    """A stream that ends early."""
+
+    def __init__(self, raw: IO[bytes], stop: int) -> None:
+        self._raw, self._stop = raw, stop
+
+    def read(self, size: int | None = -1) -> bytes:
+        left = max(self._stop - self._raw.tell(), 0)
+        return self._raw.read(left if size is None or size < 0 else min(size, left))
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return self._raw.seek(offset, whence)
+
+    def tell(self) -> int:
+        return self._raw.tell()
+
+
+@contextmanager
+def _opened(part: ArchiveRange) -> Iterator[Any]:
+    with open_raw(part.file) as raw:
+        raw.seek(part.start)
+        yield raw if part.stop is None else _Shortened(raw, part.stop)
+
+
+def _at_once(part: ArchiveRange, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    given, file = 0, part.file
     try:
-        with open_file(file) as stream:
+        with _opened(part) as raw, decompressed(file, raw) as stream:
             while piece := stream.read(READ_BYTES):
                 given += len(piece)
                 yield piece
@@ -60,8 +95,8 @@ def _at_once(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
     except DamagedFile as damage:
         first_damage = damage
     # The read that met the damage dropped the sound records before it. Creep up on it again.
-    has_members = compression_of(file.path) in _STARTS
-    for again in _members_of_file(file, record_start) if has_members else _in_small_steps(file):
+    has_members = compression_of(file.path) in MEMBER_STARTS
+    for again in _members_of(part, record_start) if has_members else _in_small_steps(file):
         if isinstance(again, DamagedFile):
             yield first_damage if given >= 0 else again
             given = -1
@@ -104,34 +139,38 @@ def _archives_in(zipped: zipfile.ZipFile, record_start: re.Pattern[bytes]) -> It
         raise zipfile.BadZipFile("it has no WARC file in a folder `archive`")
     for name in sorted(names):
         with zipped.open(name) as stream:
-            if (codec := compression_of(name)) in _STARTS:
+            if (codec := compression_of(name)) in MEMBER_STARTS:
                 yield from _members(stream, codec, record_start)
             else:
                 yield from iter(lambda: stream.read(1 << 16), b"")
 
 
-def _members_of_file(file: File, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
-    with open_raw(file) as raw:
-        yield from _members(raw, compression_of(file.path), record_start)
+def _members_of(part: ArchiveRange, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+    with _opened(part._replace(start=0)) as raw:  # a dictionary would be at the start
+        yield from _members(raw, compression_of(part.file.path), record_start, part.start)
 
 
-def _members(raw: IO[bytes], codec: str, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
+def _members(
+    raw: IO[bytes], codec: str, record_start: re.Pattern[bytes], first: int = 0
+) -> Iterator[Piece]:
     try:
-        new_decompressor = _decompressors(codec, raw)
-    except _ERRORS as error:
+        new_decompressor = decompressors(codec, raw)
+    except CODEC_ERRORS as error:
         yield DamagedFile(f"truncated or damaged {codec} dictionary ({error})")
         return
+    if first:
+        raw.seek(first)
     unused, is_searching = b"", False
     while unused := unused or raw.read(_STEP_BYTES):
         start, held, is_long, damage = raw.tell() - len(unused), bytearray(), False, None
         decompressor = new_decompressor()
         try:
-            for piece in _member(unused, raw, decompressor):
+            for piece in member_pieces(unused, raw, decompressor):
                 held += piece
-                if len(held) > READ_BYTES:
+                if len(held) > _HELD_BYTES:
                     yield bytes(held)
                     held, is_long = bytearray(), True
-        except _ERRORS as error:
+        except CODEC_ERRORS as error:
             damage = DamagedFile(f"truncated or damaged {codec} data ({error})")
         # A member's first bytes also occur by chance, and in bodies that are stored as they came.
         is_member = is_long or not is_searching or record_start.match(held)
@@ -144,10 +183,10 @@ def _members(raw: IO[bytes], codec: str, record_start: re.Pattern[bytes]) -> Ite
             yield bytes(held) if is_long or record_start.search(held, 1) else _LOST
             yield damage
         raw.seek(start + 1)
-        unused, is_searching = _from_next(raw, _STARTS[codec]), True
+        unused, is_searching = _from_next(raw, MEMBER_STARTS[codec]), True
 
 
-def _decompressors(codec: str, raw: IO[bytes]) -> Callable[[], Any]:
+def decompressors(codec: str, raw: IO[bytes]) -> Callable[[], Any]:
     if codec == ".gz":
         return lambda: isal_zlib.decompressobj(31)
     return zstandard.ZstdDecompressor(_dictionary(raw), max_window_size=1 << 31).decompressobj
@@ -166,7 +205,7 @@ def _dictionary(raw: IO[bytes]) -> zstandard.ZstdCompressionDict | None:
     return zstandard.ZstdCompressionDict(content)
 
 
-def _member(packed: bytes, raw: IO[bytes], decompressor: Any) -> Iterator[bytes]:
+def member_pieces(packed: bytes, raw: IO[bytes], decompressor: Any) -> Iterator[bytes]:
     while packed:
         yield decompressor.decompress(packed)
         if decompressor.eof:

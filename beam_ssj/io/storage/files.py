@@ -327,20 +327,25 @@ def open_raw(file: File) -> Iterator[IO[bytes]]:
 @contextmanager
 def open_file(file: File) -> Iterator[IO[bytes]]:
     """Opens a file, and decompresses it by its extension. Damage raises DamagedFile."""
-    compression = compression_of(file.path)
-    with open_raw(file) as raw:
-        if not compression:
-            yield raw
-            return
-        try:
-            if file.size == 0:
-                raise EOFError("the file is empty")
-            with _READERS[compression](raw) as stream:
-                yield stream
-        except _DAMAGE as error:
-            if getattr(error, "errno", None):  # the disk failed, not the file
-                raise
-            raise DamagedFile(f"truncated or damaged {compression} data ({error})") from None
+    with open_raw(file) as raw, decompressed(file, raw) as stream:
+        yield stream
+
+
+@contextmanager
+def decompressed(file: File, raw: IO[bytes]) -> Iterator[IO[bytes]]:
+    """Decompresses the file's open stream from where it stands."""
+    if not (compression := compression_of(file.path)):
+        yield raw
+        return
+    try:
+        if file.size == 0:
+            raise EOFError("the file is empty")
+        with _READERS[compression](raw) as stream:
+            yield stream
+    except _DAMAGE as error:
+        if getattr(error, "errno", None):  # the disk failed, not the file
+            raise
+        raise DamagedFile(f"truncated or damaged {compression} data ({error})") from None
 
 
 def require_writable(path: str) -> None:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from beam_ssj.io.formats.bodies import Body, UnreadableRecord
 from beam_ssj.io.formats.records import SkippedRecord
-from beam_ssj.io.formats.warc import read_archive
 from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.storage.files import File
 from beam_ssj.revisions.rows import EMPTY, MAX_TEXT_BYTES, PRESENT, STUB, SourceRevision
@@ -32,12 +31,12 @@ class Capture(NamedTuple):
 
 
 def captures_in(
-    file: File, on_other_record: Callable[[], object] = lambda: None
+    file: File,
+    records: Iterable[ArchiveRecord],
+    on_other_record: Callable[[], object] = lambda: None,
 ) -> Iterator[Capture | SkippedRecord]:
-    for found in read_archive(file):
-        if isinstance(found, SkippedRecord):
-            yield found
-        elif found.kind not in _CAPTURE_TYPES:
+    for found in records:
+        if found.kind not in _CAPTURE_TYPES:
             on_other_record()
         else:
             try:

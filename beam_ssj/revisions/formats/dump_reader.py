@@ -1,11 +1,13 @@
 """Reads the pages and revisions of one range of a MediaWiki dump."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from beam_ssj.io.formats.records import SkippedRecord
+from beam_ssj.native.batching import batched
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, read_export, sections_of
 from beam_ssj.revisions.mediawiki import Export, Malformed, revision_of
 from beam_ssj.revisions.rows import TOO_LARGE, SourceRevision
@@ -167,15 +169,15 @@ def _parsed_ahead(sections: Iterator[Section], export: Export) -> Iterator[tuple
 
 
 def _batches(sections: Iterator[Section]) -> Iterator[list[Section]]:
-    """Groups sections, at most a chunk at a time. Past its own, a range reads sparingly."""
-    batch, size = list[Section](), 0
-    for section in sections:
-        batch.append(section)
-        size += len(section.content or b"")
-        if size >= _BATCH_BYTES or section.texts is not batch[0].texts or not section.is_own:
-            yield batch
-            batch, size = [], 0
-    yield batch
+    """Groups sections. A batch ends with its chunk's texts, and at each section past the range."""
+    texts = None
+
+    def size_of(section: Section) -> float:
+        nonlocal texts
+        is_last, texts = section.texts is not texts or not section.is_own, section.texts
+        return math.inf if is_last else len(section.content or b"")
+
+    return batched(sections, _BATCH_BYTES, size_of)
 
 
 def _content(section: Section) -> bytes:

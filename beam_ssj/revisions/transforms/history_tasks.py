@@ -6,6 +6,7 @@ A task is a range of a dump, all captures of a URL, or all fragments of a fragme
 import copy
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -13,6 +14,9 @@ from apache_beam.pvalue import TaggedOutput
 
 from beam_ssj.errors import require_choice, require_positive
 from beam_ssj.io.formats.records import SkippedRecord
+from beam_ssj.io.formats.warc_members import ArchiveRange
+from beam_ssj.io.formats.warc_records import ArchiveRecord
+from beam_ssj.io.read.archive_ranges import bad_records_of, keyed_ranges, read_range
 from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, extension_of
@@ -156,13 +160,13 @@ def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, 
     """Returns the groups of tasks, and the bad records met on the way."""
     shards = shard_count(paths.pipeline)
     cut = map_batches(_parts, reading.format, reading.split_size, shards, keyed=True)
-    parts, scans, bad_records = with_side_outputs(
+    parts, scans, findings = with_side_outputs(
         spread(spread_files(paths) | "Cut" >> cut, "Spread"),
         "Scan",
         beam.ParDo(_ScanFn(reading)),
         parts=Keyed,
         scans=Keyed,
-        bad_records=SkippedRecord,
+        findings=Keyed,
     )
     contexts, page_keys = with_side_outputs(
         scans | "GroupByFile" >> beam.GroupByKey(),
@@ -173,36 +177,38 @@ def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, 
     )
     fragmented = map_groups(page_keys, "FindFragmented", _fragmented, keyed=True)
     tasks = merged([parts, contexts, fragmented], "Tasks")
-    return tasks | "GroupTasks" >> beam.GroupByKey(), bad_records
+    return tasks | "GroupTasks" >> beam.GroupByKey(), bad_records_of(findings)
 
 
 def _parts(
     file: File, format: str | None, split_size: int, shards: int
-) -> Iterator[tuple[int, File | DumpRange]]:
+) -> Iterator[tuple[int, ArchiveRange | DumpRange]]:
     if format == "warc" or (not format and extension_of(file.path) in _ARCHIVE_EXTENSIONS):
-        yield stable_key(file.path), file
+        yield from keyed_ranges(file)
     else:
         for part in dump_ranges(file, split_size, shards):
             yield stable_key(file.path, part.start), part
 
 
 class _ScanFn(PackedStep):
-    """Scans each range of a dump, and reads the captures of each web archive."""
+    """Scans each range of a dump, and reads the captures in each range of a web archive."""
 
     def __init__(self, reading: Reading) -> None:
         self._skip, self._allows_stubs = reading.skip, reading.selection.allows_stubs
 
-    def process(self, part: File | DumpRange) -> Any:
+    def process(self, part: ArchiveRange | DumpRange) -> Any:
         if isinstance(part, DumpRange):
             scanned, result = scan(part, self._allows_stubs)
             yield stable_key(*part.name), scanned
             yield TaggedOutput("scans", (stable_key(part.file.path), result))
-            return
-        for found in captures_in(part, lambda: count("other_records")):
-            if isinstance(found, SkippedRecord):
-                yield report(found, self._skip)
-            else:
-                yield stable_key(found.url), found
+        else:
+            read = partial(_keyed_captures, part.file)
+            yield from read_range(part, read, skip_damage=self._skip, skip_records=self._skip)
+
+
+def _keyed_captures(file: File, records: Iterator[ArchiveRecord]) -> Iterator[Any]:
+    for found in captures_in(file, records, lambda: count("other_records")):
+        yield found if isinstance(found, SkippedRecord) else (stable_key(found.url), found)
 
 
 class _FollowFn(PackedStep):

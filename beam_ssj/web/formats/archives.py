@@ -14,6 +14,7 @@ from beam_ssj.io.formats.records import Records, SkippedRecord, Split
 from beam_ssj.io.formats.warc import ARC_SIGNATURE, read_archive
 from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.storage.files import File
+from beam_ssj.native.batching import Batcher
 from beam_ssj.web.formats.crawl import is_wat
 from beam_ssj.web.responses import captured_text, is_web_capture
 
@@ -45,9 +46,9 @@ class _ArchiveFormat(Format):
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         wanted = None if split.only is None else set(split.only.tolist())
-        documents: list[_Document] = []
+        batcher = Batcher[_Document](BLOCK_BYTES)
         bad: list[SkippedRecord] = []
-        others = held_bytes = 0
+        others = 0
         has_documents, likely_format = False, None
         for found in read_archive(self.file):
             if isinstance(found, SkippedRecord):
@@ -60,17 +61,17 @@ class _ArchiveFormat(Format):
                 try:
                     if (text := self.text(found)) is None:
                         others += 1
-                    else:
-                        held_bytes += max(len(found.stored), len(text))
-                        documents.append(self._document(found, text, split))
+                        continue
+                    document = self._document(found, text, split)
                 except UnreadableRecord as error:
                     bad.append(SkippedRecord(self.file.name, self.unit, found.offset, str(error)))
-            if held_bytes >= BLOCK_BYTES:
-                yield self._block(documents, bad, others)
-                documents, bad, others, held_bytes = [], [], 0, 0
+                    continue
+                if documents := batcher.add(document, max(len(found.stored), len(text))):
+                    yield self._block(documents, bad, others)
+                    bad, others = [], 0
         if not has_documents and likely_format and likely_format != self.name:
             raise InputError(f"{self.file.name}: {_ADVICE[likely_format]}")
-        yield self._block(documents, bad, others)
+        yield self._block(batcher.flush(), bad, others)
 
     def _document(self, found: ArchiveRecord, text: str, split: Split) -> _Document:
         if self.options.id_field is None:

@@ -1,14 +1,16 @@
 """The pages of a WAT, WARC or ARC file, and the listings that name such files."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.bodies import UnreadableRecord
 from beam_ssj.io.formats.records import Framing, SkippedRecord, read_all
-from beam_ssj.io.formats.warc import read_archive
+from beam_ssj.io.formats.warc_members import ArchiveRange
 from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.formats.word_lists import BLANK_LINE
 from beam_ssj.io.storage.files import File, Location
+from beam_ssj.native.batching import batched
 from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.pages import Page
 from beam_ssj.web.responses import captured_page, is_web_capture
@@ -30,54 +32,51 @@ def page_of(record: ArchiveRecord) -> Page | None:
     return captured_page(record) if is_web_capture(record) else None
 
 
-def record_batches(file: File) -> Iterator[list[ArchiveRecord] | SkippedRecord]:
-    """Yields a file's records a few MB at a time, and any damage between them."""
-    batch: list[ArchiveRecord] = []
-    has_pages = False
-    for found in read_archive(file):
-        if isinstance(found, SkippedRecord):
-            yield found
-            continue
-        # A WARC file may hold conversions after its own pages.
-        has_pages = has_pages or is_web_capture(found) or is_wat(found)
-        if found.kind == "conversion" and not has_pages:
-            raise InputError(
-                f"{file.name}: a WET file, which has the text of pages but not their links; "
-                "give the crawl's WAT or WARC files"
-            )
-        batch.append(found)
-        if found.offset + len(found.stored) - batch[0].offset >= BATCH_BYTES:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+class _Read(NamedTuple):
+    """What became of one record. The record itself is not kept, as it holds on to a whole read."""
+
+    offset: int
+    size: int
+    page: Page | None
+    problem: str = ""
 
 
 def links_in(
-    file: File,
-    records: list[ArchiveRecord],
+    part: ArchiveRange,
+    records: Iterable[ArchiveRecord],
     private_domains: bool = False,
     skip_nofollow: bool = False,
-) -> tuple[ExternalLinks, list[SkippedRecord]]:
-    """Returns the external links of some records, and the records and URLs that were unusable."""
-    pages, offsets, problems = [], [], []
+) -> Iterator[ExternalLinks | SkippedRecord]:
+    """Yields the external links of a few MB of records at a time, and what was unusable."""
+    for batch in batched(_pages_in(part, records), BATCH_BYTES, lambda read: read.size):
+        pages = [read.page for read in batch if read.page]
+        offsets = [read.offset for read in batch if read.page]
+        problems = [(read.offset, read.problem) for read in batch if read.problem]
+        links = ExternalLinks(pages, private_domains, skip_nofollow)
+        others = len(batch) - len(pages) - len(problems)
+        links.counts.update(
+            records=len(batch), other_records=others, unreadable_records=len(problems)
+        )
+        if skip_nofollow:
+            links.counts["pages_without_rel"] = sum(page.lacks_rel for page in pages)
+        problems += [(offsets[page], cause) for page, cause in links.problems]
+        yield from (SkippedRecord(part.file.name, "byte", *problem) for problem in problems)
+        yield links
+
+
+def _pages_in(part: ArchiveRange, records: Iterable[ArchiveRecord]) -> Iterator[_Read]:
+    has_pages = part.start > 0  # A WARC file may hold conversions after its own pages.
     for record in records:
+        has_pages = has_pages or is_web_capture(record) or is_wat(record)
+        if record.kind == "conversion" and not has_pages:
+            raise InputError(
+                f"{part.file.name}: a WET file, which has the text of pages but not their links; "
+                "give the crawl's WAT or WARC files"
+            )
         try:
-            if page := page_of(record):
-                pages.append(page)
-                offsets.append(record.offset)
+            yield _Read(record.offset, len(record.stored), page_of(record))
         except UnreadableRecord as error:
-            problems.append((record.offset, str(error)))
-    links = ExternalLinks(pages, private_domains, skip_nofollow)
-    others = len(records) - len(pages) - len(problems)
-    links.counts.update(
-        records=len(records), other_records=others, unreadable_records=len(problems)
-    )
-    if skip_nofollow:
-        links.counts["pages_without_rel"] = sum(page.lacks_rel for page in pages)
-    problems += [(offsets[page], cause) for page, cause in links.problems]
-    skipped = [SkippedRecord(file.name, "byte", *problem) for problem in problems]
-    return links, skipped
+            yield _Read(record.offset, len(record.stored), None, str(error))
 
 
 def listed_files(

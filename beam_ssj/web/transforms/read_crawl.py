@@ -1,36 +1,35 @@
 """From the paths of crawl files, or of their listings, to links and pages."""
 
 import functools
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 import pyarrow as pa
 
 from beam_ssj.io.formats.records import SkippedRecord
+from beam_ssj.io.formats.warc_members import ArchiveRange
 from beam_ssj.io.formats.warc_records import ArchiveRecord
-from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
+from beam_ssj.io.read.archive_ranges import bad_records_of, keyed_ranges, read_range
+from beam_ssj.io.read.bad_records import Skipped, dead_letters
 from beam_ssj.io.read.paths import require_paths, spread_files
-from beam_ssj.io.storage.files import File, Location, PathLike
-from beam_ssj.native.threads import Backlog
+from beam_ssj.io.storage.files import Location, PathLike
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.metadata import attach
-from beam_ssj.steps.packed import Packed
+from beam_ssj.steps.packed import Keyed, Packed
 from beam_ssj.steps.same_on_workers import SameOnWorkers
-from beam_ssj.steps.shuffle import map_groups
+from beam_ssj.steps.shuffle import map_groups, spread
 from beam_ssj.steps.transform import (
     Outputs,
     PackedStep,
     Transform,
-    at_bundle_end,
     with_side_outputs,
 )
 from beam_ssj.steps.warnings import warn
 from beam_ssj.web.domains import SAME_SUFFIX_LIST
-from beam_ssj.web.formats.crawl import links_in, listed_files, record_batches
+from beam_ssj.web.formats.crawl import links_in, listed_files
 from beam_ssj.web.links import ExternalLinks
 from beam_ssj.web.rows import Link, PageLinks
 
@@ -46,12 +45,6 @@ class _Settings(NamedTuple):
     skip_nofollow: bool
     rows_of: Callable[[ExternalLinks], Rows]
     same_list: SameOnWorkers = SAME_SUFFIX_LIST  # It decides which links are external.
-
-
-class _Found(NamedTuple):
-    rows: Rows
-    counts: Counter[str]
-    skipped: list[SkippedRecord]
 
 
 class _LinkRows(Rows):
@@ -114,9 +107,11 @@ class WatAnchors(Transform):
     def expand(self, paths: beam.PCollection) -> beam.PCollection | Outputs:
         require_paths(paths, type(self).__name__)
         read = beam.ParDo(_ReadFn(self._settings, self._skip))
-        batches, bad_records = with_side_outputs(
-            spread_files(paths), "Read", read, batches=Packed, bad_records=SkippedRecord
+        ranges = spread_files(paths) | "Cut" >> map_batches(keyed_ranges, keyed=True)
+        batches, findings = with_side_outputs(
+            spread(ranges, "Spread"), "Read", read, batches=Packed, findings=Keyed
         )
+        bad_records = bad_records_of(findings, "damaged_files")
         rows = batches | "Unpack" >> to_rows(self._row_type)
         attach(rows, Skipped(bad_records))
         if self._with_errors:
@@ -159,40 +154,28 @@ class ReadManifest(Transform):
 
 
 class _ReadFn(PackedStep):
-    """Unpacks the files and cuts them into records, while other threads find the links."""
-
     def __init__(self, settings: _Settings, skip_damage: bool) -> None:
         self._settings, self._skip_damage = settings, skip_damage
 
     def start_bundle(self) -> None:
-        self._backlog: Backlog[_Found] = Backlog()
         self._has_warned = False
 
-    def process(self, file: File) -> Any:
-        is_damaged = False
-        for batch in record_batches(file):
-            if isinstance(batch, SkippedRecord):
-                is_damaged = True
-                yield report(batch, self._skip_damage)
-            else:
-                yield from self._outputs(self._backlog.submit(_read, file, batch, self._settings))
-        count("files")
-        count("damaged_files", is_damaged)
+    def process(self, part: ArchiveRange) -> Any:
+        read = functools.partial(self._batches, part)
+        yield from read_range(part, read, skip_damage=self._skip_damage, skip_records=True)
+        count("files", part.start == 0)
 
-    def finish_bundle(self) -> Any:
-        yield from map(at_bundle_end, self._outputs(self._backlog.drain()))
-
-    def _outputs(self, results: Iterable[_Found]) -> Iterator[Any]:
-        for found in results:
+    def _batches(
+        self, part: ArchiveRange, records: Iterator[ArchiveRecord]
+    ) -> Iterator[Rows | SkippedRecord]:
+        private_domains, skip_nofollow, rows_of, _ = self._settings
+        for found in links_in(part, records, private_domains, skip_nofollow):
+            if isinstance(found, SkippedRecord):
+                yield found
+                continue
             for name, amount in found.counts.items():
                 count(name, amount)
             if found.counts["pages_without_rel"] and not self._has_warned:
                 self._has_warned = True
                 warn(_NO_REL)
-            yield from (report(record, skip=True) for record in found.skipped)
-            yield found.rows
-
-
-def _read(file: File, records: list[ArchiveRecord], settings: _Settings) -> _Found:
-    links, skipped = links_in(file, records, settings.private_domains, settings.skip_nofollow)
-    return _Found(settings.rows_of(links), links.counts, skipped)
+            yield rows_of(found)

@@ -96,7 +96,8 @@ def test_reading_goes_on_after_a_wrong_length(tmp_path, length):
 @pytest.mark.parametrize("seed", range(20))
 def test_random_records_are_cut_apart_and_damage_stays_local(tmp_path, monkeypatch, seed):
     rng = random.Random(seed)
-    monkeypatch.setattr(warc_members, "READ_BYTES", rng.randint(1, 99))
+    for name in "READ_BYTES", "_HELD_BYTES":
+        monkeypatch.setattr(warc_members, name, rng.randint(1, 99))
     monkeypatch.setattr(warc, "_HEADER_BYTES", 256)
     parts = [b"\r\n", b"\n", b"WARC/", b"Content-Length: 3", b"\xff", b"x" * 200]
     bodies = [b"".join(rng.choices(parts, k=rng.randrange(9))) for _ in range(9)]
