@@ -58,9 +58,10 @@ class HashLists(NamedTuple):
             hashes[self.offsets[row] : self.offsets[row + 1]].sort()
         return type(self)(self.offsets, hashes)
 
-    def distinct(self) -> Self:
-        offsets, hashes = self.offsets.copy(), room_for(len(self.hashes), np.uint64)
-        kernels.drop_repeated_hashes(offsets, self.hashes, table_for(self.sizes), hashes)
+    def distinct(self, in_place: bool = False) -> Self:
+        """Keeps the first use of each hash in each list. `in_place` overwrites these hashes."""
+        offsets, hashes = self.offsets.copy(), self.hashes if in_place else self.hashes.copy()
+        kernels.drop_repeated_hashes(offsets, hashes, table_for(self.sizes, np.uint64))
         return type(self)(offsets, hashes[: offsets[-1]])
 
     def overlaps(self, ones: Array, others: Array) -> Array:
@@ -71,6 +72,6 @@ class HashLists(NamedTuple):
         return shared[which]
 
 
-def table_for(sizes: Array) -> Array:
+def table_for(sizes: Array, dtype: type = np.int32) -> Array:
     """Allocates a hash table for any one of these sets, at four to eight slots a token."""
-    return room_for(4 << int(sizes.max(initial=0)).bit_length(), np.int32)
+    return room_for(4 << int(sizes.max(initial=0)).bit_length(), dtype)

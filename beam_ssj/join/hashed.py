@@ -21,10 +21,12 @@ class Hashed:
     lists: HashLists
 
     @classmethod
-    def of(cls, tokens: Tokens, quick: bool = False) -> Self:
+    def of(cls, tokens: Tokens, quick: bool = False, distinct: bool = False) -> Self:
         lengths = np.diff(tokens.offsets)
         lists = HashLists(offsets_of(lengths[lengths > 0]), tokens.hashes(quick))
-        return cls(tokens.ids.filter(lengths > 0), lists)
+        return cls(
+            tokens.ids.filter(lengths > 0), lists.distinct(in_place=True) if distinct else lists
+        )
 
     @classmethod
     def concatenate(cls, parts: Sequence["Hashed"]) -> Self:

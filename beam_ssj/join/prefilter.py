@@ -37,7 +37,7 @@ def sample_share(similarity: Similarity) -> float | None:
 def sample_probes(
     similarity: Similarity, share: float, tokens: Tokens, quick: bool = True
 ) -> Iterator[SetProbes]:
-    sets = Hashed.of(tokens, quick).distinct()
+    sets = Hashed.of(tokens, quick, distinct=True)
     sizes = sets.lists.sizes
     prefixes = similarity.probe_prefixes(sizes)
     largest = np.full(len(sizes), share * 2**64, np.uint64)

@@ -7,6 +7,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 STRIDE = 64  # the bytes that one vector holds, and so the bits of a mask
+SHORT_STRIDE = 16  # Most words fit into this, and so small a copy seldom spans two cache lines.
 
 _BYTE, _WORD, _FLAG = ir.IntType(8), ir.IntType(64), ir.IntType(32)
 _BYTES, _BITS = ir.VectorType(_BYTE, STRIDE), ir.VectorType(ir.IntType(1), STRIDE)
@@ -99,29 +100,32 @@ def bytes_within(_context: Any, content: Any, _position: Any, _start: Any, _stop
 
 
 @intrinsic
-def copy_with_spaces(
-    _context: Any, content: Any, _at: Any, out: Any, _to: Any, _letters: Any, _capitals: Any
-) -> Any:
-    """Copies STRIDE bytes, with the capitals lowered and a space for all but the letters."""
+def copy_lowered(_context: Any, content: Any, _at: Any, out: Any, _to: Any, _capitals: Any) -> Any:
+    """Copies STRIDE bytes, and lowers those that the mask names as ASCII capitals."""
 
     def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values = builder.load(_address(target, builder, content, arguments[:2], _BYTES), align=1)
-        letters, capitals = (builder.bitcast(mask, _BITS) for mask in arguments[4:])
-        spaces = _BYTES([ord(" ")] * STRIDE)  # also the bit that lowers a capital
-        lowered = builder.select(capitals, builder.or_(values, spaces), values)
-        address = _address(target, builder, out, arguments[2:4], _BYTES)
-        builder.store(builder.select(letters, lowered, spaces), address, align=1)
+        small = builder.or_(values, _BYTES([ord("a") - ord("A")] * STRIDE))
+        lowered = builder.select(builder.bitcast(arguments[4], _BITS), small, values)
+        builder.store(lowered, _address(target, builder, out, arguments[2:4], _BYTES), align=1)
 
-    place, mask = types.int64, types.uint64
-    return types.void(content, place, out, place, mask, mask), generate
+    return types.void(content, types.int64, out, types.int64, types.uint64), generate
 
 
-@intrinsic
-def copy_stride(_context: Any, content: Any, _at: Any, out: Any, _to: Any) -> Any:
-    """Copies STRIDE bytes."""
+def _copier(size: int) -> Any:
+    """Makes the instruction that copies this many bytes."""
+    vector = ir.VectorType(_BYTE, size)
 
-    def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        values = builder.load(_address(target, builder, content, arguments[:2], _BYTES), align=1)
-        builder.store(values, _address(target, builder, out, arguments[2:], _BYTES), align=1)
+    @intrinsic
+    def copy(_context: Any, content: Any, _at: Any, out: Any, _to: Any) -> Any:
+        def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+            source = _address(target, builder, content, arguments[:2], vector)
+            address = _address(target, builder, out, arguments[2:], vector)
+            builder.store(builder.load(source, align=1), address, align=1)
 
-    return types.void(content, types.int64, out, types.int64), generate
+        return types.void(content, types.int64, out, types.int64), generate
+
+    return copy
+
+
+copy_stride, copy_short_stride = _copier(STRIDE), _copier(SHORT_STRIDE)

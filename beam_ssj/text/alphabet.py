@@ -23,11 +23,13 @@ from beam_ssj.text.character_classes import (
     UNSEEN,
     WORD_OF_ITS_OWN,
     Alphabet,
+    MarkedWords,
+    Ranges,
 )
 from beam_ssj.text.spelling import VARIATION_SELECTORS
 
 kernels = LazyModule("beam_ssj.text.kernels")
-punctuation_kernels = LazyModule("beam_ssj.text.punctuation_kernels")
+word_kernels = LazyModule("beam_ssj.text.word_kernels")
 
 CODE_POINTS = 0x110000
 # U+30FC, the long-vowel mark, is shared by both kana and so belongs to neither script.
@@ -100,6 +102,7 @@ _CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {
     "whitespace": _whitespace_classes,
     "ready": lambda characters: np.array([each != READY_TOKEN for each in characters]),
 }
+_RANGES = 3, 9  # No alphabet has more ranges of ASCII letters and signs.
 _learning = threading.Lock()
 
 
@@ -110,12 +113,13 @@ def _ascii_alphabet(name: str) -> Alphabet:
     classes[:128] = _CLASSIFIERS[name](characters)
     letters, signs = classes[:128] == LETTER, np.isin(classes[:128], (WORD_OF_ITS_OWN, SIGN))
     lowers_ascii = name not in ("whitespace", "ready")
-    return Alphabet(classes, _ranges_of(letters), _ranges_of(signs), lowers_ascii)
+    return Alphabet(classes, *map(_ranges_of, (letters, signs), _RANGES), lowers_ascii)
 
 
-def _ranges_of(is_member: Array) -> Array:
+def _ranges_of(is_member: Array, count: int) -> Ranges:
+    """Gives exactly `count` ranges, some empty, so that one unrolled loop serves all alphabets."""
     edges = np.flatnonzero(np.diff(is_member, prepend=False, append=False))
-    return edges.reshape(-1, 2).astype(np.uint8)
+    return tuple(map(tuple, np.pad(edges, (0, 2 * count - len(edges))).reshape(-1, 2).tolist()))
 
 
 def points_beyond_ascii(texts: pa.Array) -> Array:
@@ -141,12 +145,12 @@ def alphabet_for(name: str, points: Array) -> Alphabet:
     return alphabet
 
 
-def without_punctuation(content: Array, offsets: Array, alphabet: Alphabet) -> tuple[Array, Array]:
-    """Gives the texts' bytes and offsets, with a space for each sign that is only punctuation."""
+def marked_words(content: Array, offsets: Array, alphabet: Alphabet) -> MarkedWords:
+    """Finds the words of the texts between these offsets. Positions count from the first text."""
     content, offsets = content[offsets[0] : offsets[-1]], offsets - offsets[0]
-    if SIGN not in alphabet.classes[:128]:
-        return content, offsets
-    out = room_for(len(content), np.uint8)
-    punctuation_kernels.blank_punctuation(content, offsets, alphabet, out)
-    out.flags.writeable = False  # like Arrow's bytes, so that the kernels are compiled only once
-    return out, offsets
+    blocks = len(content) // word_kernels.STRIDE + 2  # The last is padding for the wide loads.
+    copy, masks = room_for(blocks * word_kernels.STRIDE, np.uint8), np.zeros((2, blocks), np.uint64)
+    copy[len(content) :] = 0
+    marked = MarkedWords(copy, masks[0, :-1], masks[1], np.empty_like(offsets))
+    word_kernels.mark_words(content, offsets, alphabet, marked)
+    return marked

@@ -17,20 +17,30 @@ from beam_ssj.native.arrays import Array
 ) = range(9)
 ASK = 0xFF  # This is not UTF-8. It is the spelling of a character that is left to Python.
 
+Ranges = tuple[tuple[int, int], ...]  # starts and stops
+
 
 class Alphabet(NamedTuple):
     """The class of every character. Those of ASCII are also given as ranges, for vector code."""
 
     classes: Array  # by code point
-    ascii_letters: Array  # a start and a stop in each row
-    ascii_signs: Array
+    ascii_letters: Ranges
+    ascii_signs: Ranges
     lowers_ascii: bool
 
 
+class MarkedWords(NamedTuple):
+    """A batch of texts with the bounds of its words, as one bit for each byte."""
+
+    content: Array  # padded, and with ASCII in small letters if the alphabet lowers it
+    firsts: Array  # marks the first byte of each word
+    pasts: Array  # marks the byte after each word
+    offsets: Array  # Text i has the words offsets[i] to offsets[i + 1].
+
+
 class Words(NamedTuple):
-    """The arrays that `split_words` fills."""
+    """The arrays that `copy_words` fills."""
 
     content: Array
     starts: Array
     ends: Array
-    offsets: Array  # by document, into the words

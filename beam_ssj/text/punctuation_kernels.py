@@ -1,4 +1,4 @@
-"""The kernel that tells a sign from punctuation, where one character can be either.
+"""The steps by which a kernel tells a sign from punctuation, where one character can be either.
 
 docs/tokens.md gives the rules. `start` and `stop` are the bounds of the text that is looked at.
 """
@@ -8,16 +8,15 @@ from typing import Any
 from numpy import uint64
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.instructions import STRIDE, bytes_within, copy_with_spaces, trailing_zeros
+from beam_ssj.native.compiler import step
+from beam_ssj.native.instructions import STRIDE, bytes_within
 from beam_ssj.native.scanning import character_at
-from beam_ssj.text.character_classes import LETTER, MARK, SIGN, Alphabet
-from beam_ssj.text.kernels import bytes_among
+from beam_ssj.text.character_classes import LETTER, MARK, SIGN
 
 _SPACE, _BANG, _DASH, _EQUALS, _ZERO, _NINE = b" !-=09"
 _OPENING, _CLOSING = tuple(b"([{"), tuple(b")]}")
 _LONGEST_OPERATOR = 3  # as in "===". A longer run draws a line.
-_BLANK, _PAST_ASCII = _SPACE, 0x80
+_PAST_ASCII = 0x80
 
 
 @step
@@ -96,32 +95,28 @@ def _negates_or_multiplies(content: Array, at: int, start: int, stop: int, class
 
 
 @step
-def _blank_if_punctuation(
-    content: Array, at: int, start: int, stop: int, classes: Array, out: Array
-) -> None:
+def is_punctuation(content: Array, at: int, start: int, stop: int, classes: Array) -> Any:
+    """Says whether this sign of ASCII is only punctuation where it stands."""
     sign = content[at]
     if _is_one_of(sign, _OPENING):
         before = _point_before(content, _before_spaces(content, at, start), start)[0]
-        out[at] = sign if _is_operator(before, classes) else _BLANK
-    elif _is_one_of(sign, _CLOSING):
+        return not _is_operator(before, classes)
+    if _is_one_of(sign, _CLOSING):
         after = _point_from(content, _after_spaces(content, at + 1, stop), stop)[0]
-        out[at] = sign if _is_operator(after, classes) else _BLANK
-    elif sign == _BANG:
-        out[at] = sign if _negates_or_multiplies(content, at, start, stop, classes) else _BLANK
-    elif classes[sign] == SIGN:
-        repeats = 0
-        while repeats < _LONGEST_OPERATOR and at - repeats > start:
-            if content[at - repeats - 1] != sign:
-                break
-            repeats += 1
-        if repeats == _LONGEST_OPERATOR:
-            out[at] = _BLANK
-        elif sign == _DASH:
-            past = at + 1
-            while past < stop and content[past] == _DASH:
-                past += 1
-            if _joins_words(content, at - repeats, past, start, stop, classes):
-                out[at] = _BLANK
+        return not _is_operator(after, classes)
+    if sign == _BANG:
+        return not _negates_or_multiplies(content, at, start, stop, classes)
+    repeats = 0
+    while repeats < _LONGEST_OPERATOR and at - repeats > start:
+        if content[at - repeats - 1] != sign:
+            break
+        repeats += 1
+    if repeats == _LONGEST_OPERATOR or sign != _DASH:
+        return repeats == _LONGEST_OPERATOR
+    past = at + 1
+    while past < stop and content[past] == _DASH:
+        past += 1
+    return _joins_words(content, at - repeats, past, start, stop, classes)
 
 
 @step
@@ -133,12 +128,12 @@ def _bytes_of(content: Array, at: int, three: tuple[int, ...]) -> Any:
 
 
 @step
-def _sort_signs(content: Array, at: int, ascii_signs: Array) -> tuple[Any, Any]:
+def sort_signs(content: Array, at: int, signs: Any, earlier_signs: Any) -> tuple[Any, Any]:
     """Gives two masks of the next STRIDE bytes: sure punctuation, and signs to look at singly.
 
-    Most brackets have ASCII other than an operator on their outside, which settles them at once.
+    `signs` is the mask of all their signs, and `earlier_signs` that of the bytes before. Most
+    brackets have ASCII other than an operator on their outside, which settles them at once.
     """
-    signs = bytes_among(content, at, ascii_signs)
     opening, closing = _bytes_of(content, at, _OPENING), _bytes_of(content, at, _CLOSING)
     plain = bytes_within(content, at, _SPACE + 1, _PAST_ASCII) & ~signs | opening | closing
     spaces = bytes_within(content, at, 0, _SPACE + 1)
@@ -146,32 +141,11 @@ def _sort_signs(content: Array, at: int, ascii_signs: Array) -> tuple[Any, Any]:
     for distance in 1, 2, 4, 8:  # now `plain` takes in the spaces before it
         plain |= spaces & plain >> uint64(distance)
         spaces &= spaces >> uint64(distance)
-    blank = opening & follows_plain | closing & plain >> uint64(1)
+    sure = opening & follows_plain | closing & plain >> uint64(1)
     doubtful = signs
     for back in range(1, _LONGEST_OPERATOR + 1):
-        doubtful &= ~(~signs << uint64(back))
+        doubtful &= signs << uint64(back) | earlier_signs >> uint64(STRIDE - back)
+    dashes = bytes_within(content, at, _DASH, _DASH + 1)
+    doubtful |= dashes & ~((signs & ~dashes) >> uint64(1))  # That of "->" joins no words.
     doubtful |= opening | closing | bytes_within(content, at, _BANG, _BANG + 1)
-    return blank, (doubtful | bytes_within(content, at, _DASH, _DASH + 1)) & ~blank
-
-
-@kernel
-def blank_punctuation(content: Array, offsets: Array, alphabet: Alphabet, out: Array) -> None:
-    """Copy the texts, with a space for each sign that is only punctuation where it stands."""
-    classes, ascii_signs = alphabet.classes, alphabet.ascii_signs
-    document, end = 0, offsets[-1]
-    for block in range(offsets[0], end, STRIDE):
-        if block + STRIDE <= end:
-            blank, doubtful = _sort_signs(content, block, ascii_signs)
-            copy_with_spaces(content, block, out, block, ~blank, uint64(0))
-        else:
-            doubtful = (uint64(1) << uint64(end - block)) - uint64(1)
-            for at in range(block, end):
-                out[at] = content[at]
-        while doubtful:
-            at = block + trailing_zeros(doubtful)
-            doubtful &= doubtful - uint64(1)
-            while at >= offsets[document + 1]:
-                document += 1
-            if content[at] < _PAST_ASCII:
-                start, stop = offsets[document], offsets[document + 1]
-                _blank_if_punctuation(content, at, start, stop, classes, out)
+    return sure, doubtful & signs & ~sure

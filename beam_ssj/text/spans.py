@@ -13,12 +13,13 @@ from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.alphabet import (
     CODE_POINTS,
     alphabet_for,
+    marked_words,
     points_beyond_ascii,
-    without_punctuation,
 )
 from beam_ssj.text.normal_form import depends_on_neighbours
 
 kernels = LazyModule("beam_ssj.text.kernels")
+word_kernels = LazyModule("beam_ssj.text.word_kernels")
 
 Rule = Callable[[str], str]
 _PLAIN, _CHANGES, _COMBINES = range(3)
@@ -56,13 +57,10 @@ class WordSpans:
             pieces, self._alignment = _normalised(content, offsets, points, rule)
             content, points = string_buffers(pieces)[0], points_beyond_ascii(pieces)
             offsets = self._alignment.normal_place(offsets)
-        classes = alphabet_for(alphabet, points)
-        content, offsets = without_punctuation(content, offsets, classes)
-        most = kernels.bound_words(content, classes)[0] + len(texts) + 1
-        edges = np.empty(2 * most, np.int64)
-        self._edges = edges[: kernels.locate_words(content, offsets, classes, edges)]
-        # Text i has the words offsets[i] to offsets[i + 1].
-        self.offsets = self.words_before(self.text_offsets)
+        marked = marked_words(content, offsets, alphabet_for(alphabet, points))
+        self.offsets = marked.offsets  # Text i has the words offsets[i] to offsets[i + 1].
+        self._edges = np.empty(2 * self.offsets[-1], np.int64)
+        word_kernels.locate_words(marked.firsts, marked.pasts.view(np.uint8), self._edges)
 
     def words_before(self, places: Array) -> Array:
         """Counts the words that start before each offset, which begins a line or a text."""

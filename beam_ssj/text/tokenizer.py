@@ -14,8 +14,8 @@ from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.alphabet import (
     alphabet_for,
+    marked_words,
     points_beyond_ascii,
-    without_punctuation,
     word_shares,
 )
 from beam_ssj.text.character_classes import Alphabet, Words
@@ -32,7 +32,7 @@ from beam_ssj.text.spelling import (
 )
 from beam_ssj.text.tokens import Tokens
 
-kernels = LazyModule("beam_ssj.text.kernels")
+kernels = LazyModule("beam_ssj.text.word_kernels")
 
 TOKENIZERS = ("words", "symbols", "whitespace", "chars", "ready")
 # "ready" keeps the items of a list as its tokens in every job, and cuts a string at spaces.
@@ -130,15 +130,12 @@ class Tokenizer:
 
 def _words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
     """Lays the words out with one space after each, so that a shingle is a span too."""
-    content, offsets = without_punctuation(*string_buffers(texts), alphabet)
-    count, size = kernels.bound_words(content, alphabet)
-    count += len(texts) + 2  # the end of a text may cut a word in two
-    out = room_for(size + count + kernels.STRIDE + PADDING, np.uint8)
+    content, firsts, pasts, offsets = marked_words(*string_buffers(texts), alphabet)
+    count = offsets[-1]
+    out = room_for(len(content) + count + PADDING, np.uint8)
     starts, ends = room_for(2 * count, np.int64).reshape(2, -1)
-    bounds = np.empty_like(offsets)
-    kernels.split_words(content, offsets, alphabet, Words(out, starts, ends, bounds))
-    count = bounds[-1]
-    return Tokens(ids, bounds, out[: starts[count] + PADDING], starts[:count], ends[:count])
+    size = kernels.copy_words(content, firsts, pasts.view(np.uint8), Words(out, starts, ends))
+    return Tokens(ids, offsets, out[: size + PADDING], starts, ends)
 
 
 def _keep(words: Tokens, kept: Array) -> Tokens:

@@ -96,8 +96,10 @@ def touch(way, content, at):
     if way == 1: bytes_within(content, at, 0, 1)
     if way == 2: copy_stride(content, at, other, 0)
     if way == 3: copy_stride(other, 0, content, at)
-    if way == 4: copy_with_spaces(content, at, other, 0, mask, mask)
-    if way == 5: copy_with_spaces(other, 0, content, at, mask, mask)
+    if way == 4: copy_lowered(content, at, other, 0, mask)
+    if way == 5: copy_lowered(other, 0, content, at, mask)
+    if way == 6: copy_short_stride(content, at, other, 0)
+    if way == 7: copy_short_stride(other, 0, content, at)
 
 def fits(*arguments):
     try:
@@ -107,7 +109,7 @@ def fits(*arguments):
     return True
 
 content = np.zeros(300, np.uint8)[100:200]
-for way, width in enumerate([8] + [STRIDE] * 5):
+for way, width in enumerate([8] + [STRIDE] * 5 + [SHORT_STRIDE] * 2):
     allowed = [at for at in range(-5, 105) if fits(way, content, at)]
     assert allowed == list(range(100 - width + 1)), way
 """

@@ -258,3 +258,19 @@ def test_hashes_are_murmurhash3():
     strings += ["x" * size for size in range(50)]
     expected = [mmh3.hash64(string, signed=False)[0] for string in strings]
     assert hash_strings(pa.array(strings)).tolist() == expected
+
+
+@pytest.mark.parametrize("name", ["words", "symbols", "whitespace"])
+def test_tokens_do_not_depend_on_where_a_text_lies_in_its_batch(name):
+    texts = [
+        "naïve中ก้e\u0301x\u0301 𠀀𐐨a",
+        "a->b (c) =====d well-known!",
+        "🇩🇪🇫",
+        "🇷",
+        "",
+        "x" * 130,
+        "é",
+    ]
+    alone = [tokenize([text], name)[0] for text in texts]
+    for shift in range(66):
+        assert tokenize(["y" * shift, *texts], name)[1:] == alone

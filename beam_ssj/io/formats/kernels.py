@@ -1,4 +1,4 @@
-"""Holds the compiled loop that computes the digests of records."""
+"""Holds the compiled loops that cut lines and compute the digests of records."""
 
 from typing import Any
 
@@ -6,9 +6,31 @@ from numpy import uint32, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.instructions import load_word
+from beam_ssj.native.instructions import STRIDE, bytes_within, load_word, trailing_zeros
 
 _ODD = uint64(0x9E3779B97F4A7C15)
+_LF, _CR = b"\n\r"
+
+
+@kernel
+def find_line_ends(content: Array, at: int, ends: Array) -> int:
+    """Lists the offsets after the line ends from `at` on, until `ends` is full. Counts them."""
+    count = 0
+    for block in range(at, len(content), STRIDE):
+        if block + STRIDE <= len(content):
+            candidates = bytes_within(content, block, _LF, _CR + 1)
+        else:
+            candidates = (uint64(1) << uint64(len(content) - block)) - uint64(1)
+        while candidates:
+            past = block + trailing_zeros(candidates) + 1
+            candidates &= candidates - uint64(1)
+            byte = content[uint64(past - 1)]
+            if byte == _LF or (byte == _CR and (past == len(content) or content[past] != _LF)):
+                ends[uint64(count)] = past
+                count += 1
+                if count == len(ends):
+                    return count
+    return count
 
 
 @step

@@ -14,6 +14,9 @@ import pyarrow.compute as pc
 from beam_ssj.errors import InputError
 from beam_ssj.io.storage.files import DamagedFile, File, open_file
 from beam_ssj.native.arrays import Array, binary_array, room_for
+from beam_ssj.native.lazy import LazyModule
+
+kernels = LazyModule("beam_ssj.io.formats.kernels")
 
 MAX_DOCUMENT_BYTES = 64 << 20
 OVERSIZED = b"\xff<oversized>"  # stands in for a line over the limit; no valid text can
@@ -22,7 +25,7 @@ BLOCKS_AHEAD = 3  # of the next reading task, so that two are unpacked at once
 _SMALL_READ = 1 << 16
 OPENING_BYTES = 1 << 16
 _USUAL_LINE, _LONGEST_READ = 1 << 13, 1 << 19
-_LF, _CR = b"\n\r"
+_LINES_AT_ONCE = 1 << 13
 
 # Undecodable bytes become invalid UTF-8, so that they are reported with their line like any other.
 codecs.register_error("beam_ssj_invalid", lambda error: ("\udcff", error.end))
@@ -50,10 +53,12 @@ def checked_encoding(name: str) -> str:
 
 def split_lines(content: bytes | memoryview) -> Lines:
     codes = np.frombuffer(content, np.uint8)
-    controls = np.flatnonzero(codes <= _CR)
-    found, following = codes[controls], codes.take(controls + 1, mode="clip")
-    ends = controls[(found == _LF) | ((found == _CR) & (following != _LF))] + 1
-    offsets = np.append(0, ends)
+    codes.flags.writeable = False  # like those of `bytes`, so that the kernel is compiled only once
+    found = [np.zeros(1, np.int64)]
+    while len(found) == 1 or len(found[-1]) == _LINES_AT_ONCE:
+        ends = np.empty(_LINES_AT_ONCE, np.int64)
+        found.append(ends[: kernels.find_line_ends(codes, found[-1][-1], ends)])
+    offsets = np.concatenate(found)
     return Lines(content, offsets if offsets[-1] == len(codes) else np.append(offsets, len(codes)))
 
 

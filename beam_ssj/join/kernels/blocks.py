@@ -5,6 +5,7 @@ the processor's cache, where one numbering of all the tokens would not.
 """
 
 import math
+from typing import Any
 
 from numpy import uint64
 
@@ -28,37 +29,58 @@ from beam_ssj.native.compiler import kernel, step
 from beam_ssj.native.instructions import popcount
 from beam_ssj.native.kernels import look_ahead, slot_of
 
-_FITS_THE_CACHE = 4096  # tokens in a table
+_FITS_THE_CACHE = 1 << 15  # hashes
 
 
 @step
-def _clear(room: Array, size: int) -> int:
+def _clear(room: Array, size: int, free: Any = -1) -> int:
     """Empties as many slots as a set of this size needs, and returns their number."""
     slots = 4
     while slots <= 4 * size:
         slots *= 2
     for slot in range(slots):
-        room[slot] = -1
+        room[slot] = free
     return slots
 
 
+@step
+def _append_new(table: Array, free: Any, given: Array, out: Array, kept: Any) -> Any:
+    """Enters hashes into the table, and appends the new ones to `out`. Gives its new length."""
+    mask = uint64(len(table) - 1)
+    for index in range(len(given)):
+        if len(table) > _FITS_THE_CACHE:
+            look_ahead(table, given, index)
+        token = given[index]
+        slot = token & mask
+        # One branch for both tests, since only a collision is rare enough to be predicted.
+        while min(table[slot] ^ free, table[slot] ^ token):
+            slot = (slot + uint64(1)) & mask
+        out[uint64(kept)] = token
+        kept += table[slot] != token
+        table[slot] = token
+    return kept
+
+
 @kernel
-def drop_repeated_hashes(offsets: Array, hashes: Array, room: Array, out: Array) -> None:
-    """Copies each set to `out` without its repeated hashes, and updates `offsets` to match."""
+def drop_repeated_hashes(offsets: Array, hashes: Array, room: Array) -> None:
+    """Keeps the first use of each hash in each list, in place, and updates `offsets` to match.
+
+    The table grows with the distinct hashes, so a long list of few of them stays in the cache.
+    """
     start, kept = 0, 0
     for row in range(len(offsets) - 1):
-        stop = offsets[row + 1]
-        table, given, own = room[: _clear(room, stop - start)], hashes[start:stop], out[kept:]
-        size = 0
-        for index, token in enumerate(given):
-            if len(given) > _FITS_THE_CACHE:
-                look_ahead(table, given, index)
-            slot = slot_of(table, own, token)
-            if table[slot] < 0:
-                table[slot], own[uint64(size)] = size, token
-                size += 1
-        kept += size
-        start, offsets[row + 1] = stop, kept
+        stop, first, table = offsets[row + 1], kept, room[:0]
+        if start < stop:
+            free = hashes[kept] = hashes[start]  # The first hash marks a free slot too.
+            start, kept = start + 1, kept + 1
+        while start < stop:
+            coming = hashes[start : min(stop, start + _FITS_THE_CACHE)]
+            most = kept - first + len(coming)
+            if 2 * most > len(table):
+                table = room[: _clear(room, most, free)]
+                _append_new(table, free, hashes[first + 1 : kept], hashes, first + 1)
+            start, kept = start + len(coming), _append_new(table, free, coming, hashes, kept)
+        offsets[row + 1] = kept
 
 
 @step

@@ -202,5 +202,5 @@ class _Candidates(Intake):
             yield keyed_sets(sets if self._distinct else sets.distinct(), keys, self._coarse)
             return
         for tokens, rows in sets.tokens():
-            distinct = Hashed.of(tokens, self._quick).distinct()
+            distinct = Hashed.of(tokens, self._quick, distinct=True)
             yield keyed_sets(distinct, keys.take(rows), self._coarse)

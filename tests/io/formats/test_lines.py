@@ -19,6 +19,13 @@ def test_long_and_short_lines_are_cut_as_python_cuts_them(ends, longest, last):
         assert split_lines(content).whole().to_pylist() == content.splitlines(keepends=True)
 
 
+def test_other_control_characters_end_no_line():
+    rng = random.Random(1)
+    for size in [*range(200), 100_000]:
+        content = bytes(rng.choices(b"x\t\n\v\f\r\x0e", k=size))
+        assert split_lines(content).whole().to_pylist() == content.splitlines(keepends=True)
+
+
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
 def test_a_line_is_fetched_whole_wherever_a_read_stops(tmp_path, end):
     sizes = [0, 1, *range(8189, 8195), *range(40957, 40963), 2_000_000]
