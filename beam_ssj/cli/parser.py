@@ -66,7 +66,7 @@ def job_parser(name: str, lists_jobs: bool = False) -> argparse.ArgumentParser:
     load_job(name).add_options(parser)
     add = parser.add_argument_group("running").add_argument
     add("--metrics", metavar="FILE", help="write the counters as JSON")
-    add("--workers", type=positive, metavar="N", help="local worker processes (default: threads)")
+    add("--workers", type=positive, metavar="N", help="local processes (default: one a core)")
     add("--num_shards", type=positive, metavar="N", help="the least number of tasks for a step")
     add("--memory", metavar="SIZE", help="a local run's budget, such as 2G (default: half of all)")
     add("--verbose", action="store_true", help="show Beam's log, and tracebacks")

@@ -12,6 +12,7 @@ from beam_ssj.fields.access import FIELD_PREFIX
 from beam_ssj.native.arrays import Array, offsets_of, pieces, single_chunk
 from beam_ssj.rows import Document
 from beam_ssj.steps.batches import to_rows
+from beam_ssj.steps.counters import announce_input
 from beam_ssj.steps.documents import DocumentBatch, DocumentSource
 from beam_ssj.steps.mapping import map_batches, run_once
 from beam_ssj.steps.metadata import attach
@@ -74,6 +75,7 @@ class ReadStaged(Transform):
 
 
 def _tasks(path: str, count: int) -> Iterator[tuple[int, _Batches]]:
+    announce_input(count * _BATCH_BYTES)
     for first in range(0, count, _BATCHES_PER_TASK):
         yield (
             first // _BATCHES_PER_TASK,

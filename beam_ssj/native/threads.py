@@ -19,32 +19,35 @@ def core_count() -> int:
     return os.cpu_count() or 1
 
 
-_has_one_core = False
+_share_of_cores: int | None = None
 
 
-def keep_to_one_core() -> None:
-    """Limits the pool to one thread, for a machine that runs a process on each core."""
-    global _has_one_core
-    _has_one_core = True
+def limit_threads(count: int) -> None:
+    """Sets this process's share of the cores, where several processes work side by side."""
+    global _share_of_cores
+    _share_of_cores = count
 
 
 def thread_count() -> int:
-    return int(os.environ.get(THREADS_VARIABLE) or (1 if _has_one_core else core_count()))
+    return _share_of_cores or int(os.environ.get(THREADS_VARIABLE) or core_count())
 
 
 _this_thread = threading.local()
 
 
 @functools.cache
-def _pool(_process_id: int) -> ThreadPoolExecutor:
+def _pool(_process_id: int, threads: int) -> ThreadPoolExecutor:
     """A forked process has none of its parent's threads, so it gets a pool of its own."""
-    return ThreadPoolExecutor(thread_count(), "beam_ssj", setattr, (_this_thread, "in_pool", True))
+    return ThreadPoolExecutor(threads, "beam_ssj", setattr, (_this_thread, "in_pool", True))
 
 
 def started(function: Callable[..., T], *arguments: Any) -> Future[T]:
-    """Submits a call to the pool. A thread of the pool makes it directly, to avoid a deadlock."""
-    if not getattr(_this_thread, "in_pool", False):
-        return _pool(os.getpid()).submit(function, *arguments)
+    """Submits a call to the pool, or makes it directly if there is no other thread to use.
+
+    A thread of the pool makes it directly too, to avoid a deadlock.
+    """
+    if thread_count() > 1 and not getattr(_this_thread, "in_pool", False):
+        return _pool(os.getpid(), thread_count()).submit(function, *arguments)
     made: Future[T] = Future()
     made.set_result(function(*arguments))
     return made

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
 from apache_beam.runners.runner import create_runner
 
 from beam_ssj.errors import InputError, require_positive
@@ -14,12 +14,12 @@ from beam_ssj.runners import dataflow
 from beam_ssj.runners.internals.local.runner import FnApiRunner
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
+from beam_ssj.runners.sharing import MOST_WORKERS
 from beam_ssj.steps.options import DEFAULT_SHARDS, StepOptions, checked_shards
 
 # DirectRunner would first try to download Prism, so all of these mean the in-process runner.
 _LOCAL_RUNNERS = ("", "direct", "fnapi")
 _LOCAL = f"{FnApiRunner.__module__}.FnApiRunner"
-_MOST_WORKERS = 512
 
 
 def is_local(options: PipelineOptions) -> bool:
@@ -31,6 +31,7 @@ def pipeline_options(
     *,
     num_shards: int | None = None,
     memory: int | str | None = None,
+    workers: int | None = None,
     **overrides: Any,
 ) -> PipelineOptions:
     """Makes Beam's options, with the command's defaults for the runner that they name.
@@ -41,19 +42,25 @@ def pipeline_options(
         flags: Beam's flags, such as `sys.argv[1:]`.
         num_shards: about how many tasks a join is divided into, at least.
         memory: a local run's budget, in bytes or as "2G". By default, half of what there is.
+        workers: a local run's processes, which then run your own steps too. By default, a large
+            input gets one a core, for our steps alone.
         overrides: Beam's options by name, as for `PipelineOptions`.
     """
     require_positive("num_shards", num_shards)
+    require_positive("workers", workers)
     options = PipelineOptions(list(flags), **overrides)
     kind = runner_kind(options.view_as(StandardOptions).runner)
     if memory is not None and kind not in _LOCAL_RUNNERS:
         raise InputError("memory is a budget for local runs; leave it out on a cluster")
+    if workers and (kind not in _LOCAL_RUNNERS or workers > MOST_WORKERS):
+        raise InputError(f"workers is for local runs, and from 1 to {MOST_WORKERS}")
     if kind in _LOCAL_RUNNERS:
         options = options.view_as(_LocalOptions)
         budget = options.view_as(StepOptions)
         budget.beam_ssj_memory = budget_in_bytes(
             budget.beam_ssj_memory if memory is None else memory
         )
+        budget.beam_ssj_workers = workers or budget.beam_ssj_workers
         options.view_as(StandardOptions).runner, shards = _LOCAL, 1
     elif kind in ENGINES:
         engine = importlib.import_module(f"beam_ssj.runners.{kind}")
@@ -76,12 +83,9 @@ def create_pipeline(
     for flag, value in ("--workers", workers), ("--memory", memory):
         if value and not is_local(PipelineOptions(list(flags))):
             raise InputError(f"{flag} is for local runs; leave it out on a cluster")
-    if workers and workers > _MOST_WORKERS:
-        raise InputError(f"--workers must be from 1 to {_MOST_WORKERS}; one for each core is best")
-    options = pipeline_options(flags, num_shards=num_shards or workers, memory=memory)
-    if workers and workers > 1:
-        direct = options.view_as(DirectOptions)
-        direct.direct_num_workers, direct.direct_running_mode = workers, "multi_processing"
+    if workers and workers > MOST_WORKERS:
+        raise InputError(f"--workers must be from 1 to {MOST_WORKERS}; one for each core is best")
+    options = pipeline_options(flags, num_shards=num_shards, memory=memory, workers=workers)
     return beam.Pipeline(_runner(options), options)
 
 

@@ -24,7 +24,7 @@ def show_progress(job: str, runner: object) -> Iterator[None]:
     def line() -> str:
         parts = [f"{job}: {_duration(time.monotonic() - started)}"]
         if stage := getattr(runner, "running", None):
-            with suppress(RuntimeError, AssertionError):  # it has just ended, or is too busy to say
+            with suppress(RuntimeError):  # a step has added a counter meanwhile
                 parts += _described(stage)
         return ", ".join(parts)
 

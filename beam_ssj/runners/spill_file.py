@@ -1,11 +1,13 @@
-"""A file for data that does not fit in memory."""
+"""A temporary file for data that waits."""
 
 import os
 import tempfile
 import threading
 import weakref
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T", bytearray, Any)
 
 
 class SpillFile:
@@ -20,6 +22,15 @@ class SpillFile:
         """Makes a file that nobody else can open, and that goes when the process ends."""
         return cls(tempfile.TemporaryFile(dir=folder, buffering=0))
 
+    @classmethod
+    def in_memory(cls) -> Self:
+        """Makes such a file in memory. Only Linux can."""
+        return cls(open(os.memfd_create("beam_ssj"), "r+b", buffering=0))
+
+    @property
+    def descriptor(self) -> int:
+        return int(self._file.fileno())
+
     def append(self, parts: Iterable[Any]) -> int:
         """Writes the buffers one after another, and returns the offset of the first."""
         with self._lock:
@@ -30,12 +41,13 @@ class SpillFile:
                     rest = rest[self._file.write(rest) :]
         return start
 
-    def read_into(self, buffers: Iterable[Any], start: int) -> None:
+    def read_into(self, buffer: T, start: int) -> T:
+        """Fills the buffer, and returns it."""
         with self._lock:
             self._file.seek(start)
-            for each in buffers:
-                rest = memoryview(each)
-                while rest:
-                    if not (count := self._file.readinto(rest)):
-                        raise EOFError("a temporary file is shorter than what was written to it")
-                    rest = rest[count:]
+            rest = memoryview(buffer)
+            while rest:
+                if not (count := self._file.readinto(rest)):
+                    raise EOFError("a temporary file is shorter than what was written to it")
+                rest = rest[count:]
+        return buffer

@@ -55,5 +55,4 @@ class Spool:
 
 
 def _read(file: SpillFile, start: int, size: int) -> bytes:
-    file.read_into([piece := bytearray(size)], start)
-    return bytes(piece)
+    return bytes(file.read_into(bytearray(size), start))

@@ -10,6 +10,7 @@ from apache_beam.metrics import Metrics
 from beam_ssj.native.arrays import Array
 
 NAMESPACE = "beam_ssj"
+INPUT_NAMESPACE = "beam_ssj_input"
 
 _this_thread = threading.local()
 
@@ -34,6 +35,11 @@ def _record(update: Callable[[], None]) -> None:
 def count(name: str, amount: SupportsInt = 1, namespace: str = NAMESPACE) -> None:
     total = int(amount)
     _record(lambda: Metrics.counter(namespace, name).inc(total))
+
+
+def announce_input(size: SupportsInt) -> None:
+    """Says how many bytes a reader is about to read. A local run starts workers for many."""
+    count("bytes", size, INPUT_NAMESPACE)
 
 
 def counted(batch: Sized, name: str) -> Iterator[Sized]:

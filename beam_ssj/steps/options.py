@@ -4,7 +4,6 @@ from typing import Any
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from beam_ssj.errors import InputError
 from beam_ssj.native.machine import bytes_for_data
@@ -21,6 +20,8 @@ class StepOptions(PipelineOptions):
             help="How many tasks the transforms of beam_ssj divide their work into, at least.",
         )
         parser.add_argument("--beam_ssj_memory", help="A local run's memory budget, such as 2G.")
+        parser.add_argument("--beam_ssj_workers", type=int, help="A local run's worker processes.")
+        parser.add_argument("--beam_ssj_task_log", help="A file for the times of a local run.")
 
 
 def shard_count(pipeline: beam.Pipeline, chosen: int | None = None) -> int:
@@ -35,10 +36,9 @@ def checked_shards(count: int) -> int:
 
 
 def memory_budget(pipeline: beam.Pipeline) -> int | None:
-    """Gives the bytes for a local run's data, or None on a runner that keeps its shuffles itself.
+    """Gives the bytes for a run's data, or None without a budget, as on a cluster.
 
     About 60% of them are for the tasks and batches in flight, and the rest for values that wait.
     """
-    if not isinstance(pipeline.runner, FnApiRunner):
-        return None
-    return bytes_for_data(pipeline.options.view_as(StepOptions).beam_ssj_memory)
+    budget = pipeline.options.view_as(StepOptions).beam_ssj_memory
+    return bytes_for_data(budget) if budget else None

@@ -13,7 +13,7 @@ import pytest
 import beam_ssj
 from beam_ssj import pipeline_options
 from beam_ssj.runners import internals
-from beam_ssj.runners.internals.checks import require_attributes, require_uses, with_globals
+from beam_ssj.runners.internals.checks import require_attributes, require_uses
 
 ROOT = Path(beam_ssj.__file__).parent
 INTERNAL_MODULES = (
@@ -25,8 +25,8 @@ INTERNAL_MODULES = (
     "apache_beam.internal",
 )
 PUBLIC_RUNNER = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
-# lxml's class of elements, and the methods of named tuples.
-PUBLIC_NAMES = {"_Element", "_fields", "_field_defaults", "_replace", "_asdict", "_make"}
+# A function of os, lxml's class of elements, and the methods of named tuples.
+PUBLIC_NAMES = {"_exit", "_Element", "_fields", "_field_defaults", "_replace", "_asdict", "_make"}
 
 
 def is_private(name):
@@ -66,31 +66,25 @@ def test_the_installed_beam_passes_every_check():
     assert len([importlib.import_module(module.name) for module in modules]) > 10
 
 
-def test_a_rename_in_beam_is_an_error_and_opens_no_port():
+def test_a_rename_in_beam_is_an_error():
     program = """
-from apache_beam.runners.portability.fn_api_runner.worker_handlers import GrpcServer
-code = GrpcServer.__init__.__code__
-names = tuple(name.replace("add_insecure_port", "add_port") for name in code.co_names)
-GrpcServer.__init__.__code__ = code.replace(co_names=names)
+from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
+code = FnApiRunner.run_stages.__code__
+names = tuple(name.replace("_execute_bundle", "_execute") for name in code.co_names)
+FnApiRunner.run_stages.__code__ = code.replace(co_names=names)
 from beam_ssj import pipeline_options
 """
     failed = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "ImportError: beam_ssj needs `add_insecure_port` in apache_beam" in failed.stderr
+    assert "ImportError: beam_ssj needs `_execute_bundle` in apache_beam" in failed.stderr
 
 
 def sizes(items):
     return [len(each) for each in items]
 
 
-def test_a_copy_of_a_function_has_other_globals_and_leaves_the_original():
-    assert with_globals(sizes, len=str.upper)(["ab"]) == ["AB"]
-    assert sizes(["ab"]) == [2]
-
-
 @pytest.mark.parametrize(
     "check",
     [
-        lambda: with_globals(sizes, gone=None),
         lambda: require_uses(sizes, "len", "gone"),
         lambda: require_attributes([], "append", "gone"),
     ],

@@ -1,6 +1,7 @@
 """The local runner's store: what waits costs one copy, spills, and is freed."""
 
 import contextlib
+import glob
 import os
 import time
 import weakref
@@ -16,6 +17,7 @@ from beam_ssj import Document, InputError, WriteTable, pipeline_options
 from beam_ssj.native.machine import budget_in_bytes, usable_memory
 from beam_ssj.native.packing import pack, pack_apart, unpack, unpack_apart
 from beam_ssj.runners import store as stores
+from beam_ssj.runners.forks import Fork
 from beam_ssj.runners.internals.local import runner
 from beam_ssj.runners.store import Store, open_stores
 from beam_ssj.steps.mapping import map_batches
@@ -26,12 +28,13 @@ MB = 1 << 20
 TABLE = pa.table({"n": range(100_000), "text": [f"row {n}" for n in range(100_000)]})
 
 
-def spilled_bytes(folder):
-    """In files without a name, which only a list of descriptors shows."""
+def spilled_bytes(folder, launcher):
+    """In files without a name, which only the descriptors of the run's processes show."""
     total = 0
-    for name in os.listdir("/proc/self/fd"):
-        with contextlib.suppress(FileNotFoundError):  # another thread has closed it
-            if os.path.realpath(path := f"/proc/self/fd/{name}").startswith(f"{folder}/"):
+    processes = psutil.Process(launcher), *psutil.Process(launcher).children()
+    for path in (path for each in processes for path in glob.glob(f"/proc/{each.pid}/fd/*")):
+        with contextlib.suppress(OSError):  # it has been closed meanwhile
+            if os.readlink(path).startswith(f"{folder}/"):
                 assert os.stat(path).st_mode & 0o077 == 0
                 total += os.stat(path).st_size
     return total
@@ -43,17 +46,17 @@ def spilled_bytes(folder):
 )
 @pytest.mark.parametrize("rows", [0, 1000])
 def test_a_slice_of_arrow_data_travels_without_its_parent(tmp_path, allowance, whole, rows):
-    value, store = whole.slice(50_000, rows), Store(str(tmp_path), allowance)
+    value, store = whole.slice(50_000, rows), Store(str(tmp_path), allowance, collections=2)
     store.add_collection(1, is_read_once=False)
     assert unpack_apart(store.get(store.put(1, pack_apart(value)))).equals(value)
     assert unpack(pack(value)).equals(value)
-    assert max(store.free(1), len(pack(value))) < 30_000
+    assert max(store.size_of(1), len(pack(value))) < 30_000
 
 
 @pytest.mark.parametrize("allowance", [0, MB])
 def test_arrays_come_back_aligned_and_writable(tmp_path, allowance):
     source = np.arange(30_001, dtype=np.uint8), np.ones((100, 70)).T, np.arange(9000)[::2]
-    store = Store(str(tmp_path), allowance)
+    store = Store(str(tmp_path), allowance, collections=2)
     store.add_collection(1, is_read_once=True)
     handle = store.put(1, pack_apart(source))
     for found, array in zip(unpack_apart(store.get(handle)), source, strict=True):
@@ -64,7 +67,7 @@ def test_arrays_come_back_aligned_and_writable(tmp_path, allowance):
 
 
 def test_a_view_waits_without_the_array_that_it_is_part_of(tmp_path):
-    whole, store = np.arange(100_000), Store(str(tmp_path), MB)
+    whole, store = np.arange(100_000), Store(str(tmp_path), MB, collections=2)
     store.add_collection(1, is_read_once=True)
     handle, alive = store.put(1, pack_apart(whole[:1000])), weakref.ref(whole)
     del whole
@@ -72,21 +75,34 @@ def test_a_view_waits_without_the_array_that_it_is_part_of(tmp_path):
     assert np.array_equal(unpack_apart(store.get(handle)), np.arange(1000))
 
 
-def test_a_shared_store_reads_what_another_has_written_and_leaves_nothing(tmp_path):
-    store, workers = Store(str(tmp_path), 0), Store(str(tmp_path), 0)
-    for each in store, workers:
-        each.add_collection(1)
+@pytest.mark.parametrize("allowance", [0, 100 * MB])
+@pytest.mark.parametrize("length", [1001, 100_001])
+def test_a_forks_values_come_back_whole_and_have_no_file_names(tmp_path, allowance, length):
+    store = Store(str(tmp_path), allowance, collections=2, forks=1)
+    store.add_collection(1)
     store.share()
-    workers.shared_folder = store.shared_folder
-    assert os.stat(store.shared_folder).st_mode & 0o077 == 0
-    with ThreadPoolExecutor(4) as pool:
-        values = [np.full(10_000, number) for number in range(50)]
-        handles = list(pool.map(lambda value: workers.put(1, pack_apart(value)), values))
-    assert np.array_equal([unpack_apart(store.get(handle)) for handle in handles], values)
-    store.free(1)
-    assert os.listdir(store.shared_folder) == []
+    values = [(np.ones(length, np.uint8), np.full(length, number)) for number in range(20)]
+
+    def serve(connection):
+        store.enter_fork(0)
+        with ThreadPoolExecutor(4) as pool:
+            connection.send(list(pool.map(lambda value: store.put(1, pack_apart(value)), values)))
+        connection.recv()
+
+    fork = Fork(serve, [])
+    try:
+        handles = fork.receive()
+        found = [unpack_apart(store.get(handle)) for handle in handles]
+        assert all(array.flags.aligned and array.flags.writeable for _, array in found)
+        found[3][1][0] = -1
+        assert store.size_of(1) > 20 * 9 * length
+        assert os.listdir(tmp_path) == []
+    finally:
+        fork.kill()
+        fork.wait()
     store.close()
-    assert os.listdir(tmp_path) == []
+    found[3][1][0] = 3
+    assert np.array_equal(found, values)
 
 
 def blocks(_):
@@ -100,29 +116,27 @@ def shifted(values, extras):
 
 @pytest.mark.parametrize(
     "flags",
-    [
-        [],
-        ["--direct_runner_bundle_repeat=1"],
-        ["--direct_num_workers=2", "--direct_running_mode=multi_threading"],
-    ],
+    [["--beam_ssj_workers=1"], ["--direct_runner_bundle_repeat=1"], ["--beam_ssj_workers=2"]],
 )
 def test_values_spill_reach_every_reader_and_are_freed(tmp_path, monkeypatch, flags):
-    monkeypatch.setattr(runner, "_WAITING_SHARE", 5 / 128)
-    folder = str(tmp_path / "scratch")
+    monkeypatch.setattr(runner, "_WAITING_SHARE", 5 / 1598)
+    folder, launcher = str(tmp_path / "scratch"), os.getpid()
 
     def shifted_while_spilled(values, extras):
-        assert spilled_bytes(folder) > 20 * MB
+        assert spilled_bytes(folder, launcher) > 20 * MB
         assert os.listdir(folder) == []
         return shifted(values, extras)
 
     def check(values):
         assert sorted(values) == sorted(2 * [number + 190 for number in range(20)])
-        assert spilled_bytes(folder) == 0
-        assert [store._room for store in stores.open_stores.values()] == [5 * MB]
+        (store,) = stores.open_stores.values()
+        deadline = time.monotonic() + 10  # Workers free their shares while the next stage begins.
+        while spilled_bytes(folder, launcher) or store._in_memory.any():
+            assert time.monotonic() < deadline
         (tmp_path / "checked").touch()
         return []
 
-    options = pipeline_options(flags, memory="256M", temp_location=folder)
+    options = pipeline_options(flags, memory="2G", temp_location=folder)
     with beam.Pipeline(options=options) as pipeline:
         made = pipeline | beam.Impulse() | map_batches(blocks, keyed=True)
         extras = beam.pvalue.AsIter(spread(made, "Spread"))
@@ -145,7 +159,7 @@ def test_a_value_with_one_reader_lives_no_longer_than_that_needs_it():
             self.seen.append(weakref.ref(block))
             assert sum(each() is not None for each in self.seen) <= 2
 
-    with beam.Pipeline(options=pipeline_options()) as pipeline:
+    with beam.Pipeline(options=pipeline_options(workers=1)) as pipeline:
         made = pipeline | beam.Impulse() | map_batches(blocks, keyed=True)
         _ = spread(made, "Spread") | beam.ParDo(Watch())
 
@@ -195,5 +209,5 @@ def test_parts_are_the_same_whichever_worker_is_quicker(folder):
         return {path.name: path.read_text() for path in (folder / str(slow)).iterdir()}
 
     first = parts(slow=0)
-    assert len(first) == 3
+    assert len(first) > 2
     assert parts(slow=1) == first

@@ -1,6 +1,7 @@
 """The folder of an index on a bucket, or on any other of Beam's filesystems."""
 
 import functools
+import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -100,11 +101,12 @@ class RemoteFolder:
 
 def _blob(path: str) -> Any:
     bucket, _, key = path.removeprefix("gs://").partition("/")
-    return _google_client().bucket(bucket).blob(key)
+    return _google_client(os.getpid()).bucket(bucket).blob(key)
 
 
 @functools.cache
-def _google_client() -> Any:
+def _google_client(_process_id: int) -> Any:
+    """A forked process gets its own client, or the two would talk over the same connections."""
     from apache_beam.io.gcp.gcsio import GcsIO
 
     return GcsIO(pipeline_options=file_system_options()).client

@@ -10,6 +10,7 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.read.folders import warn_of_left_out, without_descriptions
 from beam_ssj.io.read.logged_folders import refuse_unfinished_outputs
 from beam_ssj.io.storage.files import File, Location, find_files, real_path
+from beam_ssj.steps.counters import announce_input
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.metadata import Upstream, attach
@@ -44,6 +45,7 @@ def _find(location: Location) -> Iterator[tuple[int, File]]:
     files = find_files([location], lambda _, found: without_descriptions(found), warn_of_left_out)
     if files[0].name != location.name:  # A listing's many files are spared the requests.
         refuse_unfinished_outputs([location])
+    announce_input(sum(file.size for file in files))
     return ((stable_key(real_path(file.path)), file) for file in files)
 
 

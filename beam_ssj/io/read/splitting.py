@@ -17,6 +17,7 @@ from beam_ssj.io.read.folders import find_documents, warn_of_left_out
 from beam_ssj.io.read.versions import superseded
 from beam_ssj.io.storage.files import File, Location, compression_of, is_remote
 from beam_ssj.native.arrays import Array
+from beam_ssj.steps.counters import announce_input
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.shuffle import map_groups, spread, stable_key
 from beam_ssj.steps.warnings import warn
@@ -60,6 +61,7 @@ def _keyed(splits: list[Split]) -> tuple[int, list[Split]]:
 
 def _ranges(_: bytes, locations: list[Location], options: ReadOptions, size: int) -> Iterator[Any]:
     files = find_documents(locations, options, warn_of_left_out)
+    announce_input(sum(file.size for file in files))
     kinds = [format_name(file.path, options) for file in files]
     _check_plain_lines(files, kinds, options)
     small: list[Split] = []

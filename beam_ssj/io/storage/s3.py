@@ -6,6 +6,7 @@ this uses the classes beneath it.
 
 import copy
 import functools
+import os
 import random
 import secrets
 import time
@@ -53,20 +54,27 @@ def adopt(launcher_settings: dict[str, Any]) -> None:
 
 
 @functools.cache
-def _shared_client(**chosen: Any) -> Client:
-    """Beam makes a client for every file, which takes longer than reading a small one."""
+def _shared_client(_process_id: int, **chosen: Any) -> Client:
+    """Beam makes a client for every file, which takes longer than reading a small one.
+
+    A forked process gets its own, or the two would talk over the same connections.
+    """
     return Client(chosen)
 
 
+def _client() -> Client:
+    return _shared_client(os.getpid(), **_flags())
+
+
 def open_stream(path: str, mode: str) -> Any:
-    client = copy.copy(_shared_client(**_flags()))  # each keeps its own place in a download
+    client = copy.copy(_client())  # each keeps its own place in a download
     return S3IO(client).open(path, mode, _READ_AHEAD)
 
 
 def read_range(path: str, start: int, stop: int) -> bytes:
     """Fetches exactly these bytes, where Beam's stream would read ahead."""
     bucket, _, key = path.removeprefix(PREFIX).partition("/")
-    client = _shared_client(**_flags()).client
+    client = _client().client
     answer = client.get_object(Bucket=bucket, Key=key, Range=f"bytes={start}-{stop - 1}")
     return bytes(answer["Body"].read())
 
@@ -76,7 +84,7 @@ def put_if_absent(path: str, content: bytes, scratch: str) -> None:
 
     `scratch` is a path that begins the names of short-lived files, and of no others.
     """
-    client, name = _shared_client(**_flags()).client, secrets.token_hex(6)
+    client, name = _client().client, secrets.token_hex(6)
     bucket, _, key = path.removeprefix(PREFIX).partition("/")
     scratch = scratch.removeprefix(PREFIX).partition("/")[2]
     if _honours_conditions(client, bucket, f"{scratch}probe-{name}"):
@@ -151,7 +159,7 @@ def require_connection(path: str) -> None:
     from botocore.exceptions import BotoCoreError, ClientError
 
     try:
-        _shared_client(**_flags()).client.head_bucket(Bucket=urlsplit(path).netloc)
+        _client().client.head_bucket(Bucket=urlsplit(path).netloc)
     except ClientError:
         pass  # the server answers, and one may be allowed a file without its bucket
     except (BotoCoreError, ValueError) as error:

@@ -1,6 +1,6 @@
 """Checks that fail when a module loads, where a rename in Beam would otherwise go unnoticed."""
 
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any
 
 
@@ -19,17 +19,6 @@ def require_uses(function: Any, *names: str) -> None:
     for name in names:
         if name not in used:
             raise _changed(function, name)
-
-
-def with_globals(function: Any, **replacements: Any) -> Any:
-    """Copies a function, with other values for some of its global names.
-
-    This is the last resort, for a class that Beam names in the middle of a method. Unlike a
-    patch, the copy leaves other pipelines of the process alone.
-    """
-    require_uses(function, *replacements)
-    scope = function.__globals__ | replacements
-    return FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
 
 
 def _names_in(code: CodeType) -> set[str]:

@@ -1,1 +1,1 @@
-"""Beam's in-process runner, within a memory budget and closed to other machines."""
+"""Beam's in-process runner, within a memory budget and on all cores."""

@@ -39,8 +39,9 @@ class Lifetimes:
                     ):
                         buffers[number].append(transform.spec.payload)
         self._readers: dict[int, set[str]] = {}
-        self._side_inputs = {
-            number for number, names in buffers.items() if any(side_readers[name] for name in names)
+        self._side_readers = {
+            number: {stage for name in names for stage in side_readers[name]}
+            for number, names in buffers.items()
         }
         for number, names in buffers.items():
             self._readers[number] = {
@@ -54,13 +55,20 @@ class Lifetimes:
     def recurs(self, name: str) -> bool:
         return name in self._recurring
 
-    def stage_has_run(self, name: str) -> int:
-        """Frees what only this stage still needed, and returns the size of its side inputs."""
+    def input_bytes(self, name: str) -> tuple[int, int]:
+        """Gives the stored size of a stage's main input, and of its side inputs."""
+        sizes = [0, 0]
+        for number, readers in self._readers.items():
+            if name in readers:
+                sizes[name in self._side_readers[number]] += self._store.size_of(number)
+        return sizes[0], sizes[1]
+
+    def stage_has_run(self, name: str) -> list[int]:
+        """Gives the collections that only this stage still needed."""
         done = [number for number, readers in self._readers.items() if readers == {name}]
         for readers in self._readers.values():
             readers.discard(name)
-        sizes = {number: self._store.free(number) for number in done}
-        return sum(size for number, size in sizes.items() if number in self._side_inputs)
+        return done
 
 
 def _can_recur(stage: Any) -> bool:

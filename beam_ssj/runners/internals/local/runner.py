@@ -1,33 +1,40 @@
-"""Beam's FnApiRunner, with packed values in a store of ours and a view of the running stage.
+"""Beam's FnApiRunner, with packed values in a store of ours and stages shared among workers.
 
 It has no public hook between stages, where memory must be freed, nor one for other workers.
 """
 
 import functools
-import gc
 import tempfile
+from collections.abc import Callable
 from typing import Any
 
-import pyarrow as pa
+import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import DirectOptions, GoogleCloudOptions, PipelineOptions
-from apache_beam.portability.api import beam_provision_api_pb2
+from apache_beam.portability import python_urns
 from apache_beam.runners.portability.fn_api_runner import fn_runner
-from apache_beam.runners.portability.portable_runner import JobServiceHandle
+from apache_beam.runners.worker.bundle_processor import DATA_INPUT_URN, DATA_OUTPUT_URN
 
 from beam_ssj.native.machine import bytes_for_data
-from beam_ssj.runners.internals.checks import require_uses, with_globals
-from beam_ssj.runners.internals.local.bundles import OrderedBundles
+from beam_ssj.native.threads import thread_count
+from beam_ssj.runners.forks import can_fork
+from beam_ssj.runners.internals.checks import require_uses
 from beam_ssj.runners.internals.local.coder import use_store
 from beam_ssj.runners.internals.local.lifetimes import Lifetimes
-from beam_ssj.runners.internals.local.running_stage import RunningStage
+from beam_ssj.runners.internals.local.own_steps import OwnSteps
+from beam_ssj.runners.internals.local.running_stage import RunningStage, counters_in
+from beam_ssj.runners.internals.local.worker import free_memory
 from beam_ssj.runners.internals.local.workers import Workers
+from beam_ssj.runners.sharing import LARGE_RUN_BYTES, MOST_WORKERS, Sharing, share_stage
 from beam_ssj.runners.store import Store, open_stores
+from beam_ssj.runners.task_log import TaskLog
+from beam_ssj.steps.counters import INPUT_NAMESPACE
 from beam_ssj.steps.options import StepOptions
 
 require_uses(fn_runner.FnApiRunner.run_via_runner_api, "create_stages", "run_stages")
-require_uses(fn_runner.FnApiRunner.run_stages, "WorkerHandlerManager", "_execute_bundle")
+require_uses(fn_runner.FnApiRunner.run_stages, "_execute_bundle")
 require_uses(fn_runner.FnApiRunner._execute_bundle, "_get_bundle_manager")
+require_uses(fn_runner.FnApiRunner._run_bundle, "process_bundle")
 
 _WAITING_SHARE = 0.35  # of the memory budget, for values that wait between stages
 _WORTH_COLLECTING = 16 << 20  # bytes of side inputs
@@ -36,27 +43,29 @@ _WORTH_COLLECTING = 16 << 20  # bytes of side inputs
 class FnApiRunner(fn_runner.FnApiRunner):
     """Runs one pipeline at a time."""
 
-    def __init__(self) -> None:
-        self._provision = beam_provision_api_pb2.ProvisionInfo(retrieval_token="unused")
-        super().__init__(provision_info=fn_runner.ExtendedProvisionInfo(self._provision))
-        self.running: RunningStage | None = None
+    running: RunningStage | None = None
+    _own_steps: OwnSteps | None = None
+
+    def run_pipeline(self, pipeline: beam.Pipeline, options: PipelineOptions) -> Any:
+        _take_over_beams_workers(options)
+        self._own_steps = OwnSteps(pipeline)
+        return super().run_pipeline(pipeline, options)
 
     def run_via_runner_api(self, pipeline: Any, options: PipelineOptions) -> Any:
-        direct = options.view_as(DirectOptions)
-        if direct.direct_running_mode == "multi_processing":  # or they would get no options
-            encoded = JobServiceHandle.encode_pipeline_options(options.get_all_options())
-            self._provision.pipeline_options.CopyFrom(encoded)
+        direct, ours = options.view_as(DirectOptions), options.view_as(StepOptions)
         self._replays = bool(direct.direct_runner_bundle_repeat or direct.direct_test_splits)
-        budget = bytes_for_data(options.view_as(StepOptions).beam_ssj_memory)
-        self._store = store = Store(_temporary_folder(options), int(_WAITING_SHARE * budget))
-        open_stores[store.name] = store
-        try:
-            return super().run_via_runner_api(pipeline, options)
-        finally:
-            self.running = None
-            open_stores.pop(store.name).close()
+        self._budget = bytes_for_data(ours.beam_ssj_memory)
+        self._named_workers: int | None = ours.beam_ssj_workers
+        most_workers = min(self._named_workers or thread_count(), MOST_WORKERS)
+        self._most_workers = most_workers if can_fork() else 1
+        self._workers: Workers | None = None
+        self._log, self._is_large = TaskLog(ours.beam_ssj_task_log), False
+        self._folder = _temporary_folder(options)
+        return super().run_via_runner_api(pipeline, options)
 
     def create_stages(self, pipeline: Any) -> Any:
+        allowance, collections = _WAITING_SHARE * self._budget, pipeline.components.pcollections
+        self._store = Store(self._folder, int(allowance), len(collections), self._most_workers)
         use_store(pipeline.components, self._store.name)
         context, stages = super().create_stages(pipeline)
         self._lifetimes = Lifetimes(self._store, context.components, stages, self._replays)
@@ -64,32 +73,64 @@ class FnApiRunner(fn_runner.FnApiRunner):
         return context, stages
 
     def run_stages(self, *arguments: Any) -> Any:
-        workers = functools.partial(Workers, self._store)
-        run = with_globals(fn_runner.FnApiRunner.run_stages, WorkerHandlerManager=workers)
-        return run(self, *arguments)
-
-    def _get_bundle_manager(self, stage: Any) -> Any:
-        manager = super()._get_bundle_manager(stage)
-        if isinstance(manager, fn_runner.ParallelBundleManager):
-            return OrderedBundles(stage, None, self.get_cache_token_generator(static=False))
-        return manager
-
-    def _execute_bundle(self, run: Any, bundle: Any, inputs: Any) -> Any:
-        """Runs a stage, and frees what no later stage reads."""
-        workers, stage = run.worker_handler_manager, bundle.stage
-        self._stages_begun.add(stage.name)
-        workers.bundles = []
-        position = len(self._stages_begun), self._stage_count
-        self.running = RunningStage(*position, bundle, inputs.data, workers.bundles)
-        result = super()._execute_bundle(run, bundle, inputs)
-        if self._lifetimes.recurs(stage.name):
-            return result
-        workers.forget_steps()
-        if self._lifetimes.stage_has_run(stage.name) >= _WORTH_COLLECTING:
-            gc.collect()  # Beam's steps refer to each other, and to their side inputs
-        for pool in pa.default_memory_pool(), pa.system_memory_pool():  # NumPy uses the second
-            pool.release_unused()
+        open_stores[self._store.name] = self._store
+        try:
+            result = super().run_stages(*arguments)
+        finally:
+            self.running = None
+            if self._workers:
+                self._workers.close()
+            open_stores.pop(self._store.name).close()
+        self._log.write()
         return result
+
+    def _execute_bundle(self, run: Any, context: Any, inputs: Any) -> Any:
+        """Runs a stage, and frees what no later stage reads."""
+        name = context.stage.name
+        self._stages_begun.add(name)
+        workers = self._workers = self._workers or Workers(run, self._store)
+        main_bytes, side_bytes = self._lifetimes.input_bytes(name)
+        self._is_large |= main_bytes >= LARGE_RUN_BYTES
+        share = self._sharing(context.stage, main_bytes, side_bytes)
+        position = len(self._stages_begun), self._stage_count
+        stage = self.running = RunningStage(*position, context, workers, share)
+        result = super()._execute_bundle(run, context, inputs)
+        announced = counters_in(result.process_bundle.monitoring_infos, INPUT_NAMESPACE)
+        self._is_large |= announced.total() >= LARGE_RUN_BYTES
+        if not self._lifetimes.recurs(name):
+            freed = self._lifetimes.stage_has_run(name), side_bytes >= _WORTH_COLLECTING
+            workers.free(*freed)
+            free_memory(self._store, *freed)
+        self._log.add_stage(" + ".join(stage.steps[:1] + stage.steps[1:][-1:]), stage.times)
+        return result
+
+    def _get_bundle_manager(self, context: Any) -> Any:
+        """Leaves to Beam the stages with state, in other languages, or split for a test."""
+        stage, environments = context.stage, context.execution_context.pipeline_components
+        environment = stage.environment and environments.environments[stage.environment]
+        is_foreign = environment and environment.urn != python_urns.EMBEDDED_PYTHON
+        if stage.is_stateful() or is_foreign or context.split_managers:
+            return super()._get_bundle_manager(context)
+        return self.running
+
+    def _sharing(
+        self, stage: Any, main_bytes: int, side_bytes: int
+    ) -> Callable[[int], Sharing] | None:
+        ends = DATA_INPUT_URN, DATA_OUTPUT_URN
+        steps = (each.unique_name for each in stage.transforms if each.spec.urn not in ends)
+        is_due = self._is_large and self._own_steps and self._own_steps.include(steps)
+        if self._most_workers == 1 or not (self._named_workers or is_due):
+            return None
+        limits = self._most_workers, thread_count(), self._budget
+        return functools.partial(share_stage, *limits, main_bytes=main_bytes, side_bytes=side_bytes)
+
+
+def _take_over_beams_workers(options: PipelineOptions) -> None:
+    """Gives our workers where Beam's flags ask for its own, which cannot reach the store."""
+    direct = options.view_as(DirectOptions)
+    if direct.direct_num_workers != 1:
+        options.view_as(StepOptions).beam_ssj_workers = direct.direct_num_workers or thread_count()
+    direct.direct_num_workers, direct.direct_running_mode = 1, "in_memory"
 
 
 def _temporary_folder(options: PipelineOptions) -> str:
