@@ -37,9 +37,14 @@ def _zipf_weights(size: int) -> np.ndarray:
     return np.cumsum(1 / np.arange(1, size + 1))
 
 
+def zipf_numbers(chances: np.ndarray, size: int) -> np.ndarray:
+    """Turns even chances from 0 to 1 into numbers below `size`, by Zipf's law."""
+    weights = _zipf_weights(size)
+    return np.searchsorted(weights, chances * weights[-1])
+
+
 def zipf_draws(rng: np.random.Generator, words: np.ndarray, count: int) -> list[str]:
-    weights = _zipf_weights(len(words))
-    return words[np.searchsorted(weights, rng.random(count) * weights[-1])].tolist()
+    return words[zipf_numbers(rng.random(count), len(words))].tolist()
 
 
 def _dense(lines: int) -> Iterator[str]:
@@ -51,12 +56,12 @@ def _dense(lines: int) -> Iterator[str]:
 def _zipf(lines: int) -> Iterator[str]:
     rng, words = np.random.default_rng(1), vocabulary(30_000)
     sizes = rng.integers(8, 31, lines)
-    weights, width = _zipf_weights(len(words)), sizes.max()
+    width = sizes.max()
     drawn = np.full((lines, width), -1, np.int16)  # the words' numbers
     blocks = [slice(start, start + 50_000) for start in range(0, lines, 50_000)]
     for block in blocks:
-        chances = rng.random(sizes[block].sum()) * weights[-1]
-        drawn[block][np.arange(width) < sizes[block, None]] = np.searchsorted(weights, chances)
+        numbers = zipf_numbers(rng.random(sizes[block].sum()), len(words))
+        drawn[block][np.arange(width) < sizes[block, None]] = numbers
     for line in np.flatnonzero(rng.random(lines) < 0.1)[1:]:
         earlier = rng.integers(line)
         sizes[line] = size = sizes[earlier]
