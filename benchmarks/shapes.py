@@ -1,9 +1,11 @@
 """Inputs that every crawl has, and that cost the square unless something is done about them."""
 
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from harness import header, measure, ours, parser_for, read_pairs, show
 from inputs import articles_file, cached, vocabulary, zipf_draws
 
 NGRAM = "--ngram", 5
-FOREST = 10**6
+PAIRS_PER_BATCH, PRIME = 100_000, 1_000_003
 
 
 def _records(texts: Iterator[list[str]]) -> Iterator[str]:
@@ -44,18 +46,50 @@ def small_files(folder: Path, files: int) -> Path:
     return folder
 
 
-def last_clustering_step(nodes: int) -> None:
-    """What one worker does for so many clustered documents, in clusters of four."""
-    from beam_ssj.join.components import Edges, Forest, final_roots
+def one_component(pairs: int, shape: str) -> None:
+    """Clusters a star, or a chain whose pairs come in no order, in a budget of 1 GB."""
+    import apache_beam as beam
+    import pyarrow as pa
 
-    class Forests:
-        def __iter__(self) -> Iterator[Forest]:
-            for partition in range(nodes // FOREST):
-                own = np.sort(np.random.default_rng(partition).integers(2**63, size=FOREST))
-                own = own.view(np.uint64)
-                yield Forest(partition, own, Edges(own, np.repeat(own[::4], 4)))
+    from beam_ssj import pipeline_options
+    from beam_ssj.join.transforms.components import cluster_members
+    from beam_ssj.steps.batches import Rows
+    from beam_ssj.steps.mapping import map_batches
 
-    print(sum(len(edges.nodes) for _, edges in final_roots(Forests())))
+    def batch(start: int) -> Iterator[Rows]:
+        lefts = np.arange(start, start + PAIRS_PER_BATCH) * PRIME % pairs
+        ends = lefts, lefts + 1 if shape == "chain" else np.full_like(lefts, pairs)
+        columns = [pa.array(end).cast(pa.large_string()) for end in ends]
+        yield Rows(pa.table(columns, ["left", "right"]))
+
+    def check(members: Rows) -> list[object]:
+        if members.table["size"].unique().to_pylist() != [pairs + 1]:
+            raise AssertionError("the component came apart")
+        return []
+
+    with beam.Pipeline(options=pipeline_options(["--beam_ssj_memory=1G"])) as pipeline:
+        starts = pipeline | beam.Create(range(0, pairs, PAIRS_PER_BATCH))
+        cluster_members(starts | map_batches(batch)) | map_batches(check)
+
+
+def crowds(data: Path, count: int, folder: Path) -> dict[str, list[object]]:
+    """Gives commands that compare so many pages of one template with as many others."""
+    left, right = (
+        cached(
+            data / f"crowd-{count}-{side}.jsonl",
+            lambda side=side: islice(_records(templated(2 * count)), side, None, 2),
+        )
+        for side in (0, 1)
+    )
+    index = folder / f"index-{count}"
+    measure(ours("index", "--input", right, "--output", index))
+    dedup = ours("dedup", "--input", left, "--output", folder / "kept.jsonl")
+    return {
+        "--right": [*dedup, "--right", right],
+        "--index": [*dedup, "--index", index],
+        "--report": [*dedup, "--report", folder / "report.html"],
+        "--right and --report": [*dedup, "--right", right, "--report", folder / "report.html"],
+    }
 
 
 def main() -> None:
@@ -63,7 +97,7 @@ def main() -> None:
     parser.add_argument("--scales", type=int, nargs="+", default=[1, 10])
     arguments = parser.parse_args()
     chosen, data = (
-        arguments.only or ["template", "header", "files", "roots", "shards"],
+        arguments.only or ["template", "header", "files", "crowds", "component", "shards"],
         arguments.data,
     )
     header("Input", "Run", "Takes")
@@ -93,13 +127,14 @@ def main() -> None:
             if "files" in chosen:
                 source = small_files(data / f"files-{20_000 * scale}", 20_000 * scale)
                 show(source.name, "join", measure(ours("--input", source, "--output", out)))
-            if "roots" in chosen:
-                nodes = 10 * FOREST * scale
-                program = f"import shapes; shapes.last_clustering_step({nodes})"
-                timing = measure(
-                    [sys.executable, "-c", program], PYTHONPATH=str(Path(__file__).parent)
-                )
-                show(f"{nodes:,} clustered documents", "the last step", timing)
+            if "crowds" in chosen:
+                for name, command in crowds(data, 3000 * scale, Path(folder)).items():
+                    show(f"{3000 * scale:,} near-copies a side", f"dedup {name}", measure(command))
+            for shape in ("star", "chain") if "component" in chosen else ():
+                program = f"import shapes; shapes.one_component({10**6 * scale}, {shape!r})"
+                paths = os.pathsep.join(sys.path)
+                timing = measure([sys.executable, "-c", program], PYTHONPATH=paths)
+                show(f"a {shape} of {10**6 * scale:,} pairs", "clustering in 1G", timing)
         for shards in (1, 64, 2048) if "shards" in chosen else ():
             for method in "prefix", "lsh":
                 flags = *NGRAM, "--method", method, "--num_shards", shards, "--output", out

@@ -18,6 +18,7 @@ kernels = LazyModule("beam_ssj.index.kernels.postings")
 
 BUCKET_ENTRIES, FILE_ENTRIES = 40, 1 << 23  # at most, on average
 HITS_AT_ONCE = 1 << 21
+CROWDED = 1000  # A list with more documents than this may be cut short.
 
 
 class Shape(NamedTuple):
@@ -96,11 +97,27 @@ class Probes(NamedTuple):
         )
 
 
+class Depth(NamedTuple):
+    """How many entries of a crowded list are read, and the queries for which that left some out."""
+
+    entries: int
+    was_cut: Array
+
+    def cut(self, found: Array) -> None:
+        """Shortens rows of (query, start, stop) in place."""
+        queries, starts, stops = found.T
+        is_long = stops - starts > max(CROWDED, self.entries)
+        stops[is_long] = starts[is_long] + self.entries
+        self.was_cut[queries[is_long]] = True
+
+
 class Postings:
     def __init__(self, folder: Folder, segment: Segment, budget: MemoryBudget) -> None:
         self._table, self._shape = Table(folder, segment.postings, budget), Shape.of(segment)
 
-    def candidates(self, probes: Probes, meter: Meter) -> Iterator[tuple[Array, Array, Array]]:
+    def candidates(
+        self, probes: Probes, meter: Meter, depth: Depth | None = None
+    ) -> Iterator[tuple[Array, Array, Array]]:
         """Yields candidate pairs, as queries with the size classes and numbers of documents."""
         _, bucket_bits, number_bits = self._shape
         buckets = np.empty(len(probes.keys), np.int64)
@@ -111,6 +128,8 @@ class Postings:
         if not len(found):
             return
         found = found[found[:, 0].argsort()]
+        if depth:
+            depth.cut(found)
         hits = offsets_of(found[:, 2] - found[:, 1])
         firsts = found[:, 0].searchsorted(np.arange(len(probes.classes) + 1))
         for first, past in pieces(hits[firsts], HITS_AT_ONCE):

@@ -12,7 +12,7 @@ from beam_ssj.index import entries
 from beam_ssj.index.folder import Folder
 from beam_ssj.index.manifest import SEGMENTS, Manifest
 from beam_ssj.index.order import Order
-from beam_ssj.index.postings import Postings, Probes
+from beam_ssj.index.postings import Depth, Postings, Probes
 from beam_ssj.index.sets import SortedSets, overlaps
 from beam_ssj.index.tables import MemoryBudget, Meter, Table, read_list, require_size
 from beam_ssj.join.hash_lists import HashLists
@@ -96,13 +96,17 @@ class Snapshot:
         meter: Meter,
         hidden: Array = NONE,
         confirms: Confirms | None = None,
+        depth: Depth | None = None,
     ) -> Iterator[Found]:
-        """Yields all matches in batches of bounded size, but for the ascending `hidden` numbers."""
+        """Yields the matches in batches of bounded size, but for the ascending `hidden` numbers.
+
+        They are all there, unless `depth` says that it has cut a query's lists.
+        """
         sizes = sets.sizes
         bounds = entries.bounds_for(sizes, wanted, self.settings.similarity)
         prefixes = self._order.prefixes(sets, sizes - bounds.suffixes)
         probes = Probes.of(prefixes, entries.partner_classes(sizes, wanted), bounds)
-        for queries, classes, numbers in self._candidates(probes, meter, hidden):
+        for queries, classes, numbers in self._candidates(probes, meter, hidden, depth):
             meter.comparisons += len(queries)
             is_first = np.append(True, numbers[1:] != numbers[:-1])
             firsts, rows = np.append(np.flatnonzero(is_first), len(numbers)), is_first.cumsum() - 1
@@ -132,11 +136,11 @@ class Snapshot:
         return self._sets.lists("tokens", numbers)
 
     def _candidates(
-        self, probes: Probes, meter: Meter, hidden: Array
+        self, probes: Probes, meter: Meter, hidden: Array, depth: Depth | None = None
     ) -> Iterator[tuple[Array, Array, Array]]:
         """Yields candidate pairs as queries, size classes and numbers, by ascending number."""
         for first, postings in zip(self._firsts.tolist(), self._postings, strict=False):
-            for queries, classes, numbers in postings.candidates(probes, meter):
+            for queries, classes, numbers in postings.candidates(probes, meter, depth):
                 numbers += first
                 live = np.flatnonzero(outside(numbers, self.deleted) & outside(numbers, hidden))
                 if len(live := live[numbers[live].argsort()]):

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from beam_ssj.index.best import best_matches
 from beam_ssj.index.sets import SortedSets
 from beam_ssj.index.snapshot import Confirms, Snapshot, outside
 from beam_ssj.index.tables import Meter
@@ -18,7 +19,6 @@ from beam_ssj.index.transforms.pinned import Pinned
 from beam_ssj.index.transforms.row_numbers import numbering_prefixes, prefixes_of
 from beam_ssj.index.transforms.updating import ascending, update_index
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.selection import best_for_each_left
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.counters import count
@@ -26,10 +26,6 @@ from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.mapping import SideInput, map_batches, run_once
 from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.own_rows import RowFields, lookup_of
-
-_NO_PAIRS = pa.schema(
-    {"left": pa.large_string(), "right": pa.large_string(), "similarity": pa.float64()}
-).empty_table()
 
 
 def known_numbers(documents: beam.PCollection, version: SideInput, updates: bool) -> SideInput:
@@ -48,22 +44,14 @@ def screened(
 ) -> pa.Table:
     """Gives a row for each set.
 
-    Its columns are id, is_indexed and has_match, and of the best match that is confirmed, right
-    and similarity.
+    Its columns are id, is_indexed and has_match, and right and similarity from `best_matches`.
     """
     is_indexed = ~outside(snapshot.numbers(sets.ids), known)
     # Equal sets ask once, or n copies against m would cost n times m.
     asked, copies = sets.take(np.flatnonzero(~is_indexed)).distinct()
-    meter, sizes, best = Meter(), asked.lists.sizes, _NO_PAIRS
-    matches = np.zeros(len(asked.ids) + 1, np.int64)
-    for found in snapshot.matches(asked.lists, similarity, meter, known, confirms):
-        np.add.at(matches, found.queries, 1)
-        queries, numbers, overlaps, other_sizes, _ = (each[found.are_confirmed] for each in found)
-        scores = similarity.scores(overlaps, sizes[queries], other_sizes)
-        pairs = pa.table(
-            [asked.ids.take(queries), snapshot.ids(numbers, meter), scores], best.schema
-        )
-        best = best_for_each_left(pa.concat_tables([best, pairs]), 1)
+    meter = Meter()
+    best, counts = best_matches(asked, snapshot, similarity, meter, known, confirms)
+    matches = np.append(counts, 0)  # The last stands for the sets that are indexed already.
     queries = np.full(len(sets.ids), len(asked.ids))
     queries[~is_indexed] = copies
     askers = asked.ids.take(pa.array(queries, mask=is_indexed))
