@@ -97,6 +97,14 @@ def unpack_table(packed: bytes) -> pa.Table:
     return _reader_of(packed).read_all()
 
 
+def unpack_tables(packed: bytes) -> pa.Table:
+    """Unpacks tables of one schema that were packed one after another, as one."""
+    stream, tables = pa.BufferReader(packed), []
+    while stream.tell() < len(packed):
+        tables.append(_reader_of(stream).read_all())
+    return pa.concat_tables(tables)
+
+
 def _stream_of(rows: pa.Table | pa.RecordBatch, compression: str | None) -> pa.Buffer:
     options = pa.ipc.IpcWriteOptions(compression=compression, use_threads=False)
     if not len(rows):  # an empty slice would be written with its parent's offsets
@@ -115,5 +123,5 @@ def _stream_of(rows: pa.Table | pa.RecordBatch, compression: str | None) -> pa.B
     return stream
 
 
-def _reader_of(stream: bytes | pa.Buffer) -> Any:
+def _reader_of(stream: bytes | pa.Buffer | pa.BufferReader) -> Any:
     return pa.ipc.open_stream(stream, options=pa.ipc.IpcReadOptions(use_threads=False))

@@ -2,6 +2,7 @@
 
 import base64
 import bz2
+import gzip
 import io
 import logging
 import pickle
@@ -26,7 +27,7 @@ from beam_ssj import ReadDocuments, WriteTable
 from beam_ssj.errors import StorageError
 from beam_ssj.io.storage import s3
 from beam_ssj.io.storage.files import Location, create_file, find_files
-from beam_ssj.io.write import write_table
+from beam_ssj.io.write import staging
 
 pytestmark = pytest.mark.usefixtures("texts")
 
@@ -199,18 +200,18 @@ def test_worker_processes_reach_the_server(bucket, folder, python, local_pairs):
 
 
 def test_dedup_reads_again_from_the_bucket_and_stages_no_key(bucket, folder, run, monkeypatch):
-    staged, write_run = [], write_table.write_run
+    staged, write_run = [], staging.write_run
 
     def recorded(path, *arguments):
         made = write_run(path, *arguments)
         staged.append(Path(path).read_bytes())
         return made
 
-    monkeypatch.setattr(write_table, "write_run", recorded)
+    monkeypatch.setattr(staging, "write_run", recorded)
     bucket.put("in.txt", b"a\nb\na\n")
     keys = "--s3_access_key_id=test", "--s3_secret_access_key=hush"
-    run("dedup", "--input", bucket / "in.txt", "--output", "o.txt", *bucket.flags, *keys)
-    assert (folder / "o.txt").read_text() == "a\nb\n"
+    run("dedup", "--input", bucket / "in.txt", "--output", "o.txt.gz", *bucket.flags, *keys)
+    assert gzip.decompress((folder / "o.txt.gz").read_bytes()) == b"a\nb\n"
     assert [b"hush" in content for content in staged] == [False]
 
 

@@ -27,7 +27,7 @@ from beam_ssj.io.formats.records import (
 )
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES, SmallFiles
 from beam_ssj.io.storage.files import File
-from beam_ssj.native.arrays import Array, flags
+from beam_ssj.native.arrays import Array, flags, string_buffers
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.steps.warnings import WarningLine
@@ -141,6 +141,10 @@ class Format:
     def digests(self, fields: Fields) -> Array:
         return digests_of([*fields.texts, *([] if fields.ids is None else [fields.ids])])
 
+    def sizes(self, records: Records) -> Array:
+        """Gives the bytes that each record takes when it is written back, or 0 if not known."""
+        return np.zeros(len(records.positions), np.uint32)
+
     def read(self, split: Split) -> Iterator[Chunk | SkippedRecord]:
         name = None if split.is_only_file and not self.options.number_rows else self.file.name
         for fields in self.fields(split):
@@ -232,6 +236,14 @@ class TextFormat(Format):
 
     def digests(self, fields: Fields) -> Array:
         return digests_of([fields.records.raw])
+
+    def sizes(self, records: Records) -> Array:
+        if not (self.has_lines and len(records.positions)):
+            return super().sizes(records)
+        content, offsets = string_buffers(records.raw)
+        # A file's last record may lack its line end, and would get one if another followed it.
+        is_ended = np.isin(content[offsets[1:] - 1], list(b"\r\n"))
+        return np.asarray(np.diff(offsets) * is_ended, np.uint32)
 
     def preamble(self) -> bytes:
         is_marked = self.options.encoding == "utf-8" and self.opening != self._marked_opening

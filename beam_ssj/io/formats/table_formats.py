@@ -25,9 +25,13 @@ _NEGATIVE_NUMBER = r"^-[0-9]+(?:\.[0-9]+)?$"  # it runs nothing, and programs mu
 _FORMULA_IN_ID = r"('*(?:[=\t\r]|[+\-@].*[^\pL\pM\pN_.@\-]))"
 
 
+Write = Callable[[IO[bytes], pa.Schema, Iterable[pa.Table]], None]
+
+
 class TableFormat(NamedTuple):
     extension: str
-    write: Callable[[IO[bytes], pa.Schema, Iterable[pa.Table]], None]
+    write: Write
+    append: Write | None = None  # writes further rows, if the format lets them simply follow
 
 
 def _write_joined(stream: IO[bytes], columns: list[pa.Array], delimiter: str) -> None:
@@ -82,13 +86,16 @@ def _delimited(extension: str, delimiter: str) -> TableFormat:
     def write(stream: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
         header = cells_of(pa.array(schema.names, pa.large_string()), "", delimiter)
         stream.write(f"{delimiter.join(header.to_pylist())}\n".encode())
+        append(stream, schema, tables)
+
+    def append(stream: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
         for table in tables:
             columns = [
                 cells_of(single_chunk(table[name]), name, delimiter) for name in schema.names
             ]
             _write_joined(stream, columns, delimiter)
 
-    return TableFormat(extension, write)
+    return TableFormat(extension, write, append)
 
 
 def _write_json_lines(stream: IO[bytes], _schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
@@ -127,13 +134,13 @@ def lines_format(
                     )
             _write_joined(stream, parts, separator)
 
-    return TableFormat(extension, write)
+    return TableFormat(extension, write, write)
 
 
 TABLE_FORMATS = {
     "tsv": _delimited(".tsv", "\t"),
     "csv": _delimited(".csv", ","),
-    "jsonl": TableFormat(".jsonl", _write_json_lines),
+    "jsonl": TableFormat(".jsonl", _write_json_lines, _write_json_lines),
     "parquet": parquet_format(store_schema=False),
 }
 

@@ -7,14 +7,9 @@ from beam_ssj.errors import InputError
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.rows import BadRecord
 from beam_ssj.steps.counters import count
-from beam_ssj.steps.metadata import Upstream
 from beam_ssj.steps.shuffle import merged
 
 BAD_RECORDS = "bad_records"  # the counter, and the tag of a reader's output
-
-
-def Skipped(records: beam.PCollection) -> Upstream:
-    return Upstream(skipped=[records])
 
 
 def report(record: SkippedRecord, skip: bool) -> TaggedOutput:

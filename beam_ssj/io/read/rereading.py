@@ -31,6 +31,7 @@ _COLUMNS = {
     "text": pa.large_string(),
     "record_position": pa.int64(),
     "digest": pa.uint32(),
+    "record_bytes": pa.uint32(),  # see `Format.sizes`
 }
 
 
@@ -42,7 +43,7 @@ def record_positions_of(split: Split, positions: Array) -> Array:
 class Documents(NamedTuple):
     """Holds some megabytes of a task's documents in input order, and the bad records among them."""
 
-    table: pa.Table  # id, text, record_position, digest, extra fields, any TEXT_SIZES
+    table: pa.Table  # the _COLUMNS, extra fields, any TEXT_SIZES
     bad: list[SkippedRecord]
     counts: Counter[str]  # what the files hold besides documents, by the counter's name
     ids_can_repeat: bool
@@ -83,7 +84,8 @@ class SourceSplit(NamedTuple):
         if isinstance(chunk, SkippedRecord):
             return Documents(schema.empty_table(), [chunk], Counter(), False, {}, [])
         record_positions = record_positions_of(split, chunk.records.positions)
-        columns = [chunk.ids, chunk.texts, record_positions, chunk.digests, *chunk.extra.values()]
+        marks = record_positions, chunk.digests, reader.sizes(chunk.records)
+        columns = [chunk.ids, chunk.texts, *marks, *chunk.extra.values()]
         columns += [sizes_of(chunk.parts)] if sizes else []
         counts = +Counter({reader.blank_counter: chunk.records.blanks})
         table = pa.Table.from_arrays(columns, schema=schema)

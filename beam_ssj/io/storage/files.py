@@ -110,12 +110,6 @@ class Location(NamedTuple):
         return os.path.join(self.base, os.path.expanduser(self.name))
 
 
-class Source(NamedTuple):
-    """Metadata on a collection: the files behind it, which no output may replace."""
-
-    locations: list[Location]
-
-
 class File(NamedTuple):
     name: str  # for messages and ids
     path: str

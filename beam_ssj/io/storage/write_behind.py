@@ -12,11 +12,18 @@ _STEP_BYTES = 16 << 20
 _SMALL_BYTES = 64 << 20  # a smaller file stays in the cache, for whoever reads it next
 
 
+def _creating(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT, 0o666)
+
+
 class WriteBehind(io.BufferedWriter):
-    def __init__(self, path: str) -> None:
+    """Replaces a file or, given an offset, writes there and leaves the rest to other writers."""
+
+    def __init__(self, path: str, offset: int | None = None) -> None:
         os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
-        super().__init__(io.FileIO(path, "wb"))
-        self._due = _SMALL_BYTES if hasattr(os, "posix_fadvise") else float("inf")
+        super().__init__(io.FileIO(path, "wb" if offset is None else "r+b", opener=_creating))
+        start = self.seek(offset or 0)
+        self._due = _SMALL_BYTES - start if hasattr(os, "posix_fadvise") else float("inf")
         self._is_idle = threading.Lock()
 
     def write(self, content: Any, /) -> int:

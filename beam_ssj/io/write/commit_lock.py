@@ -17,14 +17,11 @@ from apache_beam.io.filesystems import FileSystems
 from beam_ssj.errors import InputError, StorageError
 from beam_ssj.io.storage.files import create_file, is_remote, match_remote
 from beam_ssj.io.storage.moving import delete_files
-from beam_ssj.io.write.destination import Destination
+from beam_ssj.io.write.destination import Destination, Versions
 from beam_ssj.io.write.folder_commit import SUCCESS, existing
 
 _REQUEST, _GRANTED = "request", "granted"
 _ATTEMPTS, _LONGEST_PAUSE = 5, 0.3
-
-
-Versions = frozenset[tuple[object, ...]]
 
 
 def file_versions(destination: Destination) -> Versions:
@@ -43,9 +40,13 @@ class CommitLock:
     destination: Destination
     at_start: Versions
 
+    @property
+    def is_granted(self) -> bool:
+        return bool(FileSystems.exists(self.destination.staged(_GRANTED)))
+
     def acquire(self, staged: Sequence[str]) -> None:
         """Gains the right to commit these files, or fails. A retry keeps the right."""
-        if self.destination.is_stream or FileSystems.exists(self.destination.staged(_GRANTED)):
+        if self.destination.is_stream or self.is_granted:
             return
         for _ in range(_ATTEMPTS):
             with suppress(OSError):  # The winner is clearing all staging away.

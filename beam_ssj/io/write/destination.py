@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from glob import escape
 from pathlib import PurePath
+from typing import NamedTuple
 
 import pyarrow as pa
 from apache_beam.io.filesystems import FileSystems
@@ -42,6 +43,16 @@ STANDARD_OUTPUT = "-"
 _STAGING = ".beam_ssj-"
 _PART = re.compile(r"part-\d{5,}-ssj(?:[0-9a-f]{12})?(\.\w+)*")
 
+Versions = frozenset[tuple[object, ...]]
+
+
+class Launch(NamedTuple):
+    """One execution of a pipeline. A template has many."""
+
+    name: str = ""
+    host: str = ""  # the machine that checked the outputs
+    versions: Versions = frozenset()  # the files that the output had then, for the commit lock
+
 
 @dataclass(frozen=True)
 class Destination:
@@ -50,7 +61,7 @@ class Destination:
     location: Location
     chosen_format: TableFormat | None
     run: str  # Tells this pipeline's staging from what a killed one left.
-    launch: str = ""  # Chosen as the pipeline runs, since a template runs one many times.
+    launch: Launch = Launch()  # noqa: RUF009  (It is known only once the pipeline runs.)
 
     @property
     def is_folder(self) -> bool:
@@ -59,6 +70,15 @@ class Destination:
     @property
     def is_stream(self) -> bool:
         return self.location.name == STANDARD_OUTPUT
+
+    @property
+    def compression(self) -> str:
+        return "" if self.is_folder else compression_of(self.location.name)
+
+    @property
+    def has_offsets(self) -> bool:
+        """Tells whether bytes can be written anywhere in the staged file, and in any order."""
+        return not (self.compression or is_remote(self.location.name))
 
     @property
     def path(self) -> str:
@@ -95,7 +115,7 @@ class Destination:
 
     @property
     def staging_folder(self) -> str:
-        return self.staging_prefix + self.run + self.launch
+        return self.staging_prefix + self.run + self.launch.name
 
     def staged(self, name: str) -> str:
         """Gives a path in this run's hidden folder, which only its owner can read."""
@@ -176,13 +196,13 @@ class Destination:
 
     def write(self, name: str, schema: pa.Schema, tables: Iterable[pa.Table]) -> str:
         """Stages a file in the output's format, and gives its path."""
-        path = self.staged(name + ("" if self.is_folder else compression_of(self.location.name)))
+        path = self.staged(name + self.compression)
         with self.naming_a_full_disk(), create_file(path) as stream:
             self.format.write(stream, schema, tables)
         return path
 
     def commit(self, staged: Sequence[str], names: Mapping[str, str] = {}) -> None:
-        """Moves finished files into place. A retry may repeat this at any point."""
+        """Moves finished files into place. A retry may repeat this while any is left."""
         if self.is_stream:
             with open(staged[0], "rb") as finished:
                 shutil.copyfileobj(finished, sys.stdout.buffer)
@@ -210,7 +230,7 @@ class Destination:
         }
         named = sorted(names[path] for path in staged if path in names)
         staging = self.staged("").removeprefix(f"{folder}/").rstrip("/")
-        twin = self._prefix_beside + self.run + self.launch
+        twin = self._prefix_beside + self.run + self.launch.name
         replace_parts(folder, twin, Replacement(staging, sources, earlier, named))
 
     def discard(self, staged: Sequence[str]) -> None:

@@ -16,8 +16,8 @@ from beam_ssj.io.write.layouts.archives import Archive
 from beam_ssj.io.write.layouts.base import Layout
 from beam_ssj.io.write.layouts.by_format import layout_class
 from beam_ssj.io.write.layouts.text import WholeFile
+from beam_ssj.io.write.staging import Part
 from beam_ssj.io.write.write_back import Changes, Selection, first_usable, layout_of
-from beam_ssj.io.write.write_table import Part
 from beam_ssj.steps.mapping import SideInput, map_batches
 from beam_ssj.steps.shuffle import map_groups
 
@@ -39,7 +39,11 @@ class Mirror:
         return WholeFile(file, options) if options.format == "files" else layout_of(file, options)
 
     def stage(
-        self, tasks: beam.PCollection, selections: beam.PCollection, destination: Destination
+        self,
+        tasks: beam.PCollection,
+        selections: beam.PCollection,
+        destination: Destination,
+        _launch: SideInput,
     ) -> beam.PCollection:
         """Stages a `Part` for each input file. A task without records still has a selection."""
         root = SideInput(tasks | "Folders" >> map_batches(_common_folder), self._root)

@@ -35,8 +35,8 @@ _ADDED = {
     },
     EntityMember: {"entity": pa.string(), "match_probability": pa.float64()},
 }
-# These find a record again, and show that it has not changed.
-MARKS = ["record_position", "digest"]
+# These find a record again, show that it has not changed, and say how much room it takes.
+MARKS = ["record_position", "digest", "record_bytes"]
 
 # What is done where a row's text differs from its record's.
 _IGNORE, _WRITE, _REFUSE = range(3)

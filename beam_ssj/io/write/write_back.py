@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import IO, Any, NamedTuple, Self
 
+import apache_beam as beam
 import msgspec
 import numpy as np
 import pyarrow as pa
@@ -25,12 +26,15 @@ from beam_ssj.io.read.cuts import cut
 from beam_ssj.io.read.rereading import SourceSplit
 from beam_ssj.io.storage import s3
 from beam_ssj.io.storage.files import DamagedFile, File, open_file
+from beam_ssj.io.write.destination import Destination, Launch
 from beam_ssj.io.write.layouts.base import Layout
 from beam_ssj.io.write.layouts.by_format import layout_class
+from beam_ssj.io.write.pieces import Piece, Slot, slots_for, write_piece
 from beam_ssj.native.arrays import single_chunk
 from beam_ssj.native.packing import pack_table, unpack_table
 from beam_ssj.runners.metrics import AMOUNTS_NAMESPACE
 from beam_ssj.steps.counters import count
+from beam_ssj.steps.mapping import SideInput, map_batches
 
 # Selections are staged beside the output as plain data, since unpickling a file could run code.
 SELECTIONS = pa.schema(
@@ -47,7 +51,7 @@ class Selection(NamedTuple):
     """The records of one reading task that are to be written."""
 
     source_split: SourceSplit
-    records: pa.Table  # in input order: record_position, digest, new text or null, added fields
+    records: pa.Table  # in input order: the MARKS, any new text or null, and added fields
     cuts: tuple[pa.Table, ...] = ()
 
     @property
@@ -56,9 +60,13 @@ class Selection(NamedTuple):
             return bool(self.records["text"].null_count < len(self.records))
         return bool(self.cuts)
 
+    @property
+    def first_record_position(self) -> int:
+        return int(self.records["record_position"][0].as_py())
+
     def as_row(self) -> pa.Table:
         row = {
-            "first_record_position": self.records["record_position"][0].as_py(),
+            "first_record_position": self.first_record_position,
             "source_split": json.dumps(
                 [self.source_split.splits, asdict(self.source_split.options)]
             ),
@@ -94,6 +102,10 @@ class Changes:
     expects_texts: bool = False  # If so, a format that cannot take new texts is refused at once.
     added: pa.Schema = pa.schema([])  # noqa: RUF009
 
+    @property
+    def are_due(self) -> bool:
+        return bool(self.expects_texts or self.added.names)
+
     def blocks(self, selections: Iterable[Selection], layout: Layout) -> Iterator[Any]:
         for selection in selections:
             records = selection.records
@@ -118,7 +130,7 @@ class Changes:
 
     def try_on(self, layout: Layout) -> None:
         """Changes the file's first record, so that a refusal does not wait for the job's end."""
-        if not (self.expects_texts or self.added.names):
+        if not self.are_due:
             return
         source_split = SourceSplit(
             [Split(layout.file, 0, True)], replace(layout.options, keep_raw=False)
@@ -201,6 +213,43 @@ class WriteBack:
         )
         layout, changes = self._layout, self._changes
         layout.write(stream, changes.blocks(map(Selection.of_row, rows), layout), changes.added)
+
+    def gains_from_pieces(self, destination: Destination) -> bool:
+        """To copy a staged piece into its file costs about as much as to find unchanged records."""
+        return self._layout.can_have_pieces and (destination.has_offsets or self._changes.are_due)
+
+    def stage_pieces(
+        self, selections: beam.PCollection, destination: Destination, launch: SideInput
+    ) -> beam.PCollection:
+        """Writes a `Piece` for each selection, once their order and their sizes are known."""
+        slots = SideInput(selections | "Measure" >> map_batches(self._measured), self._slots)
+        # This gives the waiting step a collection of its own, or Beam's local runner stalls.
+        waiting = selections | "Wait" >> map_batches(lambda selection: [selection])
+        return waiting | "WritePieces" >> map_batches(self._piece, destination, launch, slots)
+
+    def _measured(self, selection: Selection) -> Iterator[tuple[int, int | None]]:
+        sizes = selection.records["record_bytes"].to_numpy()
+        is_changed = selection.has_new_texts or self._changes.added.names
+        is_known = not is_changed and self._layout.has_only_records and sizes.all()
+        yield selection.first_record_position, int(sizes.sum(dtype=np.int64)) if is_known else None
+
+    def _slots(self, measured: Iterable[tuple[int, int | None]]) -> dict[int, Slot]:
+        sizes = dict(sorted(measured))
+        self._layout.write_piece(opening := io.BytesIO(), [], self._changes.added, Slot(0, 2, 0))
+        first, *rest = sizes.values()
+        slots = slots_for([first and first + opening.tell(), *rest])
+        return dict(zip(sizes, slots, strict=True))
+
+    def _piece(
+        self, selection: Selection, destination: Destination, launch: Launch, slots: dict[int, Slot]
+    ) -> Iterator[Piece]:
+        layout, slot = self._layout, slots[selection.first_record_position]
+        blocks, added = self._changes.blocks([selection], layout), self._changes.added
+        yield write_piece(
+            replace(destination, launch=launch),
+            slot,
+            lambda stream: layout.write_piece(stream, blocks, added, slot),
+        )
 
     def require_same_layout(self, file: File) -> None:
         layout = self._layout

@@ -15,6 +15,7 @@ from beam_ssj.io.read.cuts import split_and_cuts
 from beam_ssj.io.read.folders import find_documents
 from beam_ssj.io.read.read_documents import ReadDocuments, Reader, read_documents
 from beam_ssj.io.read.rereading import SourceSplit
+from beam_ssj.io.storage.files import Location
 from beam_ssj.io.write.destination import Destination
 from beam_ssj.io.write.mirror import Mirror
 from beam_ssj.io.write.records_by_id import (
@@ -24,6 +25,7 @@ from beam_ssj.io.write.records_by_id import (
     is_result_type,
     records_by_id,
 )
+from beam_ssj.io.write.staging import Part
 from beam_ssj.io.write.write_back import (
     SELECTIONS,
     Changes,
@@ -31,13 +33,13 @@ from beam_ssj.io.write.write_back import (
     WriteBack,
     require_one_text_field,
 )
-from beam_ssj.io.write.write_table import Output, Part, write_outputs
+from beam_ssj.io.write.write_table import Output, write_outputs
 from beam_ssj.rows import Document
 from beam_ssj.steps.batches import Rows, comes_in_batches, to_batches, user_type_of
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.inputs import require_global_window
 from beam_ssj.steps.lookup import by_source, fetch, source_key_of
-from beam_ssj.steps.mapping import map_batches
+from beam_ssj.steps.mapping import SideInput, map_batches
 from beam_ssj.steps.metadata import all_metadata, metadata_of, upstream_of
 from beam_ssj.steps.transform import Transform
 
@@ -93,19 +95,20 @@ class WriteRecords(Transform):
         files, reader = find_documents(self._reading.locations, options), self._reader(rows)
         own = self._own_batches(rows)
         selections = self._selections(rows, own, reader)
+        output = Output(selections, self._path, schema=SELECTIONS, documents=own)
         if self._mirror:
-            stage = functools.partial(Mirror(files, self._reading, changes).stage, reader.tasks)
-            return Output(selections, self._path, schema=SELECTIONS, stage=stage, documents=own)
+            mirror = Mirror(files, self._reading, changes)
+            return output._replace(stage=functools.partial(mirror.stage, reader.tasks))
         write_back = WriteBack(files, options, changes, str(self._path))
-        return Output(
-            selections | "AsRows" >> map_batches(_as_row, write_back),
-            self._path,
-            write_back.format,
-            ["first_record_position"],
-            schema=SELECTIONS,
-            stage=_part_for_each if str(self._path).endswith("/") else None,
-            documents=own,
-        )
+        selections |= "CheckLayouts" >> map_batches(_checked, write_back)
+        output = output._replace(rows=selections, format=write_back.format)
+        destination = Destination(Location.of(self._path), None, run="")
+        if destination.is_folder:
+            return output._replace(stage=_part_for_each)
+        if write_back.gains_from_pieces(destination):
+            return output._replace(stage=write_back.stage_pieces)
+        rows = selections | "AsRows" >> map_batches(lambda selection: [Rows(selection.as_row())])
+        return output._replace(rows=rows, sort_by=["first_record_position"])
 
     def _changes(self, rows: beam.PCollection) -> Changes:
         if self._annotate:
@@ -197,16 +200,18 @@ def _selection(group: dict[str, list[Any]]) -> Iterator[Selection]:
     )
 
 
-def _as_row(selection: Selection, write_back: WriteBack) -> Iterator[Rows]:
+def _checked(selection: Selection, write_back: WriteBack) -> Iterator[Selection]:
     if len(selection.records):
         for split in selection.source_split.splits:
             write_back.require_same_layout(split.file)
-        yield Rows(selection.as_row())
+        yield selection
 
 
-def _part_for_each(selections: beam.PCollection, destination: Destination) -> beam.PCollection:
-    def write(row: Rows) -> Iterator[Part]:
-        path = destination.write(secrets.token_hex(6), SELECTIONS, [row.table])
-        yield Part(row.table["first_record_position"].to_pylist(), path)
+def _part_for_each(
+    selections: beam.PCollection, destination: Destination, _launch: SideInput
+) -> beam.PCollection:
+    def write(selection: Selection) -> Iterator[Part]:
+        path = destination.write(secrets.token_hex(6), SELECTIONS, [selection.as_row()])
+        yield Part([selection.first_record_position], path)
 
     return selections | "WriteParts" >> map_batches(write, threads=True)

@@ -1,6 +1,7 @@
 """WriteTable: schema rows as one sorted file or a folder of parts, all or nothing."""
 
 import secrets
+import socket
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,18 +14,18 @@ from apache_beam.pvalue import AsIter
 from beam_ssj.errors import InputError, require_choice
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, TableFormat
 from beam_ssj.io.storage.files import Location, PathLike, find_files, real_path, real_paths
-from beam_ssj.io.write.commit_lock import CommitLock, Versions, file_versions
-from beam_ssj.io.write.destination import Destination
-from beam_ssj.io.write.sorting import RowOrder, Run, few_runs, merge_runs, write_run
-from beam_ssj.native.threads import read_ahead
-from beam_ssj.steps.batches import Rows, arrow_schema, to_batches
+from beam_ssj.io.write.commit_lock import CommitLock, file_versions
+from beam_ssj.io.write.destination import Destination, Launch
+from beam_ssj.io.write.folder_commit import existing
+from beam_ssj.io.write.pieces import Piece, joined_path
+from beam_ssj.io.write.sorting import RowOrder
+from beam_ssj.io.write.staging import Part, Target, finished_files, stage_rows
+from beam_ssj.steps.batches import arrow_schema, to_batches
 from beam_ssj.steps.inputs import require_global_window
-from beam_ssj.steps.mapping import map_batches, only
+from beam_ssj.steps.mapping import SideInput, map_batches, only
 from beam_ssj.steps.metadata import upstream_of
 from beam_ssj.steps.shuffle import map_groups, merged
 from beam_ssj.steps.transform import Transform
-
-RUN_BYTES = 64 << 20
 
 
 class Output(NamedTuple):
@@ -37,17 +38,10 @@ class Output(NamedTuple):
     hidden: Sequence[str] = ()  # columns that only serve the sort
     schema: pa.Schema | None = None  # given one, `rows` are packed, and `sort_by` leaves no ties
     optional: bool = False  # with no rows there is no file, not even an earlier run's
-    # For a folder: what makes its staged Parts from `rows`, if these only stand for the output.
-    stage: Callable[[beam.PCollection, Destination], beam.PCollection] | None = None
+    # If `rows` only stand for the output: what makes a folder's Parts or a file's Pieces of them.
+    # The side input has the Launch.
+    stage: Callable[[beam.PCollection, Destination, SideInput], beam.PCollection] | None = None
     documents: beam.PCollection | None = None  # the reader's own batches that it is written from
-
-
-class Part(NamedTuple):
-    """A staged file of an output that is a folder."""
-
-    first_row: list[Any]  # decides its number, whichever task ends first
-    path: str
-    name: str | None = None  # a relative path, in place of a number
 
 
 class WriteTable(Transform):
@@ -83,20 +77,6 @@ class WriteTable(Transform):
         return beam.pvalue.PDone(rows.pipeline)
 
 
-class _Target(NamedTuple):
-    destination: Destination
-    schema: pa.Schema
-    order: RowOrder
-    hidden: list[str]
-    optional: bool
-
-    def write(self, name: str, tables: Iterable[pa.Table]) -> str:
-        shown = pa.schema(
-            [f for f in self.schema if f.name not in self.hidden], self.schema.metadata
-        )
-        return self.destination.write(name, shown, (table.select(shown.names) for table in tables))
-
-
 def write_outputs(
     outputs: Sequence[Output],
     errors: PathLike | None,
@@ -119,7 +99,7 @@ def write_outputs(
     once = pipeline | "BeforeWriting" >> beam.Impulse()
     at_start = once | "CheckOutputs" >> map_batches(_check, destinations, upstream.files, later)
     staged = [
-        _staged(output, target, number)
+        _staged(output, target, number, SideInput(at_start, partial(_launch, number)))
         for number, (output, target) in enumerate(zip(outputs, targets, strict=True))
     ]
     waits_for = map(AsIter, [at_start, *staged, *upstream.checks])
@@ -130,16 +110,19 @@ def write_outputs(
     return destinations
 
 
-def _staged(output: Output, target: _Target, number: int) -> beam.PCollection:
+def _launch(number: int, checked: Iterable[list[Launch]]) -> Launch:
+    launches: list[Launch] = only(checked)
+    return launches[number]
+
+
+def _staged(output: Output, target: Target, number: int, launch: SideInput) -> beam.PCollection:
     rows = output.rows
     if output.stage:
-        return output.stage(rows, target.destination)
+        return output.stage(rows, target.destination, launch)
     if not output.schema:
         check = partial(_whole_row, frozenset(target.schema.names))
         rows = to_batches(rows, f"Output{number}", rows.element_type, adapt=check)
-    return rows | f"Stage{number}" >> map_batches(
-        _stage, target, coalesce=lambda rows, _: rows.nbytes / RUN_BYTES
-    )
+    return stage_rows(rows, target, str(number), launch)
 
 
 def _whole_row(columns: frozenset[str], row: Any) -> Any:
@@ -152,7 +135,7 @@ def _whole_row(columns: frozenset[str], row: Any) -> Any:
     return row
 
 
-def _target(output: Output, run: str) -> _Target:
+def _target(output: Output, run: str) -> Target:
     try:
         schema = output.schema or arrow_schema(output.rows.element_type)
     except (TypeError, ValueError, NotImplementedError):
@@ -172,7 +155,7 @@ def _target(output: Output, run: str) -> _Target:
     rest = [] if output.schema else rest
     destination = Destination(Location.of(output.path), output.format, run)
     order, hidden = RowOrder((*chosen, *rest)), list(output.hidden)
-    return _Target(destination, schema, order, hidden, output.optional)
+    return Target(destination, schema, order, hidden, output.optional)
 
 
 def _check(
@@ -181,41 +164,33 @@ def _check(
     """Refuses wrong outputs, names this launch, and notes their files for the commit lock."""
     taken = set(real_paths(find_files(sources)))
     paths = [destination.path for destination in destinations]
-    launch = secrets.token_hex(6)
+    launch = Launch(secrets.token_hex(6), socket.gethostname())
     destinations = [replace(destination, launch=launch) for destination in destinations]
     for number, destination in enumerate(destinations):
         if destination.path in paths[:number]:
             raise InputError(f"{destination.location.name}: named for two outputs")
         destination.check(taken, paths + [real_path(each.path) for each in later])
-    return [(launch, list(map(file_versions, destinations)))]
-
-
-def _stage(batches: list[Rows], target: _Target) -> Iterator[Part | Run]:
-    """Writes a part or a sorted run. Only the names from a bundle that succeeds are passed on."""
-    schema, destination, name = target.schema, target.destination, secrets.token_hex(6)
-    tables = [rows.table.select(schema.names).cast(schema) for rows in batches if len(rows)]
-    if not tables:
-        return
-    table = pa.concat_tables(tables)
-    if destination.is_folder:
-        yield Part(target.order.last_key(table.slice(0, 1)), target.write(name, [table]))
-        return
-    with destination.naming_a_full_disk():
-        run = write_run(destination.staged(name), table, target.order)
-    yield run
+    return [[launch._replace(versions=file_versions(each)) for each in destinations]]
 
 
 def _commit(
-    _: bytes, targets: list[_Target], at_start: Iterable[tuple[str, list[Versions]]], *staged: Any
+    _: bytes,
+    targets: list[Target],
+    at_start: Iterable[list[Launch]],
+    *staged: Any,
 ) -> Iterator[Any]:
-    (launch, versions), finished = only(at_start), []
+    finished = []
     names: dict[str, str] = {}
-    for number, (target, pieces) in enumerate(zip(targets, map(list, staged), strict=False)):
-        lock = CommitLock(replace(target.destination, launch=launch), versions[number])
-        own = [piece.path for piece in pieces]
+    for target, launch, pieces in zip(targets, only(at_start), map(list, staged), strict=False):
+        target = target.launched(launch)
+        lock, own = CommitLock(target.destination, launch.versions), [each.path for each in pieces]
+        if pieces and isinstance(pieces[0], Piece) and lock.is_granted:
+            # This is a retry. The pieces have been joined, and that file may have been moved.
+            if paths := list(existing([joined_path(target.destination, pieces)])):
+                finished.append((lock, paths, own))
+            continue
         with lock.explaining_lost_files(own):
-            paths = _finished(target._replace(destination=lock.destination), pieces)
-        finished.append((lock, paths, own))
+            finished.append((lock, finished_files(target, pieces), own))
         names |= {each.path: each.name for each in pieces if isinstance(each, Part) and each.name}
     for lock, paths, own in finished:
         if paths:
@@ -223,22 +198,6 @@ def _commit(
     for lock, paths, _own in reversed(finished):  # The main output appears last.
         lock.destination.commit(paths, names)
     yield 0, None
-
-
-def _finished(target: _Target, pieces: list[Any]) -> list[str]:
-    """Gives the staged files that make up the output, merging sorted runs into one."""
-    if target.optional and not pieces:
-        return []
-    if not target.destination.is_folder:
-        return [_merged(target, pieces)]
-    parts = [part.path for part in sorted(pieces, key=lambda part: part.first_row)]
-    return parts or [target.write("empty", [])]  # which still has its header
-
-
-def _merged(target: _Target, runs: list[Run]) -> str:
-    with target.destination.naming_a_full_disk():
-        runs = few_runs(runs, target.order, lambda: target.destination.staged(secrets.token_hex(6)))
-    return target.write("sorted", read_ahead(merge_runs(runs, target.order)))
 
 
 def _clean_up(_: object, destinations: list[Destination]) -> list[Any]:

@@ -17,7 +17,7 @@ from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.formats.warc_members import ArchiveRange
 from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.read.archive_ranges import bad_records_of, keyed_ranges, read_range
-from beam_ssj.io.read.bad_records import Skipped, dead_letters, report
+from beam_ssj.io.read.bad_records import dead_letters, report
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, extension_of
 from beam_ssj.native.arrays import groups
@@ -46,7 +46,7 @@ from beam_ssj.revisions.transforms.row_batcher import BatchingFn
 from beam_ssj.steps.batches import to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.options import shard_count
 from beam_ssj.steps.packed import Keyed, Packed
 from beam_ssj.steps.shuffle import map_groups, merged, spread, stable_key
@@ -92,7 +92,7 @@ class HistoryTransform(Transform):
         require_paths(paths, type(self).__name__)
         rows, bad = self.read(paths)
         if self._lists_skipped:
-            attach(rows, *map(Skipped, bad))
+            attach(rows, Upstream(skipped=bad))
         if self._with_errors:
             return Outputs(**{self.output_name: rows}, errors=dead_letters(*bad))
         return rows

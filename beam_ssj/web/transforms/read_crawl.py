@@ -11,13 +11,13 @@ from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.formats.warc_members import ArchiveRange
 from beam_ssj.io.formats.warc_records import ArchiveRecord
 from beam_ssj.io.read.archive_ranges import bad_records_of, keyed_ranges, read_range
-from beam_ssj.io.read.bad_records import Skipped, dead_letters
+from beam_ssj.io.read.bad_records import dead_letters
 from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import Location, PathLike
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.mapping import map_batches
-from beam_ssj.steps.metadata import attach
+from beam_ssj.steps.metadata import Upstream, attach
 from beam_ssj.steps.packed import Keyed, Packed
 from beam_ssj.steps.same_on_workers import SameOnWorkers
 from beam_ssj.steps.shuffle import map_groups, spread
@@ -113,7 +113,7 @@ class WatAnchors(Transform):
         )
         bad_records = bad_records_of(findings, "damaged_files")
         rows = batches | "Unpack" >> to_rows(self._row_type)
-        attach(rows, Skipped(bad_records))
+        attach(rows, Upstream(skipped=[bad_records]))
         if self._with_errors:
             return Outputs({self._output: rows, "errors": dead_letters(bad_records)})
         return rows

@@ -53,17 +53,17 @@ def test_staging_is_private(folder, output):
 
 @pytest.mark.parametrize("output", ["o.tsv", "o/"])
 def test_a_run_that_is_overtaken_fails_and_leaves_the_winners_output(folder, monkeypatch, output):
-    finished, won = write_table._finished, {}
+    finished, won = write_table.finished_files, {}
 
     def overtaken(*arguments):
-        monkeypatch.setattr(write_table, "_finished", finished)
+        monkeypatch.setattr(write_table, "finished_files", finished)
         with ThreadPoolExecutor() as pool:
             pool.submit(write, output, "quick").result()
         won.update(files(folder))
         return finished(*arguments)
 
     monkeypatch.setattr(commit_lock, "_LONGEST_PAUSE", 0)
-    monkeypatch.setattr(write_table, "_finished", overtaken)
+    monkeypatch.setattr(write_table, "finished_files", overtaken)
     with pytest.raises(Exception, match="another run") as failure:
         write(output, "slow")
     assert root_cause(failure.value).startswith(f"{output}: another run wrote this output")
@@ -96,20 +96,20 @@ def test_of_runs_that_ask_at_the_same_moment_one_wins(folder, monkeypatch):
 def test_two_launches_of_one_graph_are_two_runs(folder, monkeypatch, output):
     pipeline = beam.Pipeline("FnApiRunner")
     pipeline | ReadDocuments("in.txt") | WriteTable(output)
-    graph, finished = pipeline.to_runner_api(), write_table._finished
+    graph, finished = pipeline.to_runner_api(), write_table.finished_files
 
     def launch(text):
         (folder / "in.txt").write_text(text)
         beam.Pipeline.from_runner_api(graph, pipeline.runner, PipelineOptions([])).run()
 
     def overtaken(*arguments):
-        monkeypatch.setattr(write_table, "_finished", finished)
+        monkeypatch.setattr(write_table, "finished_files", finished)
         with ThreadPoolExecutor() as pool:
             pool.submit(launch, "quick").result()
         return finished(*arguments)
 
     monkeypatch.setattr(commit_lock, "_LONGEST_PAUSE", 0)
-    monkeypatch.setattr(write_table, "_finished", overtaken)
+    monkeypatch.setattr(write_table, "finished_files", overtaken)
     monkeypatch.setattr(Destination, "discard_staging", lambda *_, **__: None)  # It comes later.
     with pytest.raises(Exception, match="another run wrote this output"):
         launch("slow")
@@ -167,7 +167,7 @@ def test_a_folder_on_a_disk_is_whole_at_every_moment(folder, after_each_step):
 
 @pytest.mark.parametrize("steps", range(1, 10))
 @pytest.mark.parametrize("ending", [KeyboardInterrupt, SystemExit])
-def test_a_commit_in_steps_never_mixes_and_is_finished(
+def test_a_commit_in_steps_never_mixes_and_isfinished_files(
     folder, after_each_step, monkeypatch, steps, ending
 ):
     def end():

@@ -16,7 +16,7 @@ from beam_ssj.io.formats.table_formats import TABLE_FORMATS, unguarded
 from beam_ssj.io.storage.files import Location
 from beam_ssj.io.write import sorting
 from beam_ssj.io.write.destination import Destination
-from beam_ssj.io.write.sorting import RowOrder, few_runs, merge_runs, write_run
+from beam_ssj.io.write.sorting import RowOrder, few_runs, key_ranges, merge_runs, write_run
 
 ROWS = [Document("9", 'say "hi",\tthen\r\ngo'), Document("010", "é"), Document("-a", "")]
 
@@ -139,11 +139,18 @@ def test_merged_runs_are_sorted_in_any_amount_of_memory(folder, monkeypatch, see
         for number, rows in enumerate(runs)
     ]
     monkeypatch.setattr(sorting, "MOST_RUNS", rng.choice([2, 3, 64]))
-    written = few_runs(written, order, lambda: str(folder / f"merged{rng.random()}"))
-    assert len(written) <= sorting.MOST_RUNS
-    merged = [row for table in merge_runs(written, order) for row in table.to_pylist()]
+    monkeypatch.setattr(sorting, "RANGE_BYTES", rng.choice([1, 3000]))
     everything = [row for rows in runs for row in rows]
-    assert merged == sorted(everything, key=lambda row: (-row["n"], reference.id_key(row["id"])))
+    everything.sort(key=lambda row: (-row["n"], reference.id_key(row["id"])))
+
+    def new_path():
+        return str(folder / f"merged{rng.random()}")
+
+    few = few_runs(written, order, new_path)
+    assert len(few) <= sorting.MOST_RUNS
+    assert [row for table in merge_runs(few, order) for row in table.to_pylist()] == everything
+    ranges = [pa.concat_tables(each.tables(order, new_path)) for each in key_ranges(written)]
+    assert pa.concat_tables(ranges).to_pylist() == everything
 
 
 def test_a_field_that_the_rows_type_lacks_is_not_lost_in_silence(pipeline, tmp_path):

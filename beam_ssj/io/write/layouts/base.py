@@ -15,6 +15,7 @@ from beam_ssj.io.formats.base import ReadOptions, TextFormat
 from beam_ssj.io.formats.names import format_name, format_of
 from beam_ssj.io.formats.records import Records
 from beam_ssj.io.storage.files import DamagedFile, File, compression_of, extension_of, open_file
+from beam_ssj.io.write.pieces import WHOLE, Slot
 from beam_ssj.native.arrays import flags, string_buffers
 
 LINE_ENDS = b"\r\n"
@@ -93,10 +94,26 @@ class Layout:
 
     def write(self, stream: IO[bytes], blocks: Iterable[Any], added: pa.Schema) -> None:
         """The blocks already have the `added` fields."""
+        self.write_piece(stream, blocks, added, WHOLE)
+
+    @property
+    def can_have_pieces(self) -> bool:
+        """Tells whether a file can be written in pieces. Another encoding may carry a state."""
+        return self._encoding()[1] == "utf-8"
+
+    @property
+    def has_only_records(self) -> bool:
+        """Tells whether nothing is written between two records that have their line ends."""
+        return not self._reader.punctuation()[0]
+
+    def write_piece(
+        self, stream: IO[bytes], blocks: Iterable[Any], added: pa.Schema, slot: Slot
+    ) -> None:
         mark, encoding = self._encoding()
         encode = codecs.getincrementalencoder(encoding)().encode
-        for piece in self._pieces(mark + self._preamble(added), blocks):
-            stream.write(piece if encoding == "utf-8" else encode(bytes(piece).decode()))
+        preamble = mark + self._preamble(added) if slot.is_first else b""
+        for content in self._content(preamble, blocks, slot.is_last):
+            stream.write(content if encoding == "utf-8" else encode(bytes(content).decode()))
 
     def _encoding(self) -> tuple[bytes, str]:
         """Gives any mark that the preamble lacks, and the encoding that reading converted from."""
@@ -107,7 +124,7 @@ class Layout:
     def _preamble(self, _added: pa.Schema) -> bytes:
         return bytes(self._reader.preamble())
 
-    def _pieces(self, preamble: bytes, blocks: Iterable[pa.Array]) -> Iterator[Any]:
+    def _content(self, preamble: bytes, blocks: Iterable[pa.Array], is_last: bool) -> Iterator[Any]:
         between, ending = self._reader.punctuation()
         yield preamble
         due = b"" if preamble.removeprefix(codecs.BOM_UTF8)[-1:] in LINE_ENDS else b"\n"
@@ -116,7 +133,7 @@ class Layout:
             yield run
             # A file's last record may lack its line end, and here be followed by more.
             due = between or (b"" if run[-1] in LINE_ENDS else b"\n")
-        yield ending
+        yield ending if is_last else due
 
 
 _NO_TEXTS = {

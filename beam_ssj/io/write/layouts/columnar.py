@@ -28,6 +28,7 @@ class Parquet(Layout):
     """A block is a table."""
 
     extension = ".parquet"
+    can_have_pieces = False  # pyarrow cannot join row groups without encoding them again.
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file, options)
