@@ -1,8 +1,34 @@
 """The method of docs/authors.md in the obvious Python, with difflib and sets."""
 
+import functools
+import re
 from difflib import SequenceMatcher
 
-from beam_ssj.revisions.authorship.segments import paragraphs_of, sentences_of, tokens_of
+import numpy as np
+
+from beam_ssj.revisions.authorship.segments import paragraphs_of, sentences_of
+from beam_ssj.revisions.authorship.tokens import SYMBOLS
+from beam_ssj.text.alphabet import alphabet_for
+from beam_ssj.text.character_classes import GRAPHEME, MARK, SELECTOR, WORD_OF_ITS_OWN
+
+ROLES = {WORD_OF_ITS_OWN: "o", GRAPHEME: "g", MARK: "m", SELECTOR: "s"}
+
+
+@functools.cache
+def role_of(character):
+    if character.isascii():
+        return " " if character.isspace() else "x" if character.isalnum() else "o"
+    kind = alphabet_for("words", np.array([ord(character)])).classes[ord(character)]
+    return "o" if character in SYMBOLS else ROLES.get(kind, "x")
+
+
+@functools.cache
+def tokens_of(sentence):
+    tokens = []
+    for at, part in enumerate(re.split(r"(\[\[|\]\]|\{\{|\}\}|<!--|-->)", sentence)):
+        found = re.finditer("o|g[ms]*|[xm][xms]*", "".join(map(role_of, part)))
+        tokens += [part] if at % 2 else [part[slice(*each.span())] for each in found]
+    return tokens
 
 
 def tokens_in(sentences):

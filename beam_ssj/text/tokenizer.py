@@ -115,7 +115,7 @@ class Tokenizer:
             texts, points = normal_form(self._rule)(texts)
         else:
             points = points_beyond_ascii(texts)
-        return _words(ids, texts, alphabet_for(alphabet, points))
+        return split_words(ids, texts, alphabet_for(alphabet, points))
 
     def _whole_if_empty(self, words: Tokens, texts: pa.Array) -> Tokens:
         """Makes a text without tokens, such as "?!", one token, so that its copies are found."""
@@ -123,12 +123,12 @@ class Tokenizer:
         if not len(rows):
             return words
         normal, points = normal_form(self._rule)(texts.take(rows))
-        parts = _words(normal, pc.ascii_lower(normal), alphabet_for("whitespace", points))
+        parts = split_words(normal, pc.ascii_lower(normal), alphabet_for("whitespace", points))
         has_text = np.diff(parts.unit_offsets) > 0
         return _with_whole_texts(words, rows[has_text], parts) if has_text.any() else words
 
 
-def _words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
+def split_words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
     """Lays the words out with one space after each, so that a shingle is a span too."""
     content, firsts, pasts, offsets = marked_words(*string_buffers(texts), alphabet)
     count = offsets[-1]

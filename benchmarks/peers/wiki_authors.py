@@ -1,24 +1,21 @@
-"""Runs WikiWho on a plain dump. Stores its processor time, and each page's final tokens."""
+"""Runs WikiWho on a plain dump. Stores each page's final tokens."""
 
 import json
 import sys
-import time
 
 import mwxml
 from WikiWho.utils import iter_rev_tokens
 from WikiWho.wikiwho import Wikiwho
 
 source, result = sys.argv[1:]
-pages, seconds = {}, 0.0
+pages = {}
 with open(source, "rb") as stream:
     for page in mwxml.Dump.from_file(stream):
-        started = time.process_time()
         tracker = Wikiwho(page.title)
         tracker.analyse_article_from_xml_dump(page)
-        seconds += time.process_time() - started
         if tracker.ordered_revisions:
             last = tracker.revisions[tracker.ordered_revisions[-1]]
             tokens = [(word.value, str(word.origin_rev_id)) for word in iter_rev_tokens(last)]
             pages[page.id] = {"last": str(last.id), "tokens": tokens, "spam": tracker.spam_ids}
 with open(result, "w") as stream:
-    json.dump({"seconds": seconds, "pages": pages}, stream)
+    json.dump({"pages": pages}, stream)

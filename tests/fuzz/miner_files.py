@@ -22,8 +22,9 @@ from beam_ssj.io.formats.table_formats import TABLE_FORMATS
 from beam_ssj.io.formats.warc import read_archive
 from beam_ssj.io.formats.warc_members import ArchiveRange
 from beam_ssj.revisions import diffs, rebuild
+from beam_ssj.revisions.authorship.attribution import Attribution
 from beam_ssj.revisions.authorship.effects import effects
-from beam_ssj.revisions.authorship.page import PageAuthors
+from beam_ssj.revisions.authorship.page import PageHistory
 from beam_ssj.revisions.formats.captures import captures_in, revisions_of
 from beam_ssj.revisions.formats.stored_diffs import diffs_in, read_options
 from beam_ssj.revisions.links.changes import link_changes
@@ -70,7 +71,8 @@ def read_dump(file):
         revisions = [each for _, each in history]
         rebuilt = rebuild.rebuild(list(diffs.settled(diffs.drafts(history))))
         assert [each.text for _, each in rebuilt] == [each.text for each in revisions]
-        assert len(list(effects(PageAuthors(revisions, "T", {}), 15))) == len(revisions)
+        (counted,) = Attribution([PageHistory(revisions, "T", {})]).counts()
+        assert len(list(effects(*counted, 15))) == len(revisions)
         list(link_changes(history, Site()))
     return {each.revision_id: each.text for _, each in found}
 

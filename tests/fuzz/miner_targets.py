@@ -13,7 +13,8 @@ from fuzz.target import Target
 from wiki_dumps import revisions
 
 from beam_ssj.io.formats.bodies import UnreadableRecord
-from beam_ssj.revisions.authorship.page import PageAuthors
+from beam_ssj.revisions.authorship.page import PageHistory
+from beam_ssj.revisions.authorship.tracker import track
 from beam_ssj.revisions.bz2_blocks import blocks
 from beam_ssj.revisions.links.finder import LinkFinder
 from beam_ssj.revisions.links.markup import without_hidden
@@ -79,10 +80,10 @@ def wikitext(_folder, content):
 
 def authorship(_folder, content):
     texts = content.decode(errors="ignore").split("\f")
-    found = PageAuthors(revisions(texts), "T").tracked
+    found = track([PageHistory(revisions(texts), "T")], None)
     changes, tokens = plain_authors.track(texts)
     assert list(map(tuple, found.changes.tolist())) == changes
-    assert found.origins.tolist() == [source_split for _, source_split in tokens]
+    assert found.origins.tolist() == [origin for _, origin in tokens]
 
 
 def html(_folder, content):

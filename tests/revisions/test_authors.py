@@ -12,10 +12,12 @@ from apache_beam.testing.util import assert_that, equal_to
 from wiki_dumps import HIDDEN, busy_dump, dump, page, revision, revisions
 
 from beam_ssj import Authors
-from beam_ssj.revisions.authorship import tracker
+from beam_ssj.revisions.authorship import tokens, tracker
+from beam_ssj.revisions.authorship.attribution import Attribution
 from beam_ssj.revisions.authorship.effects import effects, reverts
-from beam_ssj.revisions.authorship.page import PageAuthors
-from beam_ssj.revisions.authorship.segments import paragraphs_of, sentences_of, tokens_of
+from beam_ssj.revisions.authorship.page import PageHistory
+from beam_ssj.revisions.authorship.segments import paragraphs_of, sentences_of
+from beam_ssj.revisions.authorship.tokens import tokenized
 
 
 def final_tokens(found):
@@ -25,13 +27,14 @@ def final_tokens(found):
 
 def words_of(text):
     sentences = (each for paragraph in paragraphs_of(text) for each in sentences_of(paragraph))
-    return [word for sentence in sentences for word in tokens_of(sentence)]
+    found = tokenized(sentences)
+    return found.spellings.take(found.words).to_pylist()
 
 
 def origins(*texts):
     """The last text, with each word's revision after it."""
-    tokens = final_tokens(PageAuthors(revisions(texts), "T"))
-    return " ".join(f"{word}{origin}" for word, origin in tokens if word.isalpha())
+    written = final_tokens(Attribution([PageHistory(revisions(texts), "T")]))
+    return " ".join(f"{word}{origin}" for word, origin in written if word.isalpha())
 
 
 @pytest.mark.parametrize(
@@ -41,6 +44,7 @@ def origins(*texts):
         ("{{a}}<!--b--> [[[c]]]", "{{ a }} <!-- b --> [[ [ c ]] ]"),
         ("a\tb\r\nc xhttp://d.e f", "a b c x http : / / d . e f"),
         ("{{a|}}", "{{ a | } }"),
+        ("<!--->A--->b °c…«d»", "<!-- - > a - --> b °c… « d »"),
     ],
 )
 def test_tokens_are_wikiwhos(text, words):
@@ -51,7 +55,7 @@ def test_tokens_are_wikiwhos(text, words):
     ("text", "words"),
     [
         ("磨坊mill，在1920年。", "磨 坊 mill ， 在 1920 年 。"),
-        ("ミルは𠮷\U000e0100x", "ミ ル は 𠮷\U000e0100 x"),
+        ("ミルは𠮷\U000e0100x", "ミ ル は 𠮷 x"),
         ("น้ำมันoil", "น้ ำ มั น oil"),
         ("물레 방아 चक्की", "물레 방아 चक्की"),
     ],
@@ -80,6 +84,7 @@ def test_a_token_keeps_its_first_author(texts, expected):
 
 def random_texts(rng):
     texts, parts = [""], ["a ", "b ", "word. ", "\n", "\n\n", "[[", "É", "{|", "<ref>", "; ", "\0"]
+    parts += rng.choice([[], ["磨", "น", "\u0e49", "\ufe0f", "-->", "«", "\x01"]])
     parts = rng.choice([parts, ["a ", "b ", "c "], [*parts, *(f"w{n} " for n in range(99))]])
     for _ in range(30):
         base = rng.choice(texts[-4:])
@@ -94,18 +99,30 @@ def random_texts(rng):
 def test_the_kernels_equal_the_obvious_python_in_any_order_of_the_dump(monkeypatch, seed):
     rng = random.Random(seed)
     monkeypatch.setattr(tracker, "_SHORT_TEXT", 100)
+    monkeypatch.setattr(tokens, "_CHARACTERS_AT_ONCE", 3000)
     texts, pattern = random_texts(rng), re.compile(r"w\w*|\[\[|x?")
     shuffled = rng.sample(revisions(texts), len(texts))
-    found = PageAuthors(shuffled, "T", {"m": pattern})
-    changes, tokens = plain_authors.track(texts, short_text=100)
-    rows, written = list(effects(found, 15)), Counter(origin for _, origin in tokens)
-    assert final_tokens(found) == tokens
+    # The page before it has the same sentences, and none of its tokens may be passed on.
+    earlier = PageHistory(revisions([*texts[::-3], ""]), "S")
+    found = Attribution([earlier, PageHistory(shuffled, "T", {"m": pattern})])
+    changes, last = plain_authors.track(texts, short_text=100)
+    _, counted = found.counts()
+    rows, written = list(effects(*counted, 15)), Counter(origin for _, origin in last)
+    assert final_tokens(found) == last
     assert [row[5:9] for row in rows] == [(*each, written[n]) for n, each in enumerate(changes)]
     matches = [Counter(filter(None, pattern.findall(text))) for text in ["", *texts]]
     assert [(row.m_added, row.m_removed) for row in rows] == [
         ((new - old).total(), (old - new).total()) for old, new in pairwise(matches)
     ]
     assert pickle.loads(pickle.dumps(rows[-1])).m_added == rows[-1].m_added
+
+
+def test_pages_that_are_tracked_together_stay_apart():
+    histories = [["a b", "a b c"], [], ["x", "a b c"], [""], ["y", "z", "a b d"]]
+    pages = [PageHistory(revisions(texts), "T") for texts in histories]
+    (table,) = Attribution(pages).tokens()
+    assert table["position"].to_pylist() == [0, 1, 2] * 3
+    assert "".join(table["revision_id"].to_pylist()) == "001111222"
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Optional, get_type_hints
 
 import numpy as np
 
-from beam_ssj.revisions.authorship.page import PageAuthors
+from beam_ssj.revisions.authorship.page import PageHistory
 from beam_ssj.revisions.rows import RevisionEffect
 
 RADIUS = 15
@@ -30,18 +30,18 @@ def _row(names: tuple[str, ...], values: tuple[Any, ...]) -> Any:
     return row_type(names)._make(values)
 
 
-def effects(page: PageAuthors, radius: int) -> Iterator[RevisionEffect]:
+def effects(page: PageHistory, by_text: list[list[int]], radius: int) -> Iterator[RevisionEffect]:
+    """Takes a page and its counts, as `Attribution.counts` gives them."""
     ids = [edit.header.revision_id for edit in page.edits]
     undone = reverts([edit.sha1 if edit.header.length else None for edit in page.edits], radius)
     reverted_by = {place: ids[revert] for revert in reversed(undone) for place in undone[revert]}
-    tokens = zip(page.tracked.changes.tolist(), page.surviving(), strict=True)
+    tokens = iter(by_text)
     make, previous = row_type(tuple(page.matches))._make, 0
     for place, (header, _, number, sha1) in enumerate(page.edits):
         counts: list[int | None] = [None] * 4
         matches: list[int | None] = [None] * (2 * len(page.matches))
         if number:
-            changes, surviving = next(tokens)
-            counts = [*changes, surviving]
+            counts = [*next(tokens)]
             matches = [n for each in page.matches.values() for n in each.change(previous, number)]
             previous = number
         yield make(

@@ -19,7 +19,7 @@ _KEY, _NEXT, _PARTS = range(3)  # offsets within a version
 _FIRST, _LAST, _UNTRIED, _OLD = range(4)
 WORD, _STATUS = range(2)  # of a token
 _ABSENT, _PRESENT = range(2)
-_VERSIONS, _TOKENS = range(2)  # how much of each array is used
+_VERSIONS, _TOKENS, _LAST_TOKENS = range(3)  # how much of each array is used
 _CURRENT, _PREVIOUS, _UNWIPED = range(3)  # texts; the third is the last before a wiping
 _ROOM_A_TOKEN = 4  # as a sentence of its own, a token takes a key, a link and two parts
 
@@ -27,9 +27,10 @@ _ROOM_A_TOKEN = 4  # as a sentence of its own, a token takes a key, a link and t
 class History(NamedTuple):
     text_offsets: Array  # by text, into `blocks`
     blocks: Array  # their keys
+    offsets: Array  # by key, into `parts`
+    parts: Array  # a block's paragraphs and a paragraph's sentences as keys, a sentence's words
     is_wiped: Array  # by text
-    offsets: Array  # by key, into `parts`, as a `Segmenter` has them
-    parts: Array
+    is_last: Array  # of its page
 
 
 class State(NamedTuple):
@@ -40,6 +41,7 @@ class State(NamedTuple):
     lists: Array  # the versions of the paragraphs of three texts
     lengths: Array  # of those lists
     changes: Array  # for each text, how many tokens it added and removed
+    last_tokens: Array  # those of the last text of each page
     # These serve one text at a time.
     later: Array  # for each place in an old list, the next with the same key
     old_sentences: Array  # of the paragraphs that the text has lost
@@ -48,16 +50,17 @@ class State(NamedTuple):
     new_slots: Array  # where in `versions` the tokens of the new sentences go
 
 
-def new_state(history: History, longest: int) -> State:
+def new_state(history: History, longest: int, last_tokens: int) -> State:
     """No text has as many as `longest` tokens and paragraphs together."""
     return State(
         np.empty(2 * _ROOM_A_TOKEN * longest, np.int32),
         np.empty((2 * longest, 2), np.int32),
-        np.zeros(2, np.int64),
+        np.zeros(3, np.int64),
         np.full((len(history.offsets), 4), _NONE, np.int32),
         np.empty((3, longest), np.int32),
         np.zeros(3, np.int64),
         np.empty((len(history.is_wiped), 2), np.int64),
+        np.empty(last_tokens, np.int32),
         *np.empty((3, 2 * longest), np.int32),
         *np.empty((2, longest), np.int32),
     )
@@ -289,6 +292,17 @@ def _advance(history: History, state: State, matcher: Matcher, text: int) -> Non
     state.changes[text, 1] = _list_free_tokens(history, state, old[wiped:], matcher.old)
 
 
+@step
+def _end_page(history: History, state: State) -> None:
+    """Lists the last text's tokens. The next page has keys of its own, and so inherits nothing."""
+    for paragraph in state.lists[_CURRENT][: state.lengths[_CURRENT]]:
+        for sentence in state.versions[_of_version(history, state, paragraph)]:
+            for token in state.versions[_of_version(history, state, sentence)]:
+                state.last_tokens[state.used[_LAST_TOKENS]] = token
+                state.used[_LAST_TOKENS] += 1
+    state.lengths[_CURRENT] = state.lengths[_UNWIPED] = 0
+
+
 @kernel
 def track(history: History, state: State, matcher: Matcher, first: int) -> int:
     """Takes the texts from `first` on, while the state has room. Returns the first that is left."""
@@ -298,14 +312,6 @@ def track(history: History, state: State, matcher: Matcher, first: int) -> int:
         if not has_room or state.used[_TOKENS] + longest > len(state.tokens):
             return text
         _advance(history, state, matcher, text)
+        if history.is_last[text]:
+            _end_page(history, state)
     return len(history.is_wiped)
-
-
-@kernel
-def list_last_text(history: History, state: State, tokens: Array) -> None:
-    count = 0
-    for paragraph in state.lists[_CURRENT][: state.lengths[_CURRENT]]:
-        for sentence in state.versions[_of_version(history, state, paragraph)]:
-            for token in state.versions[_of_version(history, state, sentence)]:
-                tokens[count] = token
-                count += 1

@@ -12,10 +12,12 @@ from beam_ssj.errors import InputError, require_choice, require_positive
 from beam_ssj.io.formats.records import SkippedRecord
 from beam_ssj.io.read.bad_records import report
 from beam_ssj.io.read.splitting import SPLIT_SIZE
+from beam_ssj.native.batching import Batcher
+from beam_ssj.revisions.authorship.attribution import Attribution
 from beam_ssj.revisions.authorship.budget import TooLong
 from beam_ssj.revisions.authorship.effects import RADIUS, effects, row_type
 from beam_ssj.revisions.authorship.matches import Patterns, checked_patterns
-from beam_ssj.revisions.authorship.page import PageAuthors
+from beam_ssj.revisions.authorship.page import PageHistory
 from beam_ssj.revisions.formats.histories import History
 from beam_ssj.revisions.rows import AuthoredToken, ContributorShare, RevisionEffect
 from beam_ssj.revisions.selection import Selection, checked_namespaces, checked_time
@@ -26,7 +28,9 @@ from beam_ssj.revisions.transforms.history_tasks import (
     read_rows,
 )
 from beam_ssj.steps.batches import Rows
+from beam_ssj.steps.transform import at_bundle_end
 
+_BATCH_BYTES = 4 << 20  # of the texts of the pages that are tracked together
 ROW_TYPES = {"token": AuthoredToken, "revision": RevisionEffect, "contributor": ContributorShare}
 
 
@@ -83,20 +87,37 @@ class _AuthorsFn(HistoryFn):
         super().__init__(reading, row_type(tuple(patterns)) if patterns else ROW_TYPES[by])
         self._by, self._radius, self._patterns = by, radius, patterns if by == "revision" else None
 
+    def start_bundle(self) -> None:
+        super().start_bundle()
+        self._small_pages = Batcher[PageHistory](_BATCH_BYTES)
+
     def outputs(self, history: History) -> Iterator[Any]:
         revisions = (revision for _, revision in history.steps)
         if (first := next(revisions, None)) is None:
             return
         try:
-            page = PageAuthors(chain([first], revisions), first.title, self._patterns)
+            page = PageHistory(chain([first], revisions), first.title, self._patterns)
+            # Only a large page can pass the limit, and it must not take others with it.
+            if page.size >= _BATCH_BYTES:
+                yield from self._rows(Attribution([page], page.budget))
+            elif pages := self._small_pages.add(page, page.size):
+                yield from self._rows(Attribution(pages))
         except TooLong as error:
             file, position = history.place
             yield report(SkippedRecord(file, "byte", position, str(error)), self.reading.skip)
-            return
+
+    def finish_bundle(self) -> Any:
+        if pages := self._small_pages.flush():
+            yield from map(at_bundle_end, self._rows(Attribution(pages)))
+        yield from super().finish_bundle()
+
+    def _rows(self, found: Attribution) -> Iterator[Rows]:
         if self._by == "token":
-            self.counts["rows"] += len(page.tracked.words)
-            yield from map(Rows, page.tokens())
+            for table in found.tokens():
+                self.counts["rows"] += len(table)
+                yield Rows(table)
         elif self._by == "revision":
-            yield from self.batches(effects(page, self._radius))
+            for page, counts in found.counts():
+                yield from self.batches(effects(page, counts, self._radius))
         else:
-            yield from self.batches(page.shares())
+            yield from self.batches(found.shares())
