@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import contextlib
 import functools
 import importlib.util
 import itertools
@@ -10,6 +11,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +23,8 @@ OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TE
 
 class Timing(NamedTuple):
     seconds: float
-    megabytes: int  # the peak resident size of the largest process
+    megabytes: int  # the peak of all its processes together
+    processor_seconds: float = 0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:,} MB"
@@ -96,28 +100,42 @@ def _prepare(sources: Sequence[Path], outputs: Sequence[Path]) -> None:
                 pass
 
 
-# A child's peak memory starts at its parent's, so a small parent of its own does the measuring.
-_MEASURER = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
-print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-sys.exit(status)
-"""
+def _bytes_in(path: str, *names: str) -> int:
+    with contextlib.suppress(OSError), open(path) as lines:
+        return 1024 * sum(int(line.split()[1]) for line in lines if line.startswith(names))
+    return 0
+
+
+def _machine_bytes() -> int:
+    """Counts once what processes share, and also the shared memory that none has mapped."""
+    return _bytes_in("/proc/meminfo", "AnonPages:", "Shmem:")
 
 
 def _run(command: Sequence[object], environment: dict[str, str]) -> Timing:
-    measured = subprocess.run(
-        [sys.executable, "-S", "-c", _MEASURER, *map(str, command)],
-        capture_output=True,
-        text=True,
-        errors="replace",
-        env=os.environ | environment,
-    )
-    if measured.returncode:
-        sys.exit(f"{command} failed:\n{measured.stderr[-3000:]}")
-    seconds, kibibytes = measured.stdout.split()
-    return Timing(float(seconds), int(kibibytes) * 1024 // 10**6)
+    """Memory is the rise in the whole machine's, so nothing else may run meanwhile."""
+    before, peak, ended = _machine_bytes(), 0, threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not ended.wait(0.02):
+            program = _bytes_in(f"/proc/{process.pid}/status", "RssFile:")
+            peak = max(peak, _machine_bytes() - before + program)
+
+    with tempfile.TemporaryFile("w+", errors="replace") as printed:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=printed, stderr=printed, env=os.environ | environment
+        )
+        threading.Thread(target=watch).start()
+        try:
+            _, status, usage = os.wait4(process.pid, 0)
+        finally:
+            ended.set()
+        seconds, process.returncode = time.perf_counter() - started, status
+        if status:
+            printed.seek(0)
+            sys.exit(f"{command} failed:\n{printed.read()[-3000:]}")
+    return Timing(seconds, peak // 10**6, usage.ru_utime + usage.ru_stime)
 
 
 def read_pairs(path: Path) -> set[tuple[int, ...]]:

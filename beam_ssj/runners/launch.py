@@ -9,12 +9,14 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 from apache_beam.runners.runner import create_runner
 
 from beam_ssj.errors import InputError, require_positive
-from beam_ssj.native.machine import budget_in_bytes
+from beam_ssj.native.machine import budget_in_bytes, bytes_for_data
+from beam_ssj.native.threads import thread_count
 from beam_ssj.runners import dataflow
+from beam_ssj.runners.forks import can_fork
 from beam_ssj.runners.internals.local.runner import FnApiRunner
 from beam_ssj.runners.metrics import collect_metrics
 from beam_ssj.runners.options import ENGINES, check_engine_flags, runner_kind
-from beam_ssj.runners.sharing import MOST_WORKERS
+from beam_ssj.runners.sharing import MOST_WORKERS, affordable_workers
 from beam_ssj.steps.options import DEFAULT_SHARDS, StepOptions, checked_shards
 
 # DirectRunner would first try to download Prism, so all of these mean the in-process runner.
@@ -56,11 +58,11 @@ def pipeline_options(
         raise InputError(f"workers is for local runs, and from 1 to {MOST_WORKERS}")
     if kind in _LOCAL_RUNNERS:
         options = options.view_as(_LocalOptions)
-        budget = options.view_as(StepOptions)
-        budget.beam_ssj_memory = budget_in_bytes(
-            budget.beam_ssj_memory if memory is None else memory
-        )
-        budget.beam_ssj_workers = workers or budget.beam_ssj_workers
+        ours = options.view_as(StepOptions)
+        ours.beam_ssj_memory = budget_in_bytes(ours.beam_ssj_memory if memory is None else memory)
+        ours.beam_ssj_workers = workers or ours.beam_ssj_workers
+        cores = ours.beam_ssj_workers or (thread_count() if can_fork() else 1)
+        ours.beam_ssj_cores = min(cores, affordable_workers(bytes_for_data(ours.beam_ssj_memory)))
         options.view_as(StandardOptions).runner, shards = _LOCAL, 1
     elif kind in ENGINES:
         engine = importlib.import_module(f"beam_ssj.runners.{kind}")

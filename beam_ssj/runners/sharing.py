@@ -29,7 +29,9 @@ def share_stage(
     """Uses as many workers as the input can feed and the budget allows. Threads fill the rest."""
     need = _PER_ELEMENT_BYTE * main_bytes / max(1, elements) + _PER_SIDE_BYTE * side_bytes
     used = max(1, min(workers, elements, affordable_workers(budget, need)))
-    return Sharing(used, math.ceil(cores / used))
+    # A few elements are seldom of one size, so spare threads take the cores that fall idle.
+    busy = min(used, elements / _TASKS_PER_WORKER) if used > 1 else 1
+    return Sharing(used, min(cores, math.ceil(cores / busy)))
 
 
 def task_ranges(elements: int, workers: int) -> Iterator[range]:

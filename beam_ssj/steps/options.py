@@ -1,6 +1,6 @@
 """The pipeline options that our steps read: how finely to divide work, and in how much memory."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -21,7 +21,23 @@ class StepOptions(PipelineOptions):
         )
         parser.add_argument("--beam_ssj_memory", help="A local run's memory budget, such as 2G.")
         parser.add_argument("--beam_ssj_workers", type=int, help="A local run's worker processes.")
+        parser.add_argument("--beam_ssj_cores", type=int, help="The cores that a run should fill.")
         parser.add_argument("--beam_ssj_task_log", help="A file for the times of a local run.")
+
+
+class Shards(NamedTuple):
+    """How many tasks a step gets: the number that was asked for, or one a core if it is large."""
+
+    least: int
+    cores: int
+
+    @classmethod
+    def of(cls, pipeline: beam.Pipeline, chosen: int | None = None) -> "Shards":
+        cores = pipeline.options.view_as(StepOptions).beam_ssj_cores or 1
+        return cls(shard_count(pipeline, chosen), cores)
+
+    def for_size(self, size: float, least_of_task: float) -> int:
+        return max(self.least, min(self.cores, int(size // least_of_task)))
 
 
 def shard_count(pipeline: beam.Pipeline, chosen: int | None = None) -> int:

@@ -10,14 +10,15 @@ import pyarrow.compute as pc
 
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.mapping import SideInput
-from beam_ssj.steps.options import memory_budget, shard_count
+from beam_ssj.steps.options import Shards, memory_budget
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.transform import PackedStep, at_bundle_end
 
 PARTITION_BYTES = 256 << 20  # This is the most that a step may need for one partition.
 _SHARE_OF_BUDGET = 8  # A few partitions are in flight at once.
 # Up to this many, partitions stay small: they then fit the processor's cache and fill its cores.
-_SMALL_PARTITIONS, _SMALL_BYTES = 20, 32 << 20
+_SMALL_PARTITIONS, _SMALL_PER_CORE, _SMALL_BYTES = 20, 4, 32 << 20
+_LEAST_BYTES = 8 << 20  # that are worth another core
 _BYTES_PER_CELL, _COPIES = 16, 3
 
 
@@ -43,7 +44,7 @@ def partitions_for(
     pipeline = collections[0].pipeline
     budget = memory_budget(pipeline)
     most_bytes = min(PARTITION_BYTES, budget // _SHARE_OF_BUDGET) if budget else PARTITION_BYTES
-    count = functools.partial(_count, shard_count(pipeline, num_shards), most_bytes)
+    count = functools.partial(_count, Shards.of(pipeline, num_shards), most_bytes)
     return sum_of(label, collections, weigh, count)
 
 
@@ -61,9 +62,10 @@ def sum_of(
     return SideInput(weights, reduce)
 
 
-def _count(least: int, most_bytes: int, weights: Iterable[int]) -> int:
+def _count(shards: Shards, most_bytes: int, weights: Iterable[int]) -> int:
     total = int(sum(weights))
-    return max(least, min(_SMALL_PARTITIONS, total // _SMALL_BYTES), -(-total // most_bytes))
+    small = min(max(_SMALL_PARTITIONS, _SMALL_PER_CORE * shards.cores), total // _SMALL_BYTES)
+    return max(shards.for_size(total, _LEAST_BYTES), small, -(-total // most_bytes))
 
 
 class _SumFn(PackedStep):

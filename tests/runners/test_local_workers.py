@@ -165,4 +165,4 @@ def test_large_elements_get_fewer_workers_with_more_threads():
     assert share_stage(16, 16, 8000 * MB, 100, 100 * MB, 0) == Sharing(16, 1)
     assert share_stage(16, 16, 8000 * MB, 100, 15_000 * MB, 0) == Sharing(4, 4)
     assert share_stage(16, 16, 8000 * MB, 100, 100 * MB, 1000 * MB) == Sharing(1, 16)
-    assert share_stage(16, 16, 8000 * MB, 2, 0, 0) == Sharing(2, 8)
+    assert share_stage(16, 16, 8000 * MB, 4, 0, 0) == Sharing(4, 8)

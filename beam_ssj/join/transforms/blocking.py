@@ -15,13 +15,14 @@ from beam_ssj.join.routing import add_sets, route
 from beam_ssj.join.sets import Sets
 from beam_ssj.steps.inputs import Sides
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
-from beam_ssj.steps.options import memory_budget, shard_count
+from beam_ssj.steps.options import Shards, memory_budget
 from beam_ssj.steps.packed import Packed
 from beam_ssj.steps.partitions import sum_of
 from beam_ssj.steps.shuffle import merged
 from beam_ssj.steps.transform import with_side_outputs
 
 _BUDGET_PER_TOKEN = 64  # A task needs about 30 bytes a token, and the one being prepared 10.
+_LEAST_TASK_TOKENS = 2_000_000  # that are worth another core, and the copies that it takes
 _FEW_TASKS, _BYTES_PER_TASK, _MOST_ROUTED_BYTES = 8, 256 << 10, 16 << 20
 
 
@@ -60,13 +61,11 @@ class Tiling:
         require_positive("max_task_tokens", self.max_task_tokens)
 
     def task_tokens(self, pipeline: beam.Pipeline) -> int:
-        """Gives a task's most tokens. A local run has one task at a time, so its default is by
-        memory.
-        """
+        """Gives a task's most tokens. Under a memory budget, the default lets each core run one."""
         budget = memory_budget(pipeline)
         if budget is None or self.max_task_tokens != MAX_TASK_TOKENS:
             return self.max_task_tokens
-        return budget // _BUDGET_PER_TOKEN
+        return budget // _BUDGET_PER_TOKEN // Shards.of(pipeline).cores
 
 
 class Intake:
@@ -110,7 +109,7 @@ def make_blocks(
     """Plans the tasks, and routes packed Sets, or the intake's input, to them as (task, Block)."""
     two_sided = len(sets) == 2
     pipeline = next(iter(sets.values())).pipeline
-    shards, max_task_tokens = shard_count(pipeline, tiling.num_shards), tiling.task_tokens(pipeline)
+    shards, max_task_tokens = Shards.of(pipeline, tiling.num_shards), tiling.task_tokens(pipeline)
     scanned = {
         name: with_side_outputs(
             side,
@@ -124,7 +123,7 @@ def make_blocks(
     limits = two_sided, shards, max_task_tokens, intake.size_ratio
     histograms = [histogram for _, histogram in scanned.values()]
     total = sum_of("Histogram", histograms, lambda histogram: histogram, Histogram.total)
-    plan = run_once(pipeline, "Plan", lambda histogram: [make_plan(histogram, *limits)], total)
+    plan = run_once(pipeline, "Plan", _plan, total, *limits)
     share = partial(intake.share, min(_MOST_ROUTED_BYTES, max_task_tokens))
     blocks = [
         entering
@@ -142,6 +141,11 @@ def make_blocks(
         for number, (name, (entering, _)) in enumerate(scanned.items())
     ]
     return merged(blocks, "BothBlocks")
+
+
+def _plan(histogram: Histogram, two_sided: bool, shards: Shards, *limits: Any) -> list[Plan]:
+    tasks = shards.for_size(histogram.tokens, _LEAST_TASK_TOKENS)
+    return [make_plan(histogram, two_sided, tasks, *limits)]
 
 
 def _route(

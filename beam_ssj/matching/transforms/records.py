@@ -26,7 +26,7 @@ from beam_ssj.rows import READY_TOKEN, Document, StoredDocument
 from beam_ssj.steps.batches import Rows, to_batches, whole_table
 from beam_ssj.steps.documents import TEXT_SIZES, DocumentBatch
 from beam_ssj.steps.mapping import SideInput, map_batches
-from beam_ssj.steps.options import memory_budget, shard_count
+from beam_ssj.steps.options import Shards, memory_budget
 from beam_ssj.steps.own_rows import RowFields, to_document_batches
 from beam_ssj.steps.shuffle import merged
 
@@ -107,9 +107,9 @@ class Records(NamedTuple):
     def of(cls, sides: Sequence[beam.PCollection], num_shards: int | None) -> "Records":
         """Takes one or two collections from `records_of`."""
         pipeline = sides[LEFT].pipeline
-        budget, tasks = memory_budget(pipeline), shard_count(pipeline, num_shards)
+        budget, shards = memory_budget(pipeline), Shards.of(pipeline, num_shards)
         tile_bytes = budget // _TILES_IN_BUDGET if budget else _TILE_BYTES
-        plan = partial(Plan.of, right_side=len(sides) - 1, tasks=tasks, tile_bytes=tile_bytes)
+        plan = partial(Plan.of, right_side=len(sides) - 1, shards=shards, tile_bytes=tile_bytes)
         sizes = [
             each | f"Measure{at}" >> map_batches(_measure, at) for at, each in enumerate(sides)
         ]
