@@ -68,7 +68,7 @@ def roots_of(count: int, ones: Array, others: Array) -> Array:
 
 def partitioned_stars(edges: list[Edges], partitions: int) -> Iterator[tuple[int, Edges]]:
     """Does the first round."""
-    return contract(edges).partitioned(partitions)
+    return Edges.concatenate(contract([batch]) for batch in edges).partitioned(partitions)
 
 
 def labels_of(stars: list[Edges]) -> tuple[Edges, Edges]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.join.components import Edges, contract
+from beam_ssj.join.components import Edges
 from beam_ssj.join.nodes import from_halves, node_column, nodes_of, smallest_nodes
 from beam_ssj.join.probes import are_crowded
 from beam_ssj.join.sets import Sets
@@ -18,7 +18,7 @@ from beam_ssj.text.tokens import STABLE_MASK
 
 kernels = LazyModule("beam_ssj.join.kernels.forest")
 
-_TOKENS_AT_ONCE = 1 << 20
+_TOKENS_AT_ONCE, _EDGES_AT_ONCE = 1 << 20, 1 << 16
 
 
 class TaskGraph:
@@ -29,7 +29,7 @@ class TaskGraph:
         self._starts = offsets_of(weights)[:-1]
         self._parents = np.arange(len(weights), dtype=np.uint32)
         self._has_copies, self._has_others = np.zeros((2, len(weights)), bool)
-        self._crowds: list[tuple[Array, Array]] = []
+        self._crowds = np.zeros(0, np.int64), np.zeros(0, np.uint64)  # sets, and a key of each
 
     def add_copies(self, members: Array) -> None:
         self._has_copies[members] = True
@@ -41,12 +41,16 @@ class TaskGraph:
     def connect_crowds(self) -> None:
         """Makes each crowded key a node, which connects the sets that have it across all tasks."""
         sets, rows = self._sets, self._rows[self._starts]
-        codes = sets.codes[ranges(sets.offsets[rows], sets.sizes[rows])]
-        is_crowded = are_crowded(sets.hashes)[codes]
-        members = np.repeat(np.arange(len(rows)), sets.sizes[rows])[is_crowded]
-        used, firsts, places = np.unique(codes[is_crowded], return_index=True, return_inverse=True)
-        self.connect(members, members[firsts][places])
-        self._crowds.append((members[firsts], sets.hashes[used]))
+        is_crowded, sizes = are_crowded(sets.hashes), sets.sizes[rows]
+        owners = np.full(len(is_crowded), -1)  # by key: some set that has it
+        for start, stop in pieces(offsets_of(sizes), _TOKENS_AT_ONCE) if is_crowded.any() else ():
+            codes = sets.codes[ranges(sets.offsets[rows[start:stop]], sizes[start:stop])]
+            members = np.repeat(np.arange(start, stop), sizes[start:stop])
+            members, codes = members[is_crowded[codes]], codes[is_crowded[codes]]
+            is_new = owners[codes] < 0
+            owners[codes[is_new]] = members[is_new]
+            self.connect(members, owners[codes])
+        self._crowds = owners[owners >= 0], sets.hashes[owners >= 0]
 
     def outputs(self, with_sets: bool) -> Iterator[tuple[str, Edges | pa.Table]]:
         """Gives the "edges", the "copies" (node, set, size) and any "sets" (node, tokens)."""
@@ -58,9 +62,14 @@ class TaskGraph:
         nodes = nodes_of(ids, np.repeat(self._is_right[members], counts))
         names = smallest_nodes(np.repeat(members, counts), nodes)
         kernels.point_at_roots(self._parents)
-        edges = [Edges(nodes, np.repeat(names[self._parents[members]], counts))]
-        edges += (Edges(from_halves(keys), names[owners]) for owners, keys in self._crowds)
-        yield "edges", contract(edges)
+        roots, (owners, keys) = self._parents, self._crowds
+        centers = smallest_nodes(roots[members], names[members])
+        edges = Edges(
+            np.append(nodes, from_halves(keys)),
+            centers[np.append(np.repeat(roots[members], counts), roots[owners])],
+        )
+        for start in range(0, len(edges.nodes), _EDGES_AT_ONCE):
+            yield "edges", Edges(*(end[start : start + _EDGES_AT_ONCE] for end in edges))
         rows, sizes = self._rows[self._starts], (self._sets.contents or self._sets).sizes
         if (is_copy := np.repeat(counts > 1, counts)).any():
             copied = np.repeat(members, counts)[is_copy]

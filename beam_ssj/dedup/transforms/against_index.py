@@ -20,7 +20,7 @@ from beam_ssj.index.transforms.pinned import Pinned, count_documents, shares, ve
 from beam_ssj.index.transforms.screening import known_numbers, screened
 from beam_ssj.join.components import Edges
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.nodes import nodes_in
+from beam_ssj.join.nodes import nodes_of
 from beam_ssj.join.transforms.comparison import Comparison
 from beam_ssj.join.transforms.exact_join import are_mostly_lone
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
@@ -109,5 +109,5 @@ def _sorted_out(batch: DocumentBatch, found: pa.Table, preference: Preference) -
         yield TaggedOutput("members", Rows(keys.filter(stays)))
     if is_saved.any():
         # An edge to itself takes a document to the step that counts it, if it still stays then.
-        nodes = nodes_in(keys["node"])[is_saved]
+        nodes = nodes_of(keys["id"].filter(is_saved))
         yield TaggedOutput("saved", Edges(nodes, nodes))

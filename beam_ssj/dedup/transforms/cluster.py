@@ -15,8 +15,7 @@ from beam_ssj.dedup.transforms.findings import Caption, gather_findings
 from beam_ssj.dedup.transforms.windows import boilerplate_here
 from beam_ssj.errors import InputError
 from beam_ssj.join.measures import Similarity
-from beam_ssj.join.nodes import nodes_of
-from beam_ssj.join.transforms.components import cluster_members, cluster_members_here, with_nodes
+from beam_ssj.join.transforms.components import cluster_members, cluster_members_here
 from beam_ssj.join.transforms.exact_join import described_tokens
 from beam_ssj.join.transforms.pairwise_join import PairwiseJoin
 from beam_ssj.join.transforms.similarity_join import SimilarityJoin
@@ -132,7 +131,7 @@ def _rank_keys(tokens: Tokens) -> Iterator[Rows]:
     """Gives all sets the same record position, so that the smallest id comes first."""
     zeros, files = np.zeros(len(tokens), np.int64), pa.nulls(len(tokens), pa.large_string())
     columns = {"id": tokens.ids, "record_position": zeros, "source_key": zeros, "file": files}
-    yield with_nodes(pa.table(columns), nodes_of(tokens.ids))
+    yield Rows(pa.table(columns))
 
 
 def _members(decisions: Rows) -> Iterator[Rows]:

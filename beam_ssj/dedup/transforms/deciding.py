@@ -61,18 +61,22 @@ class Policy(NamedTuple):
     is_two_sided: bool = False
 
 
-def rank_keys(documents: DocumentBatch, preference: Preference) -> Iterator[Rows]:
-    """Gives what `preference` ranks the documents by, their addresses and their nodes."""
+def rank_keys(
+    documents: DocumentBatch, preference: Preference, with_files: bool = False
+) -> Iterator[Rows]:
+    """Gives what `preference` ranks the documents by, their addresses and, for a report, files."""
     for batch in documents.loaded() if preference.needs_length else [documents]:
-        keys = preference.keys(batch.table).append_column(
-            "source_key", addresses(batch)["source_key"]
-        )
-        yield with_nodes(keys.append_column("file", batch.files()), nodes_of(keys["id"]))
+        source_keys = addresses(batch)["source_key"]
+        keys = preference.keys(batch.table).append_column("source_key", source_keys)
+        yield Rows(keys.append_column("file", batch.files()) if with_files else keys)
 
 
-def reference_nodes(documents: DocumentBatch) -> Iterator[Rows]:
-    ids = documents.table["id"]
-    yield with_nodes(pa.table({"id": ids}), nodes_of(ids, is_right=True))
+def reference_ids(documents: DocumentBatch) -> Iterator[Rows]:
+    yield Rows(documents.table.select(["id"]))
+
+
+def _as_nodes(documents: Rows, name: str) -> list[Rows]:
+    return [with_nodes(documents.table, nodes_of(documents.table["id"], name == "reference"))]
 
 
 def decide_sets(
@@ -102,7 +106,7 @@ def decide(
     quick: bool,
     **documents: beam.PCollection,
 ) -> beam.PCollection:
-    """Gives packed decisions, from `rank_keys` as "members" and any `reference_nodes`.
+    """Gives packed decisions, from `rank_keys` as "members" and any `reference_ids`.
 
     A document without a match gets none, unless it has one of the further packed `edges`. `quick`
     says which hash of tokens the boilerplate has.
@@ -113,7 +117,11 @@ def decide(
         side | f"CountShort{name}" >> map_batches(_count_short)
     graph = join.blocks(tokens, are_lone, purpose._replace(quick=quick)).graph(purpose)
     all_edges = merged([graph.edges, *edges], "AllEdges")
-    components = by_component(all_edges, copies=graph.copies, sets=graph.sets, **documents)
+    rows = {
+        name: each | f"Nodes of {name}" >> map_batches(_as_nodes, name)
+        for name, each in documents.items()
+    }
+    components = by_component(all_edges, copies=graph.copies, sets=graph.sets, **rows)
     most_tokens = max(Tiling().task_tokens(components.pipeline) // _SHARE_OF_TASK, _LEAST_TOKENS)
     settings = join.similarity, boilerplate or NO_BOILERPLATE, policy, purpose, most_tokens
     return map_groups(components, "Decide", _decided, *settings)
@@ -130,7 +138,8 @@ def decide_here(
     policy, purpose = _planned(policy, len(tokens) == 2, boilerplate is None)
     if not (task := one_task(tokens, similarity, spanning=True)):
         return
-    edges, rows = [], defaultdict(list, {name: [each] for name, each in documents.items()})
+    edges = []
+    rows = defaultdict(list, {name: _as_nodes(each, name) for name, each in documents.items()})
     for name, part in task.graph(policy.is_two_sided, purpose.coarse).outputs(purpose.with_sets):
         if isinstance(part, Edges):
             edges.append(part)

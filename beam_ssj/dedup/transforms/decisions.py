@@ -1,8 +1,8 @@
 """What is decided about each document that has a match, as a table.
 
-The columns id, source_key and file find the document again. Next come those of an `Annotation`,
-where `duplicate_of` and `similarity` are null for a document that stays. `is_saved` is true for one
-that stays only because boilerplate does not count.
+The columns id and source_key find the document again, and a report also has its file. Next come
+those of an `Annotation`, where `duplicate_of` and `similarity` are null for a document that stays.
+`is_saved` is true for one that stays only because boilerplate does not count.
 """
 
 from collections.abc import Iterator
@@ -23,8 +23,9 @@ def decisions_on(
 ) -> Rows:
     """Leaves out the documents of which there is nothing to say."""
     scores = pa.array(similarities, pa.float64(), mask=np.asarray(kept_ids.is_null()))
-    columns = [*documents.select(_CARRIED).columns, kept_ids, scores, sizes, are_saved]
-    table = pa.table(columns, names=[*_CARRIED, *Annotation._fields[1:], "is_saved"])
+    carried = [name for name in _CARRIED if name in documents.column_names]
+    columns = [*documents.select(carried).columns, kept_ids, scores, sizes, are_saved]
+    table = pa.table(columns, names=[*carried, *Annotation._fields[1:], "is_saved"])
     return Rows(table.filter((sizes > 1) | are_saved))
 
 

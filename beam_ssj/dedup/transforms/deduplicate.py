@@ -8,7 +8,7 @@ from beam_ssj.dedup.transforms.deciding import (
     Policy,
     decide_sets,
     rank_keys,
-    reference_nodes,
+    reference_ids,
 )
 from beam_ssj.dedup.transforms.decisions import as_removed, clustered, removals_of
 from beam_ssj.dedup.transforms.findings import Caption, gather_findings
@@ -196,7 +196,7 @@ class Deduplicate(Transform):
         }
         corpus = next(iter(corpora.values()))
         keys = corpus.lookup.batches | "RankKeys" >> map_batches(
-            rank_keys, preference, threads=True
+            rank_keys, preference, "findings" in self._asked, threads=True
         )
         decisions, boilerplate = self._decisions(corpora, keys)
         removals = decisions | "Removals" >> map_batches(removals_of)
@@ -246,7 +246,8 @@ class Deduplicate(Transform):
         comparison, join, policy = self._comparison, self._join, self._policy
         groups = self._streaming.groups
         if join is None:
-            return decide_identical(batches, policy.preference, groups), None
+            with_files = "findings" in self._asked
+            return decide_identical(batches, policy.preference, groups, with_files), None
         if self._index:
             updates, index = self._update, self._index
             return decide_against_index(batches[""], index, updates, comparison, join, policy), None
@@ -256,7 +257,7 @@ class Deduplicate(Transform):
         }
         documents = {"members": keys}
         if "Right" in batches:
-            documents["reference"] = batches["Right"] | "Reference" >> map_batches(reference_nodes)
+            documents["reference"] = batches["Right"] | "Reference" >> map_batches(reference_ids)
         settings = join, policy, comparison.count_boilerplate, "findings" in self._asked
         return decide_sets(sets, packed_tokens(sets), *settings, **documents)
 

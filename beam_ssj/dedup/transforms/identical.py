@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.dedup.keep import Preference
-from beam_ssj.dedup.transforms.deciding import rank_keys
+from beam_ssj.dedup.transforms.deciding import rank_keys, reference_ids
 from beam_ssj.dedup.transforms.decisions import decisions_on, matches_elsewhere
 from beam_ssj.fields.groups import Groups
 from beam_ssj.ids import id_ranks
@@ -30,14 +30,15 @@ from beam_ssj.steps.shuffle import by_column, cogroup, tables_of
 _HASH_BYTES = 16
 
 
-def decide_identical(documents: Sides, preference: Preference, groups: Groups) -> beam.PCollection:
+def decide_identical(
+    documents: Sides, preference: Preference, groups: Groups, with_files: bool
+) -> beam.PCollection:
     """Takes packed DocumentBatches, and gives packed decisions."""
-    hashed = {
-        name or "Left": side
-        | f"Hash{name}"
-        >> map_batches(_hashed, None if name == "Right" else preference, groups, threads=True)
-        for name, side in documents.items()
-    }
+    hashed = {}
+    for name, side in documents.items():
+        settings = None if name == "Right" else preference, groups, with_files
+        step = map_batches(_hashed, *settings, threads=True)
+        hashed[name or "Left"] = side | f"Hash{name}" >> step
     partitions = partitions_for("Hashes", *hashed.values())
     keyed = {name: by_column(side, "hash", partitions) for name, side in hashed.items()}
     decide = _in_reference if "Right" in documents else _among_themselves
@@ -59,7 +60,10 @@ def decide_identical_here(
 
 
 def _hashed(
-    documents: DocumentBatch, preference: Preference | None, groups: Groups
+    documents: DocumentBatch,
+    preference: Preference | None,
+    groups: Groups,
+    with_files: bool = False,
 ) -> Iterator[Any]:
     """Leaves out the empty texts, which are no copies of each other."""
     for batch in documents.loaded():
@@ -70,7 +74,7 @@ def _hashed(
         if (salts := salts_of(batch.table, groups)) is not None:
             digests = (np.frombuffer(digests, np.uint64).reshape(-1, 2) + salts[:, None]).tobytes()
         hashes = binary_array(digests, np.arange(len(batch) + 1) * _HASH_BYTES)
-        (keys,) = rank_keys(batch, preference) if preference else [Rows(batch.select(["id"]))]
+        (keys,) = rank_keys(batch, preference, with_files) if preference else reference_ids(batch)
         is_empty = pc.or_(pc.equal(texts, ""), pc.utf8_is_space(texts))
         count("documents", len(batch))
         count("empty_documents", is_empty.true_count)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.dedup.boilerplate import Boilerplate, find_boilerplate
 from beam_ssj.dedup.sample import Sampler, cutoff_of
-from beam_ssj.dedup.transforms.deciding import Policy, decide_here, rank_keys, reference_nodes
+from beam_ssj.dedup.transforms.deciding import Policy, decide_here, rank_keys, reference_ids
 from beam_ssj.dedup.transforms.decisions import as_removed, clustered, removals_of
 from beam_ssj.dedup.transforms.identical import decide_identical_here
 from beam_ssj.io.read.windowed_corpus import Window
@@ -67,7 +67,7 @@ class DeduplicateWindow:
             boilerplate = boilerplate_here(named, similarity)
         documents = {"members": next(rank_keys(sides[0], self.policy.preference))}
         if len(sides) == 2 and len(sides[1]):
-            documents["reference"] = next(reference_nodes(sides[1]))
+            documents["reference"] = next(reference_ids(sides[1]))
         return decide_here(tokens, similarity, self.policy, boilerplate, **documents)
 
     def _tokens(self, documents: DocumentBatch) -> list[Tokens]:

@@ -1,8 +1,6 @@
 """PairwiseJoin: the pairs that reach a threshold, within blocks or among all sets."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -17,7 +15,6 @@ from beam_ssj.join.routing import Block
 from beam_ssj.join.task import JoinTask
 from beam_ssj.join.transforms.blocking import FOR_PAIRS, Blocked, Purpose, Tiling, make_blocks
 from beam_ssj.join.transforms.frequency_order import encode
-from beam_ssj.native.threads import started
 from beam_ssj.rows import SimilarPair
 from beam_ssj.steps.batches import Rows, to_rows
 from beam_ssj.steps.counters import count, observe
@@ -26,7 +23,7 @@ from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.metadata import nearest_metadata
 from beam_ssj.steps.packed import Keyed, Packed
 from beam_ssj.steps.shuffle import spread, stable_key
-from beam_ssj.steps.transform import PackedStep, Transform, at_bundle_end, with_side_outputs
+from beam_ssj.steps.transform import PackedStep, Transform, with_side_outputs
 from beam_ssj.text.transforms import unique_tokens
 
 
@@ -157,7 +154,7 @@ def all_pairs(tokens: Sides, similarity: Similarity, tiling: Tiling) -> Blocks:
 
 
 class _JoinFn(PackedStep):
-    """Prepares each task, which one thread must do, while the one before it is scanned."""
+    """Makes a task of each group of blocks."""
 
     def __init__(
         self, similarity: Similarity, blocked: Blocked, spanning: bool, top_k: int | None = None
@@ -165,17 +162,8 @@ class _JoinFn(PackedStep):
         self._similarity, self._blocked = similarity, blocked
         self._spanning, self._top_k = spanning, top_k
 
-    def start_bundle(self) -> None:
-        self._waiting: deque[Future[JoinTask]] = deque()
-
     def process(self, group: tuple[int, Iterable[Block]]) -> Any:
-        self._waiting.append(started(self._prepared, list(group[1])))
-        if len(self._waiting) > 1:
-            yield from self._outputs(self._waiting.popleft().result())
-
-    def finish_bundle(self) -> Any:
-        if self._waiting:
-            yield from map(at_bundle_end, self._outputs(self._waiting.pop().result()))
+        return self._outputs(self._prepared(list(group[1])))
 
     def _prepared(self, blocks: list[Block]) -> JoinTask:
         # Blocks arrive in any order, and a retry must give the same elements as the first attempt.
