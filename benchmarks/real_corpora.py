@@ -4,7 +4,6 @@ import argparse
 import itertools
 import json
 import os
-import shlex
 import shutil
 import tempfile
 from pathlib import Path
@@ -65,6 +64,7 @@ class Runs:
     def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
         self._arguments, self._scratch = arguments, scratch
         self._linux, self._outputs = arguments.data / "linux.jsonl", scratch / "ours"
+        self._theirs = scratch / "theirs.jsonl"
 
     def _ours(self, job: str, source: Path, *flags: object) -> list[object]:
         kept = "kept.parquet" if source.suffix == ".parquet" else "kept.jsonl"
@@ -77,7 +77,7 @@ class Runs:
         return [self._arguments.peer_python, PEERS / "minhash.py", *flags]
 
     def _against_first(self, commands: dict[str, list[object]], *sources: Path) -> None:
-        timings = in_turns(commands, self._arguments.runs, sources, [self._outputs])
+        timings = in_turns(commands, self._arguments.runs, sources, [self._outputs, self._theirs])
         (first, theirs), *others = timings.items()
         for name, timing in others:
             _compare(name, timing, first, theirs)
@@ -91,14 +91,20 @@ class Runs:
         }
         self._against_first(commands, self._linux)
 
-    def baseline(self) -> None:
-        if command := self._arguments.baseline:
-            commands = {
-                "baseline": [*shlex.split(command), self._linux, self._scratch / "theirs.jsonl"],
-                "exact dedup": self._ours("dedup", self._linux),
-                "LSH dedup": self._ours("dedup", self._linux, "--method", "lsh"),
-            }
-            self._against_first(commands, self._linux)
+    def _dedup_against(self, library: str) -> None:
+        script = self._arguments.peer_python, PEERS / "minhash_dedup.py"
+        commands = {
+            library: [*script, library, self._linux, self._theirs],
+            "exact dedup": self._ours("dedup", self._linux),
+            "LSH dedup": self._ours("dedup", self._linux, "--method", "lsh"),
+        }
+        self._against_first(commands, self._linux)
+
+    def rensa(self) -> None:
+        self._dedup_against("rensa")
+
+    def daft(self) -> None:
+        self._dedup_against("daft")
 
     def forms(self) -> None:
         sources = self._linux, zstd_shards(self._linux), as_parquet(self._linux)
@@ -146,7 +152,6 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--runs", type=int, default=3, help="to take the median of")
     parser.add_argument("--every", type=int, default=10, help="slow peers get 1 record in so many")
-    parser.add_argument("--baseline", help="a command that deduplicates: it is given INPUT KEPT")
     arguments = parser.parse_args()
     header("Run", "Takes", "Against", "Times as fast")
     with tempfile.TemporaryDirectory() as folder:

@@ -1,4 +1,4 @@
-"""The scores of `match --top_k 10`, by scikit-learn and sparse_dot_topn on two threads.
+"""The scores of `match --top_k 10`, by scikit-learn and sp_matmul_rs on all cores.
 
 Usage: tfidf_top_k.py LEFT.jsonl RIGHT.jsonl OUT.tsv both|words QUERIES
 
@@ -7,6 +7,7 @@ have taken to OUT.json.
 """
 
 import json
+import os
 import re
 import sys
 import time
@@ -16,7 +17,7 @@ import numpy as np
 from scipy.sparse import hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
-from sparse_dot_topn import sp_matmul_topn
+from sp_matmul_rs import sp_matmul_topn
 
 left_path, right_path, output, views, queries = sys.argv[1:]
 with open(left_path) as ours, open(right_path) as theirs:
@@ -38,8 +39,9 @@ if views == "both":
     matrix = hstack([matrix, vectors(analyzer="char", ngram_range=(3, 3))], "csr") * 0.5**0.5
 rows = np.arange(0, len(left), len(left) // int(queries))
 asked, targets = matrix[rows], matrix[len(left) :].T.tocsr()
+cores = len(os.sched_getaffinity(0))
 started = time.perf_counter()
-best = sp_matmul_topn(asked, targets, top_n=10, sort=True, n_threads=2).tocoo()
+best = sp_matmul_topn(asked, targets, top_n=10, sort=True, n_threads=cores).tocoo()
 unsearched = (time.perf_counter() - started) * (len(left) / len(rows) - 1)
 Path(output).with_suffix(".json").write_text(json.dumps(unsearched))
 with open(output, "w") as pairs:
