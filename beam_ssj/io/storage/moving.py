@@ -18,15 +18,16 @@ def move_files(targets: Mapping[str, str]) -> None:
     if is_remote(first) and not first.startswith(hdfs.PREFIX):
         FileSystems.rename(list(targets), list(targets.values()))
         return
+    for folder in sorted({target.rpartition("/")[0] + "/" for target in targets.values()}):
+        if not is_remote(folder):
+            os.makedirs(folder, exist_ok=True)
+        elif not FileSystems.exists(folder):
+            FileSystems.mkdirs(folder)
     for source, target in targets.items():
-        folder = target.rpartition("/")[0] + "/"
         if is_remote(target):
-            if not FileSystems.exists(folder):
-                FileSystems.mkdirs(folder)
             hdfs.make_room(target)
             FileSystems.rename([source], [target])
         else:
-            os.makedirs(folder, exist_ok=True)
             os.replace(source, target)
 
 

@@ -13,6 +13,8 @@ _SMALL_BYTES = 64 << 20  # a smaller file stays in the cache, for whoever reads 
 
 
 def _creating(path: str, flags: int) -> int:
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        os.makedirs(folder, exist_ok=True)
     return os.open(path, flags | os.O_CREAT, 0o666)
 
 
@@ -20,9 +22,8 @@ class WriteBehind(io.BufferedWriter):
     """Replaces a file or, given an offset, writes there and leaves the rest to other writers."""
 
     def __init__(self, path: str, offset: int | None = None) -> None:
-        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
         super().__init__(io.FileIO(path, "wb" if offset is None else "r+b", opener=_creating))
-        start = self.seek(offset or 0)
+        start = self.seek(offset) if offset else 0
         self._due = _SMALL_BYTES - start if hasattr(os, "posix_fadvise") else float("inf")
         self._is_idle = threading.Lock()
 

@@ -3,6 +3,8 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import apache_beam as beam
@@ -59,27 +61,29 @@ class Mirror:
         self, selections: list[Selection], destination: Destination, root: str
     ) -> Iterator[Part]:
         """Writes one large file from all its tasks, or the small files of one task."""
-        kept: dict[File, list[Selection]] = {
-            split.file: [] for split in selections[0].source_split.splits
-        }
-        for selection in sorted(selections, key=lambda each: each.source_split.splits[0].start):
-            for some in selection.by_file():
-                kept[some.source_split.splits[0].file].append(some)
-        for file, own in kept.items():
+        selections = sorted(selections, key=lambda each: each.source_split.splits[0].start)
+        reread = (part for some in selections for each in some.reread() for part in each.by_file())
+        by_file = groupby(reread, itemgetter(0))
+        kept = {number for each in selections for number in each.file_numbers}
+        staged = destination.staged(secrets.token_hex(6))
+        for split in selections[0].source_split.splits:
+            number, file = split.file_number, split.file
             try:
                 layout = self._layout(file)
             except InputError:
-                if own or not self._reading.skip:
+                if number in kept or not self._reading.skip:
                     raise
                 continue  # it is among the bad records, and has no columns to write
-            if isinstance(layout, WholeFile) and not own:
+            if isinstance(layout, WholeFile) and number not in kept:
                 continue
+            own = next(by_file)[1] if number in kept else ()
+            blocks = (self._changes.block(each, layout) for _, each in own)
             with destination.naming_a_full_disk():
-                path = self._write(layout, own, destination.staged(secrets.token_hex(6)))
-            yield Part([], path, os.path.relpath(_as_local(file.path), root).replace(os.sep, "/"))
+                path = self._write(layout, blocks, f"{staged}-{number}")
+            name = _as_local(file.path)[len(root) :].lstrip(os.sep)
+            yield Part([], path, name.replace(os.sep, "/"))
 
-    def _write(self, layout: Layout, selections: list[Selection], path: str) -> str:
-        blocks = self._changes.blocks(selections, layout)
+    def _write(self, layout: Layout, blocks: Iterable[Any], path: str) -> str:
         compression = layout.compression
         if isinstance(layout, Archive) and compression == ".gz":
             with create_file(path) as stream:

@@ -7,6 +7,7 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
+from itertools import pairwise
 from typing import IO, Any, NamedTuple, Self
 
 import apache_beam as beam
@@ -20,7 +21,7 @@ from beam_ssj.fields.marked_text import viewed
 from beam_ssj.io.formats.base import ReadOptions, text_scalar
 from beam_ssj.io.formats.columns import EVERY_FIELD
 from beam_ssj.io.formats.names import format_name
-from beam_ssj.io.formats.records import Position, Split
+from beam_ssj.io.formats.records import POSITION_BITS, Position, Records, Split
 from beam_ssj.io.formats.table_formats import TableFormat
 from beam_ssj.io.read.cuts import cut
 from beam_ssj.io.read.rereading import SourceSplit
@@ -64,6 +65,10 @@ class Selection(NamedTuple):
     def first_record_position(self) -> int:
         return int(self.records["record_position"][0].as_py())
 
+    @property
+    def file_numbers(self) -> list[int]:
+        return list(np.unique(self.records["record_position"].to_numpy() >> POSITION_BITS).tolist())
+
     def as_row(self) -> pa.Table:
         row = {
             "first_record_position": self.first_record_position,
@@ -86,13 +91,30 @@ class Selection(NamedTuple):
             SourceSplit(splits, msgspec.convert(settings, ReadOptions)), records, tuple(cuts)
         )
 
-    def by_file(self) -> Iterator[Self]:
-        """Divides the selection of a task that read several small files."""
-        for split, rows in self.source_split.by_split(self.records["record_position"].to_numpy()):
-            source_split = self.source_split._replace(splits=[split])
-            yield self._replace(
-                source_split=source_split, records=self.records.slice(rows[0], len(rows))
-            )
+    def reread(self) -> Iterator["Reread"]:
+        records = self.records
+        marks = records["record_position"].to_numpy(), records["digest"].to_numpy()
+        for found, texts, rows in self.source_split.stored(*marks, with_texts=self.has_new_texts):
+            here, records = records[: len(rows)], records[len(rows) :]
+            yield Reread(found, texts if self.has_new_texts else None, rows, here, self.cuts)
+
+
+class Reread(NamedTuple):
+    """A block that has been read again, and the part of a selection that lies in it."""
+
+    found: Records
+    texts: pa.Array | None  # of the block, if any of them may change
+    rows: np.ndarray  # those that are selected
+    records: pa.Table
+    cuts: tuple[pa.Table, ...]
+
+    def by_file(self) -> Iterator[tuple[int, Self]]:
+        """Divides a block of several small files, and gives each part with its file's number."""
+        numbers = self.records["record_position"].to_numpy() >> POSITION_BITS
+        starts = np.flatnonzero(np.diff(numbers, prepend=-1)).tolist()
+        for start, stop in pairwise([*starts, len(numbers)]):
+            part = self._replace(rows=self.rows[start:stop], records=self.records[start:stop])
+            yield int(numbers[start]), part
 
 
 @dataclass(frozen=True)
@@ -107,26 +129,24 @@ class Changes:
         return bool(self.expects_texts or self.added.names)
 
     def blocks(self, selections: Iterable[Selection], layout: Layout) -> Iterator[Any]:
-        for selection in selections:
-            records = selection.records
-            marks = records["record_position"].to_numpy(), records["digest"].to_numpy()
-            has_texts = selection.has_new_texts
-            for found, texts, rows in selection.source_split.stored(*marks, with_texts=has_texts):
-                here, records = records[: len(rows)], records[len(rows) :]
-                block = _taken(layout.block(found), rows)
-                if has_texts:
-                    old = _taken(texts, rows)
-                    new = old if selection.cuts else single_chunk(pc.coalesce(here["text"], old))
-                    for cuts in selection.cuts:
-                        new = cut(new, here["record_position"].to_numpy(), cuts)
-                    if not new.equals(old):
-                        require_one_text_field(layout.options)
-                        block = layout.with_texts(block, old, new)
-                        gone = characters_of(old).sum() - characters_of(new).sum()
-                        count("removed_characters", gone, AMOUNTS_NAMESPACE)
-                if self.added.names:
-                    block = layout.with_fields(block, here.select(self.added.names))
-                yield block
+        return (self.block(each, layout) for some in selections for each in some.reread())
+
+    def block(self, reread: Reread, layout: Layout) -> Any:
+        found, texts, rows, records, all_cuts = reread
+        block = _taken(layout.block(found), rows)
+        if texts is not None:
+            old = _taken(texts, rows)
+            new = old if all_cuts else single_chunk(pc.coalesce(records["text"], old))
+            for cuts in all_cuts:
+                new = cut(new, records["record_position"].to_numpy(), cuts)
+            if not new.equals(old):
+                require_one_text_field(layout.options)
+                block = layout.with_texts(block, old, new)
+                gone = characters_of(old).sum() - characters_of(new).sum()
+                count("removed_characters", gone, AMOUNTS_NAMESPACE)
+        if self.added.names:
+            block = layout.with_fields(block, records.select(self.added.names))
+        return block
 
     def try_on(self, layout: Layout) -> None:
         """Changes the file's first record, so that a refusal does not wait for the job's end."""
@@ -160,7 +180,9 @@ def require_one_text_field(options: ReadOptions) -> None:
 
 
 def _taken(block: Any, rows: np.ndarray) -> Any:
-    return block if len(rows) == len(block) else block.take(rows)
+    """Takes ascending rows, without a copy if they have no gap."""
+    first, last = int(rows[0]), int(rows[-1])
+    return block[first : last + 1] if last - first < len(rows) else block.take(rows)
 
 
 def layout_of(file: File, options: ReadOptions) -> Layout:

@@ -19,6 +19,7 @@ from beam_ssj.io.write.pieces import WHOLE, Slot
 from beam_ssj.native.arrays import flags, string_buffers
 
 LINE_ENDS = b"\r\n"
+_IS_IN_LINE = ~np.isin(np.arange(256), list(LINE_ENDS))  # by a byte's value
 _EITHER_ORDER = {name: (f"{name}-le", f"{name}-be") for name in ("utf-16", "utf-32")}
 
 
@@ -146,8 +147,8 @@ def record_runs(blocks: Iterable[pa.Array], each_alone: bool) -> Iterator[Any]:
     """Gives runs of records, cut after each one that has no line end."""
     for records in blocks:
         content, offsets = string_buffers(records)
-        ends = offsets[1:][np.diff(offsets) > 0]
-        cuts = ends[each_alone | ~np.isin(content[ends - 1], list(LINE_ENDS))].tolist()
+        ends = offsets[1:][offsets[1:] > offsets[:-1]]
+        cuts = (ends if each_alone else ends[_IS_IN_LINE[content[ends - 1]]]).tolist()
         for start, stop in pairwise([offsets[0], *cuts, offsets[-1]]):
             if start < stop:
                 yield content[start:stop].data
