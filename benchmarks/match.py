@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import json
 import random
 import re
 import subprocess
@@ -113,7 +112,7 @@ def _best(path: Path) -> dict[str, dict[str, float]]:
     return best
 
 
-def speed(dictionary: Path, python: str, queries: int | None, output: Path) -> None:
+def speed(dictionary: Path, python: str, output: Path) -> None:
     sides = [output.with_name(f"{side}.jsonl") for side in ("left", "right")]
     with dictionary.open() as lines:
         for side in sides:
@@ -129,9 +128,7 @@ def speed(dictionary: Path, python: str, queries: int | None, output: Path) -> N
         timing, agreement = measure(ours(*job, *common)), ""
         if views:
             script = PEERS / "tfidf_top_k.py"
-            peer = measure([python, script, *sides, theirs, views, queries or ENTRIES])
-            unsearched = json.loads(theirs.with_suffix(".json").read_text())
-            peer = peer._replace(seconds=peer.seconds + unsearched)
+            peer = measure([python, script, *sides, theirs, views])
             found, expected = _best(output), _best(theirs)
             same = sum(
                 len(found.get(left, ())) == len(best)
@@ -161,7 +158,6 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--records", type=Path, help="the folder of the public tables")
     parser.add_argument("--dictionary", type=Path, help="GCIDE as JSON Lines, a paragraph a record")
-    parser.add_argument("--peer_queries", type=int, help="time the peer's search on only so many")
     parser.add_argument("--counts", type=int, nargs="*", default=[100_000, 200_000, 1_000_000])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -170,7 +166,7 @@ def main() -> None:
             quality(arguments.records, output)
             partners(arguments.records)
         if arguments.dictionary:
-            speed(arguments.dictionary, arguments.peer_python, arguments.peer_queries, output)
+            speed(arguments.dictionary, arguments.peer_python, output)
         growth(arguments.data, arguments.counts, output)
 
 
