@@ -7,9 +7,9 @@ import pyarrow as pa
 
 from beam_ssj.errors import InputError
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.candidates import pairs_of
 from beam_ssj.resolve.linkage import components
+from beam_ssj.resolve.nodes import nodes_of
 from beam_ssj.resolve.tables import arrays
 
 Label = tuple[str, str, bool]
@@ -18,12 +18,12 @@ Label = tuple[str, str, bool]
 class Labels:
     """Refuses labels that contradict each other, since not all of those could be obeyed."""
 
-    def __init__(self, labels: Iterable[Label]) -> None:
+    def __init__(self, labels: Iterable[Label], colliding_ids: list[str]) -> None:
         listed = list(labels)
         ids = pa.array([each for label in listed for each in label[:2]], pa.large_string())
         is_match = np.array([label[2] for label in listed], bool)
         self.nodes, firsts, ends = np.unique(
-            hash_strings(ids), return_index=True, return_inverse=True
+            nodes_of(ids, colliding_ids), return_index=True, return_inverse=True
         )
         self._ids, (ones, others) = ids.take(firsts), ends.reshape(-1, 2).T
         groups = components(len(self.nodes), ones[is_match], others[is_match])

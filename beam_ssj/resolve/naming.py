@@ -10,16 +10,14 @@ import pyarrow.compute as pc
 
 from beam_ssj.ids import id_ranks
 from beam_ssj.join.selection import leaders
-from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.tables import arrays, rows_of, starts_of_runs
 
 
 def claims_of(members: pa.Table, previous: pa.Table) -> pa.Table:
     """Gives, for each of these records that had an entity, its `name`, `name_node` and `root`."""
     rows = rows_of(previous["node"], members["node"])
-    names = previous["entity"].filter(rows.is_valid())
-    roots = members["root"].take(rows.drop_null())
-    return pa.table({"name": names, "name_node": hash_strings(names), "root": roots})
+    claims = previous.select(["name", "name_node"]).filter(rows.is_valid())
+    return claims.append_column("root", members["root"].take(rows.drop_null()))
 
 
 def heirs_of(claims: pa.Table, members: pa.Table) -> tuple[pa.Table, int]:

@@ -1,7 +1,4 @@
-"""The Arrow tables that the steps of resolving hand each other.
-
-A record is known by its node, the 64-bit hash of its id.
-"""
+"""The Arrow tables that the steps of resolving hand each other."""
 
 from collections.abc import Sequence
 

@@ -198,4 +198,4 @@ def test_a_known_non_match_is_not_joined_through_other_records():
 
 def test_labels_that_contradict_each_other_are_refused():
     with pytest.raises(InputError, match="'a' and 'c' differ, but also make them one"):
-        Labels([("a", "b", True), ("c", "b", True), ("a", "c", False)])
+        Labels([("a", "b", True), ("c", "b", True), ("a", "c", False)], [])

@@ -17,7 +17,6 @@ from beam_ssj.io.write.write_table import Output
 from beam_ssj.join.components import Edges, contract
 from beam_ssj.join.nodes import from_halves
 from beam_ssj.join.transforms.components import whole_clusters, with_nodes
-from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.labels import Labels
 from beam_ssj.resolve.linkage import link
 from beam_ssj.resolve.merging import ADDED_COLUMNS, merged_records
@@ -59,23 +58,24 @@ def _link(components: dict[str, pa.Table], threshold: float, labels: Labels) -> 
 
 
 def with_all_columns(records: Rows, stats: TableStats, with_cells: bool) -> Iterator[Rows]:
-    """Gives every batch the same columns, and the cells only if they are needed."""
+    """Gives every batch the same columns, with its nodes, and the cells only if they are needed."""
     table = records.table
     own = table.select([name for name in table.column_names if not name.startswith(CELL)])
     cells = {CELL + name: cells_in(table, name) for name in stats.names if with_cells}
-    yield Rows(beside(own.drop_columns("file"), **cells))
+    yield Rows(beside(own.drop_columns("file"), node=stats.nodes(table["id"]), **cells))
 
 
 def named_members(
     records: beam.PCollection,
     links: beam.PCollection,
     previous: beam.PCollection | None,
+    stats: SideInput,
     partitions: SideInput,
 ) -> beam.PCollection:
     """Gives the records of whole entities, with root, entity and match_probability added."""
     by_node = {"records": records, "links": links}
     if previous is not None:
-        by_node["previous"] = _earlier_members(previous)
+        by_node["previous"] = _earlier_members(previous, stats)
     keyed = {name: by_column(each, "node", partitions) for name, each in by_node.items()}
     meeting = cogroup("RecordsAndLinks", **keyed) | "AddRoots" >> map_batches(_with_roots)
     members = meeting | "Members" >> map_batches(lambda tables: [Rows(tables["records"])])
@@ -94,13 +94,13 @@ def named_members(
     return cogroup("Entities", **by_root) | "Name" >> map_batches(_name, threads=True)
 
 
-def _earlier_members(rows: beam.PCollection) -> beam.PCollection:
+def _earlier_members(rows: beam.PCollection, stats: SideInput) -> beam.PCollection:
     """A reader's documents have the entity as their text."""
     if RowFields().take_batches_of(rows):
         batches = to_batches(rows, "Previous", Document, DocumentBatch)
     else:
         batches = to_batches(rows, "Previous", Document, adapt=_as_earlier_member)
-    return batches | "PreviousNodes" >> map_batches(_with_nodes)
+    return batches | "PreviousNodes" >> map_batches(_with_nodes, stats)
 
 
 def _as_earlier_member(row: Any) -> Document:
@@ -108,11 +108,11 @@ def _as_earlier_member(row: Any) -> Document:
     return Document(identifier, as_text(entity, "an entity"))
 
 
-def _with_nodes(earlier: Rows) -> Iterator[Rows]:
+def _with_nodes(earlier: Rows, stats: TableStats) -> Iterator[Rows]:
     for batch in earlier.loaded():
         table = batch.table.filter(pc.not_equal(batch.table["text"], ""))
-        entities = unguarded(table["text"], "entity")
-        yield Rows(pa.table({"node": hash_strings(table["id"]), "entity": entities}))
+        nodes, names = stats.nodes(table["id"]), unguarded(table["text"], "entity")
+        yield Rows(pa.table({"node": nodes, "name": names, "name_node": stats.nodes(names)}))
 
 
 def _with_roots(group: dict[str, list[Rows]]) -> Iterator[dict[str, pa.Table]]:

@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from beam_ssj.join.transforms.components import cluster_members
 from beam_ssj.matching.transforms.gold import Curve, GoldFile
 from beam_ssj.native.arrays import single_chunk
-from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.formats import read_gold_links
 from beam_ssj.resolve.tables import beside, rows_of
 from beam_ssj.resolve.transforms.records import TableStats
@@ -33,7 +32,7 @@ def gold_score(
         run_once(members.pipeline, "ReadGold", _read, gold, stats), Upstream([gold.location])
     )
     headers = SideInput(links | "FirstRows" >> map_batches(_first_ids))
-    truth = cluster_members(links, counted=False) | "Truth" >> map_batches(_truth)
+    truth = cluster_members(links, counted=False) | "Truth" >> map_batches(_truth, stats)
     found = members | "Found" >> map_batches(lambda rows: [Rows(rows.select(["node", "root"]))])
     joined = cogroup(
         "TruthAndFound",
@@ -63,9 +62,9 @@ def _first_ids(links: Rows) -> Iterator[str]:
         yield from (row["left"], row["right"])
 
 
-def _truth(clusters: Rows) -> Iterator[Rows]:
+def _truth(clusters: Rows, stats: TableStats) -> Iterator[Rows]:
     table = clusters.table.filter(pc.invert(pc.starts_with(clusters.table["id"], READY_TOKEN)))
-    hashes = {"node": hash_strings(table["id"]), "truth": hash_strings(table["cluster"])}
+    hashes = {"node": stats.nodes(table["id"]), "truth": stats.nodes(table["cluster"])}
     yield Rows(beside(table.select(["id"]), **hashes))
 
 

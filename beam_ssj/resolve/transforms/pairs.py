@@ -129,7 +129,9 @@ def _sample(compared: Rows, stats: TableStats) -> Iterator[Rows]:
     """The left node is the smaller, so these are all the pairs of the sampled records."""
     table, share = compared.table, _RECORDS_LEARNT_FROM / stats.profile.records
     yield Rows(
-        table.filter(is_sampled(table["left"], share) | ~np.isnan(table["label"].to_numpy()))
+        table.filter(
+            is_sampled(table["left"].to_numpy(), share) | ~np.isnan(table["label"].to_numpy())
+        )
     )
 
 

@@ -19,16 +19,18 @@ from beam_ssj.native.arrays import flags, single_chunk
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.resolve.comparison import strangers_in
 from beam_ssj.resolve.model import Model
+from beam_ssj.resolve.nodes import colliding_ids, nodes_of
 from beam_ssj.resolve.profile import MOST_COLUMNS, Profile
 from beam_ssj.resolve.relevance import unrelated_columns
 from beam_ssj.resolve.tables import mixed, with_values
 from beam_ssj.rows import READY_TOKEN, Document, StoredDocument
-from beam_ssj.steps.batches import Rows, to_batches
+from beam_ssj.steps.batches import Rows, to_batches, whole_table
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.documents import DocumentBatch
 from beam_ssj.steps.inputs import as_text
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
 from beam_ssj.steps.own_rows import RowFields, to_document_batches
+from beam_ssj.steps.shuffle import by_column, map_groups
 from beam_ssj.steps.times import TIME
 from beam_ssj.steps.warnings import warn
 
@@ -94,7 +96,7 @@ class RecordFields:
         count("records", len(batch))
         keys = self.preference.keys(batch.table)
         columns = {name: keys[name] for name in keys.column_names}
-        columns |= {"node": hash_strings(keys["id"]), "file": batch.files().fill_null("")}
+        columns["file"] = batch.files().fill_null("")
         if TIME in batch.table.column_names:
             columns[TIME] = batch.table[TIME]
         for name, column in cells.items():  # the items of a list become words
@@ -172,6 +174,10 @@ class TableStats(NamedTuple):
     profile: Profile  # of the compared columns, in alphabetical order
     strangers: pa.Table  # random pairs, compared
     prefixes: list[str]  # what begins the ids of the first and the second of two files, if anything
+    colliding_ids: list[str]
+
+    def nodes(self, ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
+        return nodes_of(ids, self.colliding_ids)
 
     def qualified(self, ids: pa.Array, side: int) -> pa.Array:
         """Takes a pair's bare ids for those of the first file and of the second."""
@@ -186,29 +192,35 @@ def stats_of(
     columns: Sequence[str] | None,
     block_on: Sequence[str],
     model: SideInput | None,
+    partitions: SideInput,
 ) -> SideInput:
     """Gives a step's argument that becomes the TableStats."""
     totals = SideInput(records | "Totals" >> map_batches(_Totals.of), _Totals.total)
     sample = SideInput(records | "Sample" >> map_batches(_sample, totals))
-    return SideInput(
-        run_once(records.pipeline, "TableStats", _stats, sample, totals, columns, block_on, model),
-        only,
-    )
+    ids = records | "Ids" >> map_batches(lambda batch: [Rows(batch.select(["id"]))])
+    colliding = SideInput(map_groups(by_column(ids, "id", partitions), "Collisions", _colliding))
+    found = sample, totals, colliding, columns, block_on, model
+    return SideInput(run_once(records.pipeline, "TableStats", _stats, *found), only)
 
 
-def is_sampled(nodes: pa.ChunkedArray, share: float) -> np.ndarray:
+def _colliding(parts: Iterable[Rows]) -> list[str]:
+    return colliding_ids(whole_table(parts)["id"])
+
+
+def is_sampled(hashes: np.ndarray, share: float) -> np.ndarray:
     """Draws by the hash of the id, so that every runner draws the same."""
-    return np.asarray(nodes.to_numpy() <= share * 2.0**64)
+    return np.asarray(hashes <= share * 2.0**64)
 
 
 def _sample(batch: Rows, totals: _Totals) -> Iterator[Rows]:
     share = min(_SAMPLED_RECORDS / totals.records, _SAMPLED_BYTES / max(1, totals.cell_bytes))
-    yield Rows(batch.table.filter(is_sampled(batch.table["node"], share)))
+    yield Rows(batch.table.filter(is_sampled(hash_strings(batch.table["id"]), share)))
 
 
 def _stats(
     batches: list[Rows],
     totals: _Totals,
+    colliding: list[str],
     columns: Sequence[str] | None,
     block_on: Sequence[str],
     model: Model | None,
@@ -217,8 +229,9 @@ def _stats(
     columns = model.columns if model else columns
     if totals.records:
         columns, block_on = columns and _found(columns, names), _found(block_on, names)
-    tables = [each.table for each in batches if len(each)] or [pa.table({"node": [0]})]
-    sample = pa.concat_tables(tables, promote_options="default").sort_by("node")
+    tables = [each.table for each in batches if len(each)] or [pa.table({"id": [""]})]
+    sample = pa.concat_tables(tables, promote_options="default")
+    sample = sample.take(np.argsort(nodes_of(sample["id"], colliding)))
     compared = columns if model and columns else _fullest(sample, columns or names or [""])
     profile, strangers = _profiled(sample, compared, totals.records)
     if not columns:
@@ -228,7 +241,7 @@ def _stats(
             profile, strangers = _profiled(sample, compared, totals.records)
 
     prefixes = sorted(totals.prefixes, key=totals.prefixes.__getitem__)[:3]
-    yield TableStats(names, list(block_on), profile, strangers, prefixes)
+    yield TableStats(names, list(block_on), profile, strangers, prefixes, colliding)
 
 
 def _profiled(sample: pa.Table, names: Sequence[str], records: int) -> tuple[Profile, pa.Table]:
@@ -265,9 +278,7 @@ def comparable(batch: Rows, stats: TableStats) -> Iterator[Rows]:
         keys = canonical_values(cells_in(table, name))
         blocks = mixed(blocks, hash_strings(keys))
         has_block &= flags(pc.not_equal(keys, ""))
-    sources = hash_strings(table["file"])
-    own = pa.table(
-        {"node": table["node"], "source": sources, "block": blocks, "has_block": has_block}
-    )
+    nodes, sources = stats.nodes(table["id"]), hash_strings(table["file"])
+    own = pa.table({"node": nodes, "source": sources, "block": blocks, "has_block": has_block})
     values = profile.values([cells_in(table, column.name) for column in profile.columns])
     yield Rows(with_values(own, values))

@@ -122,7 +122,7 @@ class Resolve(Transform):
         stored = self._model and SideInput(
             run_once(pipeline, "ReadModel", lambda path: [read_model(path)], self._model), only
         )
-        stats = stats_of(records, self._columns, self._block_on, stored)
+        stats = stats_of(records, self._columns, self._block_on, stored, partitions)
         labels = SideInput(
             run_once(pipeline, "Labels", _labels, self._labels, self._encoding, stats), only
         )
@@ -135,6 +135,7 @@ class Resolve(Transform):
             records | "AllColumns" >> map_batches(entities.with_all_columns, stats, with_cells),
             entities.linked(scored, threshold, labels),
             previous,
+            stats,
             partitions,
         )
 
@@ -197,4 +198,6 @@ def _labels(given: Location | list[Label], encoding: str, stats: TableStats) -> 
         ).to_pylist()
         for side in (0, 1)
     )
-    yield Labels(zip(ones, others, (label[2] for label in labels), strict=True))
+    yield Labels(
+        zip(ones, others, (label[2] for label in labels), strict=True), stats.colliding_ids
+    )
