@@ -81,5 +81,6 @@ nav:
       - docs/developers/resolve.md
       - docs/developers/miners.md
       - docs/developers/steps.md
+      - docs/developers/local-runs.md
       - docs/developers/job-servers.md
       - docs/developers/internals.md

@@ -1,6 +1,7 @@
 """Copies of this process, which have all that it has loaded and can be reached by it alone."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -70,6 +71,8 @@ def _live(parent: int, serve: Callable[[], None], inherited: list[Connection]) -
         gc.freeze()  # A collection would write to each inherited object, and so copy its page.
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # The copies' lines must not run together.
+            sys.stdout.reconfigure(line_buffering=True, write_through=False)
         for connection in inherited:
             connection.close()
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()

@@ -133,6 +133,10 @@ class _MapFn(PackedStep):
             yield from map(at_bundle_end, self._outputs(rest))
         yield from map(at_bundle_end, _handed_on(self._backlog.drain()))
 
+    def teardown(self) -> None:
+        # Beam's steps refer to each other, so these would last until a full garbage collection.
+        self._reduced, self._arguments = {}, []
+
     def _arguments_from(self, given: Sequence[Any]) -> list[Any]:
         arguments, rest = [], iter(given)
         for number, (width, reduce) in enumerate(self._slots):

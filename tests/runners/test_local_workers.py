@@ -48,15 +48,27 @@ def processes_of(folder, step, options, **made):
     return {int(path.name) for path in folder.iterdir()}
 
 
+def as_do_fn(function):
+    function.__module__ = "beam_ssj.steps"
+    return beam.ParDo(type("Mine", (beam.DoFn,), {"process": lambda _, each: function(each)})())
+
+
+def as_ours(function):
+    function.__module__ = "beam_ssj.steps"
+    return map_batches(function)
+
+
 @pytest.mark.parametrize(
     ("step", "options", "made", "workers"),
     [
-        (map_batches, {}, {}, 0),
-        (map_batches, {}, {"announced": 20 * MB}, 4),
-        (map_batches, {}, {"size": 3 * MB}, 4),
-        (map_batches, {"workers": 1}, {"announced": 20 * MB}, 0),
-        (map_batches, {"memory": "800M"}, {"announced": 20 * MB}, 2),
-        (map_batches, {"memory": "256M"}, {"announced": 20 * MB}, 0),
+        (as_ours, {}, {}, 0),
+        (as_ours, {}, {"announced": 20 * MB}, 4),
+        (as_ours, {}, {"size": 3 * MB}, 4),
+        (as_ours, {"workers": 1}, {"announced": 20 * MB}, 0),
+        (as_ours, {"memory": "800M"}, {"announced": 20 * MB}, 2),
+        (as_ours, {"memory": "256M"}, {"announced": 20 * MB}, 0),
+        (map_batches, {}, {"announced": 20 * MB}, 0),
+        (as_do_fn, {}, {"announced": 20 * MB}, 0),
         (beam.FlatMap, {}, {"announced": 20 * MB}, 0),
         (beam.FlatMap, {"workers": 3}, {}, 3),
         (beam.FlatMap, {"direct_num_workers": 2, "direct_running_mode": "multi_processing"}, {}, 2),

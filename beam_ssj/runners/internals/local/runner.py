@@ -13,7 +13,6 @@ from apache_beam.io.filesystems import FileSystems
 from apache_beam.options.pipeline_options import DirectOptions, GoogleCloudOptions, PipelineOptions
 from apache_beam.portability import python_urns
 from apache_beam.runners.portability.fn_api_runner import fn_runner
-from apache_beam.runners.worker.bundle_processor import DATA_INPUT_URN, DATA_OUTPUT_URN
 
 from beam_ssj.native.machine import bytes_for_data
 from beam_ssj.native.threads import thread_count
@@ -21,10 +20,10 @@ from beam_ssj.runners.forks import can_fork
 from beam_ssj.runners.internals.checks import require_uses
 from beam_ssj.runners.internals.local.coder import use_store
 from beam_ssj.runners.internals.local.lifetimes import Lifetimes
-from beam_ssj.runners.internals.local.own_steps import OwnSteps
 from beam_ssj.runners.internals.local.running_stage import RunningStage, counters_in
 from beam_ssj.runners.internals.local.worker import free_memory
 from beam_ssj.runners.internals.local.workers import Workers
+from beam_ssj.runners.own_steps import OwnSteps
 from beam_ssj.runners.sharing import LARGE_RUN_BYTES, MOST_WORKERS, Sharing, share_stage
 from beam_ssj.runners.store import Store, open_stores
 from beam_ssj.runners.task_log import TaskLog
@@ -37,7 +36,6 @@ require_uses(fn_runner.FnApiRunner._execute_bundle, "_get_bundle_manager")
 require_uses(fn_runner.FnApiRunner._run_bundle, "process_bundle")
 
 _WAITING_SHARE = 0.35  # of the memory budget, for values that wait between stages
-_WORTH_COLLECTING = 16 << 20  # bytes of side inputs
 
 
 class FnApiRunner(fn_runner.FnApiRunner):
@@ -98,9 +96,9 @@ class FnApiRunner(fn_runner.FnApiRunner):
         announced = counters_in(result.process_bundle.monitoring_infos, INPUT_NAMESPACE)
         self._is_large |= announced.total() >= LARGE_RUN_BYTES
         if not self._lifetimes.recurs(name):
-            freed = self._lifetimes.stage_has_run(name), side_bytes >= _WORTH_COLLECTING
-            workers.free(*freed)
-            free_memory(self._store, *freed)
+            freed = self._lifetimes.stage_has_run(name)
+            workers.free(freed)
+            free_memory(self._store, freed)
         self._log.add_stage(" + ".join(stage.steps[:1] + stage.steps[1:][-1:]), stage.times)
         return result
 
@@ -116,8 +114,7 @@ class FnApiRunner(fn_runner.FnApiRunner):
     def _sharing(
         self, stage: Any, main_bytes: int, side_bytes: int
     ) -> Callable[[int], Sharing] | None:
-        ends = DATA_INPUT_URN, DATA_OUTPUT_URN
-        steps = (each.unique_name for each in stage.transforms if each.spec.urn not in ends)
+        steps = (each.unique_name for each in stage.transforms)
         is_due = self._is_large and self._own_steps and self._own_steps.include(steps)
         if self._most_workers == 1 or not (self._named_workers or is_due):
             return None

@@ -95,6 +95,7 @@ class Steps:
     def close(self) -> None:
         if processor := self._processor:
             self._processor = None
+            processor.reset()  # This drops the side inputs.
             processor.shutdown()
 
     def _made(self) -> _Processor:
