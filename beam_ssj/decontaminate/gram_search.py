@@ -5,10 +5,13 @@ those are hashed and tried on a Bloom filter. Then the runs around one that pass
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array, room_for
+from beam_ssj.native.hashing import hash_runs
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
 from beam_ssj.text.tokens import Tokens
@@ -27,6 +30,13 @@ def span_hashes(words: Tokens, places: Array, length: int) -> Array:
     hashes = room_for(len(places), np.uint64)
     kernels.hash_spans(words.content, words.starts, words.ends[length - 1 :], places, hashes)
     return hashes
+
+
+def gram_hashes(words: Tokens, length: int) -> HashLists:
+    """Hashes each text's runs of `length` words, or all of a shorter one, as `span_hashes` does."""
+    offsets, spans = replace(words, width=length).offsets, (words.starts, words.ends)
+    hashes = hash_runs(words.content, words.offsets, *spans, length, offsets[-1], quick=True)
+    return HashLists(offsets, hashes)
 
 
 def bloom_filter_of(parts: Sequence[Array]) -> Array:

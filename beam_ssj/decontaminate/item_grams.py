@@ -1,15 +1,14 @@
 """Test items as the hashes of their n-grams."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.decontaminate.gram_search import anchor_length, span_hashes
-from beam_ssj.join.hash_lists import HashLists
+from beam_ssj.decontaminate.gram_search import anchor_length, gram_hashes, span_hashes
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.hashing import hash_strings
 from beam_ssj.text.tokenizer import Tokenizer
@@ -86,8 +85,7 @@ def item_grams(
         opens_extent = (np.diff(numbers, prepend=-1) != 0) | (np.diff(extent, prepend=-1) != 0)
         originals = hashes[opens_extent][np.cumsum(opens_extent) - 1]
         searched, lengths = np.flatnonzero(words >= rule.min_words), np.diff(tokens.offsets)
-        runs = replace(tokens, width=rule.ngram)
-        grams = HashLists(runs.offsets, runs.hashes(quick=True)).take(searched)
+        grams = gram_hashes(tokens, rule.ngram).take(searched)
         columns = numbers, extent, originals, words / np.maximum(lengths, 1)
         variants = Variants._make([*(each[searched] for each in columns), grams.sizes])
         short = searched[lengths[searched] < rule.ngram]
@@ -98,7 +96,7 @@ def item_grams(
             hashes[wholes],
             variants,
             grams.hashes,
-            replace(tokens, width=anchor_length(rule.ngram)).hashes(quick=True),
+            gram_hashes(tokens, anchor_length(rule.ngram)).hashes,
             span_hashes(tokens, starts, rule.opening),
             span_hashes(tokens, within_openings, reach),
             np.unique(lengths[short]),

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array, flags, room_for, string_buffers
+from beam_ssj.native.arrays import Array, flags, string_buffers
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.character_classes import (
@@ -23,13 +23,11 @@ from beam_ssj.text.character_classes import (
     UNSEEN,
     WORD_OF_ITS_OWN,
     Alphabet,
-    MarkedWords,
     Ranges,
 )
 from beam_ssj.text.spelling import VARIATION_SELECTORS
 
 kernels = LazyModule("beam_ssj.text.kernels")
-word_kernels = LazyModule("beam_ssj.text.word_kernels")
 
 CODE_POINTS = 0x110000
 # U+30FC, the long-vowel mark, is shared by both kana and so belongs to neither script.
@@ -143,14 +141,3 @@ def alphabet_for(name: str, points: Array) -> Alphabet:
         if len(unseen):
             alphabet.classes[unseen] = _CLASSIFIERS[name](list(map(chr, unseen.tolist())))
     return alphabet
-
-
-def marked_words(content: Array, offsets: Array, alphabet: Alphabet) -> MarkedWords:
-    """Finds the words of the texts between these offsets. Positions count from the first text."""
-    content, offsets = content[offsets[0] : offsets[-1]], offsets - offsets[0]
-    blocks = len(content) // word_kernels.STRIDE + 2  # The last is padding for the wide loads.
-    copy, masks = room_for(blocks * word_kernels.STRIDE, np.uint8), np.zeros((2, blocks), np.uint64)
-    copy[len(content) :] = 0
-    marked = MarkedWords(copy, masks[0, :-1], masks[1], np.empty_like(offsets))
-    word_kernels.mark_words(content, offsets, alphabet, marked)
-    return marked

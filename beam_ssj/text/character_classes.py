@@ -29,18 +29,10 @@ class Alphabet(NamedTuple):
     lowers_ascii: bool
 
 
-class MarkedWords(NamedTuple):
-    """A batch of texts with the bounds of its words, as one bit for each byte."""
+class Marks(NamedTuple):
+    """The arrays that `mark_words` fills. The masks have one bit for each byte."""
 
     content: Array  # padded, and with ASCII in small letters if the alphabet lowers it
     firsts: Array  # marks the first byte of each word
     pasts: Array  # marks the byte after each word
-    offsets: Array  # Text i has the words offsets[i] to offsets[i + 1].
-
-
-class Words(NamedTuple):
-    """The arrays that `copy_words` fills."""
-
-    content: Array
-    starts: Array
-    ends: Array
+    offsets: Array  # by text, into the words

@@ -13,13 +13,12 @@ from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.alphabet import (
     CODE_POINTS,
     alphabet_for,
-    marked_words,
     points_beyond_ascii,
 )
 from beam_ssj.text.normal_form import depends_on_neighbours
+from beam_ssj.text.units import MarkedWords
 
 kernels = LazyModule("beam_ssj.text.kernels")
-word_kernels = LazyModule("beam_ssj.text.word_kernels")
 
 Rule = Callable[[str], str]
 _PLAIN, _CHANGES, _COMBINES = range(3)
@@ -57,10 +56,9 @@ class WordSpans:
             pieces, self._alignment = _normalised(content, offsets, points, rule)
             content, points = string_buffers(pieces)[0], points_beyond_ascii(pieces)
             offsets = self._alignment.normal_place(offsets)
-        marked = marked_words(content, offsets, alphabet_for(alphabet, points))
-        self.offsets = marked.offsets  # Text i has the words offsets[i] to offsets[i + 1].
-        self._edges = np.empty(2 * self.offsets[-1], np.int64)
-        word_kernels.locate_words(marked.firsts, marked.pasts.view(np.uint8), self._edges)
+        words = MarkedWords(binary_array(content, offsets), alphabet_for(alphabet, points))
+        self.offsets = words.offsets  # Text i has the words offsets[i] to offsets[i + 1].
+        self._edges = words.edges()
 
     def words_before(self, places: Array) -> Array:
         """Counts the words that start before each offset, which begins a line or a text."""

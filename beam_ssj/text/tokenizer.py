@@ -8,17 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_ssj.fields.marked_text import View, viewed
-from beam_ssj.native.arrays import Array, flags, offsets_of, room_for, string_buffers
+from beam_ssj.native.arrays import Array, flags, offsets_of
 from beam_ssj.native.hashing import PADDING
-from beam_ssj.native.lazy import LazyModule
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.alphabet import (
     alphabet_for,
-    marked_words,
     points_beyond_ascii,
     word_shares,
 )
-from beam_ssj.text.character_classes import Alphabet, Words
+from beam_ssj.text.character_classes import Alphabet
 from beam_ssj.text.normal_form import normal_form
 from beam_ssj.text.spans import WordSpans
 from beam_ssj.text.spelling import (
@@ -31,8 +29,7 @@ from beam_ssj.text.spelling import (
     unaccented,
 )
 from beam_ssj.text.tokens import Tokens
-
-kernels = LazyModule("beam_ssj.text.word_kernels")
+from beam_ssj.text.units import MarkedWords, Spans
 
 TOKENIZERS = ("words", "symbols", "whitespace", "chars", "ready")
 # "ready" keeps the items of a list as its tokens in every job, and cuts a string at spaces.
@@ -115,7 +112,10 @@ class Tokenizer:
             texts, points = normal_form(self._rule)(texts)
         else:
             points = points_beyond_ascii(texts)
-        return split_words(ids, texts, alphabet_for(alphabet, points))
+        words = split_words(ids, texts, alphabet_for(alphabet, points))
+        if alphabet == "ready":  # Such a token may hold spaces.
+            return replace(words, units=replace(words.units.spans, are_words=False))
+        return words
 
     def _whole_if_empty(self, words: Tokens, texts: pa.Array) -> Tokens:
         """Makes a text without tokens, such as "?!", one token, so that its copies are found."""
@@ -129,20 +129,16 @@ class Tokenizer:
 
 
 def split_words(ids: pa.Array, texts: pa.Array, alphabet: Alphabet) -> Tokens:
-    """Lays the words out with one space after each, so that a shingle is a span too."""
-    content, firsts, pasts, offsets = marked_words(*string_buffers(texts), alphabet)
-    count = offsets[-1]
-    out = room_for(len(content) + count + PADDING, np.uint8)
-    starts, ends = room_for(2 * count, np.int64).reshape(2, -1)
-    size = kernels.copy_words(content, firsts, pasts.view(np.uint8), Words(out, starts, ends))
-    return Tokens(ids, offsets, out[: size + PADDING], starts, ends)
+    words = MarkedWords(texts, alphabet)
+    return Tokens(ids, words.offsets, words)
 
 
 def _keep(words: Tokens, kept: Array) -> Tokens:
     widths = words.ends - words.starts + 1
     content = words.content[np.repeat(np.append(kept, True), np.append(widths, PADDING))]
     bounds = offsets_of(widths[kept])
-    return Tokens(words.ids, offsets_of(kept)[words.offsets], content, bounds[:-1], bounds[1:] - 1)
+    units = Spans(content, bounds[:-1], bounds[1:] - 1, words.units.are_words)
+    return Tokens(words.ids, offsets_of(kept)[words.offsets], units)
 
 
 def _with_whole_texts(words: Tokens, rows: Array, parts: Tokens) -> Tokens:
@@ -153,7 +149,8 @@ def _with_whole_texts(words: Tokens, rows: Array, parts: Tokens) -> Tokens:
     content = np.insert(words.content, places, parts.content[:-PADDING])
     bounds = offsets_of(np.insert(widths, before, sizes))
     offsets = words.unit_offsets + offsets_of(np.bincount(rows, minlength=len(words)))
-    return Tokens(words.ids, offsets, content, bounds[:-1], bounds[1:] - 1)
+    # The spaces in such a word do no harm, since it is alone in its text.
+    return Tokens(words.ids, offsets, Spans(content, bounds[:-1], bounds[1:] - 1, are_words=True))
 
 
 def _characters(words: Tokens) -> Tokens:
@@ -163,4 +160,4 @@ def _characters(words: Tokens) -> Tokens:
     kept = np.ones(len(bounds) - 1, bool)
     kept[firsts[firsts > 0] - 1] = False  # the space after a document's last word
     offsets = offsets_of(kept)[firsts]
-    return replace(words, unit_offsets=offsets, starts=bounds[:-1][kept], ends=bounds[1:][kept])
+    return Tokens(words.ids, offsets, Spans(words.content, bounds[:-1][kept], bounds[1:][kept]))

@@ -1,4 +1,4 @@
-"""A batch of token lists, kept as spans of one text so that shingles need no copies."""
+"""A batch of token lists, in which a shingle is a run of words and needs no copy."""
 
 import re
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.native.arrays import Array, flags, offsets_of, ranges, span_strings, string_buffers
+from beam_ssj.native.arrays import Array, flags, offsets_of, span_strings, string_buffers
 from beam_ssj.native.hashing import PADDING, hash_runs
 from beam_ssj.rows import TokenSet
+from beam_ssj.text.units import MarkedWords, Spans, shingle_hashes
 
 STABLE_BITS = 60
 STABLE_MASK = np.uint64((1 << STABLE_BITS) - 1)
@@ -38,9 +39,7 @@ class Tokens:
 
     ids: pa.Array
     unit_offsets: Array  # document i has the units unit_offsets[i] to unit_offsets[i + 1]
-    content: Array
-    starts: Array  # by unit
-    ends: Array
+    units: Spans | MarkedWords
     width: int = 1
     lazy_tokens: Any = None  # how to make these again, where that is cheaper than keeping them
     salts: Array | None = None  # by document: added to its hashes, to keep groups apart
@@ -49,7 +48,7 @@ class Tokens:
     def from_strings(cls, ids: pa.Array, offsets: Array, strings: pa.Array) -> Self:
         content, bounds = string_buffers(strings)
         padded = np.concatenate([content, np.zeros(PADDING, np.uint8)])
-        return cls(ids, offsets, padded, bounds[:-1], bounds[1:])
+        return cls(ids, offsets, Spans(padded, bounds[:-1], bounds[1:]))
 
     @classmethod
     def from_rows(cls, rows: Sequence[TokenSet], _row_type: object = None) -> Self:
@@ -61,7 +60,7 @@ class Tokens:
         is_salted = flags(pc.match_substring_regex(lists.values, _SALT.pattern))
         starts = tokens.starts + len(_spelled(0).encode()) * is_salted
         salts = np.array([salt_of(row.tokens) for row in rows], np.uint64)
-        return replace(tokens, starts=starts, salts=salts)
+        return replace(tokens, units=Spans(tokens.content, starts, tokens.ends), salts=salts)
 
     def rows(self, _row_type: object = None) -> list[TokenSet]:
         lists = pa.LargeListArray.from_arrays(self.offsets, self.strings())
@@ -72,7 +71,20 @@ class Tokens:
 
     @property
     def nbytes(self) -> int:
-        return int(self.ids.nbytes + self.content.nbytes)
+        return int(self.ids.nbytes + self.units.content.nbytes)
+
+    @property
+    def content(self) -> Array:
+        """The text in which the units lie at `starts` and `ends`."""
+        return self.units.spans.content
+
+    @property
+    def starts(self) -> Array:
+        return self.units.spans.starts
+
+    @property
+    def ends(self) -> Array:
+        return self.units.spans.ends
 
     @cached_property
     def offsets(self) -> Array:
@@ -81,15 +93,11 @@ class Tokens:
         return offsets_of(np.maximum(units - self.width + 1, units > 0))
 
     def take(self, rows: Array) -> Self:
-        """Gives some of the documents, which go on sharing this batch's text."""
-        counts = np.diff(self.unit_offsets)[rows]
-        units = ranges(self.unit_offsets[rows], counts)
         return replace(
             self,
             ids=self.ids.take(rows),
-            unit_offsets=offsets_of(counts),
-            starts=self.starts[units],
-            ends=self.ends[units],
+            unit_offsets=offsets_of(np.diff(self.unit_offsets)[rows]),
+            units=self.units.of_texts(rows, self.unit_offsets),
             lazy_tokens=None,
             salts=None if self.salts is None else self.salts[rows],
         )
@@ -121,8 +129,19 @@ class Tokens:
         return hashes
 
     def hashes(self, quick: bool = False) -> Array:
-        spans = self.unit_offsets, self.starts, self.ends
-        hashes = hash_runs(self.content, *spans, self.width, self.offsets[-1], quick)
+        """Hashes each token's text, by MurmurHash3 or by a `quick` hash that no output shows."""
+        if quick:
+            hashes = self._quick_hashes()
+        else:
+            spans = self.unit_offsets, self.starts, self.ends
+            hashes = hash_runs(self.content, *spans, self.width, self.offsets[-1])
         if self.salts is not None:
             hashes += np.repeat(self.salts, np.diff(self.offsets))
         return hashes
+
+    def _quick_hashes(self) -> Array:
+        """Hashes a token from its words, so that the shingles that share a word hash it once."""
+        units, offsets, width = self.units, self.unit_offsets, self.width
+        if not units.are_words:
+            units, offsets, width = Spans(self.content, *self.spans()), self.offsets, 1
+        return shingle_hashes(units.quick_hashes(), offsets, width, self.offsets[-1])

@@ -1,4 +1,4 @@
-"""Kernels that cut UTF-8 text into words.
+"""Kernels that cut UTF-8 text into words, and hash those.
 
 `mark_words` classifies the text once, a block of STRIDE bytes at a time, and notes the bounds of
 the words as bits. The others only follow those bits. A mask has one bit for each byte of a block.
@@ -6,7 +6,7 @@ the words as bits. The others only follow those bits. A mask has one bit for eac
 
 from typing import Any
 
-from numpy import int64, uint64
+from numpy import int64, tri, uint8, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
@@ -16,6 +16,7 @@ from beam_ssj.native.instructions import (
     bytes_within,
     copy_lowered,
     copy_short_stride,
+    folded_product,
     load_word,
     popcount,
     trailing_zeros,
@@ -30,16 +31,20 @@ from beam_ssj.text.character_classes import (
     SIGN,
     WORD_OF_ITS_OWN,
     Alphabet,
-    MarkedWords,
+    Marks,
     Ranges,
-    Words,
 )
 from beam_ssj.text.punctuation_kernels import is_punctuation, sort_signs
 
 _SPACE, _BANG, _CAPITAL_A, _PAST_CAPITAL_Z = b" !A["
 _FIRST_LEAD, _PAST_LEADS = 0xC0, 0xF8  # the first bytes of the characters beyond ASCII
 _ONE, _NONE, _LAST = uint64(1), uint64(0), uint64(STRIDE - 1)
-_SURE_BITS = 56  # At least this many bits follow any bit in the eight bytes that start with it.
+_EACH_BYTE, _ODD = uint64(0x0101010101010101), uint64(0x9E3779B97F4A7C15)
+# Row n fills all but n of 16 bytes with 0xFF, which no UTF-8 has. Each salt has another byte after
+# that one, so no short word cancels a salt and makes a product zero.
+_FILLS = (~(tri(17, 16, -1, uint8) * uint8(0xFF))).view(uint64)
+_FIRST_SALT, _SECOND_SALT = uint64(0x6E340B9CFFB37A98), uint64(0x4BF5122FFF4554C5)
+_RUNS_AT_ONCE = 1024  # They stay in the nearest cache.
 
 
 @step
@@ -100,7 +105,7 @@ def _punctuation(
 
 
 @kernel
-def mark_words(content: Array, offsets: Array, alphabet: Alphabet, out: MarkedWords) -> None:
+def mark_words(content: Array, offsets: Array, alphabet: Alphabet, out: Marks) -> None:
     """Fills `out` for the texts between the offsets, which run from 0 to the end of `content`."""
     classes, copy = alphabet.classes, out.content
     text = words = 0
@@ -158,11 +163,11 @@ def mark_words(content: Array, offsets: Array, alphabet: Alphabet, out: MarkedWo
 def _word_end(pasts: Array, first: int) -> int:
     """Finds the next bit after a word's first. `pasts` is the masks, viewed as bytes."""
     at = first + 1
-    while True:
-        following = load_word(pasts, at >> 3) >> uint64(at & 7)
-        if following:
-            return at + trailing_zeros(following)
-        at += _SURE_BITS
+    following = load_word(pasts, at >> 3) >> uint64(at & 7)
+    while not following:
+        at = (at | 7) + 1
+        following = load_word(pasts, at >> 3)
+    return at + trailing_zeros(following)
 
 
 @kernel
@@ -179,7 +184,9 @@ def locate_words(firsts: Array, pasts: Array, edges: Array) -> None:
 
 
 @kernel
-def copy_words(content: Array, firsts: Array, pasts: Array, out: Words) -> int:
+def copy_words(
+    content: Array, firsts: Array, pasts: Array, out: Array, starts: Array, ends: Array
+) -> int:
     """Copies the words, each followed by one space, and counts these bytes.
 
     It reads and writes up to SHORT_STRIDE bytes past the last word.
@@ -191,11 +198,90 @@ def copy_words(content: Array, firsts: Array, pasts: Array, out: Words) -> int:
             first = block * STRIDE + trailing_zeros(left)
             left &= left - _ONE
             length, copied = _word_end(pasts, first) - first, SHORT_STRIDE
-            copy_short_stride(content, first, out.content, written)
+            copy_short_stride(content, first, out, written)
             while copied < length:
-                copy_short_stride(content, first + copied, out.content, written + copied)
+                copy_short_stride(content, first + copied, out, written + copied)
                 copied += SHORT_STRIDE
-            out.starts[uint64(count)], out.ends[uint64(count)] = written, written + length
-            out.content[uint64(written + length)] = _SPACE
+            starts[uint64(count)], ends[uint64(count)] = written, written + length
+            out[uint64(written + length)] = _SPACE
             written, count = written + length + 1, count + 1
     return written
+
+
+@step
+def _stirred(state: Any) -> Any:
+    """Mixes the hash of some words before the next word's is added. It loses nothing."""
+    return (state ^ state >> uint64(32)) * _ODD
+
+
+@step
+def _folded(content: Array, at: int, length: Any, state: Any) -> Any:
+    """Adds up to 16 bytes to a hash by one folded product, as XXH3 does."""
+    first = load_word(content, at) | _FILLS[uint64(length), 0]
+    second = load_word(content, at + 8) | _FILLS[uint64(length), 1]
+    return folded_product(first ^ _FIRST_SALT, second ^ _SECOND_SALT ^ state)
+
+
+@step
+def _word_hash(content: Array, at: int, past: int) -> Any:
+    state = _NONE
+    while past - at > 16:
+        at, state = at + 16, _folded(content, at, 16, state)
+    return _folded(content, at, past - at, state)
+
+
+@kernel
+def hash_words(content: Array, firsts: Array, pasts: Array, hashes: Array) -> None:
+    count = 0
+    for block in range(len(firsts)):
+        left = firsts[block]
+        while left:
+            first = block * STRIDE + trailing_zeros(left)
+            left &= left - _ONE
+            hashes[uint64(count)] = _word_hash(content, first, _word_end(pasts, first))
+            count += 1
+
+
+@step
+def _next_space(content: Array, at: int, stop: int) -> int:
+    while at < stop:
+        others = load_word(content, at) ^ _EACH_BYTE * uint64(_SPACE)
+        # The lowest byte that borrows in this subtraction is the first that is zero.
+        spaces = (others - _EACH_BYTE) & ~others & _EACH_BYTE << uint64(7)
+        if spaces:
+            return min(at + (trailing_zeros(spaces) >> 3), stop)
+        at += 8
+    return stop
+
+
+@kernel
+def hash_phrases(content: Array, starts: Array, ends: Array, hashes: Array) -> None:
+    """Hashes each span from the hashes of its words, which single spaces part."""
+    for span in range(len(starts)):
+        at, state = starts[span], _NONE
+        while at <= ends[span]:
+            past = _next_space(content, at, ends[span])
+            at, state = past + 1, _stirred(state) + _word_hash(content, at, past)
+        hashes[span] = state
+
+
+@kernel
+def hash_shingles(words: Array, offsets: Array, width: int, hashes: Array) -> None:
+    """Combines the hashes of each run of words as `hash_phrases` does, and mixes the result.
+
+    It takes one word of many runs at a time, since such a loop is vectorised.
+    """
+    done = 0
+    for text in range(len(offsets) - 1):
+        length = min(width, offsets[text + 1] - offsets[text])
+        stop = offsets[text + 1] - max(length - 1, 0)
+        for first in range(offsets[text], stop, _RUNS_AT_ONCE):
+            states = hashes[done : done + min(_RUNS_AT_ONCE, stop - first)]
+            for run in range(len(states)):
+                states[run] = _stirred(words[uint64(first + run)])
+            for place in range(first + 1, first + length):
+                for run in range(len(states)):
+                    states[run] = _stirred(states[run] + words[uint64(place + run)])
+            for run in range(len(states)):
+                states[run] ^= states[run] >> uint64(32)
+            done += len(states)

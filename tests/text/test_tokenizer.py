@@ -1,8 +1,11 @@
 import functools
+import itertools
+import pickle
 import random
 import unicodedata
 
 import mmh3
+import numpy as np
 import pyarrow as pa
 import pytest
 import reference
@@ -13,6 +16,7 @@ from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.normal_form import depends_on_neighbours, normal_form
 from beam_ssj.text.spelling import folded, lowered, lowered_with_signs, unaccented
 from beam_ssj.text.tokenizer import Tokenizer
+from beam_ssj.text.tokens import Tokens
 
 CHARACTERS = "abAB1 \t\n_'-,.éÉ\u0301ßİΣσﬁＡ²½\u00a0\u2003\x1f中文かカーب\u064eहि😀𠀀\ufdfa\0"
 CHARACTERS += "ςαıiI\u0307\u030cJ\xad\u200b\u200d\ufeffกเำ้๑ကာ္ក"
@@ -274,3 +278,30 @@ def test_tokens_do_not_depend_on_where_a_text_lies_in_its_batch(name):
     alone = [tokenize([text], name)[0] for text in texts]
     for shift in range(66):
         assert tokenize(["y" * shift, *texts], name)[1:] == alone
+
+
+@pytest.mark.parametrize("name", ["words", "symbols", "whitespace", "chars"])
+@pytest.mark.parametrize("ngram", [1, 2, 5])
+@pytest.mark.parametrize("stopwords", [(), ("b",)])
+@pytest.mark.parametrize("others", [[], ["? , . , ? , .", f"a{READY_TOKEN} b{READY_TOKEN}c d"]])
+def test_the_quick_hash_depends_only_on_a_tokens_text(name, ngram, stopwords, others):
+    rng = random.Random(ngram)
+    parts = [*"aB =中\0", "  ", *(" " + "x" * size for size in (7, 8, 15, 16, 17, 32, 33, 70))]
+    texts = ["".join(rng.choices(parts, k=size)) + "a" for size in [0, 1, 3, 9, 40] * 20 + [5000]]
+    texts += ["", *others, *(READY_TOKEN + each for each in others)]
+    ids, hashes = pa.array(map(str, range(len(texts)))), {}
+    for tokens in Tokenizer(name, ngram, stopwords).tokenize(ids, pa.array(texts)):
+        some = tokens.take(np.arange(len(tokens))[::-2])
+        assert some.rows() == tokens.rows()[::-2]
+        copies = Tokens.from_rows(tokens.rows()), pickle.loads(pickle.dumps(tokens))
+        for each in tokens, some, *copies:
+            spelled = each.strings().to_pylist()
+            for text, found in zip(spelled, each.hashes(quick=True).tolist(), strict=True):
+                assert hashes.setdefault(text, found) == found
+    assert len(set(hashes.values())) == len(hashes) > 2
+
+
+def test_sets_of_the_same_words_in_another_order_have_other_sums_of_hashes():
+    texts = pa.array(map(" ".join, itertools.permutations("abcdefg", 7)))
+    (tokens,) = Tokenizer("words", 5).tokenize(texts, texts)
+    assert len(set(tokens.hashes(quick=True).reshape(-1, 3).sum(axis=1).tolist())) == len(texts)
