@@ -100,7 +100,7 @@ _CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {
     "whitespace": _whitespace_classes,
     "ready": lambda characters: np.array([each != READY_TOKEN for each in characters]),
 }
-_RANGES = 3, 9  # No alphabet has more ranges of ASCII letters and signs.
+_LETTER_RANGES, _SIGN_RANGES = 3, 9  # No alphabet has more in ASCII.
 _learning = threading.Lock()
 
 
@@ -111,13 +111,15 @@ def _ascii_alphabet(name: str) -> Alphabet:
     classes[:128] = _CLASSIFIERS[name](characters)
     letters, signs = classes[:128] == LETTER, np.isin(classes[:128], (WORD_OF_ITS_OWN, SIGN))
     lowers_ascii = name not in ("whitespace", "ready")
-    return Alphabet(classes, *map(_ranges_of, (letters, signs), _RANGES), lowers_ascii)
+    ranges = _ranges_of(letters, _LETTER_RANGES), _ranges_of(signs, _SIGN_RANGES)
+    return Alphabet(classes, *ranges, lowers_ascii)
 
 
 def _ranges_of(is_member: Array, count: int) -> Ranges:
     """Gives exactly `count` ranges, some empty, so that one unrolled loop serves all alphabets."""
     edges = np.flatnonzero(np.diff(is_member, prepend=False, append=False))
-    return tuple(map(tuple, np.pad(edges, (0, 2 * count - len(edges))).reshape(-1, 2).tolist()))
+    padded = np.pad(edges, (0, 2 * count - len(edges))).tolist()
+    return tuple(zip(padded[::2], padded[1::2], strict=True))
 
 
 def points_beyond_ascii(texts: pa.Array) -> Array:

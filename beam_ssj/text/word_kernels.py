@@ -111,7 +111,7 @@ def mark_words(content: Array, offsets: Array, alphabet: Alphabet, out: Marks) -
     text = words = 0
     # The first three say how the block before ended. A character may reach into this block.
     was_letter = was_in_word = earlier_signs = letters_due = members_due = _NONE
-    in_word, in_word_until = int64(SEPARATOR), -1  # as the last character beyond ASCII left it
+    in_word, in_word_until = SEPARATOR, -1  # as the last character beyond ASCII left it
     for block in range(len(out.firsts)):
         at = block * STRIDE
         _copy_block(content, at, alphabet.lowers_ascii, copy)
