@@ -60,13 +60,12 @@ def by_source(requests: pa.Table, column: str = "source_key") -> Iterator[tuple[
 
 def fetch(label: str, held: Input, **requests: Input) -> beam.PCollection:
     """Brings keyed requests to what waits under their keys, and gives a `Group` for each key."""
-    return cogroup(label, held=held, **requests) | f"{label}Found" >> map_batches(_found)
+    return cogroup(label, _require_held, held=held, **requests)
 
 
-def _found(group: Group) -> Iterator[Group]:
+def _require_held(group: Group) -> None:
     if not group["held"]:
         raise InputError(_CHANGED)
-    yield group
 
 
 def documents_of(group: Group) -> DocumentBatch:

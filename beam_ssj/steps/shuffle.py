@@ -101,7 +101,9 @@ def spread(inputs: Input, label: str) -> beam.PCollection:
     return map_groups(inputs, label, iter)
 
 
-def cogroup(label: str, **inputs: Input) -> beam.PCollection:
+def cogroup(
+    label: str, check: Callable[[Any], None] = lambda _: None, /, **inputs: Input
+) -> beam.PCollection:
     """Gives a dict for each key, with a list of values under the name of each input."""
     names = list(inputs)
 
@@ -109,6 +111,7 @@ def cogroup(label: str, **inputs: Input) -> beam.PCollection:
         values: dict[str, list[Any]] = {name: [] for name in names}
         for name, value in group[1]:
             values[name].append(value)
+        check(values)
         yield values
 
     keyed = _keyed(list(inputs.items()), label)

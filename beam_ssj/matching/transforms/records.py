@@ -113,9 +113,7 @@ class Records(NamedTuple):
         sizes = [
             each | f"Measure{at}" >> map_batches(_measure, at) for at, each in enumerate(sides)
         ]
-        return cls(
-            merged(sides, "BothTables"), SideInput(merged(sizes, "Sizes"), plan), len(sides) == 1
-        )
+        return cls(merged(sides, "BothTables"), SideInput(sizes, plan), len(sides) == 1)
 
     def planned(self, part: Callable[[Plan], Any]) -> SideInput:
         """Gives a step's argument that becomes a part of the plan."""
