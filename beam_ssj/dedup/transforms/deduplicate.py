@@ -195,21 +195,20 @@ class Deduplicate(Transform):
             for name, side in sides.items()
         }
         corpus = next(iter(corpora.values()))
-        keys = corpus.lookup.batches | "RankKeys" >> map_batches(
-            rank_keys, preference, "findings" in self._asked, threads=True
-        )
+        batches, with_findings = corpus.lookup.batches, "findings" in self._asked
+        keys = None  # The method identical and an index make their own as they go.
+        if with_findings or (self._join and not self._index):
+            step = map_batches(rank_keys, preference, with_findings, threads=True)
+            keys = batches | "RankKeys" >> step
         decisions, boilerplate = self._decisions(corpora, keys)
         removals = decisions | "Removals" >> map_batches(removals_of)
         outputs = Outputs(kept=corpus.without(removals))
         attach(outputs.kept, *(check for each in corpora.values() for check in each.checks))
         if preference.fields:
-            attach(outputs.kept, field_check(keys, preference.fields, "keep"))
+            attach(outputs.kept, field_check(batches, preference.fields, "keep"))
         if self._index and self._update:
-            additions, checks = (
-                corpus.rest(removals, "Additions"),
-                metadata_of(outputs.kept, Upstream),
-            )
-            attach(outputs.kept, add_kept(additions, self._index, checks))
+            checks = metadata_of(outputs.kept, Upstream)
+            attach(outputs.kept, add_kept(corpus.rest(removals, "Additions"), self._index, checks))
         if "annotations" in self._asked:
             annotations = decisions | "Annotations" >> map_batches(clustered)
             annotations |= "UnpackAnnotations" >> to_rows(Annotation)
@@ -219,8 +218,8 @@ class Deduplicate(Transform):
             outputs["removed"] = removed | "UnpackRemoved" >> to_rows(RemovedDocument)
         if skip:
             errors = [bad for each in corpora.values() for bad in each.errors]
-            outputs["errors"] = all_errors(keys.pipeline, errors)
-        if "findings" in self._asked:
+            outputs["errors"] = all_errors(batches.pipeline, errors)
+        if with_findings:
             caption = Caption(True, len(sides) == 2, self._comparison.similarity, self._described())
             outputs["findings"] = gather_findings(decisions, keys, boilerplate, caption)
         return outputs if self._asked else outputs.kept
@@ -239,7 +238,7 @@ class Deduplicate(Transform):
         return outputs if self._asked else outputs.kept
 
     def _decisions(
-        self, corpora: dict[str, Corpus], keys: beam.PCollection
+        self, corpora: dict[str, Corpus], keys: beam.PCollection | None
     ) -> tuple[beam.PCollection, SideInput | None]:
         """Gives packed decisions, and any boilerplate for a report."""
         batches = {name: each.lookup.batches for name, each in corpora.items()}
