@@ -58,7 +58,7 @@ def by_component(edges: beam.PCollection, **rows: beam.PCollection) -> beam.PCol
     partitions = partitions_for("Clusters", *rows.values())
     keyed = {name: Cut(each, _by_node, partitions) for name, each in rows.items()}
     meeting = cogroup("StarsAndRows", stars=Cut(edges, partitioned_stars, partitions), **keyed)
-    label = map_batches(_label, partitions, keyed=True, threads=True)
+    label = map_batches(_label, partitions, keyed=True)
     parts, centers = with_side_outputs(meeting, "Label", label, parts=Keyed, centers=Keyed)
     bridges = AsIter(map_groups(centers, "Bridge", bridges_of))
     roots = run_once(edges.pipeline, "FindRoots", final_roots, bridges, partitions, keyed=True)
