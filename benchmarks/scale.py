@@ -1,29 +1,23 @@
 """`dedup` of a hundred million short made-up documents under a memory budget, against a tenth."""
 
-import argparse
 import json
-import os
-import resource
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.compute as pc
-from harness import header, ours, parser_for, show, size_of
+from harness import Timing, header, measure, ours, parser_for, show, size_of
 from inputs import vocabulary, zipf_numbers
 
 PER_FILE, PER_BLOCK, COPY_EVERY = 1_000_000, 50_000, 10
 SHORTEST, LONGEST = 14, 24  # From 13 words on, two texts that differ in the last are duplicates.
 WORDS, QUANTILE_BITS = 30_000, 22
-SECONDS_BETWEEN_LOOKS = 0.5
 
 
 def _hashed(numbers: np.ndarray) -> np.ndarray:
@@ -66,58 +60,41 @@ def short_documents(folder: Path, files: int) -> list[Path]:
     return paths
 
 
-class Usage(NamedTuple):
-    seconds: float
-    processor_seconds: float
-    memory_bytes: int  # the peak of all processes together, with each shared page counted once
-    disk_bytes: int  # the peak of the temporary files
+@contextmanager
+def watching_disk(folder: Path) -> Iterator[list[int]]:
+    """Lists the bytes of the files in the folder that our processes have open, once a second.
+
+    A run's temporary files have no names, so this is the only way to see them.
+    """
+    sizes, ended = [0], threading.Event()
+
+    def watch() -> None:
+        while not ended.wait(1):
+            blocks = {}
+            for process in psutil.Process().children(recursive=True):
+                with suppress(OSError):  # It may have just ended, or closed a file.
+                    for link in Path(f"/proc/{process.pid}/fd").iterdir():
+                        if link.readlink().is_relative_to(folder):
+                            blocks[link.stat().st_ino] = link.stat().st_blocks
+            sizes.append(512 * sum(blocks.values()))
+
+    threading.Thread(target=watch).start()
+    try:
+        yield sizes
+    finally:
+        ended.set()
 
 
-def _in_use(run: psutil.Process, temporary: Path) -> tuple[int, int]:
-    """Temporary files may have no name, so those that a process has open count too."""
-    memory, files, blocks = 0, list(temporary.rglob("*")), {}
-    for process in run, *run.children(recursive=True):
-        with suppress(psutil.Error, OSError):  # It may have just ended.
-            memory += process.memory_full_info().pss
-            for link in Path(f"/proc/{process.pid}/fd").iterdir():
-                with suppress(OSError):
-                    files += [link] * link.readlink().is_relative_to(temporary)
-    for file in files:
-        with suppress(OSError):
-            status = file.stat()
-            blocks[status.st_ino] = status.st_blocks
-    return memory, 512 * sum(blocks.values())
-
-
-def _processor_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def watched(command: list[object], temporary: Path) -> Usage:
-    """Runs the command, on Linux, and looks at it twice a second."""
-    started, before, peaks = time.perf_counter(), _processor_seconds(), (0, 0)
-    environment = os.environ | {"TMPDIR": str(temporary)}
-    with psutil.Popen(list(map(str, command)), env=environment, stdout=subprocess.DEVNULL) as run:
-        while run.poll() is None:
-            peaks = tuple(map(max, peaks, _in_use(run, temporary)))
-            time.sleep(SECONDS_BETWEEN_LOOKS)
-    if run.returncode:
-        sys.exit(f"{command} failed")
-    return Usage(time.perf_counter() - started, _processor_seconds() - before, *peaks)
-
-
-def _run(sources: list[Path], scratch: Path, arguments: argparse.Namespace) -> tuple[Usage, int]:
-    """Gives what the run took and the bytes that it shuffled, if it removed the planted copies."""
-    temporary, kept, metrics = scratch / "temporary", scratch / "kept", scratch / "metrics.json"
-    temporary.mkdir(exist_ok=True)
-    flags = "--output", f"{kept}/", "--memory", arguments.memory, "--temp_location", temporary
-    usage = watched(ours("dedup", "--input", *sources, *flags, "--metrics", metrics), temporary)
-    shutil.rmtree(kept)
+def dedup(sources: list[Path], scratch: Path, memory: str) -> tuple[Timing, int, int]:
+    """Gives the timing, the shuffled bytes and the peak of temporary files, if the run is right."""
+    temporary, metrics = scratch / "temporary", scratch / "metrics.json"
+    flags = "--output", f"{scratch}/kept/", "--temp_location", temporary, "--metrics", metrics
+    with watching_disk(temporary) as sizes:
+        timing = measure(ours("dedup", "--input", *sources, "--memory", memory, *flags))
     found = json.loads(metrics.read_text())
     if (removed := found["counters"]["removed"]) != len(sources) * PER_FILE // COPY_EVERY:
         sys.exit(f"{removed:,} documents were removed, and not one in {COPY_EVERY}")
-    return usage, found["distributions"]["shuffled_bytes"]["sum"]
+    return timing, found["distributions"]["shuffled_bytes"]["sum"], max(sizes)
 
 
 def main() -> None:
@@ -125,18 +102,15 @@ def main() -> None:
     parser.add_argument("--millions", type=int, nargs="+", default=[10, 100], help="of documents")
     parser.add_argument("--memory", default="8G", help="default: %(default)s")
     arguments, first = parser.parse_args(), None
-    header(
-        "Documents", "Input", "Takes", "Times the first", "Processor", "Memory", "Shuffled", "Disk"
-    )
+    header("Documents", "Input", "Takes", "Times the first", "Processor", "Shuffled", "On disk")
     for millions in arguments.millions:
         sources = short_documents(arguments.data / "short", millions)
         with tempfile.TemporaryDirectory(dir=arguments.data) as folder:
-            usage, shuffled = _run(sources, Path(folder).resolve(), arguments)
-        first = first or usage
-        sizes = size_of(*sources), usage.memory_bytes, shuffled, usage.disk_bytes
-        read, *held = (f"{size / 1e9:.2f} GB" for size in sizes)
-        times = f"{usage.seconds:.0f} s", f"{usage.seconds / first.seconds:.1f}"
-        show(f"{millions} million", read, *times, f"{usage.processor_seconds:.0f} s", *held)
+            timing, *sizes = dedup(sources, Path(folder).resolve(), arguments.memory)
+        first = first or timing
+        read, *held = (f"{size / 1e9:.2f} GB" for size in (size_of(*sources), *sizes))
+        ratio, processor = timing.seconds / first.seconds, f"{timing.processor_seconds:.0f} s"
+        show(f"{millions} million", read, timing, f"{ratio:.1f}", processor, *held)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from beam_ssj.steps.partitions import sum_of
 from beam_ssj.steps.shuffle import merged
 from beam_ssj.steps.transform import with_side_outputs
 
-_BUDGET_PER_TOKEN = 64  # A task needs about 30 bytes a token, and the one being prepared 10.
+_BUDGET_PER_TOKEN = 64  # A task needs about 30 bytes a token, or 40 if its sets are short.
 _LEAST_TASK_TOKENS = 2_000_000  # that are worth another core, and the copies that it takes
 _FEW_TASKS, _BYTES_PER_TASK, _MOST_ROUTED_BYTES = 8, 256 << 10, 16 << 20
 
