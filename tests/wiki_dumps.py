@@ -7,8 +7,9 @@ from xml.sax.saxutils import escape
 
 from beam_ssj.io.storage.files import File
 from beam_ssj.revisions.formats import scan
-from beam_ssj.revisions.formats.dump_ranges import dump_ranges
+from beam_ssj.revisions.formats.dump_ranges import dump_ranges, is_stream
 from beam_ssj.revisions.formats.histories import dump_histories, gathered_histories
+from beam_ssj.revisions.formats.stream_ranges import stream_ranges
 from beam_ssj.revisions.fragments import Fragment
 from beam_ssj.revisions.rows import SourceRevision
 from beam_ssj.revisions.selection import Selection
@@ -86,9 +87,15 @@ def file_at(path, content):
     return File(path.name, str(path), len(content))
 
 
+def ranges_of(file, split_size):
+    if is_stream(file):
+        return list(stream_ranges(file, split_size, allows_stubs=False))
+    return dump_ranges(file, split_size)
+
+
 def histories_of(files, split_size=1 << 30):
     """The steps of each history as the pipeline reads them, and the faults."""
-    ranges = [part for file in files for part in dump_ranges(file, split_size)]
+    ranges = [part for file in files for part in ranges_of(file, split_size)]
     parts, scans = zip(*map(scan.scan, ranges), strict=True)
     contexts, page_keys = zip(*scan.follow_file(scans), strict=True)
     histories, fragments, faults = [], [], []

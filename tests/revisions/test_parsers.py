@@ -1,6 +1,7 @@
 """Seeded random input for each parser, against the obvious way to get the same answer."""
 
 import bz2
+import gzip
 import io
 import json
 import random
@@ -8,10 +9,11 @@ from itertools import accumulate, pairwise
 
 import py7zr
 import pytest
-from wiki_dumps import busy_dump, dump, file_at, histories_of, page, revision, texts_in
+from wiki_dumps import busy_dump, dump, file_at, histories_of, page, ranges_of, revision, texts_in
 
 from beam_ssj.io.storage.files import DamagedFile, open_file
 from beam_ssj.revisions import bz2_blocks, recompressed
+from beam_ssj.revisions.formats import dump_ranges, stream_ranges
 from beam_ssj.revisions.mediawiki import Export, Malformed, revision_of
 from beam_ssj.revisions.sections import Chunk, sections
 from beam_ssj.revisions.sites import Page
@@ -118,6 +120,38 @@ def test_steps_are_the_same_at_any_split_size(tmp_path, name):
     assert (texts, faults) == (list(texts_in(io.BytesIO(content))), [])
     for _ in range(6):
         assert steps_of(file, int(400 * 60 ** rng.random())) == (whole, [])
+
+
+def small_pages():
+    """Page 3 comes twice, and page 5 has no revisions."""
+    numbers = enumerate([*range(1, 40), 3])
+    histories = ((n, [revision(3 * at + r + 1, f"a {r}") for r in range(3)]) for at, n in numbers)
+    return dump(*(page(n, *revisions * (n != 5)) for n, revisions in histories))
+
+
+@pytest.mark.parametrize("split_size", [1, 700, 5000])
+def test_a_stream_is_unpacked_once_and_cut_between_pages(tmp_path, monkeypatch, split_size):
+    expected = histories_of([file_at(tmp_path / "a.xml", small_pages())])
+    file = file_at(tmp_path / "a.xml.gz", gzip.compress(small_pages()))
+    monkeypatch.setattr(dump_ranges, "_READ_BYTES", 1500)
+    monkeypatch.setattr(dump_ranges, "streamed", None)  # which only the readers would use
+    assert len(ranges_of(file, split_size)) > 2
+    assert histories_of([file], split_size) == expected
+
+
+def test_the_rest_of_a_bulky_or_damaged_stream_is_read_from_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(dump_ranges, "_READ_BYTES", 1500)
+    monkeypatch.setattr(dump_ranges, "_START_BYTES", 1500)
+    damaged = file_at(tmp_path / "b.xml.gz", gzip.compress(small_pages(), 0)[:-4000])
+    histories, faults = histories_of([damaged])
+    assert (len(histories) > 20, len(faults)) == (True, 1)
+    assert histories_of([damaged], 2000) == (histories, faults)
+
+    monkeypatch.setattr(stream_ranges, "_MOST_FILE_BYTES", 1000)
+    file = file_at(tmp_path / "a.xml.gz", gzip.compress(small_pages()))
+    *early, last = ranges_of(file, 2000)
+    assert (len(early) > 1, last.recompressed) == (True, None)
+    assert histories_of([file], 2000) == histories_of([file])
 
 
 def test_a_block_within_a_huge_page_is_with_recompressed_blocks(tmp_path, monkeypatch):

@@ -14,11 +14,15 @@ from beam_ssj.revisions.mediawiki import Export, Malformed
 from beam_ssj.revisions.recompressed import Recompressed
 from beam_ssj.revisions.sections import AmbiguousMarkup, Chunk, Section, sections
 from beam_ssj.revisions.text_extraction import extract_texts
+from beam_ssj.steps.options import Shards
 
 _START_BYTES = 1 << 18
 _READ_BYTES, _READS_AHEAD = 4 << 20, 3  # each chunk costs the threads several turns at the GIL
 _BZ2_WEIGHT = 8  # a byte of bz2 stands for at least this much work
 _FEW_RECOMPRESSED_BYTES = 256 << 20
+_ONE = Shards(1, 1)
+_ANY_XML_BYTES = 10**15
+_LEAST_RANGE_BYTES = 8 << 20  # that are worth another core
 
 
 class DumpRange(NamedTuple):
@@ -30,7 +34,7 @@ class DumpRange(NamedTuple):
     fragmented: frozenset[int] = (
         frozenset()
     )  # the keys of its pages that must be gathered in a shuffle
-    recompressed: Recompressed | None = None  # the bz2 that its scan has unpacked
+    recompressed: Recompressed | None = None  # what has been unpacked for it already
 
     @property
     def name(self) -> tuple[str, int]:
@@ -39,6 +43,15 @@ class DumpRange(NamedTuple):
     @property
     def is_whole_file(self) -> bool:
         return self.start == 0 and self.stop is None
+
+    @property
+    def has_whole_pages(self) -> bool:
+        return self.is_whole_file or is_stream(self.file)
+
+
+def is_stream(file: File) -> bool:
+    """Whether the file can only be unpacked from its start. Its ranges then count bytes of XML."""
+    return compression_of(file.path) not in ("", ".bz2")
 
 
 def read_export(file: File) -> Export:
@@ -58,7 +71,7 @@ def read_export(file: File) -> Export:
 
 def _splittable_export(file: File) -> Export | None:
     """Returns the file's export, or None if the file can only be read from its start."""
-    if compression_of(file.path) not in ("", ".bz2"):
+    if is_stream(file):
         return None
     try:
         export = read_export(file)
@@ -67,13 +80,14 @@ def _splittable_export(file: File) -> Export | None:
     return None if export.is_utf16 else export
 
 
-def dump_ranges(file: File, split_size: int, shards: int = 1) -> list[DumpRange]:
-    """Returns equal ranges of at most `split_size`: one, or a multiple of `shards`."""
-    size = -(-split_size // _BZ2_WEIGHT) if compression_of(file.path) else split_size
+def dump_ranges(file: File, split_size: int, shards: Shards = _ONE) -> list[DumpRange]:
+    """Returns equal ranges of at most `split_size`: one, or the same number for each shard."""
+    weight = _BZ2_WEIGHT if compression_of(file.path) else 1
+    size, tasks = -(-split_size // weight), shards.for_size(weight * file.size, _LEAST_RANGE_BYTES)
     export = _splittable_export(file) if file.size > size else None
     if export is None:
         return [DumpRange(file)]
-    count = min(file.size, -(-file.size // (size * shards)) * shards)
+    count = min(file.size, -(-file.size // (size * tasks)) * tasks)
     starts = [file.size * number // count for number in range(count)]
     stops: list[int | None] = [*starts[1:], None]
     return [DumpRange(file, *bounds, export) for bounds in zip(starts, stops, strict=True)]
@@ -83,8 +97,8 @@ def sections_of(part: DumpRange, export: Export, with_texts: bool = True) -> Ite
     """Yields the range's own sections, then those of the rest of the file."""
     if _has_blocks(part, export):
         chunks = _bz2_chunks(part)
-    elif part.is_whole_file:
-        chunks = _streamed(part.file, "utf-16" if export.is_utf16 else "utf-8")
+    elif part.has_whole_pages:
+        chunks = _stream_chunks(part, "utf-16" if export.is_utf16 else "utf-8")
     else:
         chunks = _plain_chunks(part)
     ahead = _own_ahead(extract_texts(chunks, with_texts) if export.has_utf8_parts else chunks)
@@ -92,9 +106,10 @@ def sections_of(part: DumpRange, export: Export, with_texts: bool = True) -> Ite
         with closing(chunks), closing(ahead):
             yield from sections(ahead, part.is_whole_file)
     except AmbiguousMarkup:
+        enough = _ANY_XML_BYTES if is_stream(part.file) else _BZ2_WEIGHT * part.file.size
         raise InputError(
             f"{part.file.name}: a comment or CDATA holds <page> or <revision>, so the file cannot "
-            f"be split; say --split_size {_BZ2_WEIGHT * part.file.size}"
+            f"be split; say --split_size {enough}"
         ) from None
 
 
@@ -111,7 +126,23 @@ def _own_ahead(chunks: Iterator[Chunk]) -> Generator[Chunk, None, None]:
     yield from chunks
 
 
-def _streamed(file: File, encoding: str) -> Generator[Chunk, None, None]:
+def _stream_chunks(part: DumpRange, encoding: str) -> Generator[Chunk, None, None]:
+    """Gives what the range has brought along. Only if more is needed, the file is unpacked."""
+    reached, stop = part.start, _ANY_XML_BYTES if part.stop is None else part.stop
+    if part.recompressed:
+        for position, content in part.recompressed.blocks():
+            yield Chunk(content or b"", position, position < stop)
+            reached = position + len(content or b"")
+        if part.stop is None:
+            return
+    for chunk in streamed(part.file, encoding):
+        seen = max(reached - chunk.position, 0)
+        if chunk.damage or seen < len(chunk.content):
+            position = chunk.position + seen
+            yield Chunk(chunk.content[seen:], position, position < stop, damage=chunk.damage)
+
+
+def streamed(file: File, encoding: str) -> Generator[Chunk, None, None]:
     position = 0
     try:
         with open_file(file) as stream:
@@ -170,6 +201,8 @@ def without_large_blocks(part: DumpRange) -> DumpRange:
 
     A history shrinks to far less than its bz2. A large dump of latest texts does not.
     """
+    if is_stream(part.file):
+        return part
     size = (part.stop or part.file.size) - part.start
     allowed = size * max(0.5, _FEW_RECOMPRESSED_BYTES / max(part.file.size, 1))
     is_bulky = part.recompressed and len(part.recompressed.packed) > allowed

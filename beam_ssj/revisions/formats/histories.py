@@ -62,7 +62,7 @@ def dump_histories(
     counts: Counter[str],
 ) -> Iterator[History | Fragment]:
     """Yields a range's histories. A fragmented page comes as fragments, to be gathered."""
-    whole_pages = selection.needs_whole_pages or part.is_whole_file
+    whole_pages = selection.needs_whole_pages or part.has_whole_pages
     reader = DumpReader(part, report, whole_pages=whole_pages, allows_stubs=selection.allows_stubs)
     previewer = DumpReader(
         part, lambda _: None, whole_pages=True, allows_stubs=selection.allows_stubs

@@ -10,6 +10,7 @@ from beam_ssj.io.formats.base import VERSION, Fields, Format, choose_columns
 from beam_ssj.io.formats.lines import BLOCK_BYTES
 from beam_ssj.io.formats.records import Records, SkippedRecord, Split
 from beam_ssj.native.arrays import Array
+from beam_ssj.native.batching import Batcher
 from beam_ssj.revisions.formats.dump_ranges import DumpRange, dump_ranges
 from beam_ssj.revisions.formats.dump_reader import DumpReader, PagePart
 from beam_ssj.revisions.rows import SourceRevision
@@ -56,8 +57,7 @@ class WikiFormat(Format):
 
     def fields(self, split: Split) -> Iterator[Fields | SkippedRecord]:
         bad: list[SkippedRecord] = []
-        latest: dict[int, SourceRevision] = {}
-        size, blanks = 0, 0
+        batcher, blanks = Batcher[tuple[int, SourceRevision]](BLOCK_BYTES), 0
         superseded = set(() if split.superseded is None else split.superseded.tolist())
         for position, seen in self._pages(split, bad.append):
             if split.only is not None and position not in split.only:
@@ -67,13 +67,10 @@ class WikiFormat(Format):
                 continue
             if newest is None:
                 blanks += 1
-            else:
-                latest[position] = newest
-                size += newest.length or 0
-            if size >= BLOCK_BYTES:
-                yield self._block(latest, bad, blanks)
-                latest, size, blanks = {}, 0, 0
-        yield self._block(latest, bad, blanks)
+            elif latest := batcher.add((position, newest), newest.length or 0):
+                yield self._block(dict(latest), bad, blanks)
+                blanks = 0
+        yield self._block(dict(batcher.flush()), bad, blanks)
 
     def _block(
         self, latest: dict[int, SourceRevision], bad: list[SkippedRecord], blanks: int

@@ -22,7 +22,7 @@ from beam_ssj.io.read.paths import require_paths, spread_files
 from beam_ssj.io.storage.files import File, extension_of
 from beam_ssj.native.arrays import groups
 from beam_ssj.revisions.formats.captures import Capture, captures_in, revisions_of
-from beam_ssj.revisions.formats.dump_ranges import DumpRange, dump_ranges
+from beam_ssj.revisions.formats.dump_ranges import DumpRange, dump_ranges, is_stream
 from beam_ssj.revisions.formats.histories import (
     History,
     dump_histories,
@@ -39,6 +39,7 @@ from beam_ssj.revisions.formats.scan import (
     scan,
     with_context,
 )
+from beam_ssj.revisions.formats.stream_ranges import stream_ranges
 from beam_ssj.revisions.fragments import Fragment
 from beam_ssj.revisions.selection import Selection
 from beam_ssj.revisions.sites import Site
@@ -47,7 +48,7 @@ from beam_ssj.steps.batches import to_rows
 from beam_ssj.steps.counters import count
 from beam_ssj.steps.mapping import map_batches
 from beam_ssj.steps.metadata import Upstream, attach
-from beam_ssj.steps.options import shard_count
+from beam_ssj.steps.options import Shards
 from beam_ssj.steps.packed import Keyed, Packed
 from beam_ssj.steps.shuffle import map_groups, merged, spread, stable_key
 from beam_ssj.steps.transform import Outputs, PackedStep, Transform, with_side_outputs
@@ -158,8 +159,8 @@ def read_rows(
 
 def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, beam.PCollection]:
     """Returns the groups of tasks, and the bad records met on the way."""
-    shards = shard_count(paths.pipeline)
-    cut = map_batches(_parts, reading.format, reading.split_size, shards, keyed=True)
+    shards = Shards.of(paths.pipeline)
+    cut = map_batches(_parts, reading, shards, keyed=True)
     parts, scans, findings = with_side_outputs(
         spread(spread_files(paths) | "Cut" >> cut, "Spread"),
         "Scan",
@@ -171,7 +172,7 @@ def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, 
     contexts, page_keys = with_side_outputs(
         scans | "GroupByFile" >> beam.GroupByKey(),
         "FollowFiles",
-        beam.ParDo(_FollowFn(shards)),
+        beam.ParDo(_FollowFn(max(shards))),
         contexts=Keyed,
         page_keys=Keyed,
     )
@@ -181,13 +182,19 @@ def _plan(paths: beam.PCollection, reading: Reading) -> tuple[beam.PCollection, 
 
 
 def _parts(
-    file: File, format: str | None, split_size: int, shards: int
+    file: File, reading: Reading, shards: Shards
 ) -> Iterator[tuple[int, ArchiveRange | DumpRange]]:
+    format, selection, _, split_size = reading
     if format == "warc" or (not format and extension_of(file.path) in _ARCHIVE_EXTENSIONS):
         yield from keyed_ranges(file)
+    elif is_stream(file):
+        yield from map(_keyed, stream_ranges(file, split_size, selection.allows_stubs))
     else:
-        for part in dump_ranges(file, split_size, shards):
-            yield stable_key(file.path, part.start), part
+        yield from map(_keyed, dump_ranges(file, split_size, shards))
+
+
+def _keyed(part: DumpRange) -> tuple[int, DumpRange]:
+    return stable_key(*part.name), part
 
 
 class _ScanFn(PackedStep):
@@ -199,7 +206,7 @@ class _ScanFn(PackedStep):
     def process(self, part: ArchiveRange | DumpRange) -> Any:
         if isinstance(part, DumpRange):
             scanned, result = scan(part, self._allows_stubs)
-            yield stable_key(*part.name), scanned
+            yield _keyed(scanned)
             yield TaggedOutput("scans", (stable_key(part.file.path), result))
         else:
             read = partial(_keyed_captures, part.file)
