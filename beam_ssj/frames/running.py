@@ -68,7 +68,7 @@ def run(
                 findings = found.pop("findings", None)
                 outputs = [
                     (rows if isinstance(rows, Output) else Output(rows, None))._replace(
-                        path=f"{folder}/{key}.parquet"
+                        path=f"{folder}/{key}.parquet", is_merged_alone=True
                     )
                     for key, rows in found.items()
                 ]

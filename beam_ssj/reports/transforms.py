@@ -64,7 +64,9 @@ class WriteReport(Transform):
             fetched = lookup_of(side, f"Quotable{name}", self._fields).texts(wanted, f"Quote{name}")
             texts.append(SideInput(fetched, _by_id))
         page = findings | "DrawReport" >> map_batches(_draw, *texts)
-        return Output(page | "UnpackReport" >> to_rows(_Page), self._path, PAGE_FORMAT)
+        return Output(
+            page | "UnpackReport" >> to_rows(_Page), self._path, PAGE_FORMAT, is_merged_alone=True
+        )
 
 
 def _quoted_ids(findings: Findings, side: int) -> Iterator[Rows]:

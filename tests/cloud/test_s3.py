@@ -215,6 +215,15 @@ def test_dedup_reads_again_from_the_bucket_and_stages_no_key(bucket, folder, run
     assert [b"hush" in content for content in staged] == [False]
 
 
+def test_a_file_in_a_bucket_is_joined_from_pieces(bucket, folder, run):
+    (folder / "in.txt").write_text("".join(f"line{number} a b c\n" for number in range(30)))
+    paths = "--input", "in.txt", "--output", bucket / "o.txt", "--split_size", 100
+    run("passages", *paths, "--min_words", 3, "--tokenizer", "words", *bucket.flags)
+    run("passages", *paths[:2], "--output", "o.txt", "--min_words", 3, "--tokenizer", "words")
+    assert bucket.contents() == {"o.txt": (folder / "o.txt").read_bytes()}
+    assert (folder / "o.txt").read_text().count("a b c") == 1
+
+
 def test_a_process_without_pipeline_options_reaches_the_server(bucket, folder, python):
     bucket.put("a.txt", b"some text")
     FileSystems.set_options(PipelineOptions(bucket.flags))

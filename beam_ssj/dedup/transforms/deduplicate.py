@@ -254,7 +254,7 @@ class Deduplicate(Transform):
             name: split_documents(each.documents, name, comparison.tokens, groups=groups)
             for name, each in corpora.items()
         }
-        documents = {"members": keys}
+        documents: Sides = {"members": keys}
         if "Right" in batches:
             documents["reference"] = batches["Right"] | "Reference" >> map_batches(reference_ids)
         settings = join, policy, comparison.count_boilerplate, "findings" in self._asked

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.formats.base import text_scalar
+from beam_ssj.io.formats.row_groups import row_groups
 from beam_ssj.native.arrays import single_chunk, string_buffers
 
 # Ids come out as they went in, and sort with whole numbers first.
@@ -110,7 +111,7 @@ def parquet_format(store_schema: bool) -> TableFormat:
 
     def write(stream: IO[bytes], schema: pa.Schema, tables: Iterable[pa.Table]) -> None:
         with pq.ParquetWriter(stream, schema, compression="zstd", store_schema=store_schema) as out:
-            for table in tables:
+            for table in row_groups(tables):
                 out.write_table(table)
 
     return TableFormat(".parquet", write)

@@ -10,7 +10,7 @@ import shutil
 import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from beam_ssj.io.storage.files import File, create_file, open_file
 from beam_ssj.io.storage.write_behind import WriteBehind
@@ -81,10 +81,16 @@ def joined_path(destination: Destination, pieces: Sequence[Piece]) -> str:
     return destination.staged(_JOINED + destination.compression)
 
 
-def join_pieces(destination: Destination, pieces: Iterable[Piece]) -> None:
+def in_order(pieces: Iterable[Any]) -> list[Any]:
+    """Sorts things by their `slot`, and fails unless each slot of the file is filled once."""
     pieces = sorted(pieces, key=lambda piece: piece.slot.number)
     if [piece.slot[:2] for piece in pieces] != [(at, len(pieces)) for at in range(len(pieces))]:
         raise RuntimeError("the pieces of the output were planned twice, and differently")
+    return pieces
+
+
+def join_pieces(destination: Destination, pieces: Iterable[Piece]) -> None:
+    pieces = in_order(pieces)
     path = joined_path(destination, pieces)
     with destination.naming_a_full_disk():
         if any(piece.placed_bytes is not None for piece in pieces):

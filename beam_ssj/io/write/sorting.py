@@ -103,6 +103,9 @@ class Run(NamedTuple):
         step = max(1, CHUNK_BYTES // self.chunk_bytes)
         return self._replace(chunk_offsets=[*offsets[:-1:step], offsets[-1]], last_keys=[])
 
+    def chunks(self) -> Iterator[pa.Table]:
+        return map(self.chunk, range(len(self.chunk_offsets) - 1))
+
     def chunk(self, number: int) -> pa.Table:
         start, stop = self.chunk_offsets[number : number + 2]
         # Opened anew each time, as there can be more runs than a process may hold open.
@@ -122,10 +125,12 @@ def _in_order(table: pa.Table, indices: Array) -> pa.Table:
 def write_run(path: str, table: pa.Table, order: RowOrder) -> Run:
     # A range begins and ends inside a chunk of each run, so a small run has small chunks.
     size = min(CHUNK_BYTES, max(_LEAST_CHUNK_BYTES, table.nbytes // _CHUNKS_PER_RUN))
-    return _write_sorted(path, [_in_order(table, order.indices(table))], order, size)
+    return write_sorted(path, [_in_order(table, order.indices(table))], order, size)
 
 
-def _write_sorted(path: str, tables: Iterable[pa.Table], order: RowOrder, chunk_bytes: int) -> Run:
+def write_sorted(
+    path: str, tables: Iterable[pa.Table], order: RowOrder, chunk_bytes: int = CHUNK_BYTES
+) -> Run:
     offsets, keys = [0], []
     with create_file(path) as stream:
         for table in tables:
@@ -190,7 +195,7 @@ def few_runs(runs: Sequence[Run], order: RowOrder, new_path: Callable[[], str]) 
         runs.sort(key=lambda run: run.chunk_offsets[-1] - run.chunk_offsets[0])
         count = min(MOST_RUNS, surplus + 1)
         merged = merge_runs(runs[:count], order)
-        runs[:count] = [_write_sorted(new_path(), merged, order, CHUNK_BYTES)]
+        runs[:count] = [write_sorted(new_path(), merged, order, CHUNK_BYTES)]
     return runs
 
 
@@ -201,7 +206,7 @@ def merge_runs(runs: Sequence[Run], order: RowOrder) -> Iterator[pa.Table]:
     so everything up to it can be written.
     """
     if len(runs) == 1:
-        yield from map(runs[0].chunk, range(len(runs[0].chunk_offsets) - 1))
+        yield from runs[0].chunks()
         return
     unread: list[tuple[list[Any], int, int]] = [([], number, 0) for number in range(len(runs))]
     last_rows = np.zeros(len(runs), np.int64)  # where each run's last loaded row is in the pool

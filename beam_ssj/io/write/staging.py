@@ -1,12 +1,13 @@
 """Staging an output's rows beside it: as the parts of a folder, or sorted for one file.
 
 For a file, each worker sorts what it has into runs. Ranges of those are then merged side by side,
-each into a piece of the file. A format that cannot have pieces is merged by the step that commits.
+each into a piece of the file. Parquet has no pieces, so the step that commits encodes its ranges.
 """
 
 import secrets
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -14,8 +15,17 @@ import pyarrow as pa
 
 from beam_ssj.io.write.commit_lock import CommitLock
 from beam_ssj.io.write.destination import Destination, Launch
-from beam_ssj.io.write.pieces import Piece, Slot, join_pieces, joined_path, slots_for, write_piece
-from beam_ssj.io.write.sorting import KeyRange, RowOrder, Run, key_ranges, write_run
+from beam_ssj.io.write.pieces import (
+    WHOLE,
+    Piece,
+    Slot,
+    in_order,
+    join_pieces,
+    joined_path,
+    slots_for,
+    write_piece,
+)
+from beam_ssj.io.write.sorting import KeyRange, RowOrder, Run, key_ranges, write_run, write_sorted
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.mapping import SideInput, map_batches, only, run_once
 from beam_ssj.steps.shuffle import map_groups
@@ -31,6 +41,17 @@ class Part(NamedTuple):
     name: str | None = None  # a relative path, in place of a number
 
 
+class MergedRange(NamedTuple):
+    """Sorted rows of a file that one worker has yet to encode."""
+
+    slot: Slot
+    run: Run
+
+    @property
+    def path(self) -> str:
+        return self.run.path
+
+
 class Target(NamedTuple):
     """An output's destination, with its columns and their order."""
 
@@ -39,6 +60,7 @@ class Target(NamedTuple):
     order: RowOrder
     hidden: list[str]
     optional: bool
+    is_merged_alone: bool
 
     def shown(self, tables: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.Table]]:
         """Gives the schema and the tables without the hidden columns."""
@@ -59,23 +81,18 @@ class Target(NamedTuple):
 def stage_rows(
     batches: beam.PCollection, target: Target, label: str, launch: SideInput
 ) -> beam.PCollection:
-    """Gives the Parts of a folder, and the Pieces or else the sorted Runs of a file."""
+    """Gives what `finished_files` takes."""
     staged = batches | f"Stage{label}" >> map_batches(
         _stage, target, coalesce=lambda rows, _: rows.nbytes / RUN_BYTES
     )
-    if not _can_have_pieces(target.destination):
+    # A classic template leaves its path open, so it may yet be a folder.
+    is_open = not isinstance(target.destination.location.given, str)
+    if is_open or target.destination.is_folder or target.is_merged_alone:
         return staged
     ranges = run_once(
         batches.pipeline, f"PlanMerge{label}", _ranges, SideInput(staged), launch, keyed=True
     )
     return map_groups(ranges, f"Merge{label}", _merge, target)
-
-
-def _can_have_pieces(destination: Destination) -> bool:
-    """A classic template leaves its path, and so its format, open until it is launched."""
-    if not isinstance(destination.location.given, str) or destination.is_folder:
-        return False
-    return destination.format.append is not None
 
 
 def _stage(batches: list[Rows], target: Target) -> Iterator[Part | Run]:
@@ -99,20 +116,30 @@ def _ranges(runs: list[Run], launch: Launch) -> Iterator[tuple[int, Any]]:
         yield slot.number, (slot, rows, launch)
 
 
-def _merge(tasks: Iterable[tuple[Slot, KeyRange, Launch]], target: Target) -> Iterator[Piece]:
+def _merge(
+    tasks: Iterable[tuple[Slot, KeyRange, Launch]], target: Target
+) -> Iterator[Piece | MergedRange]:
     slot, rows, launch = only(tasks)
-    target, chosen = target.launched(launch), target.destination.format
-    write = chosen.write if slot.is_first else chosen.append
-    assert write is not None
-    shown = target.shown(target.merged(rows))
+    target = target.launched(launch)
     lock = CommitLock(target.destination, launch.versions)
     with lock.explaining_lost_files([run.path for run in rows.runs]):
-        piece = write_piece(target.destination, slot, lambda stream: write(stream, *shown))
-    yield piece
+        staged = _write_range(target, slot, target.merged(rows))
+    yield staged
+
+
+def _write_range(target: Target, slot: Slot, tables: Iterable[pa.Table]) -> Piece | MergedRange:
+    destination = target.destination
+    _, first, further = destination.format
+    if slot == WHOLE or further:
+        write = further if further and not slot.is_first else first
+        return write_piece(destination, slot, lambda stream: write(stream, *target.shown(tables)))
+    with destination.naming_a_full_disk():
+        run = write_sorted(destination.staged(secrets.token_hex(6)), tables, target.order)
+    return MergedRange(slot, run)
 
 
 def finished_files(target: Target, staged: list[Any]) -> list[str]:
-    """Gives the staged files that make up the output, from its Parts, Pieces or Runs."""
+    """Gives the output's staged files, from Parts, Pieces, MergedRanges or Runs."""
     if not staged:
         return [] if target.optional else [target.write("empty", [])]  # It still has its header.
     if isinstance(staged[0], Part):
@@ -120,4 +147,7 @@ def finished_files(target: Target, staged: list[Any]) -> list[str]:
     if isinstance(staged[0], Piece):
         join_pieces(target.destination, staged)
         return [joined_path(target.destination, staged)]
+    if isinstance(staged[0], MergedRange):
+        runs = (each.run for each in in_order(staged))
+        return [target.write("sorted", chain.from_iterable(run.chunks() for run in runs))]
     return [target.write("sorted", target.merged(KeyRange.of(staged)))]

@@ -108,7 +108,7 @@ class WriteRecords(Transform):
         if write_back.gains_from_pieces(destination):
             return output._replace(stage=write_back.stage_pieces)
         rows = selections | "AsRows" >> map_batches(lambda selection: [Rows(selection.as_row())])
-        return output._replace(rows=rows, sort_by=["first_record_position"])
+        return output._replace(rows=rows, sort_by=["first_record_position"], is_merged_alone=True)
 
     def _changes(self, rows: beam.PCollection) -> Changes:
         if self._annotate:

@@ -38,6 +38,7 @@ class Output(NamedTuple):
     hidden: Sequence[str] = ()  # columns that only serve the sort
     schema: pa.Schema | None = None  # given one, `rows` are packed, and `sort_by` leaves no ties
     optional: bool = False  # with no rows there is no file, not even an earlier run's
+    is_merged_alone: bool = False  # by one worker, which spares a small file two stages
     # If `rows` only stand for the output: what makes a folder's Parts or a file's Pieces of them.
     # The side input has the Launch.
     stage: Callable[[beam.PCollection, Destination, SideInput], beam.PCollection] | None = None
@@ -92,7 +93,10 @@ def write_outputs(
     outputs = [output for output in outputs if output.path is not None]
     if errors is not None and upstream.skipped:
         records = merged(upstream.skipped, "AllBadRecords")
-        outputs = [*outputs, Output(records, errors, optional=errors_optional)]
+        outputs = [
+            *outputs,
+            Output(records, errors, optional=errors_optional, is_merged_alone=True),
+        ]
     targets = [_target(output, run) for output in outputs]
     destinations = [target.destination for target in targets]
 
@@ -155,7 +159,7 @@ def _target(output: Output, run: str) -> Target:
     rest = [] if output.schema else rest
     destination = Destination(Location.of(output.path), output.format, run)
     order, hidden = RowOrder((*chosen, *rest)), list(output.hidden)
-    return Target(destination, schema, order, hidden, output.optional)
+    return Target(destination, schema, order, hidden, output.optional, output.is_merged_alone)
 
 
 def _check(

@@ -112,7 +112,16 @@ def build(pipeline: beam.Pipeline, arguments: Arguments) -> list[Output]:
         model = result["model"] | "AsPage" >> map_batches(
             lambda text: [Rows(pa.table([[text]], _JSON))]
         )
-        outputs.append(Output(model, arguments.save_model, PAGE_FORMAT, ["json"], schema=_JSON))
+        outputs.append(
+            Output(
+                model,
+                arguments.save_model,
+                PAGE_FORMAT,
+                ["json"],
+                schema=_JSON,
+                is_merged_alone=True,
+            )
+        )
     return [*outputs, *options.report_output(result, given["records"], arguments)]
 
 

@@ -7,6 +7,7 @@ import shutil
 from typing import NamedTuple
 
 import apache_beam as beam
+import pyarrow.parquet as pq
 import pytest
 
 from beam_ssj import ReadDocuments, WriteRecords, WriteTable
@@ -119,6 +120,28 @@ def test_a_table_is_merged_by_many_tasks(pipeline, folder, written, monkeypatch,
     with (open if name == "o.tsv" else gzip.open)(name, "rt") as file:
         assert file.read() == "".join(f"{a}\t{b}\n" for a, b in [Row._fields, *sorted(rows)])
     assert len(written) > 3
+
+
+def test_parquet_is_sorted_by_many_tasks_into_the_same_bytes(folder, monkeypatch):
+    rows, slots, write_range = (
+        [Row(str(n * 7 % 300), n) for n in range(300)],
+        [],
+        staging._write_range,
+    )
+
+    def recorded(target, slot, tables):
+        slots.append(slot)
+        return write_range(target, slot, tables)
+
+    monkeypatch.setattr(staging, "_write_range", recorded)
+    for name in "one.parquet", "many.parquet":
+        with beam.Pipeline("FnApiRunner") as pipeline:
+            pipeline | beam.Create(rows) | WriteTable(name)
+        monkeypatch.setattr(sorting, "CHUNK_BYTES", 500)
+        monkeypatch.setattr(sorting, "RANGE_BYTES", 1)
+    assert slots[0].total == 1 < slots[-1].total
+    assert (folder / "many.parquet").read_bytes() == (folder / "one.parquet").read_bytes()
+    assert pq.read_table("many.parquet").to_pylist() == [row._asdict() for row in sorted(rows)]
 
 
 @pytest.mark.parametrize("split_size", [100, 10**6])

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 import random
+from itertools import pairwise
 from typing import NamedTuple
 
 import apache_beam as beam
@@ -12,6 +13,7 @@ import pytest
 import reference
 
 from beam_ssj import Deduplicate, Document, InputError, WriteTable
+from beam_ssj.io.formats import row_groups
 from beam_ssj.io.formats.table_formats import TABLE_FORMATS, unguarded
 from beam_ssj.io.storage.files import Location
 from beam_ssj.io.write import sorting
@@ -151,6 +153,20 @@ def test_merged_runs_are_sorted_in_any_amount_of_memory(folder, monkeypatch, see
     assert [row for table in merge_runs(few, order) for row in table.to_pylist()] == everything
     ranges = [pa.concat_tables(each.tables(order, new_path)) for each in key_ranges(written)]
     assert pa.concat_tables(ranges).to_pylist() == everything
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_row_groups_do_not_depend_on_the_batches(monkeypatch, seed):
+    monkeypatch.setattr(row_groups, "ROW_GROUP_BYTES", 300)
+    rng = random.Random(seed)
+    texts = [rng.choice([None, "", "x" * rng.randrange(400)]) for _ in range(60)]
+    lists = [rng.choice([None, rng.sample(texts, 2)]) for _ in texts]
+    table = pa.table({"number": range(60), "text": texts, "list": lists})
+    cuts = [0, *sorted(rng.choices(range(60), k=9)), 60]
+    found = list(row_groups.row_groups(table[start:stop] for start, stop in pairwise(cuts)))
+    assert found == list(row_groups.row_groups([table]))
+    assert pa.concat_tables(found) == table
+    assert 5 < len(found) < 60
 
 
 def test_a_field_that_the_rows_type_lacks_is_not_lost_in_silence(pipeline, tmp_path):
