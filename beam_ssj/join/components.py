@@ -53,9 +53,10 @@ def contract(parts: Iterable[Edges]) -> Edges:
 
 
 def _stars(parts: list[Edges]) -> Edges:
-    numbering = NodeNumbering(np.concatenate(Edges.concatenate(parts)))
-    roots = roots_of(len(numbering.distinct), *numbering.codes.reshape(2, -1))
-    return Edges(numbering.distinct, smallest_nodes(roots, numbering.distinct)[roots])
+    numbering = NodeNumbering(ends := np.concatenate(Edges.concatenate(parts)))
+    nodes = ends[numbering.firsts]
+    roots = roots_of(len(nodes), *numbering.codes.reshape(2, -1))
+    return Edges(nodes, smallest_nodes(roots, nodes)[roots])
 
 
 def roots_of(count: int, ones: Array, others: Array) -> Array:

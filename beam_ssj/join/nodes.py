@@ -69,7 +69,6 @@ class NodeNumbering:
         self._halves = [Numbering(half) for half in _halves(nodes)]
         self._pairs = Numbering(_paired(*(half.codes for half in self._halves)))
         self.codes, self.firsts = self._pairs.codes, self._pairs.firsts
-        self.distinct: Array = nodes[self.firsts]
 
     def find(self, wanted: Array) -> Array:
         """Returns the number of each wanted node, or -1."""

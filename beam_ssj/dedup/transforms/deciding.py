@@ -166,6 +166,32 @@ def _count_short(tokens: Tokens) -> list[object]:
     return []
 
 
+class _Components(NamedTuple):
+    """What is held of some whole components. The documents come first, and then any reference."""
+
+    documents: pa.Table
+    ids: pa.ChunkedArray
+    members: Members
+    numbering: NodeNumbering
+    set_sizes: Array
+
+    @classmethod
+    def of(cls, tables: dict[str, pa.Table], policy: Policy) -> "_Components":
+        documents, reference = tables["members"], tables.get("reference")
+        both = [documents] if reference is None else [documents, reference]
+        for each in both:
+            _require_unique(each["id"])
+        ids, nodes, roots = (
+            pa.chunked_array([chunk for each in both for chunk in each[name].chunks])
+            for name in ("id", "node", "root")
+        )
+        components = NodeNumbering(nodes_in(roots)).codes
+        numbering = NodeNumbering(nodes_in(nodes))
+        set_of, sizes = _sets_and_sizes(numbering, tables)
+        members = _members(documents, reference, components, set_of, policy)
+        return cls(documents.drop_columns(["node", "root"]), ids, members, numbering, sizes)
+
+
 def _decided(
     lazy_parts: Iterable[Lazy[Part]],
     similarity: Similarity,
@@ -179,20 +205,10 @@ def _decided(
     def parts() -> Iterator[Part]:
         return (part.get() for part in lazy_parts)
 
-    tables = _without_tokens(parts())
-    if "members" not in tables:
+    if "members" not in (tables := _without_tokens(parts())):
         return
-    documents, reference = tables["members"], tables.get("reference")
-    both = [documents] if reference is None else [documents, reference]
-    for each in both:
-        _require_unique(each["id"])
-    ids, nodes, roots = (
-        pa.chunked_array([chunk for each in both for chunk in each[name].chunks])
-        for name in ("id", "node", "root")
-    )
-    numbering = NodeNumbering(nodes_in(nodes))
-    set_of, sizes = _sets_and_sizes(numbering, tables)
-    members = _members(documents, reference, NodeNumbering(nodes_in(roots)).codes, set_of, policy)
+    documents, ids, members, numbering, sizes = _Components.of(tables, policy)
+    del tables  # A large component needs the room.
     sets = MatchedSets(
         lambda: (rows.table for name, rows in parts() if name == "sets"),
         numbering,
@@ -255,9 +271,8 @@ def _members(
     in_reference = np.arange(len(roots)) >= len(documents)
     if reference is not None:
         ranks = np.append(ranks + len(reference), np.argsort(np.argsort(id_ranks(reference["id"]))))
-    components = np.unique(roots, return_inverse=True)[1]
     is_distinct = in_reference & (set_of == np.arange(len(roots)))
-    is_crowded = np.bincount(components, is_distinct)[components] > _CROWDED_REFERENCE
+    is_crowded = np.bincount(roots, is_distinct)[roots] > _CROWDED_REFERENCE
     return Members(roots, set_of, ranks, in_reference, in_reference, is_crowded)
 
 
