@@ -1,6 +1,6 @@
 """Plans every shuffle of `match` from the sizes of its tables."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +8,9 @@ import pyarrow as pa
 
 from beam_ssj.matching.tiles import BUCKETS, Tiling, bytes_by_bucket, plan_tiles
 from beam_ssj.native.arrays import Array
-from beam_ssj.steps.options import Shards
 
 LEFT, RIGHT = 0, 1
 _SAMPLED_RECORDS = 3000
-_LEAST_TASK_BYTES = 2 << 20  # of records that are worth another core
 
 
 class Sizes(NamedTuple):
@@ -44,13 +42,19 @@ class Plan(NamedTuple):
         return self.right_side == LEFT
 
     @classmethod
-    def of(cls, parts: Iterable[Sizes], right_side: int, shards: Shards, tile_bytes: int) -> "Plan":
+    def of(
+        cls,
+        parts: Iterable[Sizes],
+        right_side: int,
+        tasks_for: Callable[[int], int],
+        tile_bytes: int,
+    ) -> "Plan":
         all_bytes, records, buckets = 0, [0, 0], np.zeros((2, BUCKETS))
         for part in parts:
             all_bytes += part.all_bytes
             records[part.side] += part.records
             buckets[part.side] += part.bytes_by_bucket
-        tasks = shards.for_size(all_bytes, _LEAST_TASK_BYTES)
+        tasks = tasks_for(all_bytes)
         left, right = buckets[LEFT], buckets[right_side]
         return cls(
             right_side,

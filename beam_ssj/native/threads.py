@@ -79,8 +79,13 @@ def threaded_map(function: Callable[[Any], T], items: Iterable[Any]) -> Iterator
     yield from backlog.drain()
 
 
-def read_ahead(items: Iterator[T], depth: int = 1) -> Generator[T, None, None]:
-    """Makes up to `depth` items in advance, on another thread. No item may be None."""
+def read_ahead(items: Iterator[T], depth: int = 1, waits: bool = False) -> Generator[T, None, None]:
+    """Makes up to `depth` items in advance, on another thread. No item may be None.
+
+    With one core that only pays if making an item `waits`, as for a download.
+    """
+    if thread_count() == 1 and not waits:
+        return (item for item in items)
     reader = ThreadPoolExecutor(1, thread_name_prefix="beam_ssj_reader")
     coming = deque(reader.submit(next, items, None) for _ in range(depth))
 
@@ -93,12 +98,3 @@ def read_ahead(items: Iterator[T], depth: int = 1) -> Generator[T, None, None]:
             reader.shutdown(cancel_futures=True)
 
     return handed_on()
-
-
-def chained_ahead(sources: Iterable[Iterator[T]], depth: int) -> Iterator[T]:
-    """Chains the sources, and begins each on a thread while the one before it is read."""
-    begun: Iterable[T] = ()
-    for source in sources:
-        earlier, begun = begun, read_ahead(source, depth)
-        yield from earlier
-    yield from begun

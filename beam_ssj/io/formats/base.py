@@ -26,7 +26,7 @@ from beam_ssj.io.formats.records import (
     stored_records,
 )
 from beam_ssj.io.formats.small_files import SMALL_FILE_BYTES, SmallFiles
-from beam_ssj.io.storage.files import File
+from beam_ssj.io.storage.files import File, is_remote
 from beam_ssj.native.arrays import Array, flags, string_buffers
 from beam_ssj.native.threads import read_ahead
 from beam_ssj.rows import READY_TOKEN
@@ -119,7 +119,9 @@ class Format:
 
     def ahead(self, blocks: Iterator[T]) -> Iterator[T]:
         """Fetches the next block while one is parsed, if the file is worth a thread."""
-        return read_ahead(blocks) if self.file.size >= SMALL_FILE_BYTES else blocks
+        if self.file.size < SMALL_FILE_BYTES:
+            return blocks
+        return read_ahead(blocks, waits=is_remote(self.file.path))
 
     def scan(self, split: Split) -> dict[bool, Position]:
         """Counts the split's lines and rows, so that the next split can number its own."""

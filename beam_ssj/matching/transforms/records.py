@@ -36,6 +36,7 @@ Text = Names | Callable[[Any], Any] | None
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _TILE_BYTES = 24 << 20  # of text, on a cluster; its index takes 15 times as much
 _TILES_IN_BUDGET = 48
+_LEAST_TASK_BYTES = 2 << 20  # of records that are worth another core
 
 
 def names_by_side(names: Names) -> tuple[list[str], list[str]]:
@@ -108,8 +109,11 @@ class Records(NamedTuple):
         """Takes one or two collections from `records_of`."""
         pipeline = sides[LEFT].pipeline
         budget, shards = memory_budget(pipeline), Shards.of(pipeline, num_shards)
+        tasks_for = partial(shards.for_size, least_of_task=_LEAST_TASK_BYTES)
         tile_bytes = budget // _TILES_IN_BUDGET if budget else _TILE_BYTES
-        plan = partial(Plan.of, right_side=len(sides) - 1, shards=shards, tile_bytes=tile_bytes)
+        plan = partial(
+            Plan.of, right_side=len(sides) - 1, tasks_for=tasks_for, tile_bytes=tile_bytes
+        )
         sizes = [
             each | f"Measure{at}" >> map_batches(_measure, at) for at, each in enumerate(sides)
         ]

@@ -69,11 +69,9 @@ class RunningStage:
     ) -> tuple[Any, list[Any]]:
         """Does what Beam's method of this name does."""
         self._chunks = [(step, chunk) for step, buffer in inputs.items() for chunk in buffer]
-        sharing = self.share and self.share(self._element_count)
         metrics: list[bytes] = []
-        run = self._shared(sharing, metrics) if sharing and sharing.workers > 1 else None
         deferred: list[Any] = []
-        for outputs in run or self._here(metrics):
+        for outputs in self._outputs(buffers, metrics):
             deferred += map(beam_fn_api_pb2.DelayedBundleApplication.FromString, outputs.deferred)
             for step, chunks in outputs.chunks.items():
                 for chunk in () if dry_run else chunks:
@@ -91,6 +89,17 @@ class RunningStage:
             _parsed(info for each in reports for info in each.metrics), NAMESPACE
         )
         return Progress(taken, self._element_count if taken else 0, counters)
+
+    def _outputs(self, writers: Iterable[str], metrics: list[bytes]) -> Iterable[Outputs]:
+        transforms = self.context.stage.transforms
+        ports = {each.spec.payload for each in transforms}
+        if len(transforms) == 2 and len(ports) == 1:
+            # It only moves a Flatten's elements to a shuffle, so their values need not be copied.
+            return [Outputs({step: [chunk for _, chunk in self._chunks] for step in writers}, [])]
+        sharing = self.share and self.share(self._element_count)
+        if sharing and sharing.workers > 1:
+            return self._shared(sharing, metrics)
+        return self._here(metrics)
 
     def _here(self, metrics: list[bytes]) -> Iterator[Outputs]:
         state = self.context.execution_context.state_servicer

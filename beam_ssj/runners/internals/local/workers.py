@@ -65,9 +65,9 @@ class Workers:
         self.reports = {}
         return metrics
 
-    def free(self, collections: Sequence[int]) -> None:
+    def free(self, collections: Sequence[int], has_garbage: bool) -> None:
         for fork in self._forks:
-            fork.send("free", collections)
+            fork.send("free", collections, has_garbage)
 
     def close(self) -> None:
         for fork in self._forks:
