@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from beam_ssj.join.hash_lists import HashLists
-from beam_ssj.native.arrays import Array, room_for
+from beam_ssj.native.arrays import Array
 from beam_ssj.native.hashing import hash_runs
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.native.numbering import Numbering
@@ -27,7 +27,7 @@ def anchor_length(length: int) -> int:
 
 def span_hashes(words: Tokens, places: Array, length: int) -> Array:
     """Hashes the `length` words from each word on. They may run into the next text."""
-    hashes = room_for(len(places), np.uint64)
+    hashes = np.empty(len(places), np.uint64)
     kernels.hash_spans(words.content, words.starts, words.ends[length - 1 :], places, hashes)
     return hashes
 

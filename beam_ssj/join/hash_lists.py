@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.native.arrays import Array, binary_array, offsets_of, room_for, string_buffers
+from beam_ssj.native.arrays import Array, binary_array, offsets_of, string_buffers
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.join.kernels.blocks")
@@ -47,7 +47,7 @@ class HashLists(NamedTuple):
             return self
         starts = self.offsets[rows]
         offsets = offsets_of(self.offsets[1:][rows] - starts)
-        hashes = room_for(offsets[-1], np.uint64)
+        hashes = np.empty(offsets[-1], np.uint64)
         native_kernels.copy_lists(self.hashes, starts, offsets, hashes)
         return type(self)(offsets, hashes)
 
@@ -74,4 +74,4 @@ class HashLists(NamedTuple):
 
 def table_for(sizes: Array, dtype: type = np.int32) -> Array:
     """Allocates a hash table for any one of these sets, at four to eight slots a token."""
-    return room_for(4 << int(sizes.max(initial=0)).bit_length(), dtype)
+    return np.empty(4 << int(sizes.max(initial=0)).bit_length(), dtype)

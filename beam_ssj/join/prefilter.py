@@ -17,7 +17,7 @@ from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.hashed import Hashed
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.probes import SHORT_HASH, SetProbes
-from beam_ssj.native.arrays import Array, room_for
+from beam_ssj.native.arrays import Array
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.tokens import Tokens
 
@@ -53,6 +53,6 @@ def sample_probes(
 
 
 def _up_to(lists: HashLists, largest: Array) -> HashLists:
-    offsets, drawn = lists.offsets.copy(), room_for(len(lists.hashes), np.uint64)
+    offsets, drawn = lists.offsets.copy(), np.empty(len(lists.hashes), np.uint64)
     kernels.draw_sample(offsets, lists.hashes, largest, drawn)
     return HashLists(offsets, drawn[: offsets[-1]])

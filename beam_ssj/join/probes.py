@@ -19,7 +19,7 @@ from beam_ssj.join.sets import Sets
 from beam_ssj.native.arrays import Array, groups, narrowed, offsets_of, ranges
 from beam_ssj.native.hashing import hash_partitions
 from beam_ssj.native.lazy import LazyModule
-from beam_ssj.native.numbering import Numbering, free_table
+from beam_ssj.native.numbering import Numbering
 
 kernels = LazyModule("beam_ssj.join.kernels.probes")
 
@@ -28,6 +28,7 @@ WHOLE_HASH = np.dtype([("low", np.uint32), ("high", np.uint32)])
 # is rare.
 SHORT_HASH = np.dtype([("low", np.uint32), ("high", np.uint16)])
 CROWDED_LEVEL = 199  # This is the top byte of a key that 24,576 sets share.
+_HASHES_PER_WORD = 16  # of a bitmap, at most
 
 
 class SetProbes(NamedTuple):
@@ -159,20 +160,23 @@ class HashTallies:
         self._buffers, self._buffer_numbers = _all_buffers(parts)
         self._sides = (self._buffers & 1).astype(np.uint8)[self._buffer_numbers]
         self._two_sided = two_sided
-        self._groups = np.empty(len(hashes), np.int32)
-        repeated = kernels.number_repeated(hashes, free_table(len(hashes)), self._groups)
-        self._tallies = np.zeros((repeated, 4), np.uint64)
+        self._offsets = offsets_of(self._counts)
+        bitmaps = np.zeros((1 << (len(hashes) // _HASHES_PER_WORD).bit_length(), 2), np.uint64)
+        kernels.drop_lone_hashes(self._offsets, hashes, bitmaps)
+        numbering = Numbering(hashes[: self._offsets[-1]])
+        self._groups = numbering.codes
+        self._tallies = np.zeros((len(numbering.distinct), 4), np.uint64)
         sets = self._members, self._classes, self._sides, two_sided
-        kernels.tally(offsets_of(self._counts), self._groups, *sets, self._tallies)
+        kernels.tally(self._offsets, self._groups, *sets, self._tallies)
 
     def sizes(self) -> Array:
         """Counts the sets that have each distinct hash."""
-        lone = np.ones(np.count_nonzero(self._groups < 0), np.int64)
+        lone = np.ones(int(self._counts.sum()) - len(self._groups), np.int64)
         return np.concatenate([lone, self._tallies[:, 0].astype(np.int64)])
 
     def responses(self, most_sets: int | None = None) -> PartitionResponse:
         """Answers the probes. A hash that more than `most_sets` sets have gets no key."""
-        offsets, keys = offsets_of(self._counts), np.empty(self._tallies[:, 0].sum(), np.uint64)
+        offsets, keys = self._offsets.copy(), np.empty(len(self._groups), np.uint64)
         sets = self._classes, self._sides, self._two_sided
         kernels.keep_shared(offsets, self._groups, *sets, self._tallies, most_sets or 1 << 62, keys)
         probed = np.bincount(self._buffer_numbers, self._counts, len(self._buffers)).astype(

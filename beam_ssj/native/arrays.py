@@ -13,11 +13,6 @@ Array = NDArray[Any]
 _LEAST_RUN_BYTES = 256 << 10
 
 
-def room_for(count: int, dtype: Any) -> Array:
-    """Allocates like `np.empty`, from Arrow's pool, which may reuse earlier batches' pages."""
-    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
-
-
 def offsets_of(lengths: Array) -> Array:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.native.arrays import Array, room_for, single_chunk, string_buffers
+from beam_ssj.native.arrays import Array, single_chunk, string_buffers
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.native.kernels")
@@ -19,7 +19,7 @@ def hash_runs(
 
     The `quick` hash takes half of MurmurHash3's time. It may change, so no output depends on it.
     """
-    hashes = room_for(count, np.uint64)
+    hashes = np.empty(count, np.uint64)
     kernels.hash_runs(content, units, starts, ends, width, quick, hashes)
     return hashes
 

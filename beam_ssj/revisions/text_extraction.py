@@ -10,7 +10,7 @@ from itertools import count, islice
 
 import numpy as np
 
-from beam_ssj.native.arrays import Array, offsets_of, room_for
+from beam_ssj.native.arrays import Array, offsets_of
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.revisions.rows import MAX_TEXT_BYTES
 from beam_ssj.revisions.sections import Chunk, Extracted
@@ -46,7 +46,7 @@ def extract_texts(chunks: Iterable[Chunk], unescapes: bool) -> Generator[Chunk, 
             yield chunk
             continue
         xml, last_byte = np.frombuffer(chunk.content, np.uint8), chunk.content[-1:] or last_byte
-        texts = room_for(len(xml) * unescapes + kernels.PADDING, np.uint8)
+        texts = np.empty(len(xml) * unescapes + kernels.PADDING, np.uint8)
         spans = np.empty((len(xml) // _LEAST_TEXT_BYTES + 1, 3), np.int64)
         found, cut, is_plain = kernels.find_texts(xml, starts_in_text, unescapes, texts, spans)
         begun_bytes = len(xml) - cut

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from beam_ssj.native.arrays import Array, room_for
+from beam_ssj.native.arrays import Array
 
 CELLS, WORD_BYTES, MATCHES = range(3)  # the places in `Workspace.left`
 _JSON_BYTES_A_BYTE, _JSON_BYTES_AN_EDIT = 6, 24  # at most
@@ -105,5 +105,5 @@ class Findings(NamedTuple):
             np.empty((count, 4), np.int64),
             np.empty(count, np.float64),
             np.empty((count, 2), "<u8"),
-            room_for(2 * (_JSON_BYTES_A_BYTE * size + _JSON_BYTES_AN_EDIT * edits), np.uint8),
+            np.empty(2 * (_JSON_BYTES_A_BYTE * size + _JSON_BYTES_AN_EDIT * edits), np.uint8),
         )

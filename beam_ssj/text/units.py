@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from beam_ssj.native.arrays import Array, binary_array, ranges, room_for, string_buffers
+from beam_ssj.native.arrays import Array, binary_array, ranges, string_buffers
 from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
 from beam_ssj.text.character_classes import Alphabet, Marks
@@ -34,7 +34,7 @@ class Spans:
         return replace(self, starts=self.starts[units], ends=self.ends[units])
 
     def quick_hashes(self) -> Array:
-        hashes = room_for(len(self.starts), np.uint64)
+        hashes = np.empty(len(self.starts), np.uint64)
         kernels.hash_phrases(self.content, self.starts, self.ends, hashes)
         return hashes
 
@@ -51,7 +51,7 @@ class MarkedWords:
         content, bounds = string_buffers(texts)
         content, self._bounds = content[bounds[0] : bounds[-1]], bounds - bounds[0]
         blocks = len(content) // kernels.STRIDE + 2  # The last is padding for the wide loads.
-        self.content, self._alphabet = room_for(blocks * kernels.STRIDE, np.uint8), alphabet
+        self.content, self._alphabet = np.empty(blocks * kernels.STRIDE, np.uint8), alphabet
         self.content[len(content) :] = 0
         firsts, pasts = np.zeros(blocks - 1, np.uint64), np.zeros(blocks, np.uint64)
         self.offsets = np.empty_like(bounds)  # Text i has the words offsets[i] to offsets[i + 1].
@@ -67,8 +67,8 @@ class MarkedWords:
     def spans(self) -> Spans:
         """Lays the words out with one space after each."""
         count = self.offsets[-1]
-        out = room_for(len(self.content) + count + PADDING, np.uint8)
-        starts, ends = room_for(2 * count, np.int64).reshape(2, -1)
+        out = np.empty(len(self.content) + count + PADDING, np.uint8)
+        starts, ends = np.empty(2 * count, np.int64).reshape(2, -1)
         size = kernels.copy_words(self.content, *self._marks, out, starts, ends)
         return Spans(out[: size + PADDING], starts, ends, True)
 
@@ -82,13 +82,13 @@ class MarkedWords:
         return type(self)(binary_array(self.content, self._bounds).take(rows), self._alphabet)
 
     def quick_hashes(self) -> Array:
-        hashes = room_for(self.offsets[-1], np.uint64)
+        hashes = np.empty(self.offsets[-1], np.uint64)
         kernels.hash_words(self.content, *self._marks, hashes)
         return hashes
 
 
 def shingle_hashes(word_hashes: Array, offsets: Array, width: int, count: int) -> Array:
     """Hashes each run of `width` words, or all those of a shorter text. There are `count` runs."""
-    hashes = room_for(count, np.uint64)
+    hashes = np.empty(count, np.uint64)
     kernels.hash_shingles(word_hashes, offsets, width, hashes)
     return hashes

@@ -12,7 +12,6 @@ import pyarrow as pa
 from beam_ssj.native.arrays import (
     Array,
     binary_array,
-    room_for,
     span_strings,
     string_array,
     string_buffers,
@@ -34,7 +33,7 @@ def plain_fields(records: pa.Array, names: Sequence[str]) -> tuple[list[pa.Array
     """Gives a column for each name, and found[name, record]. `decoded` must judge the others."""
     content, offsets = string_buffers(records)
     lowered = pa.array([name.encode().lower() for name in names], pa.large_binary())
-    texts, others = (room_for(offsets[-1] - offsets[0] + _PADDING, np.uint8) for _ in range(2))
+    texts, others = (np.empty(offsets[-1] - offsets[0] + _PADDING, np.uint8) for _ in range(2))
     bounds, spans = np.zeros_like(offsets), np.full((len(names), len(records), 2), -1)
     kernels.copy_fields(content, offsets, *string_buffers(lowered), texts, bounds, others, spans)
     found = spans[:, :, 0] >= 0

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.errors import InputError
 from beam_ssj.io.storage.files import DamagedFile, File, open_file
-from beam_ssj.native.arrays import Array, binary_array, room_for
+from beam_ssj.native.arrays import Array, binary_array
 from beam_ssj.native.lazy import LazyModule
 
 kernels = LazyModule("beam_ssj.io.formats.kernels")
@@ -188,7 +188,7 @@ def _whole_lines(stream: Any, length: int | None) -> Iterator[memoryview]:
     unfinished, is_oversized = memoryview(b""), False
     while left:
         filled = len(unfinished)
-        block = room_for(filled + min(size, left), np.uint8).data
+        block = np.empty(filled + min(size, left), np.uint8).data
         block[:filled] = unfinished
         damage = None
         try:

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from numpy import uint64
+from numpy import int64, uint64
 
 from beam_ssj.native.arrays import Array
 from beam_ssj.native.compiler import kernel, step
-from beam_ssj.native.kernels import look_ahead, slot_of
+from beam_ssj.native.instructions import prefetch
 
 _COUNT, _ROSTER, _SIZES = 0, 1, 2  # These are a tally's columns. The sizes take two.
 _EXACT_COUNTS = 192
+_AHEAD = 48  # Memory is fetched this many probes before it is needed.
 _NEAR_CLASSES = 0x1FF  # This masks a size class and the four on either side of it.
 
 
@@ -67,22 +68,39 @@ def deal(
             cursors[partition] += 1
 
 
+@step
+def _look_ahead(tallies: Array, groups: Array, probe: int) -> None:
+    coming = groups[uint64(min(probe + _AHEAD, len(groups) - 1))]
+    prefetch(tallies, int64(coming) * tallies.shape[1])
+
+
+@step
+def _bit_of(hashes: Array, probe: int, bitmaps: Array) -> tuple[Any, Any]:
+    """Gives a probe's word and bit, and starts fetching those of a later one."""
+    mask, token_hash = uint64(len(bitmaps) - 1), hashes[uint64(probe)]
+    coming = hashes[uint64(min(probe + _AHEAD, len(hashes) - 1))]
+    prefetch(bitmaps, int64(coming >> uint64(6) & mask) * bitmaps.shape[1])
+    return token_hash >> uint64(6) & mask, uint64(1) << (token_hash & uint64(63))
+
+
 @kernel
-def number_repeated(hashes: Array, table: Array, groups: Array) -> int:
-    """Numbers the hashes that occur more than once, and gives the others -1."""
-    count = 0
-    for index in range(len(hashes)):
-        look_ahead(table, hashes, index)
-        slot = slot_of(table, hashes, hashes[index])
-        first = table[slot]
-        if first < 0:
-            table[slot], groups[index] = index, -1
-            continue
-        if groups[first] < 0:
-            groups[first] = count
-            count += 1
-        groups[index] = groups[first]
-    return count
+def drop_lone_hashes(offsets: Array, hashes: Array, bitmaps: Array) -> None:
+    """Drops nearly all the hashes that occur once, in place, and updates `offsets` to match.
+
+    Each hash has a bit in two zeroed bitmaps, for seen and for seen again. Unlike a table's, these
+    loops have no branch that depends on a hash, so the processor overlaps their fetches.
+    """
+    for probe in range(len(hashes)):
+        word, bit = _bit_of(hashes, probe, bitmaps)
+        bitmaps[word, 1] |= bitmaps[word, 0] & bit
+        bitmaps[word, 0] |= bit
+    start, kept = 0, 0
+    for row in range(len(offsets) - 1):
+        for probe in range(start, offsets[row + 1]):
+            word, bit = _bit_of(hashes, probe, bitmaps)
+            hashes[uint64(kept)] = hashes[uint64(probe)]
+            kept += bitmaps[word, 1] & bit != 0
+        start, offsets[row + 1] = offsets[row + 1], kept
 
 
 @kernel
@@ -90,20 +108,21 @@ def tally(
     offsets: Array, groups: Array, members: Array, classes: Array, sides: Array, two_sided: bool,
     tallies: Array,
 ) -> None:  # fmt: skip
-    """For each repeated hash, counts its sets, sums their members and marks their size classes.
+    """For each hash, counts its sets, sums their members and marks their size classes.
 
     The size classes are two bit masks. A two-sided join has one for each side. A self-join has one
     for the classes that were seen at all, and one for those that were seen twice.
     """
     for row in range(len(members)):
         bit = uint64(1) << uint64(classes[row])
-        for group in groups[offsets[row] : offsets[row + 1]]:
-            if group >= 0:
-                tallies[group, _COUNT] += uint64(1)
-                tallies[group, _ROSTER] += members[row]
-                if not two_sided:
-                    tallies[group, _SIZES + 1] |= tallies[group, _SIZES] & bit
-                tallies[group, _SIZES + sides[row]] |= bit
+        for probe in range(offsets[row], offsets[row + 1]):
+            _look_ahead(tallies, groups, probe)
+            group = groups[uint64(probe)]
+            tallies[group, _COUNT] += uint64(1)
+            tallies[group, _ROSTER] += members[row]
+            if not two_sided:
+                tallies[group, _SIZES + 1] |= tallies[group, _SIZES] & bit
+            tallies[group, _SIZES + sides[row]] |= bit
 
 
 @step
@@ -129,8 +148,10 @@ def keep_shared(
         near = uint64(_NEAR_CLASSES) << lowest | uint64(_NEAR_CLASSES) >> (
             uint64(64) - lowest
         ) % uint64(64)
-        for group in groups[start : offsets[row + 1]]:
-            if group < 0 or tallies[group, _COUNT] > uint64(most):
+        for probe in range(start, offsets[row + 1]):
+            _look_ahead(tallies, groups, probe)
+            group = groups[uint64(probe)]
+            if tallies[group, _COUNT] > uint64(most):
                 continue
             if two_sided:
                 others = tallies[group, _SIZES + 1 - sides[row]]

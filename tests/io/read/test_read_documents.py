@@ -8,7 +8,6 @@ import random
 import re
 import tracemalloc
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -296,8 +295,7 @@ def test_a_truncated_archive_is_never_taken_for_a_whole_one(folder, ending, kept
     assert [text for _, text, _ in rows] == [f"line {n}" for n in range(len(rows))]
 
 
-def test_an_oversized_line_is_refused_without_being_held(folder, monkeypatch):
-    monkeypatch.setattr(lines, "room_for", np.empty)  # which tracemalloc can see
+def test_an_oversized_line_is_refused_without_being_held(folder):
     content = gzip.compress(b"a\n" + b"x" * (300 << 20) + b"\nb\n", 1)
     tracemalloc.start()
     rows, bad = read(folder, "a.gz", content)
