@@ -1,7 +1,7 @@
 """The join of long shingles from a sample of each set, without Beam, against brute force."""
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -9,10 +9,12 @@ import reference
 
 from beam_ssj import TokenSet
 from beam_ssj.join import prefilter, routing, scan, task
+from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.join.measures import Similarity
 from beam_ssj.join.plan import Histogram, make_plan
 from beam_ssj.join.prefilter import sample_probes, sample_share
 from beam_ssj.join.probes import (
+    WHOLE_HASH,
     HashTallies,
     PendingSets,
     ProbeRequest,
@@ -210,3 +212,20 @@ def test_an_answer_that_is_missing_is_an_error():
 def test_measures_with_long_prefixes_are_not_sampled():
     rules = ("containment", 0.9), ("overlap", 5), ("jaccard", 0.4)
     assert [sample_share(Similarity.parse(*rule)) for rule in rules] == [None] * 3
+
+
+@pytest.mark.parametrize("kinds", [5, 3000, 10**6])
+def test_exactly_the_probes_whose_hash_another_set_has_get_a_key(kinds):
+    rng = np.random.default_rng(kinds)
+    known = rng.integers(0, 2**64, kinds, np.uint64)
+    lists = [np.unique(rng.choice(known, rng.integers(30))) for _ in range(300)]
+    offsets, hashes = np.cumsum([0, *map(len, lists)]), np.concatenate(lists)
+    members, classes = np.arange(300, dtype=np.uint64), np.zeros(300, np.uint8)
+    request = ProbeRequest(members, classes, HashLists(offsets, hashes.view(WHOLE_HASH)), 0, 0)
+    ((_, part),) = partition_requests([request], 1)
+    tallies, counts = HashTallies([part], False), Counter(hashes.tolist())
+    assert sorted(tallies.sizes().tolist()) == sorted(counts.values())
+    shared = {row: sum(counts[each] > 1 for each in own.tolist()) for row, own in enumerate(lists)}
+    answer = tallies.responses()
+    keys = dict(zip(answer.members.tolist(), answer.keys.sizes.tolist(), strict=True))
+    assert keys == {row: count for row, count in shared.items() if count}
