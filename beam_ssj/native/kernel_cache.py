@@ -8,20 +8,27 @@ so a kill or a second process between the two writes leaves the index pointing a
 import contextlib
 import functools
 import hashlib
+import mmap
 import os
 import pickle
 import re
 import secrets
 import sys
+import time
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import caching, dispatcher, serialize
 
 _ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (beam_ssj[\w.]*) import (\([^)]*|.*)", re.M)
+_LONGEST_WAIT, _PAUSE = 30, 0.02  # seconds
+# Which process began to compile each kernel, and when. Forked workers share this memory.
+_CLAIMS = np.frombuffer(mmap.mmap(-1, 1 << 16), [("process", np.int64), ("since", np.float64)])
 
 for _reader, _name in (
     (dispatcher.Dispatcher.enable_caching, "_cache"),
@@ -55,6 +62,18 @@ class _CacheFiles:
         self._folder, self._name = folder, f"{source.stem}.{function.__name__}"
 
     def load(self, key: Any) -> Any:
+        """Returns None if the caller is to compile. While another worker does that, it waits."""
+        claim = self._claim(key)
+        while _is_at_work(claim):
+            time.sleep(_PAUSE)
+        if (code := self._read(key)) is None:
+            claim["since"], claim["process"] = time.monotonic(), os.getpid()
+        return code
+
+    def _claim(self, key: Any) -> Any:
+        return _CLAIMS[zlib.crc32(os.fsencode(self._path(key))) % len(_CLAIMS)]
+
+    def _read(self, key: Any) -> Any:
         # The file may be absent or cut short, or name an argument's class that has since moved.
         with contextlib.suppress(Exception):
             content = self._path(key).read_bytes()
@@ -71,6 +90,7 @@ class _CacheFiles:
                 os.replace(unfinished, self._path(key))
             finally:
                 unfinished.unlink(missing_ok=True)
+        self._claim(key)["process"] = 0
 
     def _path(self, key: Any) -> Path:
         """Names the file without the source's digest, so that new code replaces the old."""
@@ -78,6 +98,13 @@ class _CacheFiles:
         python, checks_bounds = sys.implementation.cache_tag, numba.config.BOUNDSCHECK
         version = repr((signature, processor, closure, python, checks_bounds)).encode()
         return self._folder / f"{self._name}.{hashlib.sha256(version).hexdigest()[:16]}.nbc"
+
+
+def _is_at_work(claim: Any) -> bool:
+    """Whether another process still compiles. It may have been killed, or been interrupted."""
+    is_recent = time.monotonic() - claim["since"] < _LONGEST_WAIT
+    is_other = claim["process"] not in (0, os.getpid())
+    return is_recent and is_other and os.path.exists(f"/proc/{claim['process']}")
 
 
 @functools.cache

@@ -1,12 +1,16 @@
 import contextlib
 import importlib
+import logging
+import mmap
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
-from beam_ssj.native import kernel_cache
+from beam_ssj.native import compiler, kernel_cache
+from beam_ssj.runners.forks import Fork, can_fork
 
 SOURCES = {
     "kernels": "from beam_ssj.near import (\n    FACTOR,\n)\n"
@@ -83,6 +87,30 @@ def test_each_signature_has_a_file_and_one_that_is_cut_short_is_made_again(in_a_
     for file in (tmp_path / "cache").rglob("*.nbc"):
         file.write_bytes(file.read_bytes()[:1000])
     assert [in_a_new_run(), in_a_new_run()] == [(20, False), (20, True)]
+
+
+@pytest.mark.skipif(not can_fork(), reason="workers are forks")
+def test_one_worker_compiles_and_says_so_while_the_others_wait(in_a_new_run, monkeypatch, caplog):
+    monkeypatch.setattr(compiler._AnnounceCompiling, "announced", mmap.mmap(-1, 1))
+    caplog.set_level(logging.INFO, compiler.__name__)
+    has_begun, save = mmap.mmap(-1, 1), kernel_cache._CacheFiles.save
+
+    def slow_save(*arguments):
+        has_begun[0] = True
+        time.sleep(0.3)
+        save(*arguments)
+
+    def worker(number):
+        return Fork(lambda end: end.send((*in_a_new_run(number), len(caplog.messages))), [])
+
+    monkeypatch.setattr(kernel_cache._CacheFiles, "save", slow_save)
+    first = worker(1)
+    while not has_begun[0] and not first.connection.poll(0.01):
+        pass
+    workers = [first, worker(2), worker(0.5)]
+    assert [each.receive() for each in workers] == [(2, False, 1), (4, True, 0), (1, False, 0)]
+    for each in workers:
+        each.wait()
 
 
 BOUNDS = """

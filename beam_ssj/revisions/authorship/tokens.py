@@ -12,11 +12,10 @@ import pyarrow.compute as pc
 
 from beam_ssj.native.arrays import Array, offsets_of, span_strings
 from beam_ssj.native.batching import batched
-from beam_ssj.native.hashing import PADDING, hash_runs
 from beam_ssj.native.numbering import Numbering
 from beam_ssj.text.alphabet import alphabet_for, points_beyond_ascii
 from beam_ssj.text.character_classes import LETTER, SEPARATOR, WORD_OF_ITS_OWN, Alphabet
-from beam_ssj.text.tokenizer import split_words
+from beam_ssj.text.units import MarkedWords, shingle_hashes
 
 # Each of these is a token, as is each sign of ASCII. All other characters count as letters.
 SYMBOLS = (
@@ -54,12 +53,13 @@ def _tokenized_chunk(sentences: list[str]) -> tuple[Tokenized, Array]:
     texts = pa.array(sentences, pa.large_string())
     for capital, token in _STAND_INS.items():
         texts = pc.replace_substring(texts, token, f" {capital} ")
-    tokens = split_words(texts, texts, _alphabet(points_beyond_ascii(texts)))
-    content, count, numbering = tokens.content, len(texts), Numbering(tokens.hashes(quick=True))
-    bounds = np.append(tokens.starts, len(content) - PADDING)[tokens.unit_offsets]
-    hashes = hash_runs(content, np.array([0, count]), bounds[:-1], bounds[1:], 1, count, quick=True)
-    spellings = span_strings(content, *tokens.spans(numbering.firsts))
-    sizes = np.diff(tokens.unit_offsets)
+    words = MarkedWords(texts, _alphabet(points_beyond_ascii(texts)))
+    sizes, word_hashes = np.diff(words.offsets), words.quick_hashes()
+    hashes, has_words = np.zeros(len(texts), np.uint64), sizes > 0
+    longest = sizes.max(initial=1)  # so that each sentence is one shingle
+    hashes[has_words] = shingle_hashes(word_hashes, words.offsets, longest, has_words.sum())
+    numbering = Numbering(word_hashes)
+    spellings = span_strings(words.content, *words.edges().reshape(-1, 2)[numbering.firsts].T)
     return Tokenized(sizes, hashes, numbering.codes, spellings), numbering.distinct
 
 

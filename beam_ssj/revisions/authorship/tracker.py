@@ -69,14 +69,15 @@ def track(pages: Sequence[PageHistory], budget: Budget | None) -> Tracked:
     is_wiped = np.fromiter(chain.from_iterable(wiped), bool)
     ends = offsets_of(np.array([len(page.texts) for page in pages]))
     is_last = np.isin(np.arange(1, len(sizes) + 1), ends)
-    keyed = _keyed(sentences, counts, paragraphs, blocks, texts)
-    history = kernels.History(*keyed, is_wiped, is_last)
-    state = kernels.new_state(history, longest, sizes[is_last].sum())
+    by_key, first_block = _keyed(sentences, counts, paragraphs, blocks)
+    history = kernels.History(texts.offsets, texts.parts + first_block, is_wiped, is_last)
+    store = kernels.new_store(*by_key, longest)
+    state = kernels.new_state(len(sizes), longest, sizes[is_last].sum())
     matcher = run_kernels.new_matcher(longest, len(sentences.spellings), _LONG_PASSAGE, _MAX_STEPS)
     done = 0
-    while (done := kernels.track(history, state, matcher, done)) < len(sizes):
-        spend(state.versions.nbytes + state.tokens.nbytes)
-        state = state._replace(versions=_doubled(state.versions), tokens=_doubled(state.tokens))
+    while (done := kernels.track(history, store, state, matcher, done)) < len(sizes):
+        spend(store.versions.nbytes + store.tokens.nbytes)
+        store = store._replace(versions=_doubled(store.versions), tokens=_doubled(store.tokens))
 
     added, removed = state.changes.T
     left = sizes * ~is_last  # to the next text
@@ -84,7 +85,7 @@ def track(pages: Sequence[PageHistory], budget: Budget | None) -> Tracked:
     return Tracked(
         np.column_stack([added, removed, restored]),
         np.diff(offsets_of(sizes * is_last)[ends]),
-        state.tokens[state.last_tokens, kernels.WORD],
+        store.tokens[state.last_tokens, kernels.WORD],
         np.searchsorted(np.cumsum(added), state.last_tokens, "right"),
         sentences.spellings,
     )
@@ -99,9 +100,9 @@ def _joined(by_page: list[Lists], part_counts: list[int]) -> _Level:
 
 
 def _keyed(
-    sentences: Tokenized, counts: list[int], paragraphs: _Level, blocks: _Level, texts: _Level
-) -> tuple[Array, Array, Array, Array]:
-    """Gives the sentences, paragraphs and blocks one run of keys, as `kernels.History` has them.
+    sentences: Tokenized, counts: list[int], paragraphs: _Level, blocks: _Level
+) -> tuple[_Level, int]:
+    """Gives the sentences, paragraphs and blocks one run of keys, and returns the first block's.
 
     The sentences of one page that have the same tokens all get the key of the first.
     """
@@ -111,8 +112,7 @@ def _keyed(
     first_block = first_paragraph + len(paragraphs.offsets) - 1
     sizes = sentences.sizes, np.diff(paragraphs.offsets), np.diff(blocks.offsets)
     parts = sentences.words, sentence_keys[paragraphs.parts], blocks.parts + first_paragraph
-    offsets = offsets_of(np.concatenate(sizes))
-    return texts.offsets, texts.parts + first_block, offsets, np.concatenate(parts)
+    return _Level(offsets_of(np.concatenate(sizes)), np.concatenate(parts)), first_block
 
 
 def _wiped(lengths: Sequence[int]) -> Iterator[bool]:

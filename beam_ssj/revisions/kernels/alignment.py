@@ -3,7 +3,7 @@
 from numpy import arange, int64, isin, uint64, where
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import phase, routine, step
 from beam_ssj.native.instructions import STRIDE, bytes_within, trailing_zeros
 from beam_ssj.revisions.kernels.spans import Edit, clear, code_of, common_head, put_edit
 from beam_ssj.revisions.kernels.subsequence import pair_tokens
@@ -39,7 +39,7 @@ def _word_end(content: Array, at: int, stop: int) -> int:
     return at
 
 
-@kernel
+@routine
 def cut(content: Array, at: int, stop: int, is_lines: bool, starts: Array) -> int:
     """Writes each token's start, then `stop`. Returns their number, or -1 if they don't fit."""
     for count in range(len(starts)):
@@ -50,9 +50,9 @@ def cut(content: Array, at: int, stop: int, is_lines: bool, starts: Array) -> in
     return -1
 
 
-@step
+@phase
 def _number_tokens(content: Array, old_count: int, stop: int, work: Workspace) -> None:
-    size, used = STRIDE, 0
+    size, used = STRIDE, int64(0)
     while size < 2 * stop:
         size *= 2
     table, starts = work.table[:size], work.starts
@@ -63,7 +63,7 @@ def _number_tokens(content: Array, old_count: int, stop: int, work: Workspace) -
             work.codes[token], used = code, used + (code == used)
 
 
-@step
+@phase
 def _anchor(part: Edit, work: Workspace) -> tuple[int, int]:
     """Picks where to halve the work: the middle token of those that each side has once, or -1."""
     old, old_stop = part[:2]
@@ -90,13 +90,13 @@ def _add_edit(between: Edit, starts: Array, edits: Array, count: int) -> int:
     return count + 1
 
 
-@kernel
+@routine
 def refine(
     content: Array, old_count: int, new_count: int, work: Workspace, edits: Array, count: int
 ) -> int:
     """Appends the edits between the old and new tokens in `starts`, and returns the new count."""
     starts, partners, stops, left = work.starts, work.partners, work.stops, work.left
-    old, new = old_done, new_done = 0, old_count + 1
+    old, new = old_done, new_done = int64(0), old_count + 1
     last, pending = new + new_count, 1
     _number_tokens(content, old_count, last, work)
     stops[0, 0], stops[0, 1] = old_count, last

@@ -7,7 +7,7 @@ replaced whole, which is larger but still right.
 from numpy import array, bool_, int64, uint64
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import kernel, phase, routine, step
 from beam_ssj.native.kernels import murmur_pair
 from beam_ssj.revisions.kernels.alignment import cut, refine
 from beam_ssj.revisions.kernels.spans import Edit, edit_at, put_edit, trimmed
@@ -20,7 +20,7 @@ _ESCAPES = array([_SHORT_ESCAPES.get(byte, _U * (byte < _SPACE)) for byte in ran
 _HEX = array(list(b"0123456789abcdef"), "u1")
 
 
-@step
+@phase
 def _by_lines(content: Array, texts: Edit, work: Workspace) -> int:
     old, old_stop, new, new_stop = whole = trimmed(content, texts, int64(_LF))
     if old == old_stop and new == new_stop:
@@ -34,7 +34,7 @@ def _by_lines(content: Array, texts: Edit, work: Workspace) -> int:
     return refine(content, olds, news, work, work.passages, int64(0))
 
 
-@step
+@phase
 def _by_words(content: Array, edit: Edit, work: Workspace, count: int) -> int:
     left = work.left
     if edit[1] - edit[0] + edit[3] - edit[2] > left[WORD_BYTES]:
@@ -79,7 +79,7 @@ def _put_string(json: Array, at: int, text: Array) -> int:
     return at + 1
 
 
-@kernel
+@routine
 def _put_list(
     json: Array, at: int, content: Array, base: int, edits: Array, of_deleted: bool
 ) -> int:

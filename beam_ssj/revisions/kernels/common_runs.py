@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import phase, routine, step
 from beam_ssj.revisions.kernels.spans import Edit, edit_at, put_edit
 
 _LAST_PLACE, _OCCURRENCES = range(2)  # of a word in the new passage
@@ -44,7 +44,7 @@ def _pair(matcher: Matcher, old: int, new: int, size: int) -> None:
         matcher.partners[new + offset] = old + offset
 
 
-@step
+@phase
 def _without_common_ends(matcher: Matcher, part: Edit) -> Edit:
     old, old_stop, new, new_stop = part
     while old < old_stop and new < new_stop and matcher.old[old] == matcher.new[new]:
@@ -57,7 +57,7 @@ def _without_common_ends(matcher: Matcher, part: Edit) -> Edit:
     return old, old_stop, new, new_stop
 
 
-@step
+@phase
 def _index_new_words(matcher: Matcher, part: Edit) -> None:
     """Lists the places of each new word. One that makes up over a hundredth begins no run."""
     old, old_stop, new, new_stop = part
@@ -76,7 +76,7 @@ def _index_new_words(matcher: Matcher, part: Edit) -> None:
                 by_word[word, _LAST_PLACE], by_word[word, _OCCURRENCES] = -1, 0
 
 
-@step
+@phase
 def _longest_run(matcher: Matcher, part: Edit, first_row: int) -> tuple[int, int, int]:
     """Returns the old and new start and the size of the part's longest common run, or its first.
 
@@ -114,7 +114,7 @@ def _push(matcher: Matcher, waiting: int, part: Edit) -> int:
     return waiting + 1
 
 
-@kernel
+@routine
 def match_words(matcher: Matcher, old_count: int, new_count: int) -> None:
     """Fills `partners` for the first words of `old` and `new`."""
     for place in range(new_count):
@@ -123,7 +123,7 @@ def match_words(matcher: Matcher, old_count: int, new_count: int) -> None:
     if min(old_count, new_count) > matcher.long_passage:  # such as a page of data on one line
         whole = _without_common_ends(matcher, whole)
     _index_new_words(matcher, whole)
-    waiting, steps_left, row = _push(matcher, np.int64(0), whole), matcher.max_steps, 1
+    waiting, steps_left, row = _push(matcher, np.int64(0), whole), matcher.max_steps, np.int64(1)
     while waiting:
         waiting -= 1
         old, old_stop, new, new_stop = part = edit_at(matcher.waiting, waiting)

@@ -5,7 +5,7 @@ from typing import Any
 from numpy import int64, uint64
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import phase, routine, step
 from beam_ssj.native.instructions import load_word, trailing_zeros
 from beam_ssj.native.kernels import slot_of
 
@@ -34,7 +34,7 @@ def common_head(content: Array, old: int, new: int, most: int) -> int:
     return most
 
 
-@step
+@phase
 def _common_tail(content: Array, old_stop: int, new_stop: int, most: int) -> int:
     done = 8
     while done <= most and load_word(content, old_stop - done) == load_word(
@@ -47,7 +47,7 @@ def _common_tail(content: Array, old_stop: int, new_stop: int, most: int) -> int
     return done
 
 
-@kernel
+@routine
 def trimmed(content: Array, edit: Edit, separator: int) -> Edit:
     """Trims what the edit's two sides share at their ends, cutting only after a separator."""
     old, old_stop, new, new_stop = edit

@@ -6,7 +6,7 @@ There are usually many. This finds the one that RapidFuzz 4.0 does, as stored di
 from numpy import int64, uint64
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import phase, routine, step
 from beam_ssj.revisions.kernels.spans import Edit, edit_at, put_edit
 from beam_ssj.revisions.workspace import Workspace
 
@@ -19,7 +19,7 @@ def _width(columns: int) -> int:
     return (columns + 63) >> 6
 
 
-@kernel
+@routine
 def _fill_matrix(old: int, columns: int, new: int, rows: int, way: int, work: Workspace) -> None:
     """Runs Hyyrö's bit-parallel LCS (2004) in either direction. A bit is 0 where the LCS grows."""
     codes, pattern_of, patterns, matrix = work.codes, work.notes[0], work.patterns, work.matrix
@@ -54,7 +54,7 @@ def _grows(matrix: Array, width: int, row: int, column: int) -> int:
     return int64(~matrix[row * width + (column >> 6)] >> uint64(column & 63) & _ONE)
 
 
-@step
+@phase
 def _trace_back(part: Edit, work: Workspace) -> None:
     old, old_stop, new, new_stop = part
     column, row, width = old_stop - old, new_stop - new, _width(old_stop - old)
@@ -68,7 +68,7 @@ def _trace_back(part: Edit, work: Workspace) -> None:
         column -= 1
 
 
-@step
+@phase
 def _best_cut(part: Edit, middle: int, work: Workspace) -> tuple[int, int, int]:
     """Finds the old token at which Hirschberg's method cuts, and what each half then shares."""
     old, old_stop, new, new_stop = part
@@ -86,7 +86,7 @@ def _best_cut(part: Edit, middle: int, work: Workspace) -> tuple[int, int, int]:
     return old + cut, before[cut], best_after
 
 
-@kernel
+@phase
 def pair_tokens(whole: Edit, work: Workspace) -> None:
     """Writes to `partners` the new token that each old one is matched with, or -1."""
     codes, partners, halves, pending = work.codes, work.partners, work.halves, 1

@@ -3,7 +3,7 @@
 from numpy import frombuffer, int64, uint8, uint64
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import kernel, phase, step
 from beam_ssj.native.instructions import (
     STRIDE,
     bytes_within,
@@ -69,7 +69,7 @@ def _plain_bytes(xml: Array, at: int) -> int:
     return trailing_zeros(~plain | markup | bytes_within(xml, at, _MORE, _MORE + 1))
 
 
-@kernel
+@phase
 def unescape(xml: Array, at: int, text: Array) -> tuple[int, int]:
     """Writes the text up to the next "<". Returns that place, and the length or -1 if in doubt."""
     length = 0

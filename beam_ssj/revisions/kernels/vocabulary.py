@@ -3,7 +3,7 @@
 from numpy import arange, array, int64, isin, uint64, where
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import phase, routine, step
 from beam_ssj.native.instructions import load_word
 from beam_ssj.revisions.kernels.spans import clear, code_of
 from beam_ssj.revisions.workspace import Vocabulary
@@ -27,7 +27,7 @@ def _space_at(content: Array, at: int) -> int:
     return size
 
 
-@kernel
+@routine
 def _count_words(content: Array, at: int, stop: int, change: int, words: Vocabulary) -> int:
     """Adds `change` to each word's count, and returns how many words appeared or disappeared."""
     table, keys, counts, totals = words
@@ -48,7 +48,7 @@ def _count_words(content: Array, at: int, stop: int, change: int, words: Vocabul
     return turned
 
 
-@step
+@phase
 def similarity(
     content: Array, old: int, new: int, stop: int, passages: Array, words: Vocabulary
 ) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import kernel, phase, routine, step
 from beam_ssj.web.kernels import html_tags as tags
 from beam_ssj.web.kernels.html_tags import DD, DT, LI, NOBR, OPTION, TABLE, A, P
 
@@ -55,7 +55,7 @@ def _find(state: State, name: int, other: int, barrier: int) -> int:
     return -1
 
 
-@kernel
+@step
 def _close_from(state: State, depth: int) -> None:
     if depth < 0:
         return
@@ -110,7 +110,7 @@ def _list(state: State, name: int, likeness: int, weight: int) -> None:
     state.totals[_LISTED] += 1
 
 
-@kernel
+@routine
 def _end_formatting(state: State, name: int) -> None:
     entry = _listed(state, _NAME, name, 1)
     if entry < 0:
@@ -130,7 +130,7 @@ def _end_formatting(state: State, name: int) -> None:
         _close_from(state, place)
 
 
-@step
+@phase
 def _end_tag(state: State, name: int, kind: int) -> None:
     if kind & tags.FORMATTING:
         _end_formatting(state, name)
@@ -142,7 +142,7 @@ def _end_tag(state: State, name: int, kind: int) -> None:
     _close_from(state, _find(state, name, name, barrier))
 
 
-@step
+@phase
 def _close_implied(state: State, name: int, kind: int) -> None:
     if name == LI or name == DD or name == DT:  # noqa: SIM109
         other = LI if name == LI else DD + DT - name
@@ -158,7 +158,7 @@ def _close_implied(state: State, name: int, kind: int) -> None:
         _end_formatting(state, name)
 
 
-@step
+@phase
 def _start_tag(state: State, content: Array, tag: tags.Tag) -> None:
     name, kind = tag.name, tag.kind
     if kind & tags.OF_TABLE:
@@ -190,7 +190,7 @@ def _in_drawing(state: State, drawing: int) -> bool:
 @kernel
 def measure(content: Array, state: State, most_nodes: int, most_steps: int) -> None:
     """Adds up NODES and STEPS in `state.totals`, until one of them passes its limit."""
-    totals, at, drawing = state.totals, 0, -1
+    totals, at, drawing = state.totals, np.int64(0), -1
     while at < len(content) and totals[NODES] <= most_nodes and totals[STEPS] <= most_steps:
         if totals[_DEPTH] + totals[_LISTED] + 2 >= _CAPACITY:
             totals[STEPS] = most_steps + 1

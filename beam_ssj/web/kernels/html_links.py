@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import kernel, phase, routine, step
 from beam_ssj.native.scanning import holds
 from beam_ssj.web.kernels import html_tags as tags
 from beam_ssj.web.kernels.html_tags import Tag
@@ -44,7 +44,7 @@ def new_state(page_bytes: int) -> State:
     return State(fields, left, np.empty((_DEEPEST, 2), np.int64), totals)
 
 
-@kernel
+@routine
 def _put_left(state: State, content: Array, start: int, end: int) -> None:
     """Adds markup to that which is left to the parser."""
     for at in range(start, end):
@@ -69,7 +69,7 @@ def _is_bare_ampersand(content: Array, at: int, end: int, is_text: bool) -> bool
     return at < end and content[at] == _EQUALS
 
 
-@kernel
+@routine
 def _put_string(state: State, content: Array, at: int, end: int, is_text: bool) -> None:
     """Copies a value or text, or leaves its link to the parser. A text's white space is unified."""
     fields, to = state.fields, state.totals[FIELDS]
@@ -97,7 +97,7 @@ def _push(state: State, tag: Tag) -> None:
     state.totals[_DEPTH] += 1
 
 
-@step
+@phase
 def _open_link(state: State, content: Array, tag: Tag) -> None:
     totals = state.totals
     totals[_LINK], totals[_LINK_FIELDS], totals[_IS_LEFT] = tag.start - 1, totals[FIELDS], 0
@@ -113,7 +113,7 @@ def _open_link(state: State, content: Array, tag: Tag) -> None:
     _put_byte(state, _NUL)
 
 
-@step
+@phase
 def _close_link(state: State, content: Array, end: int) -> bool:
     """Ends the open link, and returns whether only inline elements were left open in it."""
     totals, is_plain = state.totals, True
@@ -179,7 +179,7 @@ def _nests(state: State, tag: Tag) -> bool:
     return is_plain
 
 
-@step
+@phase
 def _show(state: State, content: Array, tag: Tag) -> None:
     """Adds the space that a block puts in a link's text. Hidden parts go to the parser."""
     is_hidden = not tag.is_end and tags.value_of(content, tag, np.int64(_HIDDEN))[0] >= 0
@@ -189,7 +189,7 @@ def _show(state: State, content: Array, tag: Tag) -> None:
         _put_byte(state, _SPACE)
 
 
-@kernel
+@phase
 def _after_select(content: Array, at: int) -> int:
     """Returns where a <select> ends, or -1 if it holds more than options."""
     while at < len(content):
@@ -202,7 +202,7 @@ def _after_select(content: Array, at: int) -> int:
     return -1
 
 
-@step
+@phase
 def _take(state: State, content: Array, tag: Tag) -> int:
     """Handles one tag, and returns where to go on from, or -1 if the page needs a tree."""
     totals, is_drawn = state.totals, state.totals[_DRAWING] >= 0
@@ -240,7 +240,7 @@ def find_links(content: Array, state: State) -> bool:
 
     The content must end in text, so that a tag that was cut off can be told.
     """
-    totals, at = state.totals, 0
+    totals, at = state.totals, np.int64(0)
     while at >= 0:
         text_end, tag = tags.next_tag(content, at)
         if tag.end >= len(content):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beam_ssj.native.arrays import Array
-from beam_ssj.native.compiler import kernel, step
+from beam_ssj.native.compiler import routine, step
 from beam_ssj.native.scanning import next_byte
 from beam_ssj.web import rendering
 
@@ -165,7 +165,7 @@ def _attribute(content: Array, at: int) -> tuple[int, int, int, int]:
     return name_end, start, at, at
 
 
-@kernel
+@routine
 def value_of(content: Array, tag: Tag, name: int) -> tuple[int, int]:
     """Returns the start and end of the value of the tag's first attribute of this name, or -1."""
     at = _after(content, tag.start, _ENDS_NAME, False)
@@ -180,7 +180,7 @@ def value_of(content: Array, tag: Tag, name: int) -> tuple[int, int]:
     return -1, -1
 
 
-@kernel
+@routine
 def next_tag(content: Array, at: int) -> tuple[int, Tag]:
     """Returns where the text from here ends, and the tag that follows it."""
     at = next_byte(content, at, _OPEN) + 1
