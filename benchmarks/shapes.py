@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -35,6 +35,13 @@ def with_header(pages: int) -> Iterator[list[str]]:
     for page in range(pages):
         body = [*body[:-1], "again"] if page % 100 == 1 else zipf_draws(rng, words, 100)
         yield shared + body
+
+
+def licensed(pages: int) -> Iterator[list[str]]:
+    """300 shared words and 20 of its own, so that each matches all the others as a whole."""
+    rng, words = np.random.default_rng(1), vocabulary(30_000)
+    licence = zipf_draws(rng, words, 300)
+    return (licence + zipf_draws(rng, words, 20) for _ in range(pages))
 
 
 def small_files(folder: Path, files: int) -> Path:
@@ -72,16 +79,16 @@ def one_component(pairs: int, shape: str) -> None:
         cluster_members(starts | map_batches(batch)) | map_batches(check)
 
 
-def crowds(data: Path, count: int, folder: Path) -> dict[str, list[object]]:
-    """Gives commands that compare so many pages of one template with as many others."""
+def crowds(data: Path, make: Callable, count: int, folder: Path) -> dict[str, list[object]]:
+    """Gives commands that compare so many pages with as many others."""
     left, right = (
         cached(
-            data / f"crowd-{count}-{side}.jsonl",
-            lambda side=side: islice(_records(templated(2 * count)), side, None, 2),
+            data / f"{make.__name__}-{count}-side-{side}.jsonl",
+            lambda side=side: islice(_records(make(2 * count)), side, None, 2),
         )
         for side in (0, 1)
     )
-    index = folder / f"index-{count}"
+    index = folder / f"index-{make.__name__}-{count}"
     measure(ours("index", "--input", right, "--output", index))
     dedup = ours("dedup", "--input", left, "--output", folder / "kept.jsonl")
     return {
@@ -127,9 +134,10 @@ def main() -> None:
             if "files" in chosen:
                 source = small_files(data / f"files-{20_000 * scale}", 20_000 * scale)
                 show(source.name, "join", measure(ours("--input", source, "--output", out)))
-            if "crowds" in chosen:
-                for name, command in crowds(data, 3000 * scale, Path(folder)).items():
-                    show(f"{3000 * scale:,} near-copies a side", f"dedup {name}", measure(command))
+            for make in (templated, licensed) if "crowds" in chosen else ():
+                for name, command in crowds(data, make, 3000 * scale, Path(folder)).items():
+                    pair = f"{3000 * scale:,} {make.__name__} pages a side"
+                    show(pair, f"dedup {name}", measure(command))
             for shape in ("star", "chain") if "component" in chosen else ():
                 program = f"import shapes; shapes.one_component({10**6 * scale}, {shape!r})"
                 paths = os.pathsep.join(sys.path)

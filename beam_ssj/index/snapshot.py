@@ -79,7 +79,7 @@ class Snapshot:
         self.folder, self.settings = folder, manifest.settings
         self.tokenizer = manifest.settings.load_tokenizer()
         self.deleted = read_list(folder, manifest.deleted).view(np.int64)
-        self._order = Order(read_list(folder, manifest.order))
+        self.order = Order(read_list(folder, manifest.order))
         segments, budget = manifest.segments, MemoryBudget(HELD_BYTES)
         files = [file for segment in segments for file in segment.sets]
         self._sets = Table(folder, files, budget, sparsely=True)
@@ -97,14 +97,18 @@ class Snapshot:
         hidden: Array = NONE,
         confirms: Confirms | None = None,
         depth: Depth | None = None,
+        longest_prefixes: Array | None = None,
     ) -> Iterator[Found]:
         """Yields the matches in batches of bounded size, but for the ascending `hidden` numbers.
 
-        They are all there, unless `depth` says that it has cut a query's lists.
+        They are all there, unless `depth` says that it has cut a query's lists, or they share none
+        of its first `longest_prefixes` tokens.
         """
         sizes = sets.sizes
         bounds = entries.bounds_for(sizes, wanted, self.settings.similarity)
-        prefixes = self._order.prefixes(sets, sizes - bounds.suffixes)
+        if longest_prefixes is not None:
+            bounds = bounds._replace(suffixes=np.maximum(bounds.suffixes, sizes - longest_prefixes))
+        prefixes = self.order.prefixes(sets, sizes - bounds.suffixes)
         probes = Probes.of(prefixes, entries.partner_classes(sizes, wanted), bounds)
         for queries, classes, numbers in self._candidates(probes, meter, hidden, depth):
             meter.comparisons += len(queries)

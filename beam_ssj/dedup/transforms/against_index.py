@@ -86,12 +86,12 @@ def _searched(
     boilerplate: Boilerplate,
     preference: Preference,
 ) -> Iterator[Any]:
-    confirms = Rule(similarity, boilerplate.hashes).confirms
+    rule = Rule(similarity, boilerplate.hashes)
     for batch in documents.loaded():
         parts = []
         for sets in index.sets(batch):
             count_documents(sets)
-            parts.append(screened(sets, index.snapshot, similarity, known, confirms))
+            parts.append(screened(sets, index.snapshot, rule, known))
         if parts:
             yield from _sorted_out(batch, pa.concat_tables(parts), preference)
 

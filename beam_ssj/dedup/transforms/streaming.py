@@ -143,7 +143,7 @@ class _ScreenFn(PackedStep):
         self._rule = self._rule or Rule(self._similarity, boilerplate.hashes)
         document, row = checked
         (sets,) = index.sets(DocumentBatch.from_rows([document], Document))
-        found = screened(sets, index.snapshot, self._similarity, NONE, self._rule.confirms)
+        found = screened(sets, index.snapshot, self._rule, NONE)
         (best,) = found.to_pylist()
         stays = best["right"] is None
         if self._is_last or not stays:

@@ -11,14 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from beam_ssj.index.best import best_matches
+from beam_ssj.index.best import Rule, best_matches
 from beam_ssj.index.sets import SortedSets
-from beam_ssj.index.snapshot import Confirms, Snapshot, outside
+from beam_ssj.index.snapshot import Snapshot, outside
 from beam_ssj.index.tables import Meter
 from beam_ssj.index.transforms.pinned import Pinned
 from beam_ssj.index.transforms.row_numbers import numbering_prefixes, prefixes_of
 from beam_ssj.index.transforms.updating import ascending, update_index
-from beam_ssj.join.measures import Similarity
 from beam_ssj.native.arrays import Array, flags
 from beam_ssj.steps.batches import Rows
 from beam_ssj.steps.counters import count
@@ -39,9 +38,7 @@ def known_numbers(documents: beam.PCollection, version: SideInput, updates: bool
     )
 
 
-def screened(
-    sets: SortedSets, snapshot: Snapshot, similarity: Similarity, known: Array, confirms: Confirms
-) -> pa.Table:
+def screened(sets: SortedSets, snapshot: Snapshot, rule: Rule, known: Array) -> pa.Table:
     """Gives a row for each set.
 
     Its columns are id, is_indexed and has_match, and right and similarity from `best_matches`.
@@ -50,7 +47,7 @@ def screened(
     # Equal sets ask once, or n copies against m would cost n times m.
     asked, copies = sets.take(np.flatnonzero(~is_indexed)).distinct()
     meter = Meter()
-    best, counts = best_matches(asked, snapshot, similarity, meter, known, confirms)
+    best, counts = best_matches(asked, snapshot, rule, meter, known)
     matches = np.append(counts, 0)  # The last stands for the sets that are indexed already.
     queries = np.full(len(sets.ids), len(asked.ids))
     queries[~is_indexed] = copies
