@@ -105,10 +105,16 @@ def unpacked_size(part: ArchiveRange) -> int:
     return sum(len(piece) for piece in pieces if isinstance(piece, bytes))
 
 
-def begins_record(content: bytes) -> bool:
-    """Whether the bytes begin with the header of a WARC record that continues no other."""
+def record_size(content: bytes) -> int:
+    """Gives the stated size of the WARC record that begins here, without the blank lines after it.
+
+    It is 0 if none does, or if the record continues another, so that no range begins there.
+    """
     found = _WARC_HEAD.match(content)
-    return found is not None and header_value(found[0], "WARC-Type") != "continuation"
+    if not found or header_value(found[0], "WARC-Type") == "continuation":
+        return 0
+    stated = header_value(found[0], "Content-Length")
+    return found.end() + int(stated) if stated.isdecimal() and len(stated) < 19 else 0
 
 
 def _with_segments_joined(

@@ -1,15 +1,16 @@
-"""Splits a WARC file whose records are each a gzip member or a Zstandard frame.
+"""Splits a WARC file that is plain, or whose records are each a gzip member or a Zstandard frame.
 
-A page's body may itself be such a file, and what cannot be compressed is stored as it came. But a
-compressor puts a header of its own after each 128 KiB at most. So members that follow each other
-without a break for longer than that are the file's own.
+A page's body may itself be such a file, so not all that looks like a record is one. In a plain
+file, we step from header to header. A compressor stores such a body as it came, but puts a header
+of its own after each 128 KiB at most. So members that follow each other without a break for longer
+than that are the file's own.
 """
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from beam_ssj.io.formats.warc import begins_record
+from beam_ssj.io.formats.warc import record_size
 from beam_ssj.io.formats.warc_members import (
     CODEC_ERRORS,
     MEMBER_STARTS,
@@ -17,27 +18,44 @@ from beam_ssj.io.formats.warc_members import (
     decompressors,
     member_pieces,
 )
-from beam_ssj.io.storage.files import File, compression_of, open_raw
+from beam_ssj.io.storage.files import File, compression_of, is_plain_and_local, open_raw
 
 RANGE_BYTES = 32 << 20
 _PROOF_BYTES, _SEARCHED_BYTES = 160 << 10, 2 << 20
-_HEAD_BYTES = 1 << 12
+_HEAD_BYTES, _LONG_HEAD_BYTES = 1 << 12, 1 << 17
 
 
 def rough_ranges(file: File) -> list[ArchiveRange]:
-    """Cuts a file without opening it. `aligned` then moves each range's ends to records."""
+    """Cuts a compressed file without opening it. `aligned` then moves the cuts to records."""
     # Web servers of crawls limit the number of requests, and others send no ranges at all.
     is_download = file.path.startswith(("http://", "https://"))
-    can_split = compression_of(file.path) in MEMBER_STARTS and not is_download
-    starts = range(0, max(file.size - RANGE_BYTES // 2, 1) if can_split else 1, RANGE_BYTES)
+    last_start, starts = file.size - RANGE_BYTES // 2, [0]
+    if compression_of(file.path) in MEMBER_STARTS and not is_download:
+        starts += range(RANGE_BYTES, last_start, RANGE_BYTES)
+    elif is_plain_and_local(file) and last_start > RANGE_BYTES:
+        starts += _plain_starts(file, last_start)
     return [ArchiveRange(file, *bounds) for bounds in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def _plain_starts(file: File, last_start: int) -> Iterator[int]:
+    """Steps through the records as far as they are sound, and yields a start now and then."""
+    position = start = 0
+    with open_raw(file) as raw:
+        while position < last_start:
+            raw.seek(position)
+            head = raw.read(_HEAD_BYTES)
+            if not (size := record_size(head) or record_size(head + raw.read(_LONG_HEAD_BYTES))):
+                return
+            if position - start >= RANGE_BYTES:
+                yield (start := position)
+            position += size + len(b"\r\n\r\n")
 
 
 def aligned(rough: ArchiveRange) -> ArchiveRange | None:
     """Returns None if no record is found near the start. The range before it then reads on."""
-    if rough.start == 0 and rough.stop is None:
-        return rough
     file, codec = rough.file, compression_of(rough.file.path)
+    if not codec or (rough.start == 0 and rough.stop is None):
+        return rough
     later = (each.start for each in rough_ranges(file) if each.start > rough.start)
     with open_raw(file) as raw:
         start = _first_record(raw, codec, rough.start) if rough.start else 0
@@ -75,4 +93,4 @@ def _end_of_record(content: bytes, at: int, new_decompressor: Callable[[], Any])
             head += piece[: _HEAD_BYTES - len(head)]
     except CODEC_ERRORS:
         return None
-    return rest.tell() - len(decompressor.unused_data) if begins_record(head) else None
+    return rest.tell() - len(decompressor.unused_data) if record_size(head) else None

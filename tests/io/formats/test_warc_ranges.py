@@ -10,7 +10,7 @@ from beam_ssj.io.formats import warc_members, warc_ranges
 from beam_ssj.io.formats.warc import ArchiveReader, read_archive
 from beam_ssj.io.storage.files import File
 
-PACKERS = {".gz": lambda content: gzip.compress(content, 1), ".zst": zstandard.compress}
+PACKERS = {".gz": lambda content: gzip.compress(content, 1), ".zst": zstandard.compress, "": bytes}
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +42,16 @@ def test_no_range_begins_in_an_archive_that_was_crawled(tmp_path, codec):
     content = b"".join(map(pack, [*pages(30), crawled, *pages(45)]))
     assert pack(pages(50, seed=1)[25])[10:200] in content  # it is stored as it came
     assert len(ranges_that_equal_the_whole(tmp_path / f"a.warc{codec}", content)) > 2
+
+
+def test_a_plain_file_is_split_up_to_its_first_damage(tmp_path):
+    records = pages(45)
+    records[2] = response("http://a.com/" + "x" * 40_000, b"")
+    records[20] = records[20][:-3000]
+    (tmp_path / "a.warc").write_bytes(content := b"".join(records))
+    file = File("a.warc", str(tmp_path / "a.warc"), len(content))
+    starts = [part.start for part in warc_ranges.rough_ranges(file)]
+    assert starts == [sum(map(len, records[:count])) for count in (0, 8, 16)]
 
 
 def test_frames_with_a_dictionary_are_split(tmp_path):
