@@ -66,7 +66,8 @@ def root_cause(error: BaseException) -> str:
     described = f"{type(error).__name__}: {error}"
     named = _EXCEPTION_LINE.findall(described) or described.splitlines()
     cause = str(named[-1]).partition(" [while running ")[0][:500]
-    return re.sub(r"^.*\bStorageError: ", "", cause)
+    # Beam wraps an error that it cannot copy in a RuntimeError.
+    return re.sub(r"^.*\bStorageError: |^(RuntimeError: )+(?=[\w.]+Error: )", "", cause)
 
 
 _MODULE_OF_EXTRA = {"gcp": "apache_beam.io.gcp.gcsio", "aws": "boto3", "hf": "huggingface_hub"}

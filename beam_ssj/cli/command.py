@@ -14,6 +14,7 @@ from beam_ssj.runners.process import configure_process, interrupted
 from beam_ssj.version import __version__
 
 _DONE, _FAILED, _WRONG_CALL, _INTERRUPTED = 0, 1, 2, 130
+_WARNINGS_OF_STEPS = "beam_ssj.steps.warnings"  # Importing that module would load Beam.
 
 
 def split_job(arguments: Sequence[str]) -> tuple[str, list[str]]:
@@ -38,7 +39,7 @@ def _configure_logging(verbose: bool) -> None:
         return
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     handler.addFilter(logging.Filter("beam_ssj"))
-    handler.addFilter(lambda record: "remarks" not in record.name)  # the summary has them
+    handler.addFilter(lambda record: record.name != _WARNINGS_OF_STEPS)  # the summary has them
     logging.basicConfig(format=f"{PROGRAM}: %(message)s", handlers=[handler])
     logging.getLogger("beam_ssj").setLevel(logging.INFO)
     logging.captureWarnings(True)

@@ -84,3 +84,23 @@ def test_a_signal_that_python_drops_still_ends_the_run(folder, name):
     command = [sys.executable, "-c", program, "--input", "in.txt", "--output", "o.tsv"]
     ended = subprocess.run(command, capture_output=True, text=True)
     assert (ended.returncode, ended.stderr) == (130, "beam-ssj: interrupted\n")
+
+
+def test_a_reader_that_has_seen_enough_ends_the_run_quietly(folder):
+    (folder / "in.csv").write_text("id,text\n1,a\n2,a\n")
+    job = [*COMMAND, "--input", "in.csv", "--output", "-"]
+    with subprocess.Popen(job, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert b"failed" not in process.stderr.read()
+    assert process.returncode == 0
+
+
+def test_a_warning_is_printed_once(folder):
+    (folder / "in.csv").write_text("id,text\n1,a\n")
+    job = "decontaminate", "--input", "in.csv", "--against", "in.csv", "--output", "out.csv"
+    shown = subprocess.run([*COMMAND, *job], capture_output=True, text=True, check=True)
+    assert shown.stderr.count("not searched for") == 1
+
+
+def test_standard_input_is_refused_with_a_remedy(refused):
+    assert "save it to a file first" in refused("--input", "-", "--output", "out.tsv")

@@ -179,6 +179,8 @@ def find_files(
     others: set[File] = set()
     for location in locations:
         files = _find_remote(location.name) if is_remote(location.name) else _find_local(location)
+        if not files and location.name == "-":
+            raise InputError("-: standard input cannot be read twice; save it to a file first")
         if not files:
             raise InputError(f"{location.name}: no such file, and no file matches")
         chosen = choose(location, sorted(files))
