@@ -1,7 +1,6 @@
 """Arrow files whose rows can be fetched and checked one by one."""
 
 import secrets
-import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
@@ -19,6 +18,7 @@ from beam_ssj.join.hash_lists import HashLists
 from beam_ssj.native.arrays import Array, binary_array, offsets_of, span_strings, string_buffers
 from beam_ssj.native.hashing import PADDING
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.locks import process_lock
 
 kernels = LazyModule("beam_ssj.index.kernels.records")
 
@@ -91,7 +91,7 @@ class MemoryBudget:
     """The memory in which tables may keep whole files that they cannot map."""
 
     def __init__(self, size: int) -> None:
-        self._left, self._lock = size, threading.Lock()
+        self._left, self._lock = size, process_lock()
 
     def take(self, size: int) -> bool:
         with self._lock:
@@ -105,7 +105,7 @@ class _File:
         self, folder: Folder, stored: StoredFile, budget: MemoryBudget, sparsely: bool
     ) -> None:
         self._folder, self._stored, self._salt = folder, stored, _salt(stored.name)
-        self._budget, self._lock = budget, threading.Lock()
+        self._budget, self._lock = budget, process_lock()
         self._held: Array | None = None
         with self._naming_faults():
             self._whole = folder.mapped(stored.name, sparsely)

@@ -1,6 +1,7 @@
 """Where packed values wait between the stages of a local run. Beam holds only short handles."""
 
 import contextlib
+import errno
 import mmap
 import os
 import secrets
@@ -81,7 +82,7 @@ class Store:
         if tier == _HEAP:
             collection.on_heap[position] = list(map(detached, parts) if must_copy else parts)
             return _HANDLE.pack(number, tier, position)
-        with self._explaining_errors():
+        with self._explaining_errors() if tier == _DISK else contextlib.nullcontext():
             file = self._own_file(collection, tier)
             offset = file.append(_padded(parts))
         writer = _WRITER.pack(os.getpid(), file.descriptor)
@@ -102,7 +103,8 @@ class Store:
         sizes = np.frombuffer(handle, np.int64, offset=_HANDLE.size + _WRITER.size)
         ends = position + np.cumsum(sizes + -sizes % _ALIGNMENT)
         spans = list(zip([position, *ends[:-1].tolist()], sizes.tolist(), strict=True))
-        if tier == _SHARED_MEMORY and sizes.sum() >= _LEAST_MAPPED:
+        is_large = tier == _SHARED_MEMORY and sizes.sum() >= _LEAST_MAPPED
+        if is_large and self._may_map(process, descriptor):
             content = self._mapping(process, descriptor, int(ends[-1]))
             return [content[start : start + size] for start, size in spans]
         with self._file_of(process, descriptor, collection.files.get(tier)) as file:
@@ -129,6 +131,11 @@ class Store:
                 collection.files[tier] = SpillFile.unnamed(self.folder)
             return collection.files[tier]
 
+    def _may_map(self, process: int, descriptor: int) -> bool:
+        """Each mapping keeps a file open, and a run with many workers has too many files."""
+        has_room = len(self._mappings) < os.sysconf("SC_OPEN_MAX") // 2
+        return has_room or (process, descriptor) in self._mappings
+
     def _mapping(self, process: int, descriptor: int, least_size: int) -> memoryview:
         """Maps a file of shared memory. A write to the view stays private to this process."""
         if len(self._mappings.get((process, descriptor), b"")) < least_size:
@@ -150,6 +157,8 @@ class Store:
         try:
             yield
         except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):  # Another folder would not help.
+                raise
             if error.errno in DISK_IS_FULL:
                 raise StorageError(
                     f"the temporary folder {self.folder} is full ({error.strerror}): "

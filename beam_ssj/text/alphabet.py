@@ -1,7 +1,6 @@
 """Which characters make up a word, as tables that a kernel can read."""
 
 import functools
-import threading
 import unicodedata
 from collections.abc import Callable
 
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.native.arrays import Array, flags, string_buffers
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.locks import process_lock
 from beam_ssj.rows import READY_TOKEN
 from beam_ssj.text.character_classes import (
     GRAPHEME,
@@ -101,7 +101,7 @@ _CLASSIFIERS: dict[str, Callable[[list[str]], Array]] = {
     "ready": lambda characters: np.array([each != READY_TOKEN for each in characters]),
 }
 _LETTER_RANGES, _SIGN_RANGES = 3, 9  # No alphabet has more in ASCII.
-_learning = threading.Lock()
+_learning = process_lock()
 
 
 @functools.cache

@@ -5,7 +5,6 @@ up. Only a text with one of the others goes through Python, which holds the GIL.
 """
 
 import functools
-import threading
 import unicodedata
 from collections.abc import Callable
 
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 
 from beam_ssj.native.arrays import Array, binary_array, string_array, string_buffers
 from beam_ssj.native.lazy import LazyModule
+from beam_ssj.native.locks import process_lock
 from beam_ssj.text.alphabet import CODE_POINTS, points_beyond_ascii
 from beam_ssj.text.character_classes import ASK
 from beam_ssj.text.spelling import TAGS
@@ -23,7 +23,7 @@ kernels = LazyModule("beam_ssj.text.kernels")
 
 _HANGUL_VOWELS_AND_FINALS = range(0x1160, 0x1200)
 _RARE_SCRIPTS = range(0x10000, 0x20000)  # where Unicode adds letters that compose
-_learning = threading.Lock()
+_learning = process_lock()
 
 
 def depends_on_neighbours(character: str) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import os
+import resource
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -64,6 +65,28 @@ def test_arrays_come_back_aligned_and_writable(tmp_path, allowance):
         assert found.flags.aligned
         assert found.flags.writeable
     store.close()
+
+
+def test_a_worker_can_hold_values_of_more_files_than_it_may_open(tmp_path):
+    store, handles = Store(str(tmp_path), 100 * MB, collections=200, forks=1), []
+    store.share()
+    for number in range(200):
+        store.add_collection(number)
+        handles.append(store.put(number, pack_apart(np.full(20_000, number))))
+
+    def serve(connection):
+        store.enter_fork(0)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (180, 180))
+        values = [unpack_apart(store.get(handle)) for handle in handles]
+        connection.send([int(value[-1]) for value in values])
+
+    fork = Fork(serve, [])
+    try:
+        assert fork.receive() == list(range(200))
+    finally:
+        fork.kill()
+        fork.wait()
+        store.close()
 
 
 def test_a_view_waits_without_the_array_that_it_is_part_of(tmp_path):

@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 
 import apache_beam as beam
 import numpy as np
@@ -14,6 +16,9 @@ from apache_beam.metrics import Metrics
 from apache_beam.testing.util import assert_that, equal_to
 
 from beam_ssj import InputError, pipeline_options
+from beam_ssj.native.locks import process_lock
+from beam_ssj.runners.forks import Fork
+from beam_ssj.runners.internals.local.workers import library_locks
 from beam_ssj.runners.sharing import Sharing, share_stage, task_ranges
 from beam_ssj.steps.counters import announce_input
 from beam_ssj.steps.mapping import map_batches, run_once
@@ -132,6 +137,65 @@ def test_a_workers_failure_ends_the_run(action, kind, message):
     numbers(pipeline) | beam.Map(action)
     with pytest.raises(kind, match=message):
         pipeline.run()
+
+
+def answer_of(serve, locks=()):
+    fork = Fork(lambda connection: connection.send(serve()), [], locks)
+    try:
+        return fork.receive() if fork.connection.poll(20) else "no answer"
+    finally:
+        fork.kill()
+        fork.wait()
+
+
+@pytest.mark.parametrize("which", ["ours", "Beam's", "Numba's"])
+def test_a_worker_gets_a_lock_that_another_thread_was_holding(which):
+    lock = dict(zip(["Beam's", "Numba's"], library_locks(), strict=True)).get(which, process_lock())
+    is_held = threading.Event()
+
+    def hold():
+        with lock:
+            is_held.set()
+            time.sleep(0.2)
+
+    threading.Thread(target=hold).start()
+    is_held.wait()
+    assert answer_of(lambda: lock.acquire(timeout=1), library_locks()) is True
+
+
+def test_a_worker_can_print_although_another_thread_was_printing(monkeypatch):
+    reading, writing = os.pipe()
+    with open(reading, "rb") as reader, open(writing, "w") as stream:
+        monkeypatch.setattr(sys, "stderr", stream)
+        printer = threading.Thread(target=stream.write, args=("x" * MB,))
+        real_fork = os.fork
+
+        def fork_during_the_write():
+            printer.start()
+            reader.read(1)  # The write has begun, and waits for room in the pipe.
+            return real_fork()
+
+        monkeypatch.setattr(os, "fork", fork_during_the_write)
+        answer = answer_of(lambda: sys.stderr.flush() or "flushed")
+        reader.read(MB - 1)
+        printer.join()
+    assert answer == "flushed"
+
+
+def test_a_worker_ignores_an_interrupt_that_comes_as_it_starts(monkeypatch):
+    real_fork = os.fork
+
+    def interrupted_fork():
+        if not (process := real_fork()):
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt:
+                os._exit(3)
+        return process
+
+    monkeypatch.setattr(os, "fork", interrupted_fork)
+    assert answer_of(lambda: "alive") == "alive"
+    assert not signal.pthread_sigmask(signal.SIG_BLOCK, [])
 
 
 def test_a_script_needs_no_main_guard_and_prints_each_line_once(folder):

@@ -9,7 +9,6 @@ import functools
 import logging
 import os
 import secrets
-import threading
 import unicodedata
 import zlib
 from collections.abc import Iterator, Mapping
@@ -40,6 +39,7 @@ from beam_ssj.io.formats.word_lists import read_word_list
 from beam_ssj.io.storage.files import Location, is_remote, real_path, require_storage
 from beam_ssj.join.transforms.comparison import Comparison, given_settings
 from beam_ssj.native.arrays import pieces, string_buffers
+from beam_ssj.native.locks import process_lock
 from beam_ssj.native.threads import thread_count
 from beam_ssj.rows import TokenSet
 from beam_ssj.steps.batches import user_type_of
@@ -54,7 +54,7 @@ IndexPath = str | os.PathLike[str]
 
 RECORDED = "measure", "tokenizer", "ngram", "stopwords", "fold_accents"
 _LEAST_SHARE = 1 << 20
-_opening = threading.RLock()
+_opening = process_lock()
 
 
 def folder_at(path: IndexPath) -> Folder:

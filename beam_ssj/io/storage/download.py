@@ -5,13 +5,14 @@ import functools
 import io
 import logging
 import random
-import threading
 import time
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 import urllib3
+
+from beam_ssj.native.locks import process_lock
 
 ATTEMPTS = 9  # in a row without a byte gained; the waits between them add up to about two minutes
 FIRST_WAIT_SECONDS = 0.5
@@ -46,7 +47,7 @@ class _Pace:
     """Spaces this process's requests to one server, more widely after each that is turned away."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = process_lock()
         self._gap = self._last = 0.0
         self.was_admitted = False
 

@@ -9,15 +9,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from apache_beam.internal import cloudpickle_pickler
 from apache_beam.portability.api import beam_fn_api_pb2
 
 from beam_ssj.native.preloading import preload_numba
 from beam_ssj.runners.forks import Fork
+from beam_ssj.runners.internals.checks import require_attributes
 from beam_ssj.runners.internals.local.steps import Inputs, Outputs, Report
 from beam_ssj.runners.internals.local.worker import FAILED, PROGRESS, SIDE_INPUT, Worker
 from beam_ssj.runners.sharing import Sharing
 from beam_ssj.runners.store import Store
 from beam_ssj.runners.task_log import TaskTimes
+
+require_attributes(cloudpickle_pickler, "_pickle_lock")
+
+
+def library_locks() -> list[Any]:
+    """Gives the locks that a worker needs, and that the user's other threads may hold for long."""
+    from numba.core.compiler_lock import global_compiler_lock  # Numba is slow to import.
+
+    require_attributes(global_compiler_lock, "_lock")
+    return [cloudpickle_pickler._pickle_lock, global_compiler_lock._lock]
 
 
 class Workers:
@@ -80,7 +92,7 @@ class Workers:
             preload_numba()
             self._store.share()
         while len(self._forks) < count:
-            self._forks.append(Fork(self._serve, self._forks))
+            self._forks.append(Fork(self._serve, self._forks, library_locks()))
 
     def _serve(self, connection: Connection) -> None:
         self._store.enter_fork(len(self._forks))
