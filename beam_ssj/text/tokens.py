@@ -141,7 +141,6 @@ class Tokens:
 
     def _quick_hashes(self) -> Array:
         """Hashes a token from its words, so that the shingles that share a word hash it once."""
-        units, offsets, width = self.units, self.unit_offsets, self.width
-        if not units.are_words:
-            units, offsets, width = Spans(self.content, *self.spans()), self.offsets, 1
-        return shingle_hashes(units.quick_hashes(), offsets, width, self.offsets[-1])
+        if self.units.are_words:
+            return shingle_hashes(self.units, self.unit_offsets, self.width)
+        return shingle_hashes(Spans(self.content, *self.spans()), self.offsets, 1)

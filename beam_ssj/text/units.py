@@ -14,6 +14,8 @@ from beam_ssj.text.character_classes import Alphabet, Marks
 
 kernels = LazyModule("beam_ssj.text.word_kernels")
 
+_RUNS_AT_ONCE = 1024  # Their hashes stay in the nearest cache.
+
 
 @dataclass(frozen=True)
 class Spans:
@@ -87,8 +89,7 @@ class MarkedWords:
         return hashes
 
 
-def shingle_hashes(word_hashes: Array, offsets: Array, width: int, count: int) -> Array:
-    """Hashes each run of `width` words, or all those of a shorter text. There are `count` runs."""
-    hashes = np.empty(count, np.uint64)
-    kernels.hash_shingles(word_hashes, offsets, width, hashes)
-    return hashes
+def shingle_hashes(units: Spans | MarkedWords, offsets: Array, width: int) -> Array:
+    """Hashes each run of `width` units, or all those of a shorter text."""
+    hashes, room = units.quick_hashes(), np.empty(_RUNS_AT_ONCE, np.uint64)
+    return hashes[: kernels.hash_shingles(hashes, offsets, width, room)]

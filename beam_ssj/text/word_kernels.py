@@ -44,7 +44,6 @@ _EACH_BYTE, _ODD = uint64(0x0101010101010101), uint64(0x9E3779B97F4A7C15)
 # that one, so no short word cancels a salt and makes a product zero.
 _FILLS = (~(tri(17, 16, -1, uint8) * uint8(0xFF))).view(uint64)
 _FIRST_SALT, _SECOND_SALT = uint64(0x6E340B9CFFB37A98), uint64(0x4BF5122FFF4554C5)
-_RUNS_AT_ONCE = 1024  # They stay in the nearest cache.
 
 
 @step
@@ -266,22 +265,24 @@ def hash_phrases(content: Array, starts: Array, ends: Array, hashes: Array) -> N
 
 
 @kernel
-def hash_shingles(words: Array, offsets: Array, width: int, hashes: Array) -> None:
+def hash_shingles(words: Array, offsets: Array, width: int, room: Array) -> int:
     """Combines the hashes of each run of words as `hash_phrases` does, and mixes the result.
 
-    It takes one word of many runs at a time, since such a loop is vectorised.
+    It takes one word of as many runs as fit the `room` at a time, since such a loop is vectorised.
+    The results replace the first of `words`, and it returns their number.
     """
     done = 0
     for text in range(len(offsets) - 1):
         length = min(width, offsets[text + 1] - offsets[text])
         stop = offsets[text + 1] - max(length - 1, 0)
-        for first in range(offsets[text], stop, _RUNS_AT_ONCE):
-            states = hashes[done : done + min(_RUNS_AT_ONCE, stop - first)]
+        for first in range(offsets[text], stop, len(room)):
+            states = room[: stop - first]
             for run in range(len(states)):
                 states[run] = _stirred(words[uint64(first + run)])
             for place in range(first + 1, first + length):
                 for run in range(len(states)):
                     states[run] = _stirred(states[run] + words[uint64(place + run)])
             for run in range(len(states)):
-                states[run] ^= states[run] >> uint64(32)
+                words[uint64(done + run)] = states[run] ^ states[run] >> uint64(32)
             done += len(states)
+    return done
