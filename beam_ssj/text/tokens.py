@@ -142,5 +142,5 @@ class Tokens:
     def _quick_hashes(self) -> Array:
         """Hashes a token from its words, so that the shingles that share a word hash it once."""
         if self.units.are_words:
-            return shingle_hashes(self.units, self.unit_offsets, self.width)
-        return shingle_hashes(Spans(self.content, *self.spans()), self.offsets, 1)
+            return shingle_hashes(self.units.quick_hashes(), self.unit_offsets, self.width)
+        return shingle_hashes(Spans(self.content, *self.spans()).quick_hashes(), self.offsets, 1)

@@ -89,7 +89,7 @@ class MarkedWords:
         return hashes
 
 
-def shingle_hashes(units: Spans | MarkedWords, offsets: Array, width: int) -> Array:
-    """Hashes each run of `width` units, or all those of a shorter text."""
-    hashes, room = units.quick_hashes(), np.empty(_RUNS_AT_ONCE, np.uint64)
-    return hashes[: kernels.hash_shingles(hashes, offsets, width, room)]
+def shingle_hashes(word_hashes: Array, offsets: Array, width: int) -> Array:
+    """Hashes each run of `width` words, or all those of a shorter text. It overwrites the words."""
+    room = np.empty(_RUNS_AT_ONCE, np.uint64)
+    return word_hashes[: kernels.hash_shingles(word_hashes, offsets, width, room)]

@@ -57,7 +57,7 @@ def _tokenized_chunk(sentences: list[str]) -> tuple[Tokenized, Array]:
     sizes, word_hashes = np.diff(words.offsets), words.quick_hashes()
     hashes, has_words = np.zeros(len(texts), np.uint64), sizes > 0
     longest = sizes.max(initial=1)  # so that each sentence is one shingle
-    hashes[has_words] = shingle_hashes(word_hashes, words.offsets, longest, has_words.sum())
+    hashes[has_words] = shingle_hashes(word_hashes.copy(), words.offsets, longest)
     numbering = Numbering(word_hashes)
     spellings = span_strings(words.content, *words.edges().reshape(-1, 2)[numbering.firsts].T)
     return Tokenized(sizes, hashes, numbering.codes, spellings), numbering.distinct
