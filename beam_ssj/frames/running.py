@@ -1,6 +1,7 @@
 """Runs the pipeline of a one-call function, and gives its results in the user's terms."""
 
 import logging
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from beam_ssj.errors import InputError, input_error_message
+from beam_ssj.errors import DISK_IS_FULL, InputError, StorageError, input_error_message
 from beam_ssj.frames.kinds import Column
 from beam_ssj.frames.staged import ReadStaged
 from beam_ssj.frames.tables import Table
@@ -54,7 +55,7 @@ def run(
 
     The tables cross to the workers, and the results back, as files in a private folder.
     """
-    with tempfile.TemporaryDirectory(prefix="beam_ssj-") as folder:
+    with _temporary_folder() as folder:
         pipeline = beam.Pipeline(options=options or pipeline_options())
         try:
             with show_progress(name, pipeline.runner), _announce_compiling(), pipeline:
@@ -80,11 +81,27 @@ def run(
             if message := input_error_message(error):
                 raise InputError(message) from None
             raise
+        finally:  # Beam leaves it in a notebook, and when a pipeline is not run.
+            shutil.rmtree(pipeline.local_tempdir, ignore_errors=True)
         results = {key: pq.read_table(f"{folder}/{key}.parquet") for key in found}
     if with_errors:
         bad = [each._asdict() for side, table in tables.items() for each in table.errors(side)]
         results["errors"] = pa.Table.from_pylist(bad, arrow_schema(BadRecord))
     return results
+
+
+@contextmanager
+def _temporary_folder() -> Iterator[str]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="beam_ssj-") as folder:
+            yield folder
+    except OSError as error:
+        if error.errno not in DISK_IS_FULL:
+            raise
+        raise StorageError(
+            f"the temporary folder {tempfile.gettempdir()} is full: "
+            "make room there, or name another in TMPDIR before Python starts"
+        ) from error
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The one-call functions on lists and Arrow tables. tests/slow/test_frames.py has the libraries."""
 
 import datetime
+import errno
 import inspect
 import json
 import logging
@@ -213,3 +214,14 @@ def test_beams_warning_about_apitools_is_dropped(caplog):
     logging.warning("apitools not found, and bigquery client libraries are not available")
     logging.warning("another")
     assert caplog.messages == ["another"]
+
+
+def test_a_full_temporary_folder_is_named_and_left_empty(folder, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    monkeypatch.setattr("pyarrow.ipc.new_file", full)
+    with pytest.raises(OSError, match=f"the temporary folder {folder} is full"):
+        drop_duplicates([A, B])
+    assert list(folder.iterdir()) == []
