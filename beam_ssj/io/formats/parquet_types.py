@@ -9,7 +9,13 @@ _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.larg
 
 def without_views(schema: pa.Schema) -> pa.Schema:
     """Arrow cannot yet pick rows of its view types. Parquet stores both forms alike."""
-    return with_types(schema, lambda kind: _WITHOUT_VIEWS.get(kind, kind))
+    return with_types(schema, _without_view)
+
+
+def _without_view(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):  # Polars writes its categories so.
+        return pa.dictionary(kind.index_type, _without_view(kind.value_type), kind.ordered)
+    return _WITHOUT_VIEWS.get(kind, kind)
 
 
 def with_types(schema: pa.Schema, change: Callable[[pa.DataType], pa.DataType]) -> pa.Schema:

@@ -99,6 +99,23 @@ def test_arrow_rows_are_written_in_the_format_that_is_named(folder, run, refused
     assert "leave out --mirror" in refused(*call, "out/", "--mirror")
 
 
+def test_the_categories_of_polars_are_text(folder):
+    texts = pa.DictionaryArray.from_arrays([0, 1, 0], pa.array([A, B], pa.string_view()))
+    pyarrow.feather.write_feather(pa.table({"id": [7, 8, 9], "text": texts}), "in.arrow")
+    assert read("in.arrow") == [("7", A), ("8", B), ("9", A)]
+
+
+def test_workbooks_that_differ_in_a_columns_type_make_one_output(folder, run):
+    header = ["id", "text", "zip", "price", "floor"]
+    Path(save(data=[header, [7, A, 10115, 2, 3]])).rename("a.xlsx")
+    Path(save(data=[header, [8, B, "LS1 4AP", 2.5, None]])).rename("b.xlsx")
+    run("dedup", "--input", "a.xlsx", "b.xlsx", "--output", "out.parquet")
+    assert [list(row.values()) for row in pq.read_table("out.parquet").to_pylist()] == [
+        [7, A, "10115", 2, "3"],
+        [8, B, "LS1 4AP", 2.5, None],
+    ]
+
+
 def test_a_workbook_is_annotated_and_cut(folder, run):
     path = save(data=[["Title"], *ROWS, [9, A]])
     run("dedup", "--input", path, "--output", "out.csv", "--annotate")

@@ -5,7 +5,7 @@ from beam_ssj.io.formats.names import format_name
 from beam_ssj.io.storage.files import File
 from beam_ssj.io.write.layouts.archives import Archive, Wet
 from beam_ssj.io.write.layouts.base import Layout
-from beam_ssj.io.write.layouts.columnar import Converted, Parquet
+from beam_ssj.io.write.layouts.columnar import Converted, Parquet, Workbook
 from beam_ssj.io.write.layouts.text import Json, Lines, Paths, Table
 
 _LAYOUTS: dict[str, type[Layout]] = {
@@ -16,7 +16,7 @@ _LAYOUTS: dict[str, type[Layout]] = {
     "jsonl": Json,
     "parquet": Parquet,
     "arrow": Converted,
-    "xlsx": Converted,
+    "xlsx": Workbook,
     "files": Paths,
     "wet": Wet,
     "warc": Archive,

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import IO, Any
 
 import pyarrow as pa
@@ -23,12 +24,15 @@ from beam_ssj.io.write.layouts.base import Layout, not_one_text
 from beam_ssj.native.arrays import flags, single_chunk
 from beam_ssj.native.threads import threaded_map
 
+_NUMBERS = {pa.int64(), pa.float64()}
+
 
 class Parquet(Layout):
     """A block is a table."""
 
     extension = ".parquet"
     can_have_pieces = False  # pyarrow cannot join row groups without encoding them again.
+    _remedy = "--mirror writes each to its own"
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         super().__init__(file, options)
@@ -53,14 +57,17 @@ class Parquet(Layout):
         style = self._style
         for file, other in zip(own, threaded_map(self._style_if_sound, own), strict=True):
             try:
-                style = style.merged(other) if other else style
+                style = self._merged(style, other) if other else style
             except pa.ArrowException as error:
                 raise InputError(
                     f"{file.name}: its columns differ from those before it ({error}), so they "
-                    "cannot be written to one output; --mirror writes each to its own"
+                    f"cannot be written to one output; {self._remedy}"
                 ) from None
         in_folders = [each for each in partition_fields(own) if each.name not in style.schema.names]
         return style.with_fields(in_folders).with_codecs_of(own if self.keeps_format else [])
+
+    def _merged(self, style: ParquetStyle, other: ParquetStyle) -> ParquetStyle:
+        return style.merged(other)
 
     def adopt(self, style: ParquetStyle) -> None:
         self._style = style
@@ -73,7 +80,7 @@ class Parquet(Layout):
         except pa.ArrowException as error:
             raise InputError(
                 f"{records.file.name}: a value does not fit the type that all files share "
-                f"({error}); --mirror writes each file to its own output"
+                f"({error}); {self._remedy}"
             ) from None
 
     def with_texts(self, block: Any, old: pa.Array, new: pa.Array) -> Any:
@@ -99,6 +106,7 @@ class Converted(Parquet):
     """Writes the rows of a workbook or an Arrow file in the format of the output's name."""
 
     keeps_format = False
+    _remedy = "give the column one type in all files"
 
     def _style_of(self, file: File) -> ParquetStyle:
         reader: Any = format_of(file, self.options)
@@ -121,6 +129,26 @@ class Converted(Parquet):
             style.write(stream, blocks, self.options.text_fields)
         else:
             TABLE_FORMATS[self._output].write(stream, style.schema, blocks)
+
+
+class Workbook(Converted):
+    """A column's type is only what its cells happen to hold, so files may differ in it."""
+
+    def _merged(self, style: ParquetStyle, other: ParquetStyle) -> ParquetStyle:
+        """Makes a column text unless all files have numbers in it, or all have truth values."""
+        theirs = dict(zip(other.schema.names, other.schema.types, strict=True))
+        mixed = {
+            field.name
+            for field in style.schema
+            if (kinds := {field.type, theirs.get(field.name, field.type)}) - _NUMBERS
+            and len(kinds) > 1
+        }
+
+        def as_text(each: ParquetStyle) -> ParquetStyle:
+            fields = [f.with_type(pa.string()) if f.name in mixed else f for f in each.schema]
+            return replace(each, schema=pa.schema(fields))
+
+        return as_text(style).merged(as_text(other))
 
 
 def _replaced(values: pa.Array, dotted: str | None, differs: pa.Array, texts: pa.Array) -> Any:
