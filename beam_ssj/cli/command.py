@@ -1,6 +1,5 @@
 """The command line: from arguments to a job, and from its outcome to an exit status."""
 
-import gc
 import logging
 import os
 import sys
@@ -58,10 +57,7 @@ def run_command(arguments: Sequence[str], owns_process: bool) -> int:
         # Imported only now, since it loads Beam.
         from beam_ssj.cli.run import run_job
 
-        job = load_job(name)
-        if owns_process:
-            gc.freeze()  # The collections between stages then skip all that was imported.
-        run_job(name, job, job_parser(name, lists_jobs=name not in arguments), rest)
+        run_job(name, load_job(name), job_parser(name, lists_jobs=name not in arguments), rest)
     except (Exception, KeyboardInterrupt) as error:
         if interrupted.is_set() or was_interrupted(error):
             print(f"{PROGRAM}: interrupted", file=sys.stderr)

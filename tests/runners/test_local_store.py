@@ -1,12 +1,14 @@
 """The local runner's store: what waits costs one copy, spills, and is freed."""
 
 import contextlib
+import gc
 import glob
 import os
 import resource
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import apache_beam as beam
 import numpy as np
@@ -234,3 +236,22 @@ def test_parts_are_the_same_whichever_worker_is_quicker(folder):
     first = parts(slow=0)
     assert len(first) > 2
     assert parts(slow=1) == first
+
+
+def test_no_shared_memory_stays_mapped_after_its_reader(tmp_path):
+    def count_mappings(values):
+        assert len(list(values)) == 20
+        yield 0, Path("/proc/self/maps").read_text().count("memfd:beam_ssj")
+
+    def check(counts):
+        assert min(counts) > 0
+        assert "memfd:beam_ssj" not in Path("/proc/self/maps").read_text()
+        (tmp_path / "checked").touch()
+        return []
+
+    gc.collect()
+    with beam.Pipeline(options=pipeline_options(workers=2)) as pipeline:
+        made = spread(pipeline | beam.Impulse() | map_batches(blocks, keyed=True), "Spread")
+        together = made | "Key" >> map_batches(lambda block: [(0, block)], keyed=True)
+        map_groups(map_groups(together, "Count", count_mappings, keyed=True), "Check", check)
+    assert (tmp_path / "checked").exists()

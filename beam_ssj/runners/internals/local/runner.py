@@ -36,7 +36,6 @@ require_uses(fn_runner.FnApiRunner._execute_bundle, "_get_bundle_manager")
 require_uses(fn_runner.FnApiRunner._run_bundle, "process_bundle")
 
 _WAITING_SHARE = 0.35  # of the memory budget, for values that wait between stages
-_WORTH_COLLECTING = 16 << 20  # bytes of a stage's input
 
 
 class FnApiRunner(fn_runner.FnApiRunner):
@@ -98,10 +97,8 @@ class FnApiRunner(fn_runner.FnApiRunner):
         self._is_large |= announced.total() >= LARGE_RUN_BYTES
         if not self._lifetimes.recurs(name):
             freed = self._lifetimes.stage_has_run(name)
-            has_garbage = main_bytes + side_bytes >= _WORTH_COLLECTING
-            runners = {task.worker for task in stage.times}
-            workers.free(freed, has_garbage and bool(runners - {None}))
-            free_memory(self._store, freed, has_garbage and None in runners)
+            workers.free(freed)
+            free_memory(self._store, freed)
         self._log.add_stage(" + ".join(stage.steps[:1] + stage.steps[1:][-1:]), stage.times)
         return result
 

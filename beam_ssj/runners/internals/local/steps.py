@@ -4,6 +4,7 @@ Beam's own worker keeps each stage's steps and side inputs to the end of the run
 fifth of a second after each bundle. Neither has a setting.
 """
 
+import gc
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -39,7 +40,16 @@ class _Processor(bundle_processor.BundleProcessor):
         self.state_sampler = statesampler.StateSampler(
             descriptor.id, self.counter_factory, _SAMPLING_MILLISECONDS
         )
-        return super().create_execution_tree(descriptor)
+        # Beam's helpers here form a cycle that holds the steps, and so their last elements. It is
+        # collected while it is young, since a full collection takes a fifth of a second.
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return super().create_execution_tree(descriptor)
+        finally:
+            gc.collect(0)
+            if was_enabled:
+                gc.enable()
 
 
 class _Channel:

@@ -4,7 +4,6 @@ The launcher sends the name of a method with its arguments. While a task runs, t
 for a side input, and reports its progress.
 """
 
-import gc
 import pickle
 import sys
 import threading
@@ -26,10 +25,8 @@ DONE, FAILED, PROGRESS, SIDE_INPUT = "done", "failed", "progress", "side input"
 _REPORT_SECONDS = 0.5
 
 
-def free_memory(store: Store, collections: Sequence[int], has_garbage: bool) -> None:
+def free_memory(store: Store, collections: Sequence[int]) -> None:
     store.free(collections)
-    if has_garbage:
-        gc.collect()  # Beam's steps refer to each other, and to the last element that they got.
     for pool in pa.default_memory_pool(), pa.system_memory_pool():  # NumPy uses the second.
         pool.release_unused()
 
@@ -69,8 +66,8 @@ class Worker:
             stream.flush()  # A worker is killed at the end of the run.
         self._answer(DONE, metrics)
 
-    def free(self, collections: Sequence[int], has_garbage: bool) -> None:
-        free_memory(self._store, collections, has_garbage)
+    def free(self, collections: Sequence[int]) -> None:
+        free_memory(self._store, collections)
 
     def get_raw(self, key: Any, _continuation: bytes | None = None) -> tuple[bytes, None]:
         """Fetches a side input for Beam. It holds handles, where its values are packed."""

@@ -77,9 +77,9 @@ class Workers:
         self.reports = {}
         return metrics
 
-    def free(self, collections: Sequence[int], has_garbage: bool) -> None:
+    def free(self, collections: Sequence[int]) -> None:
         for fork in self._forks:
-            fork.send("free", collections, has_garbage)
+            fork.send("free", collections)
 
     def close(self) -> None:
         for fork in self._forks:
