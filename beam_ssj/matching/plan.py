@@ -11,6 +11,7 @@ from beam_ssj.native.arrays import Array
 
 LEFT, RIGHT = 0, 1
 _SAMPLED_RECORDS = 3000
+_LINEAR_UP_TO = 2 << 20  # bytes of a block, beyond which its search costs more than its records
 
 
 class Sizes(NamedTuple):
@@ -54,8 +55,8 @@ class Plan(NamedTuple):
             all_bytes += part.all_bytes
             records[part.side] += part.records
             buckets[part.side] += part.bytes_by_bucket
-        tasks = tasks_for(all_bytes)
         left, right = buckets[LEFT], buckets[right_side]
+        tasks = tasks_for(max(all_bytes, int(left @ right / _LINEAR_UP_TO)))
         return cls(
             right_side,
             max(tasks, -(-all_bytes // tile_bytes)),

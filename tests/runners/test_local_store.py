@@ -238,7 +238,7 @@ def test_parts_are_the_same_whichever_worker_is_quicker(folder):
     assert parts(slow=1) == first
 
 
-def test_no_shared_memory_stays_mapped_after_its_reader(tmp_path):
+def test_no_shared_memory_stays_mapped_after_its_reader(tmp_path, request):
     def count_mappings(values):
         assert len(list(values)) == 20
         yield 0, Path("/proc/self/maps").read_text().count("memfd:beam_ssj")
@@ -250,6 +250,8 @@ def test_no_shared_memory_stays_mapped_after_its_reader(tmp_path):
         return []
 
     gc.collect()
+    gc.disable()
+    request.addfinalizer(gc.enable)
     with beam.Pipeline(options=pipeline_options(workers=2)) as pipeline:
         made = spread(pipeline | beam.Impulse() | map_batches(blocks, keyed=True), "Spread")
         together = made | "Key" >> map_batches(lambda block: [(0, block)], keyed=True)
