@@ -55,6 +55,8 @@ _JVM_FLAGS = (
     "-XX:TieredStopAtLevel=1",
     *(["-XX:+UseTransparentHugePages"] if sys.platform == "linux" else []),
 )
+# Under "localhost", gRPC may get a port for IPv6 that on IPv4, where Java calls, is another's.
+_ANY_LOCAL_PORT = "127.0.0.1:0"
 _YOUNG_MEGABYTES_PER_CORE, _MOST_YOUNG_MEGABYTES = 128, 1024
 _NO_POOL = (
     "the engine's workers cannot reach a Python worker pool: run "
@@ -164,10 +166,10 @@ class EngineRunner(PortableRunner):
         if not ours:
             return []
         if options.view_as(DebugOptions).lookup_experiment("use_loopback_process_worker"):
-            pool = WorkerPool("localhost:0", start_process)
+            pool = WorkerPool(_ANY_LOCAL_PORT, start_process)
         else:  # threads have Beam and the kernels loaded, and the kernels release the GIL
             cache_bytes = options.view_as(WorkerOptions).max_cache_memory_usage_mb << 20
-            pool = WorkerPool("localhost:0", lambda request: start_thread(request, cache_bytes))
+            pool = WorkerPool(_ANY_LOCAL_PORT, lambda request: start_thread(request, cache_bytes))
         endpoint = endpoints_pb2.ApiServiceDescriptor(url=pool.address)
         payload = beam_runner_api_pb2.ExternalPayload(endpoint=endpoint).SerializeToString()
         for environment in ours:
