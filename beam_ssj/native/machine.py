@@ -1,5 +1,7 @@
-"""How much memory there is, and how much of it a local run may take."""
+"""How much memory and processor time there is, and how much a local run may take."""
 
+import functools
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,15 +34,26 @@ def bytes_for_data(size: int | str | None) -> int:
 
 def usable_memory(root: Path = Path("/")) -> int:
     """Returns the machine's memory, or its container's limit if that is less."""
-    return min([psutil.virtual_memory().total, *_group_limits(root)])
+    limits = _group_limits(root, ["memory.max"], ["memory.limit_in_bytes"])
+    return min([psutil.virtual_memory().total, *(limit for (limit,) in limits)])
 
 
-def _group_limits(root: Path) -> Iterator[int]:
-    """Yields the memory limits of this process's cgroup, v1 or v2, and of those above it."""
+@functools.cache
+def processor_quota(root: Path = Path("/")) -> int | None:
+    """Gives the cores' worth of time that a container allows, which may be fewer than it shows."""
+    limits = _group_limits(root, ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    return min((math.ceil(quota / period) for quota, period in limits if quota > 0), default=None)
+
+
+def _group_limits(root: Path, names: list[str], v1_names: list[str]) -> Iterator[list[int]]:
+    """Yields the numbers in these files of this process's cgroup, and of each one above it."""
     listing = root / "proc/self/cgroup"
     for line in listing.read_text().splitlines() if listing.exists() else ():
         _, controller, group = line.split(":", 2)
-        name = "memory.limit_in_bytes" if controller else "memory.max"
-        for folder in Path(group), *Path(group).parents:
+        for above in Path(group), *Path(group).parents:
+            folder = Path(f"{root}/sys/fs/cgroup/{controller}/{above}")
             with suppress(OSError, ValueError):  # no such file, or "max"
-                yield int(Path(f"{root}/sys/fs/cgroup/{controller}/{folder}", name).read_text())
+                texts = [
+                    (folder / name).read_text() for name in (v1_names if controller else names)
+                ]
+                yield [int(word) for text in texts for word in text.split()]

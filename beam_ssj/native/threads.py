@@ -8,15 +8,16 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
+from beam_ssj.native.machine import processor_quota
+
 THREADS_VARIABLE = "BEAM_SSJ_THREADS"
 
 T = TypeVar("T")
 
 
 def core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    shown = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(filter(None, (shown, processor_quota())), default=1)
 
 
 _share_of_cores: int | None = None

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pytest
 
 from beam_ssj import Document, InputError, WriteTable, pipeline_options
-from beam_ssj.native.machine import budget_in_bytes, usable_memory
+from beam_ssj.native.machine import budget_in_bytes, processor_quota, usable_memory
 from beam_ssj.native.packing import pack, pack_apart, unpack, unpack_apart
 from beam_ssj.runners import store as stores
 from beam_ssj.runners.forks import Fork
@@ -217,6 +217,22 @@ def test_the_default_is_half_of_what_a_container_allows(tmp_path, line, file):
     assert budget_in_bytes(None) == usable_memory() // 2 <= psutil.virtual_memory().total // 2
 
 
+@pytest.mark.parametrize(
+    ("line", "files", "cores"),
+    [
+        ("0::/pod/job", {"pod/cpu.max": "250000 100000", "pod/job/cpu.max": "max 100000"}, 3),
+        ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(tmp_path, line, files, cores):
+    named = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (named | {"proc/self/cgroup": line}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert processor_quota(tmp_path) == cores
+
+
 def test_parts_are_the_same_whichever_worker_is_quicker(folder):
     def parts(slow):
         flags = ["--direct_num_workers=2", "--direct_running_mode=multi_threading"]
@@ -238,22 +254,12 @@ def test_parts_are_the_same_whichever_worker_is_quicker(folder):
     assert parts(slow=1) == first
 
 
-def test_no_shared_memory_stays_mapped_after_its_reader(tmp_path, request):
-    def count_mappings(values):
-        assert len(list(values)) == 20
-        yield 0, Path("/proc/self/maps").read_text().count("memfd:beam_ssj")
-
-    def check(counts):
-        assert min(counts) > 0
-        assert "memfd:beam_ssj" not in Path("/proc/self/maps").read_text()
-        (tmp_path / "checked").touch()
-        return []
-
+def test_no_shared_memory_stays_mapped_until_a_garbage_collection(run, folder, request):
+    page = " ".join(f"w{number}" for number in range(200))
+    (folder / "in.txt").write_text("".join(f"{page} x{number}\n" for number in range(2000)))
     gc.collect()
     gc.disable()
     request.addfinalizer(gc.enable)
-    with beam.Pipeline(options=pipeline_options(workers=2)) as pipeline:
-        made = spread(pipeline | beam.Impulse() | map_batches(blocks, keyed=True), "Spread")
-        together = made | "Key" >> map_batches(lambda block: [(0, block)], keyed=True)
-        map_groups(map_groups(together, "Count", count_mappings, keyed=True), "Check", check)
-    assert (tmp_path / "checked").exists()
+    job = "dedup", "--input", "in.txt", "--output", "out.txt", "--split_size", "1M"
+    assert run(*job, "--workers", 2).counters["kept"] == 1
+    assert "memfd:beam_ssj" not in Path("/proc/self/maps").read_text()
