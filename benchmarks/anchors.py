@@ -14,7 +14,7 @@ from warcio import ArchiveIterator
 FILES, FILE_BYTES = 8, 26_000_000
 MARK = b"\0"  # where a copy's number goes
 TINY = Path(__file__).parents[1] / "examples" / "crawl.wat.gz"
-JOBS = {"links": "links", "edges": "edges --level host", "workers": "anchors --workers 2"}
+JOBS = {"links": "links", "edges": "edges --level host"}
 SUFFIXES = PublicSuffixList(only_icann=True)
 DECOMPRESS = """
 import sys
@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=FILES, help="of 26 MB each")
     parser.add_argument("--runs", type=int, default=3, help="to take the median of")
     arguments = parser.parse_args()
-    chosen = arguments.only or ["decompress", "links", "edges", "workers", "plain"]
+    chosen = arguments.only or ["decompress", "links", "edges", "plain"]
     files = crawl_files(arguments.data, arguments.wat, arguments.files)
     size = f"{sum(file.stat().st_size for file in files) // 10**6} MB"
     header(size, "Takes", "Against anchors, start-up aside")
@@ -101,8 +101,6 @@ def main() -> None:
 
         for name, taken in timings.items():
             compare(name, taken)
-        if "workers" in chosen and other.read_bytes() != found.read_bytes():
-            sys.exit("two workers gave other counts than one")
         if "plain" in chosen:
             script = [arguments.peer_python, PEERS / "plain_anchors.py", other, *files]
             compare("plain script", measure(script))

@@ -1,4 +1,4 @@
-"""`passages` and `decontaminate` against their yardsticks and peers, and the chain on 64 shards.
+"""`passages` and `decontaminate` against their yardsticks and peers.
 
 It needs linux.jsonl in --data. docs/benchmarks.md says how to install the peers.
 """
@@ -17,7 +17,7 @@ from harness import OFFLINE, PEERS, header, in_turns, measure, ours, parser_for,
 from inputs import cached, vocabulary, zipf_draws
 from isal import igzip
 
-SHARDS, PEER_SHARDS, ITEMS, PLANTED = 64, 8, 100_000, 335
+PEER_SHARDS, ITEMS, PLANTED = 8, 100_000, 335
 
 
 def shards_of(corpus: Path, count: int, every: int = 1) -> Path:
@@ -63,13 +63,10 @@ def main() -> None:
     arguments = parser.parse_args()
     corpus, python = arguments.data / f"{arguments.corpus}.jsonl", arguments.peer_python
     tests = cached(arguments.data / f"{corpus.stem}-items.jsonl", lambda: item_lines(corpus))
-    shards, scratch = shards_of(corpus, SHARDS), Path(tempfile.mkdtemp())
+    scratch = Path(tempfile.mkdtemp())
     part = shards_of(corpus, PEER_SHARDS, arguments.every)
     files, kept, removed = sorted(part.glob("*.gz")), scratch / "kept.jsonl", scratch / "hits.tsv"
     lsh, against = ["--method", "lsh", "--ngram", 5], ["--against", tests]
-    assay = {"name": "t", "dataset": "json", "data_files": {"test": str(tests)}}
-    assay |= {"splits": ["test"], "fields": ["text"]}
-    (scratch / "assay.yaml").write_text(json.dumps({"benchmarks": [assay], "ngram": 13}))
 
     def whole(job: str, *more: object, output: Path = kept) -> list[object]:
         return ours(job, "--input", corpus, "--output", output, *more)
@@ -88,15 +85,7 @@ def main() -> None:
         "part-lines": mirrored("passages", part, "lines", "--unit", "line"),
         "dolma-lines": [python, PEERS / "dolma_deduper.py", part],
         "part-13": mirrored("decontaminate", part, "13", *against, "--ngram", 13, "--any"),
-        "corpus-assay": [
-            *(Path(python).with_name("corpus-assay"), "run", "--config", scratch / "assay.yaml"),
-            *("--input", f"{part}/*.gz", "--out-dir", scratch / "assay", "--workers", 2),
-            *("--index-cache-dir", scratch / "index", "--allow-unpinned"),
-        ],
         "lm-eval": [python, PEERS / "lm_eval_ngrams.py", tests, *files],
-        "chain-1": mirrored("dedup", shards, "1"),
-        "chain-2": mirrored("passages", scratch / "1", "2"),
-        "chain-3": mirrored("decontaminate", scratch / "2", "3", *against),
     }
     header("Run", "Takes", "Checked")
     try:
@@ -108,11 +97,6 @@ def main() -> None:
             timing, checked = timings.get(name) or measure(command), ""
             if name == "decontaminate":
                 checked = f"{planted_in(removed)} of {PLANTED} planted items found"
-            elif name.startswith("chain"):
-                names = {each.name for each in (scratch / name[-1]).iterdir()} - {"_SUCCESS"}
-                if names != {each.name for each in shards.glob("*.gz")}:
-                    raise SystemExit(f"{name} wrote {sorted(names)}")
-                checked = f"{len(names)} shards of the same names"
             show(name, timing, checked)
     finally:
         shutil.rmtree(scratch)

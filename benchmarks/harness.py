@@ -54,15 +54,6 @@ def ours(*arguments: object) -> list[object]:
     return [sys.executable, "-m", "beam_ssj.main", *arguments]
 
 
-def text_dedup(python: str, scratch: Path, *source: object) -> Timing:
-    """Its MinHash, with the shingles and bands that `--method lsh` has at 0.8."""
-    command = [python, "-m", "text_dedup.minhash", *source, "--split", "train", "--column", "text"]
-    command += ["--ngram", 5, "--threshold", 0.8, "--num_perm", 96, "--b", 16, "--r", 6]
-    command += ["--hash_func", "xxh3", "--hash_bits", 32]
-    command += ["--cache_dir", scratch / "cache", "--output", scratch / "theirs"]
-    return measure(command, **OFFLINE)
-
-
 def measure(command: Sequence[object], runs: int = 1, **environment: str) -> Timing:
     """The median run of a command, which must succeed."""
     return sorted(_run(command, environment) for _ in range(runs))[runs // 2]

@@ -113,23 +113,6 @@ def articles_file(folder: Path, megabytes: int = 200) -> Path:
     return cached(folder / f"articles-{megabytes}.jsonl", lambda: _articles(megabytes))
 
 
-def article_shards(folder: Path, count: int) -> list[Path]:
-    """Files like `articles_file`, each with ids of its own and its letters swapped about."""
-
-    def lines(shard: int) -> Iterator[str]:
-        letters = "".join(np.random.default_rng(shard).permutation(list(string.ascii_lowercase)))
-        swap = str.maketrans(string.ascii_lowercase, letters)
-        with articles_file(folder).open() as articles:
-            for number, line in enumerate(articles, shard * 10**6):
-                text = line.rsplit('"', 2)[1].translate(swap)
-                yield f'{{"id": {number}, "text": "{text}"}}'
-
-    return [
-        cached(folder / f"articles-shard-{shard}.jsonl", functools.partial(lines, shard))
-        for shard in range(count)
-    ]
-
-
 def _histories(dump: Path, scale: float) -> Iterator[str]:
     for copy in range(math.ceil(scale)):
         budget = (scale - copy) * dump.stat().st_size

@@ -3,26 +3,20 @@
 import argparse
 import itertools
 import json
-import os
-import shutil
 import tempfile
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from harness import (
-    OFFLINE,
     PEERS,
     Timing,
     header,
     in_turns,
-    measure,
     ours,
     parser_for,
     show,
-    text_dedup,
 )
-from inputs import cached
 
 SHARDS, ROWS_PER_GROUP = 64, 1000
 NGRAM = "--ngram", 5
@@ -46,16 +40,6 @@ def as_parquet(source: Path) -> Path:
             while group := list(itertools.islice(lines, ROWS_PER_GROUP)):
                 out.write_table(pa.Table.from_pylist(list(map(json.loads, group)), schema))
     return target
-
-
-def dealt(source: Path, every: int) -> Path:
-    """A folder with every so-manieth record, in a file for each core."""
-    folder, cores = source.with_name(f"{source.stem}-1-in-{every}"), os.cpu_count()
-    for core in range(cores):
-        with source.open(encoding="utf-8") as lines:
-            own = itertools.islice(lines, core * every, None, cores * every)
-            cached(folder / f"{core}.jsonl", lambda own=own: (line[:-1] for line in own))
-    return folder
 
 
 class Runs:
@@ -130,19 +114,6 @@ class Runs:
         for library in "gaoya", "rensa":
             self._against_first({library: self._minhash(library, source, 18, 4, 3, 0.7), **exact})
 
-    def pipelines(self) -> None:
-        part, python = dealt(self._linux, self._arguments.every), self._arguments.peer_python
-        exact = measure(self._ours("dedup", part), self._arguments.runs)
-        name = f"exact dedup, {part.name}"
-        tables = self._scratch / "tables"  # its reader of JSON fails on this corpus
-        tables.mkdir()
-        for file in part.iterdir():
-            as_parquet(Path(shutil.copy(file, tables))).with_suffix(".jsonl").unlink()
-        theirs = text_dedup(python, self._scratch, "--path", "parquet", "--data_dir", tables)
-        _compare(name, exact, "text-dedup", theirs)
-        stages = PEERS / "datatrove_minhash.py", part, self._scratch / "datatrove"
-        _compare(name, exact, "datatrove", measure([python, *stages], **OFFLINE))
-
 
 def _compare(name: str, timing: Timing, other: str, theirs: Timing) -> None:
     show(name, timing, f"{other}: {theirs}", f"{theirs.seconds / timing.seconds:.2f}")
@@ -151,7 +122,6 @@ def _compare(name: str, timing: Timing, other: str, theirs: Timing) -> None:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--runs", type=int, default=3, help="to take the median of")
-    parser.add_argument("--every", type=int, default=10, help="slow peers get 1 record in so many")
     arguments = parser.parse_args()
     header("Run", "Takes", "Against", "Times as fast")
     with tempfile.TemporaryDirectory() as folder:
