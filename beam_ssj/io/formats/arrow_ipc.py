@@ -30,7 +30,7 @@ class ArrowFormat(ColumnarFormat):
                 paths = self.paths(schema)
                 for batch in batches:
                     batch.validate(full=True)  # Arrow would trust a damaged file's offsets.
-                    size = max(1, len(batch) * BLOCK_BYTES // max(batch.nbytes, 1))
+                    size = max(1, len(batch) * BLOCK_BYTES // max(batch.get_total_buffer_size(), 1))
                     for start in range(0, len(batch), size):
                         rows = pa.table(batch.slice(start, size)).cast(schema)
                         yield Block(rows, done + 1 + np.arange(len(rows)), paths)
