@@ -75,8 +75,8 @@ def simulated(command: list[object], cores: int, log: Path) -> float:
 
 def second_core(name: str, job: Callable[[int], list[object]], log: Path) -> None:
     first, second = sorted(os.sched_getaffinity(0))[:2]
-    flags, ending, tiny = JOBS[name]
-    files = "--input", *tiny, "--output", log.with_name(f"tiny.{ending}")
+    flags, _, tiny = JOBS[name]
+    files = "--input", *tiny, "--output", f"{log.parent}/tiny/"
     start = measure(ours(name, *flags, *files), runs=3).seconds
     on([first, second], job(0))  # This compiles, and fills the page cache.
     one, two = on([first], job(0)).seconds, on([first, second], job(0)).seconds

@@ -148,6 +148,8 @@ def test_a_lost_worker_and_a_failed_bundle_lose_and_double_no_row(
 def test_a_stream_outlives_a_killed_worker(cluster, folder, wait_until):
     if cluster.engine != "Flink":
         pytest.skip("Beam's Spark runner has no state in streams")
+    # A worker that an earlier test killed must be back, or the job would use only the other.
+    wait_until(lambda: cluster.ask("overview")["taskmanagers"] == 2)
     # Most rows are in the last millisecond of a tick, where a timer has the least time to spare.
     posts = [post._replace(time=round(post.time + 0.099, 3)) for post in random_posts(0, 600, 200)]
     steps, (kept, removed) = list(arrivals(posts, 0, steps=9)), decided(posts, 20.1)
