@@ -17,7 +17,7 @@ from beam_ssj.steps.transform import PackedStep, at_bundle_end
 PARTITION_BYTES = 256 << 20  # This is the most that a step may need for one partition.
 _SHARE_OF_BUDGET = 8  # A few partitions are in flight at once.
 # Up to this many, partitions stay small: they then fit the processor's cache and fill its cores.
-_SMALL_PARTITIONS, _SMALL_PER_CORE, _SMALL_BYTES = 20, 4, 32 << 20
+_SMALL_PARTITIONS, _SMALL_BYTES = 20, 32 << 20
 _LEAST_BYTES = 8 << 20  # that are worth another core
 _BYTES_PER_CELL, _COPIES = 16, 3
 
@@ -64,8 +64,10 @@ def sum_of(
 
 def _count(shards: Shards, most_bytes: int, weights: Iterable[int]) -> int:
     total = int(sum(weights))
-    small = min(max(_SMALL_PARTITIONS, _SMALL_PER_CORE * shards.cores), total // _SMALL_BYTES)
-    return max(shards.for_size(total, _LEAST_BYTES), small, -(-total // most_bytes))
+    needed = max(1, min(_SMALL_PARTITIONS, total // _SMALL_BYTES), -(-total // most_bytes))
+    # Partitions are alike, so whole rounds keep all cores busy. More would only cut batches finer.
+    at_once = Shards(1, shards.cores).for_size(total, _LEAST_BYTES)
+    return max(shards.least, -(-needed // at_once) * at_once)
 
 
 class _SumFn(PackedStep):
