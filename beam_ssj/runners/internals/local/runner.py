@@ -114,12 +114,15 @@ class FnApiRunner(fn_runner.FnApiRunner):
     def _sharing(
         self, stage: Any, main_bytes: int, side_bytes: int
     ) -> Callable[[int], Sharing] | None:
-        steps = (each.unique_name for each in stage.transforms)
-        is_due = self._is_large and self._own_steps and self._own_steps.include(steps)
-        if self._most_workers == 1 or not (self._named_workers or is_due):
+        if self._most_workers == 1 or not (self._named_workers or self._needs_workers(stage)):
             return None
         limits = self._most_workers, thread_count(), self._budget
         return functools.partial(share_stage, *limits, main_bytes=main_bytes, side_bytes=side_bytes)
+
+    def _needs_workers(self, stage: Any) -> bool:
+        """Says whether the run is large, and the stage calls no code of the user's."""
+        steps = (each.unique_name for each in stage.transforms)
+        return bool(self._is_large and self._own_steps and self._own_steps.include(steps))
 
 
 def _take_over_beams_workers(options: PipelineOptions) -> None:
